@@ -1,0 +1,142 @@
+"""Corruptions that lay a random pattern over the image. Grey images get a grey pattern."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Generator, Tensor
+
+from .filters import Table, canvas, enlarge, smooth, streak, zoom
+
+ICE, WATER, MUD = (220, 238, 255), (175, 238, 238), (63, 42, 20)
+
+
+def fog(x: Tensor, rng: Generator, a: float, decay: float) -> Tensor:
+    """(x + a F) max(x) / (max(x) + a), where F is a fractal cloud in [0, 1]."""
+    return (x + a * enlarge(_cloud(x, rng, decay), x)) * _peak(x) / (_peak(x) + a)
+
+
+def frost(x: Tensor, rng: Generator, a: float, b: float) -> Tensor:
+    """a x + b T, where T is a texture of ice.
+
+    Hendrycks & Dietterich crop T from photographs. Here it is generated: a rough haze, and
+    needles that grow from scattered points in three directions, 60° apart.
+    """
+    haze = _cloud(x, rng, decay=1.4)
+    degrees = x.new_empty(len(x)).uniform_(0, 360, generator=rng)
+    texture = 0.3 + 0.5 * haze
+    for turn in (0, 60, 120):
+        points = torch.bernoulli(0.05 * haze, generator=rng)
+        texture += 1.5 * streak(points, 4, 4, degrees + turn)
+    return a * x + b * enlarge(texture.clamp(max=1), x) * _colour(ICE, x)
+
+
+def snow(
+    x: Tensor,
+    rng: Generator,
+    mean: float,
+    spread: float,
+    size: float,
+    cut: float,
+    radius: int,
+    sigma: float,
+    w: float,
+) -> Tensor:
+    """w x + (1 - w) max(x, 1.5 grey(x) + 0.5) + L + (L turned by 180°).
+
+    The flakes L are a normal field, zoomed by `size`, zeroed below `cut` and smeared downwards.
+    """
+    flakes = zoom(canvas(x).normal_(mean, spread, generator=rng), size)
+    degrees = x.new_empty(len(x)).uniform_(-135, -45, generator=rng)
+    flakes = enlarge(streak((flakes * (flakes >= cut)).clamp(max=1), radius, sigma, degrees), x)
+    return w * x + (1 - w) * torch.maximum(x, 1.5 * _grey(x) + 0.5) + flakes + flakes.flip(2, 3)
+
+
+def spatter(
+    x: Tensor,
+    rng: Generator,
+    mean: float,
+    spread: float,
+    sigma: float,
+    cut: float,
+    strength: float,
+    mud: bool = False,
+) -> Tensor:
+    """Drops wherever a normal field, smoothed with σ, reaches `cut`.
+
+    Water adds light, peaking at `strength`, and is embossed so that one side of a drop shines.
+    Mud covers the image through the drops' mask, smoothed with `strength` and zeroed below 0.8.
+    """
+    field = smooth(canvas(x).normal_(mean, spread, generator=rng), sigma)
+    drops = (field >= cut).to(x)
+    if mud:
+        cover = smooth(drops, strength)
+        return torch.lerp(x, _colour(MUD, x), enlarge(cover * (cover >= 0.8), x))
+    emboss = x.new_tensor([[[[-2, -1, 0], [-1, 1, 1], [0, 1, 2]]]])
+    relief = F.conv2d(F.pad(smooth(drops, 1), [1] * 4, mode="replicate"), emboss)
+    shine = field * drops * (0.5 + relief).clamp(0, 1)
+    shine = shine / _peak(shine).clamp(min=1e-6)  # An image may have no drops at all.
+    return x + strength * enlarge(shine, x) * _colour(WATER, x)
+
+
+def _cloud(x: Tensor, rng: Generator, decay: float) -> Tensor:
+    """A diamond-square fractal in [0, 1] on `canvas(x)`.
+
+    Each level doubles the resolution of a grid that wraps around. A new point is the mean of its
+    four neighbours plus uniform noise, whose amplitude falls by decay² from level to level.
+    """
+
+    def between(total: Tensor, level: int) -> Tensor:
+        noise = torch.empty_like(total).uniform_(-1, 1, generator=rng)
+        return total / 4 + noise / decay ** (2 * level)
+
+    height, width = canvas(x).shape[2:]
+    levels = math.ceil(math.log2(min(height, width)))
+    grid = x.new_zeros(len(x), 1, math.ceil(height / 2**levels), math.ceil(width / 2**levels))
+    for level in range(levels):
+        across, down = grid + grid.roll(-1, 3), grid + grid.roll(-1, 2)
+        centres = between(across + across.roll(-1, 2), level)
+        tops = between(across + centres + centres.roll(1, 2), level)
+        lefts = between(down + centres + centres.roll(1, 3), level)
+        grid = F.pixel_shuffle(torch.cat([grid, tops, lefts, centres], dim=1), 2)
+    grid = grid - grid.amin((2, 3), keepdim=True)
+    return (grid / _peak(grid))[..., :height, :width]
+
+
+def _peak(x: Tensor) -> Tensor:
+    return x.amax((1, 2, 3), keepdim=True)
+
+
+def _grey(x: Tensor) -> Tensor:
+    """Luma: 0.299 R + 0.587 G + 0.114 B."""
+    if x.shape[1] == 1:
+        return x
+    return 0.299 * x[:, 0:1] + 0.587 * x[:, 1:2] + 0.114 * x[:, 2:3]
+
+
+def _colour(rgb: tuple[int, int, int], x: Tensor) -> Tensor:
+    """An 8-bit colour as a pixel with the channels of `x`."""
+    pixel = x.new_tensor(rgb).view(1, 3, 1, 1) / 255
+    return _grey(pixel) if x.shape[1] == 1 else pixel
+
+
+# fmt: off
+TABLE: Table = {
+    "fog": (fog, [
+        [(.2, 3), (.5, 3), (.75, 2.5), (1, 2), (1.5, 1.75)],
+        [(.4, 3), (.7, 3), (1, 2.5), (1.5, 2), (2, 1.75)]]),
+    "frost": (frost, [
+        [(1, .2), (1, .3), (.9, .4), (.85, .4), (.75, .45)],
+        [(1, .3), (.9, .4), (.8, .45), (.75, .5), (.7, .55)]]),
+    "snow": (snow, [
+        [(.1, .2, 1, .6, 8, 3, .95), (.1, .2, 1, .5, 10, 4, .9), (.15, .3, 1.75, .55, 10, 4, .9),
+         (.25, .3, 2.25, .6, 12, 6, .85), (.3, .3, 1.25, .65, 14, 12, .8)],
+        [(.1, .2, 1, .6, 8, 3, .8), (.1, .2, 1, .5, 10, 4, .8), (.15, .3, 1.75, .55, 10, 4, .7),
+         (.25, .3, 2.25, .6, 12, 6, .65), (.3, .3, 1.25, .65, 14, 12, .6)]]),
+    "spatter": (spatter, [
+        [(.62, .1, .7, .7, .5), (.65, .1, .8, .7, .5), (.65, .3, 1, .69, .5),
+         (.65, .1, .7, .69, .6, True), (.65, .1, .5, .68, .6, True)],
+        [(.62, .1, .7, .7, .6), (.65, .1, .8, .7, .6), (.65, .3, 1, .69, .6),
+         (.65, .1, .7, .68, .6, True), (.65, .1, .5, .67, .6, True)]]),
+}
+# fmt: on

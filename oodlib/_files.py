@@ -1,0 +1,47 @@
+"""Where files go, and how to write one without ever leaving half of it."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    """``OODLIB_CACHE``, or else the user's cache folder."""
+    if folder := os.environ.get("OODLIB_CACHE"):
+        return Path(folder).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("oodlib")
+
+
+def book_folder() -> Path:
+    """The book's own sources: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "_book" if (package / "_book").is_dir() else package.parent
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that replaces `path` if the block finishes, and vanishes if not."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield scratch
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Find out before a long computation, not after it, that its result has nowhere to go."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise ValueError(f"Cannot write in {folder}: {existing} is a file, not a folder.")
+    try:
+        probe = existing / f".{uuid.uuid4().hex}.partial"
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise ValueError(f"Cannot write in {folder}: {error.strerror}.") from error

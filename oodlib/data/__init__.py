@@ -1,0 +1,8 @@
+"""Data sets as tensors in memory, and tasks that keep their splits apart."""
+
+from oodlib.data.loading import load
+from oodlib.data.moons import moon_outliers, moons
+from oodlib.data.samples import Samples
+from oodlib.data.tasks import Splits, Task, task
+
+__all__ = ["Samples", "Splits", "Task", "load", "moon_outliers", "moons", "task"]

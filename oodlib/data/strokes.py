@@ -1,0 +1,88 @@
+"""Pens that draw white strokes on black, framed as MNIST frames its digits."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+Pen = Callable[[np.random.Generator], tuple[np.ndarray, str]]  # a picture and its class
+
+CANVAS = 96
+# Characters that could pass for a digit (B, G, I, O, S, Z and their kin) are left out.
+LETTERS = "ACEFHKMNPRUVWXY"
+GLYPHS = {
+    "greek": "ΓΔΛΞΠΣΦΨΩαβεζηκλμξπτφχψω",
+    "cyrillic": "ДЖИЙЛФЦШЩЪЫЮЯджюя",
+    "latin": "acefhkmnprtuvwxyÆßðþ",
+    "symbols": "#%&@$£¥€§¶+±×÷=<>≈≠≤∞∑∏√∆",
+}
+FONTS = (
+    "DejaVuSans",
+    "DejaVuSans-Oblique",
+    "DejaVuSansMono",
+    "DejaVuSerif",
+    "DejaVuSerif-Italic",
+    "STIXGeneral",
+)
+
+
+@cache
+def _character(character: str, font: str, weight: int) -> Image.Image:
+    import matplotlib
+
+    file = Path(matplotlib.get_data_path(), "fonts", "ttf", f"{font}.ttf")
+    canvas = Image.new("L", (CANVAS, CANVAS))
+    face = ImageFont.truetype(file, CANVAS // 2)
+    centre = (CANVAS / 2, CANVAS / 2)
+    ImageDraw.Draw(canvas).text(centre, character, 255, face, "mm", stroke_width=weight)
+    return canvas
+
+
+def _framed(canvas: Image.Image, rng: np.random.Generator) -> np.ndarray:
+    """Tilt the ink, fit it into a 20 px box, and put that near the middle of 28 x 28."""
+    canvas = canvas.rotate(rng.uniform(-20, 20), Image.Resampling.BILINEAR, expand=True)
+    ink = canvas.crop(canvas.getbbox())
+    ink = ImageOps.contain(ink, (20, 20), Image.Resampling.BILINEAR)
+    left, top = (28 - np.array(ink.size)) // 2 + rng.integers(-1, 2, 2)
+    frame = Image.new("L", (28, 28))
+    frame.paste(ink, (int(left), int(top)))
+    return np.asarray(frame)
+
+
+def _printed(character: str, rng: np.random.Generator) -> np.ndarray:
+    return _framed(_character(character, str(rng.choice(FONTS)), int(rng.integers(2))), rng)
+
+
+def _line(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    canvas = Image.new("L", (CANVAS, CANVAS))
+    path = (CANVAS * (0.1 + 0.8 * points)).ravel().tolist()
+    ImageDraw.Draw(canvas).line(path, 255, int(rng.integers(5, 9)), joint="curve")
+    return _framed(canvas, rng)
+
+
+def letter(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    """A printed Latin capital."""
+    character = LETTERS[rng.integers(len(LETTERS))]
+    return _printed(character, rng), character
+
+
+def glyph(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    """A printed character from one of several scripts: the broad set."""
+    script = str(rng.choice(list(GLYPHS)))
+    return _printed(GLYPHS[script][rng.integers(len(GLYPHS[script]))], rng), script
+
+
+def scribble(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    """A smooth curve through a few random points."""
+    from scipy.interpolate import make_interp_spline
+
+    knots = rng.random((rng.integers(5, 9), 2))
+    curve = make_interp_spline(np.linspace(0, 1, len(knots)), knots, k=2)
+    return _line(curve(np.linspace(0, 1, 30)).clip(0, 1), rng), "scribble"
+
+
+def dash(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    """One nearly level stroke: the narrow set."""
+    return _line(np.array([[0.1, 0.5], [0.5, rng.uniform(0.45, 0.55)], [0.9, 0.5]]), rng), "dash"

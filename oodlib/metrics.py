@@ -1,0 +1,118 @@
+"""How well scores separate ID from OOD inputs, and how sure we can be of it.
+
+A score is one float per input, and larger means more OOD. Results are fractions, not percent.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+from torch import Tensor
+
+from oodlib import _checks
+
+__all__ = ["Rates", "auroc", "bootstrap", "fpr_at_tpr", "rate_interval", "rates", "threshold"]
+
+Values = ArrayLike | Tensor
+
+
+def _vector(values: Values, name: str) -> np.ndarray:
+    if isinstance(values, Tensor):
+        values = values.detach().cpu().double().numpy()
+    array = np.asarray(values, dtype=np.float64)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must hold one number per input; got shape {array.shape}.")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty.")
+    if np.isnan(array).any():
+        raise ValueError(f"{name} contains NaN, first at index {np.isnan(array).argmax()}.")
+    return array
+
+
+def auroc(id_scores: Values, ood_scores: Values) -> float:
+    """The chance that a random OOD input outscores a random ID input; a tie counts half."""
+    inside, outside = np.sort(_vector(id_scores, "id_scores")), _vector(ood_scores, "ood_scores")
+    below, below_or_tied = inside.searchsorted(outside), inside.searchsorted(outside, "right")
+    return float((below + below_or_tied).mean() / (2 * len(inside)))
+
+
+def threshold(id_scores: Values, *, tpr: float = 0.95) -> float:
+    """τ, the ⌈tpr · n⌉-th smallest ID score. An input is accepted when its score is at most τ."""
+    scores = np.sort(_vector(id_scores, "id_scores"))
+    # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
+    position = math.ceil(round(_checks.number("tpr", tpr, 0, 1, above=True) * len(scores), 6))
+    return float(scores[max(position, 1) - 1])
+
+
+def fpr_at_tpr(id_scores: Values, ood_scores: Values, *, tpr: float = 0.95) -> float:
+    """The share of OOD inputs accepted at the threshold that accepts `tpr` of the ID inputs.
+
+    ID is the positive class, as in both papers. Some libraries make OOD the positive class,
+    which gives a different number under the same name.
+    """
+    return float((_vector(ood_scores, "ood_scores") <= threshold(id_scores, tpr=tpr)).mean())
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Shares of inputs classified correctly, rejected, and classified wrongly; they sum to 1."""
+
+    accuracy: float
+    rejection: float
+    error: float
+
+
+def rates(predictions: Values, labels: Values | None, num_classes: int) -> Rates:
+    """What a classifier did with its inputs. Predicting class `num_classes` is rejecting.
+
+    For OOD inputs pass None as `labels`: every input that is not rejected is then an error.
+    """
+    predicted = _vector(predictions, "predictions")
+    classes = np.arange(_checks.whole("num_classes", num_classes))
+    if not np.isin(predicted, [*classes, num_classes]).all():
+        raise ValueError(f"predictions must be classes from 0 to {num_classes} (the dustbin).")
+    rejected, correct = predicted == num_classes, np.zeros(len(predicted), bool)
+    if labels is not None:
+        true = _vector(labels, "labels")
+        if true.shape != predicted.shape or not np.isin(true, classes).all():
+            raise ValueError(f"labels must be {len(predicted)} classes from 0 to {classes[-1]}.")
+        correct = predicted == true
+    return Rates(*(float(case.mean()) for case in (correct, rejected, ~correct & ~rejected)))
+
+
+def bootstrap(
+    statistic: Callable[..., float],
+    *samples: Values,
+    level: float = 0.95,
+    resamples: int = 1000,
+    seed: int = 0,
+) -> tuple[float, float]:
+    """A percentile interval for ``statistic(*samples)``, resampling each sample on its own.
+
+    It shows the effect of having a finite test set, not that of training again.
+    """
+    tail = (1 - _checks.number("level", level, 0, 1, above=True)) / 2
+    arrays = [_vector(sample, "A sample") for sample in samples]
+    rng = np.random.default_rng(seed)
+    values = [
+        statistic(*(rng.choice(array, len(array)) for array in arrays))
+        for _ in range(_checks.whole("resamples", resamples, 2))
+    ]
+    low, high = np.quantile(values, [tail, 1 - tail])
+    return float(low), float(high)
+
+
+def rate_interval(rate: float, count: int, *, level: float = 0.95) -> tuple[float, float]:
+    """The bootstrap interval of a share of `count` inputs, computed exactly.
+
+    A resampled count is binomial, so no resampling is needed. Like every bootstrap interval,
+    it has no width at a share of 0 or 1.
+    """
+    _checks.number("level", level, 0, 1, above=True)
+    if _checks.number("rate", rate, 0, 1) in (0, 1):
+        return rate, rate
+    low, high = stats.binom.interval(level, _checks.whole("count", count), rate)
+    return float(max(low, 0) / count), float(high / count)

@@ -1,0 +1,118 @@
+"""Building a network by name, and giving any network its input normalisation."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from oodlib import _checks, _devices
+from oodlib.models.densenet import DenseNet
+from oodlib.models.fastnet import FastNet
+from oodlib.models.small import MLP, TinyCNN
+from oodlib.models.vgg import VGG16
+from oodlib.models.wide_resnet import WideResNet
+
+ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
+    "mlp": MLP,
+    "tiny-cnn": TinyCNN,
+    "fastnet": FastNet,
+    "vgg16": VGG16,
+    "wide-resnet": WideResNet,
+    "densenet": DenseNet,
+}
+NAMES = tuple(ARCHITECTURES)
+
+
+class Normalized(nn.Module):
+    """``body((x - mean) / std)``, so that callers and attacks work in pixel units."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, body: nn.Module, mean: Tensor, std: Tensor) -> None:
+        super().__init__()
+        self.body = body
+        self.register_buffer("mean", mean)
+        self.register_buffer("std", std)
+
+    def normalize(self, x: Tensor) -> Tensor:
+        shape = (-1, 1, 1) if x.ndim == 4 else (-1,)
+        return (x - self.mean.view(shape)) / self.std.view(shape)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.body(self.normalize(x))
+
+
+class Network(Normalized):
+    """One of our architectures, from `build` or `load`, with what is needed to save it.
+
+    Attributes:
+        architecture: Its name in `NAMES`.
+        options: The options that it was built with.
+        num_classes: K, the number of ID classes.
+        dustbin: Whether it has an output K more, which means "reject".
+        classes: The names of the classes that it was trained on.
+        input_shape: The shape of one training input; None until it has been trained.
+    """
+
+    def __init__(
+        self, architecture: str, num_classes: int, options: dict[str, Any], dustbin: bool = False
+    ) -> None:
+        body = ARCHITECTURES[architecture](num_classes + dustbin, **options)
+        super().__init__(body, torch.zeros(1), torch.ones(1))
+        self.architecture, self.options = architecture, options
+        self.num_classes, self.dustbin = num_classes, dustbin
+        self.classes: tuple[str, ...] = ()
+        self.input_shape: tuple[int, ...] | None = None
+
+    @torch.no_grad()
+    def adapt(self, x: Tensor) -> None:
+        """Take the normalisation, and any data-dependent weights, from training inputs."""
+        self.mean.fill_(x.mean())
+        self.std.fill_(float(x.std(correction=0)) or 1.0)
+        if isinstance(self.body, FastNet):
+            self.body.fit_whitening(self.normalize(x))
+
+
+def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Network:
+    """An untrained network. Training sets its input normalisation from the data.
+
+    Args:
+        name: One of `NAMES`.
+        num_classes: K, the number of ID classes. The dustbin objective adds its own output.
+        seed: Fixes the initial weights.
+        **options: "mlp" takes `inputs` and `width`; "tiny-cnn" `width`; "fastnet" `widths`;
+            "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
+    """
+    if name not in ARCHITECTURES:
+        raise _checks.unknown("network", name, NAMES)
+    allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)[1:]
+    for option, value in options.items():
+        if option not in allowed:
+            raise _checks.unknown(f"{name} option", option, allowed or ["none"])
+        for number in value if isinstance(value, list | tuple) else [value]:
+            _checks.whole(option, number)
+    with _devices.seeded(_checks.whole("seed", seed, 0)):
+        return Network(name, _checks.whole("num_classes", num_classes, 2), options).eval()
+
+
+def wrap(
+    model: nn.Module, *, mean: float | Sequence[float], std: float | Sequence[float]
+) -> nn.Module:
+    """Let a model that expects normalised images take them in [0, 1], as the library gives them.
+
+    `mean` and `std` are those of its training, in [0, 1] units: one number, or one per channel.
+    The wrapper shares the model's weights.
+    """
+    if not isinstance(model, nn.Module):
+        raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
+    device = next(model.parameters(), torch.zeros(())).device
+    centre, spread = (torch.as_tensor(v, device=device).float().flatten() for v in (mean, std))
+    if not (((centre >= 0) & (centre <= 1)).all() and ((spread > 0) & (spread <= 1)).all()):
+        raise ValueError(
+            f"mean must lie in [0, 1] and std in (0, 1]; got {mean} and {std}. "
+            "Divide values on the 0-255 scale by 255."
+        )
+    return Normalized(model, centre, spread)

@@ -1,0 +1,7 @@
+"""One training loop, the objectives that it can minimise, and each network's recipe."""
+
+from oodlib.training.loop import train
+from oodlib.training.objectives import Batch, Dustbin, Objective, Plain, Uniform
+from oodlib.training.recipes import Recipe, default_recipe
+
+__all__ = ["Batch", "Dustbin", "Objective", "Plain", "Recipe", "Uniform", "default_recipe", "train"]

@@ -1,0 +1,131 @@
+"""What training minimises. Subclass `Objective` and write `loss` to add your own."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from oodlib import _checks
+from oodlib.data.samples import Samples, labels_of
+from oodlib.models.inference import call
+from oodlib.models.network import Network
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What one step sees: ID inputs `x` as floats, their labels `y`, and `outliers` (maybe none)."""
+
+    x: Tensor
+    y: Tensor
+    outliers: Tensor
+
+    def logits(self, model: nn.Module) -> tuple[Tensor, Tensor]:
+        """The ID and the outlier logits, from one pass: batch norm must see the two together."""
+        output = call(model, torch.cat([self.x, self.outliers]) if len(self.outliers) else self.x)
+        return output[: len(self.x)].float(), output[len(self.x) :].float()
+
+
+class Objective:
+    """The base of all objectives."""
+
+    def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
+        """Check or adjust the loop's own copy of the model, which has `outputs` outputs."""
+        labels_of(samples)
+        if isinstance(model, Network) and model.dustbin:
+            raise ValueError("This network has a dustbin, so train it with training.Dustbin.")
+        if outputs < len(samples.classes):
+            raise ValueError(f"The model has {outputs} outputs for {len(samples.classes)} classes.")
+
+    def outlier_pool(self) -> tuple[Samples, float] | None:
+        """The outliers to draw from, and how many for each ID sample in a batch."""
+        return None
+
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
+        """The loss of one batch: a mean over its samples, not a sum."""
+        raise NotImplementedError(f"{type(self).__name__} must define loss(model, batch).")
+
+
+@dataclass(frozen=True)
+class Plain(Objective):
+    """Cross-entropy on ID data alone: the vanilla network."""
+
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
+        return F.cross_entropy(batch.logits(model)[0], batch.y)
+
+
+@dataclass(frozen=True)
+class WithOutliers(Objective):
+    """An objective that adds outliers to every batch."""
+
+    outliers: Samples
+    _: KW_ONLY
+    weight: float = 1.0
+    ratio: float = 0.2
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.outliers, Samples):
+            object.__setattr__(self, "outliers", Samples(self.outliers))
+        _checks.number("weight", self.weight)
+        _checks.number("ratio", self.ratio, above=True)
+
+    def outlier_pool(self) -> tuple[Samples, float]:
+        return self.outliers, self.ratio
+
+
+@dataclass(frozen=True)
+class Dustbin(WithOutliers):
+    """The A-CNN of Abbasi et al.: cross-entropy with the outliers as one more class, K.
+
+    A model with K outputs is given the extra one.
+
+    Args:
+        outliers: Samples of the dustbin class; their own labels are ignored.
+        weight: How much one outlier counts, against 1 for an ID sample.
+        ratio: Outliers for each ID sample in a batch. The default is that of the shuffled union
+            of CIFAR-10 and 10,000 outliers.
+    """
+
+    def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
+        labels_of(samples)
+        classes = len(samples.classes)
+        if outputs == classes:
+            _add_output(model, classes)
+        elif outputs != classes + 1:
+            raise ValueError(f"The model has {outputs} outputs for {classes} classes.")
+        if isinstance(model, Network):
+            model.num_classes, model.dustbin = classes, True
+
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
+        inside, outside = batch.logits(model)
+        id_loss = F.cross_entropy(inside, batch.y, reduction="sum")
+        dustbin_loss = -outside.log_softmax(1)[:, -1].sum()
+        return (id_loss + self.weight * dustbin_loss) / (len(inside) + len(outside))
+
+
+@dataclass(frozen=True)
+class Uniform(WithOutliers):
+    """The calibrated CNN: ID cross-entropy + weight · mean U, with U = -(1/K) Σ log p_k.
+
+    U is smallest when an outlier's prediction is uniform. Outlier Exposure has the same loss.
+
+    Args:
+        outliers: Samples to be unsure about; their own labels are ignored.
+        weight: The weight of the outlier term.
+        ratio: Outliers for each ID sample in a batch.
+    """
+
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
+        inside, outside = batch.logits(model)
+        return F.cross_entropy(inside, batch.y) - self.weight * outside.log_softmax(1).mean()
+
+
+def _add_output(model: nn.Module, classes: int) -> None:
+    """Give the last linear layer one more row, starting as the mean of the others."""
+    heads = [m for m in model.modules() if isinstance(m, nn.Linear) and m.out_features == classes]
+    if not heads:
+        raise ValueError("The model does not end in an nn.Linear: build it with K + 1 outputs.")
+    for name, old in list(heads[-1].named_parameters()):
+        rows = torch.cat([old.detach(), old.detach().mean(0, keepdim=True)])
+        setattr(heads[-1], name, nn.Parameter(rows))
+    heads[-1].out_features += 1

@@ -14,7 +14,7 @@ from oodlib.models.network import Network
 
 @dataclass(frozen=True)
 class Batch:
-    """What one step sees: ID inputs `x` as floats, their labels `y`, and `outliers` (maybe none)."""
+    """What one step sees: ID inputs `x` as floats, their labels `y`, and any `outliers`."""
 
     x: Tensor
     y: Tensor

@@ -1,7 +1,20 @@
 """One training loop, the objectives that it can minimise, and each network's recipe."""
 
+from oodlib.training.adversarial import Adversarial
 from oodlib.training.loop import train
 from oodlib.training.objectives import Batch, Dustbin, Objective, Plain, Uniform
+from oodlib.training.open_set import Entropic
 from oodlib.training.recipes import Recipe, default_recipe
 
-__all__ = ["Batch", "Dustbin", "Objective", "Plain", "Recipe", "Uniform", "default_recipe", "train"]
+__all__ = [
+    "Adversarial",
+    "Batch",
+    "Dustbin",
+    "Entropic",
+    "Objective",
+    "Plain",
+    "Recipe",
+    "Uniform",
+    "default_recipe",
+    "train",
+]

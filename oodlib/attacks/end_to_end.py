@@ -1,0 +1,157 @@
+"""The attack of Song et al. on a detector and a classifier together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol, runtime_checkable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from oodlib import _checks, _devices, models
+from oodlib.attacks.projected import descend, margin, random_offsets, step_sizes
+from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.models.inference import call, evaluating
+
+LEAK = 1e-8  # a slope for the cross-entropy where its own has rounded to zero
+
+
+@runtime_checkable
+class Defence(Protocol):
+    """What the attack needs of a detector. Every `detectors.Detector` has it."""
+
+    model: nn.Module
+    threshold: float | None
+    spread: float
+
+    def accepts(self, x: Array) -> Tensor: ...
+
+    def assess(self, x: Array) -> tuple[Tensor, Tensor, Tensor]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """For each input, whether the detector accepted it and the classifier gave it its target."""
+
+    accepted: Tensor
+    on_target: Tensor
+
+    @property
+    def succeeded(self) -> Tensor:
+        return self.accepted & self.on_target
+
+    @property
+    def fpr(self) -> float:
+        """The share of inputs accepted."""
+        return float(self.accepted.double().mean())
+
+    @property
+    def ow_tsr(self) -> float:
+        """The open-world targeted success rate: the share of all inputs accepted and on target."""
+        return float(self.succeeded.double().mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Verdict):
+    """The attacked inputs and the verdict on them.
+
+    Attributes:
+        inputs: Floats on the CPU. Each is a success at some λ if there was one. Otherwise it is
+            the best iterate at the best λ, unless that would lose the clean input's acceptance.
+        clean: The verdict on the inputs as they came.
+        by_lambda: The verdict at each λ. Without `every_lambda`, it includes earlier successes.
+    """
+
+    inputs: Tensor = field(repr=False)
+    clean: Verdict = field(repr=False)
+    by_lambda: dict[float, Verdict] = field(repr=False)
+
+    @property
+    def worst_fpr(self) -> float:
+        """The share of inputs accepted at any λ, or clean: aiming at a class can cost that."""
+        verdicts = (self, self.clean, *self.by_lambda.values())
+        return float(torch.stack([v.accepted for v in verdicts]).any(0).double().mean())
+
+
+@torch.inference_mode(False)
+def open_world(
+    detector: Defence,
+    classifier: nn.Module,
+    x: Array,
+    targets: Array,
+    *,
+    epsilon: float = 8 / 255,
+    steps: int = 100,
+    lambdas: Iterable[float] = (0, 0.01, 0.1, 1, 10, 100),
+    step_size: float | None = None,
+    every_lambda: bool = False,
+    seed: int = 0,
+    device: _devices.Device = None,
+) -> Result:
+    """Eq. 1 of Song et al.: minimise λ D(x') + CE(f(x'), target) over ‖x' - x‖∞ ≤ ε, by PGD.
+
+    D is the detector's distance, divided by its spread on ID data so that a λ means the same for
+    every detector. The verdict is that of ``detector.accepts``, at its fixed threshold.
+
+    Args:
+        detector: A calibrated detector.
+        classifier: f. Where it is the detector's own model, one pass serves both.
+        x: The OOD inputs.
+        targets: The class that each should be given.
+        epsilon: The budget, in pixel units; 1 leaves an image unbounded.
+        steps: The most steps at each λ.
+        lambdas: The weights to try, in order.
+        step_size: A constant step. By default the steps shrink from ε/4 towards zero.
+        every_lambda: Attack every input at every λ, instead of only those that still resist.
+        seed: Fixes the random start.
+        device: By default, the best one present.
+    """
+    if not isinstance(detector, Defence):
+        raise ValueError(f"detector must be a Detector; got {type(detector).__name__}.")
+    x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
+    targets = as_labels(targets, len(x), "targets").cpu()
+    sizes = step_sizes(x, epsilon, steps, step_size)
+    offsets = random_offsets(x, min(epsilon, sizes[0]), seed)
+    weights = [_checks.number("λ", w) for w in lambdas] if isinstance(lambdas, Iterable) else []
+    if not weights:
+        raise ValueError(f"lambdas must hold one or more numbers; got {lambdas!r}.")
+    if isinstance(classifier, models.Network) and targets.max() >= classifier.num_classes:
+        raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
+
+    with evaluating(classifier, device) as f:
+
+        def judge(x: Tensor) -> Verdict:
+            predictions = models.logits(f, x, device=device).argmax(1)
+            return Verdict(detector.accepts(x), predictions == targets)
+
+        def goal(weight: float, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+            logits, scores, distances = detector.assess(x)
+            if detector.model is not classifier:
+                logits = call(f, x).cpu().double()
+            miss = margin(logits, targets)
+            loss = F.softplus(miss) + LEAK * miss
+            if weight:
+                loss = loss + weight * distances / detector.spread
+            return loss, (logits.argmax(1) == targets) & scores.le(detector.threshold or 0.0)
+
+        clean = judge(x)
+        inputs, won = x.clone(), clean.succeeded
+        by_lambda, best, fallback = {}, (-1.0, -1.0), x
+        for weight in dict.fromkeys(weights):
+            todo = torch.ones_like(won) if every_lambda else ~won
+            found = inputs.clone()
+            if todo.any():
+                problem = x[todo], targets[todo], offsets[todo]
+                found[todo] = descend(partial(goal, weight), *problem, epsilon, sizes, device)
+                verdict = judge(found)
+            else:
+                verdict = Verdict(won, won)
+            by_lambda[weight], fresh = verdict, verdict.succeeded & ~won
+            inputs[fresh], won = found[fresh], won | fresh
+            if (verdict.ow_tsr, verdict.fpr) > best:
+                best, fallback = (verdict.ow_tsr, verdict.fpr), found
+                harmless = verdict.accepted | ~clean.accepted
+        inputs[~won & harmless] = fallback[~won & harmless]
+        final = judge(inputs)
+    return Result(final.accepted, final.on_target, inputs, clean, by_lambda)

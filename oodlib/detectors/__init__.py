@@ -1,0 +1,21 @@
+"""OOD detectors, behind one interface. A larger score means more OOD."""
+
+from oodlib.detectors.base import Detector
+from oodlib.detectors.mahalanobis import Mahalanobis
+from oodlib.detectors.neighbours import KNN
+from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
+from oodlib.detectors.saving import load
+from oodlib.detectors.standalone import Autoencoder, DeepSVDD
+
+__all__ = [
+    "KNN",
+    "ODIN",
+    "Autoencoder",
+    "DeepSVDD",
+    "Detector",
+    "Dustbin",
+    "Energy",
+    "Mahalanobis",
+    "MaxSoftmax",
+    "load",
+]

@@ -1,0 +1,43 @@
+"""The nearest-neighbour detector."""
+
+from collections.abc import Sequence
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from oodlib import _checks, _devices, _neighbours, models
+from oodlib.detectors.base import Detector
+from oodlib.detectors.layers import as_layers
+
+
+class KNN(Detector):
+    """The distance to the k-th nearest training sample, in unit-norm features (Sun et al., 2022).
+
+    Args:
+        model: The classifier.
+        k: Which neighbour. The authors use 50 for the 50,000 images of CIFAR-10.
+        layers: The layers to read; by default, the input of the last `nn.Linear`.
+        device: By default, the best one present.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        *,
+        k: int = 50,
+        layers: str | Sequence[str] | None = None,
+        device: _devices.Device = None,
+    ) -> None:
+        super().__init__(model, device=device)
+        self.k, self.layers = _checks.whole("k", k), as_layers(layers)
+
+    def learn(self, x: Tensor, y: Tensor | None) -> None:
+        if len(x) < self.k:
+            raise ValueError(f"k = {self.k} needs at least {self.k} ID samples; got {len(x)}.")
+        features = models.features(self.model, x, layers=self.layers, device=self.device)
+        self.points = F.normalize(features)
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        features = F.normalize(features)
+        kth = _neighbours.nearest(self.points, features, self.k)[1][:, -1]
+        return (features - self.points[kth]).norm(dim=1)

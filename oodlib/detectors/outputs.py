@@ -1,0 +1,146 @@
+"""Detectors that read only the classifier's logits."""
+
+from collections import defaultdict
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from oodlib import _checks, _devices
+from oodlib.attacks.projected import margin
+from oodlib.detectors import tuning
+from oodlib.detectors.base import Detector
+from oodlib.models.network import Network
+
+TEMPERATURES = (1, 10, 100, 1000)
+EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.0024, 0.005, 0.01, 0.05, 0.1, 0.2)
+
+
+def _id_classes(model: nn.Module, logits: Tensor) -> Tensor:
+    """The logits without any dustbin: to be sure of that class is no sign of ID data."""
+    return logits[:, : model.num_classes] if isinstance(model, Network) else logits
+
+
+class MaxSoftmax(Detector):
+    """The maximum softmax probability p (Hendrycks & Gimpel, 2017), as log((1 - p) / p).
+
+    That orders inputs as -p does, but still tells them apart where p rounds to 1. An attack's
+    distance is -log p. On a network trained with `training.Uniform` this is Outlier Exposure,
+    and with `training.Entropic` it is Network Agnostophobia.
+    """
+
+    layers = ()
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return self._log_odds(logits)
+
+    def _log_odds(self, logits: Tensor) -> Tensor:
+        return margin(logits, _id_classes(self.model, logits).argmax(1))
+
+    def _to_distance(self, scores: Tensor) -> Tensor:
+        return F.softplus(scores)
+
+
+class Energy(Detector):
+    """The free energy -log Σ exp(logit) (Liu et al., 2020)."""
+
+    layers = ()
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return -_id_classes(self.model, logits).logsumexp(1)
+
+
+class Dustbin(Detector):
+    """The A-CNN of Abbasi et al.: the last logit, the dustbin's, minus the largest other.
+
+    Until it is calibrated its threshold is 0, the paper's rule: reject when the dustbin wins.
+    """
+
+    layers = ()
+    threshold = 0.0
+
+    def __init__(self, model: nn.Module, *, device: _devices.Device = None) -> None:
+        super().__init__(model, device=device)
+        if isinstance(model, Network) and not model.dustbin:
+            raise ValueError("This network has no dustbin: train it with training.Dustbin.")
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return logits[:, -1] - logits[:, :-1].amax(1)
+
+
+class ODIN(MaxSoftmax):
+    """ODIN (Liang et al., 2018): S = max softmax(logits / T), read at x + ε sign(∇x log S(x)).
+
+    As in `MaxSoftmax`, the score is log((1 - S) / S) and the distance is -log S. Fitting with
+    validation outliers picks the T and ε with the lowest FPR. Without that, they are the
+    authors' 1000 and 0.0014, or the nearest values on offer.
+
+    Args:
+        model: The classifier.
+        temperature: T, or the values to choose it from.
+        epsilon: ε in pixel units, or the values to choose it from.
+        tuning_samples: The most ID inputs, and the most outliers, to tune on.
+        device: By default, the best one present.
+
+    Attributes:
+        temperature: The T in use.
+        epsilon: The ε in use.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        *,
+        temperature: tuning.Grid = TEMPERATURES,
+        epsilon: tuning.Grid = EPSILONS,
+        tuning_samples: int = 1000,
+        device: _devices.Device = None,
+    ) -> None:
+        super().__init__(model, device=device)
+        self.temperatures = tuning.grid("temperature", temperature, above=True)
+        self.epsilons = tuning.grid("epsilon", epsilon)
+        self.tuning_samples = _checks.whole("tuning_samples", tuning_samples)
+        self._use_defaults()
+
+    def _use_defaults(self) -> None:
+        self.temperature = min(self.temperatures, key=lambda value: abs(value - 1000))
+        self.epsilon = min(self.epsilons, key=lambda value: abs(value - 0.0014))
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return self._log_odds(logits / self.temperature)
+
+    def tune(self, inputs: Tensor, outliers: Tensor | None) -> None:
+        if outliers is None:
+            return self._use_defaults()
+        inside, outside = self._sweep(inputs), self._sweep(outliers)
+        best = min(inside, key=lambda pair: tuning.badness(inside[pair], outside[pair]))
+        self.temperature, self.epsilon = best
+
+    def _sweep(self, inputs: Tensor) -> dict[tuple[float, float], Tensor]:
+        """The scores at every (T, ε). One backward pass for each T serves all the ε."""
+        scores = defaultdict(list)
+        with self._running() as model:
+            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
+                logits, directions = self._directions(model, x, self.temperatures)
+                for t, direction in directions.items():
+                    for epsilon in self.epsilons:
+                        moved = self._read(model, x - epsilon * direction)[0] if epsilon else logits
+                        scores[t, epsilon].append(self._log_odds(moved / t))
+        return {pair: torch.cat(parts) for pair, parts in scores.items()}
+
+    @torch.enable_grad()
+    def _directions(
+        self, model: nn.Module, x: Tensor, temperatures: tuple[float, ...]
+    ) -> tuple[Tensor, dict[float, Tensor]]:
+        """The logits of x and, for each T, the direction in which its score rises."""
+        x = tuning.tracked(x)
+        logits = self._read(model, x)[0]
+        signs = {t: tuning.uphill(self._log_odds(logits / t), x) for t in temperatures}
+        return logits, signs
+
+    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.epsilon:
+            return super()._run(model, x)
+        logits, directions = self._directions(model, x, (self.temperature,))
+        scores = super()._run(model, x - self.epsilon * directions[self.temperature])[1]
+        return logits if scores.requires_grad else logits.detach(), scores

@@ -1,0 +1,157 @@
+"""Detectors that use no classifier: each trains a network of its own on the ID images."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from oodlib import _checks, _devices, models, training
+from oodlib.data.samples import Samples
+from oodlib.detectors.base import Detector
+from oodlib.models.autoencoder import MagNet, SVDDAutoencoder, SVDDEncoder
+from oodlib.training.unsupervised import OneClass, Reconstruction
+
+
+class Standalone(Detector):
+    """A detector whose `model` is its own network, which `fit` builds and trains."""
+
+    layers = ()
+
+    def __init__(
+        self, width: int, learning_rate: float, batch_size: int, seed: int, device: _devices.Device
+    ) -> None:
+        super().__init__(nn.Identity(), device=device)
+        self.width, self.seed = _checks.whole("width", width), _checks.whole("seed", seed, 0)
+        self.learning_rate = _checks.number("learning_rate", learning_rate, above=True)
+        self.batch_size = _checks.whole("batch_size", batch_size, 2)
+
+    def build(self, shape: tuple[int, ...]) -> nn.Module:
+        """The untrained network for images of this shape."""
+        raise NotImplementedError
+
+    def _samples(self, x: Tensor) -> Samples:
+        if x.ndim != 4 or len(x) < 2:
+            raise ValueError(
+                f"{type(self).__name__} needs two or more images; x has shape {tuple(x.shape)}."
+            )
+        return Samples(x)
+
+    def _recipe(self, epochs: float) -> training.Recipe:
+        return training.Recipe(
+            epochs=epochs, learning_rate=self.learning_rate, batch_size=self.batch_size, shift=0
+        )
+
+    def _train(
+        self, model: nn.Module, x: Samples, objective: training.Objective, recipe: training.Recipe
+    ) -> nn.Module:
+        return training.train(
+            model, x, objective=objective, recipe=recipe, seed=self.seed, device=self.device
+        )
+
+
+class Autoencoder(Standalone):
+    """MagNet's denoising autoencoder (Meng & Chen, 2017): the mean of (x - AE(x))².
+
+    The defaults suit a CPU. The authors' are epochs=400, learning_rate=1e-3, batch_size=256.
+
+    Args:
+        epochs: Passes over the training images; by default, enough for 600 steps.
+        noise: The σ of the Gaussian noise that it learns to remove. Scoring adds none.
+        width: The filters in each hidden layer.
+        learning_rate: Adam's peak rate.
+        batch_size: Images in a step.
+        seed: Fixes the initial weights, the batches and the noise.
+        device: By default, the best one present.
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: float | None = None,
+        noise: float = 0.025,
+        width: int = 3,
+        learning_rate: float = 0.05,
+        batch_size: int = 32,
+        seed: int = 0,
+        device: _devices.Device = None,
+    ) -> None:
+        super().__init__(width, learning_rate, batch_size, seed, device)
+        self.epochs = None if epochs is None else _checks.number("epochs", epochs, above=True)
+        self.noise = _checks.number("noise", noise)
+
+    def build(self, shape: tuple[int, ...]) -> MagNet:
+        with _devices.seeded(self.seed):
+            return MagNet(shape[0], self.width)
+
+    def learn(self, x: Tensor, y: Tensor | None) -> None:
+        samples, epochs = self._samples(x), self.epochs or 600 / max(1, len(x) // self.batch_size)
+        recipe = replace(self._recipe(epochs), precision="float32")  # the errors are tiny
+        network = self.build(tuple(x.shape[1:]))
+        self.model = self._train(network, samples, Reconstruction(self.noise), recipe)
+
+    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+        errors = (model(x) - x.flatten(1)).square().mean(1).cpu()
+        return errors[:, None], errors
+
+
+class DeepSVDD(Standalone):
+    """Deep SVDD (Ruff et al., 2018): ‖φ(x) - c‖², with φ trained to keep ID images near c.
+
+    φ is first trained as the encoder of an autoencoder, and c is then fixed at its mean output.
+    A fit that collapses, giving every image the same score, is an error. The defaults suit a CPU.
+    The authors' are epochs=150, pretrain_epochs=350, learning_rate=1e-4, batch_size=200.
+
+    Args:
+        epochs: Passes over the training images that pull them towards c.
+        pretrain_epochs: Passes as an autoencoder before that; 0 leaves them out.
+        width: The filters in the first block, doubled in each of the other two.
+        learning_rate: Adam's peak rate.
+        batch_size: Images in a step.
+        seed: Fixes the initial weights and the batches.
+        device: By default, the best one present.
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: float = 3,
+        pretrain_epochs: float = 3,
+        width: int = 32,
+        learning_rate: float = 1e-3,
+        batch_size: int = 64,
+        seed: int = 0,
+        device: _devices.Device = None,
+    ) -> None:
+        super().__init__(width, learning_rate, batch_size, seed, device)
+        self.epochs = _checks.number("epochs", epochs, above=True)
+        self.pretrain_epochs = _checks.number("pretrain_epochs", pretrain_epochs)
+
+    def build(self, shape: tuple[int, ...]) -> SVDDEncoder:
+        with _devices.seeded(self.seed):
+            return SVDDEncoder(shape, self.width)
+
+    def learn(self, x: Tensor, y: Tensor | None) -> None:
+        samples, encoder = self._samples(x), self.build(tuple(x.shape[1:]))
+        encoder.adapt(x)
+        recipe = replace(self._recipe(self.epochs), weight_decay=5e-7)
+        if self.pretrain_epochs:
+            with _devices.seeded(self.seed):
+                whole = SVDDAutoencoder(encoder, self.width)
+            pretraining = replace(recipe, epochs=self.pretrain_epochs)
+            trained = self._train(whole, samples, Reconstruction(), pretraining)
+            encoder.load_state_dict(trained.get_submodule("encoder").state_dict())
+        some = samples.draw(2000).inputs
+        mean = models.logits(encoder, some, device=self.device).mean(0)
+        self.centre = torch.copysign(mean.abs().clamp(min=0.1), mean)  # zero weights would reach 0
+        self.model = self._train(encoder, samples, OneClass(self.centre), recipe)
+
+        outputs = models.logits(self.model, some, device=self.device).double()
+        scores = self.measure(outputs, outputs)
+        if not scores.std() > 1e-5 * scores.mean() + 1e-10 * self.centre.square().sum():
+            raise ValueError(
+                "Deep SVDD collapsed: every training image gets the same score. "
+                "Check that the images differ, or train for fewer epochs."
+            )
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return (logits - self.centre).square().sum(1)

@@ -1,0 +1,39 @@
+"""The input step of ODIN and Mahalanobis, and the search for its size."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from oodlib import _checks, metrics
+from oodlib.data.samples import Samples
+
+Grid = float | Iterable[float]
+
+
+def grid(name: str, values: Grid, *, above: bool = False) -> tuple[float, ...]:
+    """The values to choose from; a single number leaves no choice."""
+    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+    if not listed:
+        raise ValueError(f"{name} is empty: give a number, or several to choose from.")
+    return tuple(_checks.number(name, value, above=above) for value in listed)
+
+
+def draw(x: Tensor, count: int) -> Tensor:
+    """Up to `count` inputs, shuffled, since data often comes sorted by class."""
+    return Samples(x).draw(count).inputs
+
+
+def badness(id_scores: Tensor, ood_scores: Tensor) -> tuple[float, float]:
+    """What tuning minimises: the FPR at 95% TPR. The AUROC breaks ties."""
+    return metrics.fpr_at_tpr(id_scores, ood_scores), -metrics.auroc(id_scores, ood_scores)
+
+
+def tracked(x: Tensor) -> Tensor:
+    """`x`, such that gradients can be taken with respect to it."""
+    return x if x.requires_grad else x.clone().requires_grad_()
+
+
+def uphill(scores: Tensor, x: Tensor) -> Tensor:
+    """sign(∇x scores), as a constant: an attack's backward pass does not go through it."""
+    return torch.autograd.grad(scores, x, torch.ones_like(scores), retain_graph=True)[0].sign()

@@ -1,0 +1,67 @@
+"""Adversarial training."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from oodlib import _checks
+from oodlib.attacks.projected import margin, project
+from oodlib.data.samples import Samples
+from oodlib.models.inference import call, evaluating
+from oodlib.training.objectives import Batch, Objective, Plain
+
+
+@dataclass(frozen=True)
+class Adversarial(Objective):
+    """PGD training (Madry et al., 2018): another objective, on adversarial ID inputs only.
+
+    Outliers stay clean. With a single step a network can learn to defeat that step and nothing
+    else, so always check it with `attacks.pgd`.
+
+    Args:
+        objective: The classifier's objective.
+        epsilon: The L∞ budget, in pixel units.
+        steps: Untargeted steps from a random start.
+        step_size: By default ε/4, or more when there are too few steps to cross the ball.
+    """
+
+    objective: Objective = Plain()
+    _: KW_ONLY
+    epsilon: float = 8 / 255
+    steps: int = 10
+    step_size: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.objective, Objective):
+            raise ValueError(f"objective must be an Objective; got {self.objective!r:.60}.")
+        _checks.number("epsilon", self.epsilon)
+        _checks.whole("steps", self.steps)
+        if self.step_size is not None:
+            _checks.number("step_size", self.step_size, above=True)
+
+    def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
+        if samples.inputs.ndim == 4:
+            _checks.number("epsilon", self.epsilon, 0, 1)
+        self.objective.prepare(model, samples, outputs)
+
+    def outlier_pool(self) -> tuple[Samples, float] | None:
+        return self.objective.outlier_pool()
+
+    def loss(self, model: nn.Module, batch: Batch) -> Tensor:
+        if self.epsilon:
+            batch = replace(batch, x=self._attack(model, batch.x, batch.y))
+        return self.objective.loss(model, batch)
+
+    # Autocast keeps its first bfloat16 copy of each weight for the whole step. Were that made with
+    # gradients off, the loss that follows would not reach the weights.
+    @torch.enable_grad()
+    def _attack(self, model: nn.Module, x: Tensor, y: Tensor) -> Tensor:
+        size = self.step_size or self.epsilon * min(1.25, max(1 / 4, 2 / self.steps))
+        moved = x + torch.empty_like(x).uniform_(-self.epsilon, self.epsilon)
+        with evaluating(model, x.device):  # batch norm must not learn from the iterates
+            for _ in range(self.steps):
+                moved = project(moved, x, self.epsilon).requires_grad_()
+                loss = margin(call(model, moved).float(), y).sum()
+                moved = moved.detach() + size * torch.autograd.grad(loss, moved)[0].sign()
+        return project(moved, x, self.epsilon)

@@ -11,13 +11,16 @@ from functools import cache, partial
 import numpy as np
 from PIL import Image
 
-from oodlib.data import images, strokes
+from oodlib.data import images, strokes, synthesis
+from oodlib.data.listing import Listing
 from oodlib.data.samples import Samples, as_tensor
+from oodlib.data.sounds import SoundFormat
 
 SPLITS = ("train", "test")
-NOISES = ("gaussian", "gaussian-narrow", "uniform")
+NOISES = ("gaussian", "gaussian-narrow", "uniform", "white-noise")
 
 Maker = Callable[[str, int, np.random.Generator], Samples]  # split, size, generator
+SoundMaker = Callable[[str, SoundFormat, np.random.Generator], Listing]
 
 
 def _resized(pictures: list[np.ndarray] | np.ndarray, size: int) -> np.ndarray:
@@ -84,7 +87,7 @@ def _noise(spread: float | None, split: str, size: int, rng: np.random.Generator
     return Samples(as_tensor(pixels))
 
 
-SETS: dict[str, Maker] = {
+IMAGES: dict[str, Maker] = {
     "digits": _digits,
     "glyphs": partial(_drawn, strokes.glyph),
     "letters": partial(_drawn, strokes.letter),
@@ -97,8 +100,16 @@ SETS: dict[str, Maker] = {
     "gaussian-narrow": partial(_noise, 50.0),  # Song et al.
     "uniform": partial(_noise, None),
 }
+SOUNDS: dict[str, SoundMaker] = {
+    "synth-instruments": synthesis.instruments,
+    "synth-effects": synthesis.effects,
+    "synth-voices": synthesis.voices,
+    "synth-beeps": synthesis.beeps,
+    "white-noise": synthesis.white_noise,
+}
+SETS = IMAGES | SOUNDS
 
 
-def make(name: str, split: str, size: int) -> Samples:
-    """One split of a built-in set: the same samples every time."""
-    return SETS[name](split, size, np.random.default_rng(zlib.crc32(f"{name} {split}".encode())))
+def generator(name: str, split: str) -> np.random.Generator:
+    """The random numbers behind one split of a built-in set: the same every time."""
+    return np.random.default_rng(zlib.crc32(f"{name} {split}".encode()))

@@ -6,9 +6,12 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps
 
+# Pillow needs a plug-in for .heic. It is listed so that such a file is reported, not passed over.
 SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+    | {".pgm", ".ppm"}
 )
+MAX_PIXELS = 80_000_000
 
 
 def resize(image: Image.Image, size: int) -> np.ndarray:
@@ -23,17 +26,29 @@ def resize(image: Image.Image, size: int) -> np.ndarray:
     return np.asarray(image).transpose(2, 0, 1)
 
 
-def decode(file: Path | IO[bytes], size: int, name: str) -> np.ndarray:
-    """The picture that a viewer would show, resized. `name` identifies the file in an error."""
+def _as_shown(image: Image.Image) -> Image.Image:
+    """Eight bits a channel, and anything transparent laid on white."""
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
+        levels = np.nan_to_num(np.asarray(image))
+        white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
+        image = Image.fromarray((levels.clip(0, white) / (white / 255)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image
+
+
+def decode(source: Path | IO[bytes] | np.ndarray, size: int, name: str) -> np.ndarray:
+    """The picture that a viewer would show, resized. `name` identifies it in an error.
+
+    `source` is an image file, or uint8 pixels with any channels last.
+    """
+    if isinstance(source, np.ndarray):
+        return resize(_as_shown(Image.fromarray(source)), size)
     try:
-        with Image.open(file) as opened:
-            image = ImageOps.exif_transpose(opened)
-            if image.mode.startswith("I"):  # 16 bits: Pillow would clip these, not scale them
-                levels = np.asarray(image).clip(0, 65535) / 257
-                image = Image.fromarray(levels.round().astype(np.uint8))
-            if image.has_transparency_data:
-                paper = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(paper, image.convert("RGBA"))
-            return resize(image, size)
+        with Image.open(source) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise ValueError(f"it is over the limit of {MAX_PIXELS:,} pixels. Shrink it.")
+            return resize(_as_shown(ImageOps.exif_transpose(opened)), size)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"Cannot read the image {name}: {error}") from error

@@ -1,24 +1,22 @@
 """From a name or a path to `Samples`."""
 
-import os
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from oodlib import _checks, _files
-from oodlib.data import builtin, catalogue, folders, parquet
+import numpy as np
+
+from oodlib import _checks
+from oodlib.data import arrays, builtin, catalogue, downloads, folders, layouts, parquet, sounds
+from oodlib.data.downloads import data_folder
+from oodlib.data.listing import Listing, Parts
 from oodlib.data.samples import Samples
+from oodlib.data.sounds import SoundFormat
 
 Source = str | Path
 
-
-def data_folder() -> Path:
-    """Where named sets live: ``OODLIB_DATA``, or else ``data`` in the cache folder."""
-    if not (named := os.environ.get("OODLIB_DATA")):
-        return _files.cache_folder() / "data"
-    folder = Path(named).expanduser()
-    if not folder.is_dir():
-        raise ValueError(f"The data folder {named} (from --data or OODLIB_DATA) does not exist.")
-    return folder
+FORMATS = "images, sounds, .parquet, .npy or .npz"
 
 
 def is_named(source: Source) -> bool:
@@ -26,72 +24,149 @@ def is_named(source: Source) -> bool:
     return isinstance(source, str) and (source in builtin.SETS or source in catalogue.ENTRIES)
 
 
-def _folder_of(source: Source) -> Path:
-    if is_named(source):
-        return data_folder() / (catalogue.ENTRIES[str(source)].files_of or source)
+def _path(source: Source) -> Path:
+    if not isinstance(source, str | Path):
+        raise ValueError(f"A data set is a name or a path; got {source!r:.60}.")
     path = Path(source).expanduser()
-    if source and path.is_dir():
+    if source and path.exists():
         return path
-    if path.is_file():
-        raise ValueError(f"{source} is a file. Give the folder that holds the data.")
-    if isinstance(source, Path) or path.name != source:
-        raise ValueError(f"The folder {source} does not exist.")
+    if isinstance(source, Path) or path.name != source or path.suffix:
+        raise ValueError(f"The file or folder {source} does not exist.")
     raise _checks.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
 
 
 def available(source: Source) -> bool:
-    """Whether a set can be loaded. A name that we do not know is an error, not a missing set."""
-    return source in builtin.SETS or _folder_of(source).is_dir()
+    """Whether a set is present, or would be downloaded on first use. Asking downloads nothing.
+
+    A name that we do not know is an error, not a missing set.
+    """
+    if not is_named(source):
+        return _path(source).exists()
+    name = catalogue.entry(str(source)).files_of or str(source)
+    return name in builtin.SETS or bool(downloads.locate(name)) or downloads.on_first_use(name)
 
 
 def or_stand_in(source: str) -> str:
-    """`source`, or its stand-in's name if only the stand-in is available."""
-    if not available(source):
-        stand_in = catalogue.ENTRIES[source].stand_in
-        if stand_in and available(stand_in):
-            return stand_in
-    return source
+    """`source` if it is available, or else the name of its best stand-in that is."""
+    return next(filter(available, (source, *catalogue.entry(source).stand_ins)), source)
+
+
+def known_as(source: Source) -> str:
+    """The catalogue's name for a source, also for the path of an official copy; else ""."""
+    if is_named(source):
+        return str(source)
+    found = layouts.recognise(path) if (path := _path(source)).is_dir() else None
+    return found[0] if found else ""
+
+
+def _parts_at(path: Path, group_fields: int = 0) -> Parts:
+    """The splits of a file or folder in any of the general formats."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        if found := parquet.parts(path, group_fields) or folders.parts(path) or arrays.parts(path):
+            return found
+        raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
+    if suffix == ".parquet":
+        return parquet.parts(path)
+    if suffix in folders.SUFFIXES:
+        return {None: partial(folders.of_files, [path], path)}
+    if suffix in arrays.SUFFIXES and (found := arrays.parts(path)):
+        return found
+    raise ValueError(f"Cannot read {path}. Data must be {FORMATS} files, or a folder of them.")
+
+
+def _parts(source: Source) -> Parts:
+    if not is_named(source):
+        official = layouts.recognise(path) if (path := _path(source)).is_dir() else None
+        return official[1] if official and official[1] else _parts_at(path)
+    entry = catalogue.ENTRIES[str(source)]
+    name = entry.files_of or str(source)
+    if downloads.on_first_use(name):
+        downloads.fetch(name)
+    if found := downloads.locate(name):
+        return found[1] or _parts_at(found[0], entry.group_fields)
+    raise ValueError(
+        f"The data set {source} is not in {data_folder()}. {downloads.advice(name)} "
+        "If you have it elsewhere, name that folder with --data or OODLIB_DATA."
+    )
 
 
 def splits(source: Source) -> tuple[str, ...]:
     """The splits that a source comes with; none for a plain folder."""
-    if source in builtin.SETS:
-        return builtin.SPLITS
-    folder = _folder_of(source)
-    if not folder.is_dir():
-        raise ValueError(
-            f"The data set {source} is not in {folder.parent}. Put it in {folder}, "
-            "or name the folder that holds it with --data or OODLIB_DATA."
-        )
-    return tuple(parquet.splits(folder) or folders.splits(folder))
+    return builtin.SPLITS if source in builtin.SETS else tuple(filter(None, _parts(source)))
 
 
-def load(source: Source, split: str | None = None, *, size: int = 32) -> Samples:
-    """Load a named set, or a folder of images or Parquet files, into memory.
-
-    Args:
-        source: A name from the book's Data page, or a path.
-        split: "train" or "test"; optional where the source has one split or none.
-        size: Images are cropped to their central square and resized to this side.
-    """
-    _checks.whole("size", size)
-    present = splits(source)
+def _chosen(source: Source, split: str | None, present: tuple[str | None, ...]) -> str | None:
     if split is None and len(present) == 1:
-        split = present[0]
-    if split not in (present or (None,)):
-        choices = f"Choose from: {', '.join(present)}." if present else "It has none: omit split."
+        return present[0]
+    if split not in present:
+        names = ", ".join(filter(None, present))
+        choices = f"Choose from: {names}." if names else "It has none: omit split."
         problem = "needs a split" if split is None else f"has no split {split!r}"
         raise ValueError(f"{source} {problem}. {choices}")
-    if source in builtin.SETS:
-        return builtin.make(str(source), str(split), size)
+    return split
 
-    entry = catalogue.ENTRIES[str(source)] if is_named(source) else catalogue.Entry("")
-    folder = _folder_of(source)
-    if shards := parquet.splits(folder):
-        group_fields = entry.group_fields if split == "train" else 0
-        samples = parquet.read(shards[str(split)], size, group_fields=group_fields)
-    else:
-        samples = folders.read(folder, split, size)
+
+def listing(source: Source, split: str | None, sound: SoundFormat | None = None) -> Listing:
+    """One split, not yet decoded, of any source but the built-in images."""
+    if source in builtin.SOUNDS:
+        name, split = str(source), str(_chosen(source, split, builtin.SPLITS))
+        return builtin.SOUNDS[name](split, _format(sound), builtin.generator(name, split))
+    parts = _parts(source)
+    found = parts.pop(_chosen(source, split, tuple(parts)))()
+    if found.groups and catalogue.entry(known_as(source)).freesound:
+        # The official folds put a few recordings on both sides of a split.
+        elsewhere = {group for other in parts.values() for group in other().groups or ()}
+        return found.keep([group not in elsewhere for group in found.groups])
+    return found
+
+
+def kind(source: Source) -> str:
+    """What a source holds: "images", "sounds" or "vectors"."""
+    if is_named(source):
+        return "sounds" if source in builtin.SOUNDS else catalogue.entry(str(source)).kind
+    return next(iter(_parts(source).values()))().kind
+
+
+def _format(sound: SoundFormat | None) -> SoundFormat:
+    if not isinstance(sound, SoundFormat | None):
+        raise ValueError(f"sound must be a data.SoundFormat; got {sound!r:.60}.")
+    return sound or SoundFormat()
+
+
+def load(
+    source: Source, split: str | None = None, *, size: int = 32, sound: SoundFormat | None = None
+) -> Samples:
+    """Load a named set, a folder or a file into memory.
+
+    Images become uint8, N x 3 x size x size. Sounds become log-mel patches in [0, 1],
+    N x 1 x bands x frames. Vectors stay N x D.
+
+    Args:
+        source: A name or a path; the book's Data page lists the names and the layouts.
+        split: "train", "validation" or "test"; optional where the source has one split or none.
+        size: Images are cropped to their central square and resized to this side.
+        sound: How sounds are transformed; by default, ``SoundFormat()``.
+    """
+    size, sound, name = _checks.whole("size", size), _format(sound), known_as(source)
+    if name in builtin.IMAGES:
+        split = str(_chosen(source, split, builtin.SPLITS))
+        return builtin.IMAGES[name](split, size, builtin.generator(name, split))
+    samples, entry = listing(source, split, sound).decode(size, sound), catalogue.entry(name)
     if entry.apart_from:
-        samples = samples.without(catalogue.overlapping_classes(entry.apart_from, str(source)))
+        samples = catalogue.without_overlap(samples, entry.apart_from, name)
     return replace(samples, mirror=entry.mirror)
+
+
+def waveforms(
+    source: Source, split: str | None, count: int, *, sound: SoundFormat | None = None
+) -> np.ndarray:
+    """The sounds behind the first `count` samples of ``load(source, split)``, for playing.
+
+    Each row is one mono clip in [-1, 1], at ``sound.rate`` samples a second.
+    """
+    count, sound = _checks.whole("count", count), _format(sound)
+    if (held := kind(source)) != "sounds":
+        raise ValueError(f"{source} holds {held}, not sounds.")
+    clips = islice(listing(source, split, sound).named(), count)
+    return np.stack([sounds.waveform(clip, sound, name) for clip, name in clips]).clip(-1, 1)

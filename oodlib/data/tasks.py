@@ -1,11 +1,16 @@
 """A task: the in-distribution (ID) data in three disjoint splits, and the sets outside it."""
 
 import warnings
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import torch
+
 from oodlib.data import catalogue, loading
-from oodlib.data.samples import Samples, labels_of
+from oodlib.data.samples import Samples
+from oodlib.data.sounds import SoundFormat
 
 MAX_VALIDATION = 2000
 
@@ -21,38 +26,66 @@ class Splits:
 
 @dataclass(frozen=True, eq=False)
 class Task(Splits):
-    """The splits of an ID set (`train`, `validation`, `test`), its `name` and its image `size`."""
+    """The splits of an ID set (`train`, `validation`, `test`), and how its OOD sets are loaded.
+
+    Attributes:
+        name: The name or path that it came from.
+        size: The side of its images.
+        sound: The format of its sounds; None unless it is a task on sounds.
+    """
 
     name: str
     size: int
+    sound: SoundFormat | None = None
 
     def outliers(self, source: loading.Source) -> Splits:
-        """An OOD set in three splits, without the classes that it shares with this task."""
-        return _split(source, self.size, self._overlap(source))
+        """An OOD set in three splits, without the classes and recordings that this task has."""
+        self._check(source)
+        return _split(source, _parts(source, partial(self._load, source)))
 
     def test_set(self, source: loading.Source) -> Samples:
         """An OOD set that is never trained on: its test split, or all of it if it has none."""
+        self._check(source)
         present = loading.splits(source)
         split = next((name for name in ("test", "validation", "train") if name in present), None)
-        return loading.load(source, split, size=self.size).without(self._overlap(source))
+        return self._load(source, split)
 
-    def _overlap(self, source: loading.Source) -> frozenset[str]:
+    def _check(self, source: loading.Source) -> None:
         if _identity(source) == _identity(self.name):
             raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")
-        return catalogue.overlapping_classes(self.name, str(source))
+        own = "sounds" if self.sound else "vectors" if self.train.inputs.ndim == 2 else "images"
+        if (other := loading.kind(source)) != own:
+            raise ValueError(f"{source} holds {other}, but the task {self.name} is on {own}.")
+
+    def _load(self, source: loading.Source, split: str | None) -> Samples:
+        samples = loading.load(source, split, size=self.size, sound=self.sound)
+        width, own_width = samples.inputs.shape[1], self.train.inputs.shape[1]
+        if samples.inputs.ndim == 2 and width != own_width:
+            raise ValueError(f"{source} has {width} values a vector, and the task {own_width}.")
+        # A task may be built by hand, under a name that is neither a set nor a path.
+        own = loading.known_as(self.name) if Path(self.name).expanduser().is_dir() else self.name
+        other = loading.known_as(source)
+        samples = catalogue.without_overlap(samples, own, other)
+        if catalogue.entry(own).freesound and catalogue.entry(other).freesound:
+            for part in (self.train, self.validation, self.test):
+                if samples.groups is not None and part.groups is not None:
+                    samples = samples[~torch.isin(samples.groups, part.groups)]
+        return samples
 
 
 def _identity(source: loading.Source) -> loading.Source:
     return source if loading.is_named(source) else Path(source).expanduser().resolve()
 
 
-def _split(source: loading.Source, size: int, dropped: frozenset[str] = frozenset()) -> Splits:
+def _parts(
+    source: loading.Source, load: Callable[[str | None], Samples]
+) -> dict[str | None, Samples]:
+    return {name: load(name) for name in loading.splits(source) or (None,)}
+
+
+def _split(source: loading.Source, parts: dict[str | None, Samples]) -> Splits:
     """Use the splits that a source has and cut the others, in the same way for every seed."""
-    parts = {
-        name: loading.load(source, name, size=size).without(dropped)
-        for name in loading.splits(source) or (None,)
-    }
-    train = parts.pop("train") if "train" in parts else parts.pop(next(iter(parts)))
+    train = parts.pop(_training_split(parts))
     test = parts.pop("test", None) or parts.pop("validation", None)
     validation = parts.get("validation")
     try:
@@ -68,17 +101,37 @@ def _split(source: loading.Source, size: int, dropped: frozenset[str] = frozense
     return Splits(train, validation, test)
 
 
-def task(source: loading.Source, *, size: int = 32) -> Task:
-    """Load a labelled set as a classification task.
+def _training_split(present: Collection[str | None]) -> str | None:
+    return next((name for name in ("train", "validation", "test") if name in present), None)
+
+
+def _check_labels(source: loading.Source, labels: Collection[object] | None) -> None:
+    if labels is None:
+        raise ValueError(
+            f"{source} has no labels. Put each class in a folder of its own, "
+            "or add a label column or array."
+        )
+    if len(set(labels)) < 2:
+        raise ValueError(f"{source} has a single class, and a classifier needs at least two.")
+
+
+def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = None) -> Task:
+    """Load a labelled set as a classification task; `size` and `sound` are as in `load`.
 
     Where the source has no validation split, a tenth of its training data (at most 2,000
     samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
     """
-    parts = _split(source, size)
-    if any(part.labels is None for part in (parts.train, parts.validation, parts.test)):
-        raise ValueError(f"{source} has no labels. Put each class in a folder of its own.")
-    if len(labels_of(parts.train).unique()) < 2:
-        raise ValueError(f"{source} has a single class, and a classifier needs at least two.")
-    if unseen := {*parts.test.classes, *parts.validation.classes} - {*parts.train.classes}:
+    training = _training_split(loading.splits(source))
+    if not loading.is_named(source):  # refuse before the slow decoding
+        _check_labels(source, loading.listing(source, training).labels)
+    parts = _parts(source, partial(loading.load, source, size=size, sound=sound))
+    labels = parts[training].labels
+    _check_labels(source, None if labels is None else labels.tolist())
+    for name in [name for name, part in parts.items() if part.labels is None]:
+        warnings.warn(f"The {name} split of {source} has no labels: leaving it out.", stacklevel=2)
+        del parts[name]
+    cut = _split(source, parts)
+    if unseen := {*cut.test.classes, *cut.validation.classes} - {*cut.train.classes}:
         raise ValueError(f"{source} has no training samples of: {', '.join(sorted(unseen))}.")
-    return Task(parts.train, parts.validation, parts.test, str(source), size)
+    sound = (sound or SoundFormat()) if loading.kind(source) == "sounds" else None
+    return Task(cut.train, cut.validation, cut.test, str(source), size, sound)

@@ -1,0 +1,130 @@
+"""What every reader returns: a list of one split's samples, before any of them is decoded."""
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from oodlib.data import images, sounds
+from oodlib.data.samples import Samples
+
+MAX_GB = 4.0
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "validation": "validation",
+    "test": "test",
+    "testing": "test",
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One split. It is cheap to make, so a mistake is found before the slow work starts.
+
+    Attributes:
+        kind: "images", "sounds" or "vectors".
+        origin: The file or folder that it came from, for error messages.
+        count: The number of samples.
+        contents: For each sample a path, a file's bytes, a `sounds.Clip` or an array (pixels
+            are uint8, channels last). It may be a generator, which can be read only once.
+        labels: Each sample's class, by name.
+        classes: The training classes, in order. Any other class is numbered after them.
+        groups: Each sample's group: see `Samples`.
+    """
+
+    kind: str
+    origin: object
+    count: int
+    contents: Iterable[Any]
+    labels: Sequence[str] | None = None
+    classes: Sequence[str] = ()
+    groups: Sequence[int] | None = None
+
+    def keep(self, wanted: Sequence[bool]) -> "Listing":
+        """The samples for which `wanted` is true."""
+        return replace(
+            self,
+            count=sum(wanted),
+            contents=compress(self.contents, wanted),
+            labels=None if self.labels is None else list(compress(self.labels, wanted)),
+            groups=None if self.groups is None else list(compress(self.groups, wanted)),
+        )
+
+    def named(self) -> Iterator[tuple[Any, str]]:
+        """Each sample's content, and what to call it in an error."""
+        for row, content in enumerate(self.contents):
+            name = str(content) if isinstance(content, Path) else f"{row} of {self.origin}"
+            yield io.BytesIO(content) if isinstance(content, bytes) else content, name
+
+    def decode(self, size: int, sound: sounds.SoundFormat) -> Samples:
+        """Decode the samples one by one, straight into the array that will hold them."""
+        if not self.count:
+            raise ValueError(f"There are no {self.kind} in {self.origin}.")
+        if self.kind == "vectors":
+            inputs = np.array(self.contents, np.float32, order="C")
+        elif self.kind == "sounds":
+            inputs = self._allocate((1, sound.bands, sound.frames), np.float32)
+            for row, (content, name) in zip(inputs, self.named(), strict=True):
+                row[:] = sounds.log_mel(sounds.waveform(content, sound, name), sound)
+        else:
+            inputs = self._allocate((3, size, size), np.uint8)
+            for row, (content, name) in zip(inputs, self.named(), strict=True):
+                row[:] = images.decode(content, size, name)
+        groups = None if self.groups is None else torch.tensor(self.groups)
+        if self.labels is None:
+            return Samples(torch.from_numpy(inputs), groups=groups)
+        index = {name: i for i, name in enumerate(dict.fromkeys([*self.classes, *self.labels]))}
+        labels = torch.tensor([index[name] for name in self.labels])
+        return Samples(torch.from_numpy(inputs), labels, tuple(index), groups)
+
+    def _allocate(self, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+        what = f"The {self.count:,} {self.kind} of {self.origin}, at {shape[1]} x {shape[2]},"
+        check_memory(self.count * shape[0] * shape[1] * shape[2] * np.dtype(dtype).itemsize, what)
+        return np.empty((self.count, *shape), dtype)
+
+
+# A source's splits, each with the function that lists it. An undivided source has the split None.
+Parts = dict[str | None, Callable[[], Listing]]
+
+
+def check_memory(size: int, what: str) -> None:
+    """Refuse to hold more than ``OODLIB_MAX_GB`` in one array."""
+    setting = os.environ.get("OODLIB_MAX_GB") or MAX_GB
+    try:
+        limit = float(setting)
+    except ValueError:
+        raise ValueError(f"OODLIB_MAX_GB must be a number; got {setting!r}.") from None
+    if size > limit * 1e9:
+        raise ValueError(
+            f"{what} would take {size / 1e9:.3g} GB of memory, and the limit is {limit:g} GB. "
+            "Use fewer or smaller samples, or raise OODLIB_MAX_GB."
+        )
+
+
+def group_id(name: object) -> int:
+    """A recording's or a speaker's name as a number, the same in every split and every set."""
+    text = str(name)
+    if text.isdecimal() and len(text) < 18:
+        return int(text)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Name the file when parsing it fails. Parsers raise errors of every kind on damaged input."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"it has no entry {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"Cannot read {file}: {cause}") from error

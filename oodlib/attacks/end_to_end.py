@@ -102,7 +102,7 @@ def open_world(
         epsilon: The budget, in pixel units; 1 leaves an image unbounded.
         steps: The most steps at each λ.
         lambdas: The weights to try, in order.
-        step_size: A constant step. By default the steps shrink from ε/4 towards zero.
+        step_size: A constant step. By default the steps shrink from ε/2 towards zero.
         every_lambda: Attack every input at every λ, instead of only those that still resist.
         seed: Fixes the random start.
         device: By default, the best one present.
@@ -112,7 +112,7 @@ def open_world(
     x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
     targets = as_labels(targets, len(x), "targets").cpu()
     sizes = step_sizes(x, epsilon, steps, step_size)
-    offsets = random_offsets(x, min(epsilon, sizes[0]), seed)
+    offsets = random_offsets(x, epsilon / 8, seed)
     weights = [_checks.number("λ", w) for w in lambdas] if isinstance(lambdas, Iterable) else []
     if not weights:
         raise ValueError(f"lambdas must hold one or more numbers; got {lambdas!r}.")

@@ -12,6 +12,8 @@ from oodlib.models.inference import batch_size, call, evaluating, prepare
 
 #: From inputs and their labels to each one's loss, and whether its attack has succeeded.
 Goal = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+MOMENTUM = 0.9
+TINY = 1e-30
 
 
 def margin(logits: Tensor, labels: Tensor) -> Tensor:
@@ -33,15 +35,15 @@ def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
 
 
 def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -> list[float]:
-    """`step_size` throughout, or by default sizes that fall linearly from ε/4.
+    """`step_size` throughout, or by default sizes that fall linearly from ε/2.
 
-    Long steps cross the ball and short ones settle. With under 20 steps they start longer.
+    Long steps cross the ball and short ones settle. With under 10 steps they start longer.
     """
     _checks.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
     steps = _checks.whole("steps", steps)
     if step_size is not None:
         return [_checks.number("step_size", step_size, above=True)] * steps
-    first = epsilon * min(2, max(1 / 4, 5 / steps))
+    first = epsilon * min(2, max(1 / 2, 5 / steps))
     return [first * (1 - step / steps) for step in range(steps)] if epsilon else []
 
 
@@ -62,7 +64,10 @@ def descend(
 ) -> Tensor:
     """For each input, the first iterate that succeeds, or else the one with the lowest loss.
 
-    The input itself is the first iterate, and ``x + offsets`` the second.
+    The input itself is the first iterate, and ``x + offsets`` the second. A step follows the
+    running mean of the gradient over that of its magnitude. While a pixel's gradient keeps its
+    sign, that is PGD's signed step. Where the sign keeps flipping the step shrinks, so it does
+    not zigzag across a narrow valley, as plain signs do in a Mahalanobis distance.
     """
     best = x.clone()
     for active in torch.arange(len(x)).split(batch_size(x)):
@@ -70,17 +75,24 @@ def descend(
         with torch.no_grad():
             lowest, done = goal(origin, labels[active])
         current = project(origin + offsets[active].to(device), origin, epsilon)
+        drift = magnitude = torch.zeros_like(origin)
         for size in (*sizes, 0):  # the last pass only judges
             if done.all():
                 break
-            active, origin, current, lowest = (t[~done] for t in (active, origin, current, lowest))
+            state = active, origin, current, lowest, drift, magnitude
+            active, origin, current, lowest, drift, magnitude = (t[~done] for t in state)
             with torch.set_grad_enabled(size > 0):
                 loss, done = goal(current.requires_grad_(), labels[active])
-                signs = torch.autograd.grad(loss.sum(), current)[0].sign() if size else 0
-            current, better = current.detach(), done | (loss < lowest)
-            best[active[better]] = current[better].cpu()
+            better = done | (loss < lowest)
+            best[active[better]] = current.detach()[better].cpu()
             lowest = torch.minimum(lowest, loss.detach())
-            current = project(current - size * signs, origin, epsilon)
+            if size:
+                gradient = torch.autograd.grad(loss.sum(), current)[0]
+                gradient /= gradient.abs().sum(tuple(range(1, x.ndim)), keepdim=True) + TINY
+                drift = MOMENTUM * drift + gradient
+                magnitude = MOMENTUM * magnitude + gradient.abs()
+                moved = current.detach() - size * drift / (magnitude + TINY)
+                current = project(moved, origin, epsilon)
     return best
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from oodlib import _checks, _devices, models, training
 from oodlib.data.samples import Samples
@@ -140,18 +141,23 @@ class DeepSVDD(Standalone):
             pretraining = replace(recipe, epochs=self.pretrain_epochs)
             trained = self._train(whole, samples, Reconstruction(), pretraining)
             encoder.load_state_dict(trained.get_submodule("encoder").state_dict())
-        some = samples.draw(2000).inputs
-        mean = models.logits(encoder, some, device=self.device).mean(0)
+        some = samples.draw(1000).inputs
+        mean = self._settled_outputs(encoder, some).mean(0)
         self.centre = torch.copysign(mean.abs().clamp(min=0.1), mean)  # zero weights would reach 0
         self.model = self._train(encoder, samples, OneClass(self.centre), recipe)
 
-        outputs = models.logits(self.model, some, device=self.device).double()
+        outputs = self._settled_outputs(self.model, some).double()
         scores = self.measure(outputs, outputs)
         if not scores.std() > 1e-5 * scores.mean() + 1e-10 * self.centre.square().sum():
             raise ValueError(
                 "Deep SVDD collapsed: every training image gets the same score. "
                 "Check that the images differ, or train for fewer epochs."
             )
+
+    def _settled_outputs(self, encoder: nn.Module, x: Tensor) -> Tensor:
+        """φ(x), once batch norm has the statistics of x: a short training leaves them behind."""
+        update_bn(self._batches(x), encoder.to(self.device))
+        return models.logits(encoder.cpu().eval(), x, device=self.device)
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         return (logits - self.centre).square().sum(1)

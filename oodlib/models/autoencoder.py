@@ -30,7 +30,7 @@ def _block(inputs: int, outputs: int) -> list[nn.Module]:
     """No bias and no learned shift: with one, the network could give c whatever its input."""
     return [
         nn.Conv2d(inputs, outputs, 5, padding=2, bias=False),
-        nn.BatchNorm2d(outputs, eps=1e-4, momentum=0.3, affine=False),
+        nn.BatchNorm2d(outputs, eps=1e-4, affine=False),
         nn.LeakyReLU(),
     ]
 

@@ -55,6 +55,7 @@ class Network(Normalized):
         dustbin: Whether it has an output K more, which means "reject".
         classes: The names of the classes that it was trained on.
         input_shape: The shape of one training input; None until it has been trained.
+        trained_on: The `Samples.fingerprint` of the ID data that it was last trained on.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Network(Normalized):
         self.num_classes, self.dustbin = num_classes, dustbin
         self.classes: tuple[str, ...] = ()
         self.input_shape: tuple[int, ...] | None = None
+        self.trained_on: str | None = None
 
     @torch.no_grad()
     def adapt(self, x: Tensor) -> None:

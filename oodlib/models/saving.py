@@ -11,11 +11,12 @@ from oodlib import _devices, _files
 from oodlib.models.network import Network
 
 FORMAT, VERSION = "oodlib-model", 1
+BUILT_FROM = ("architecture", "num_classes", "options", "dustbin")
 
 
 def describe(model: Network) -> dict:
     """Everything but the weights, as plain values."""
-    fields = ("architecture", "num_classes", "options", "dustbin", "classes", "input_shape")
+    fields = (*BUILT_FROM, "classes", "input_shape", "trained_on")
     return {"format": FORMAT, "version": VERSION} | {f: getattr(model, f) for f in fields}
 
 
@@ -26,12 +27,11 @@ def restore(description: dict, weights: dict) -> Network:
     if description["version"] > VERSION:
         raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
     with _devices.seeded(0):
-        model = Network(
-            *(description[f] for f in ("architecture", "num_classes", "options", "dustbin"))
-        )
+        model = Network(*(description[field] for field in BUILT_FROM))
     model.load_state_dict(weights)
     model.classes = tuple(description["classes"])
     model.input_shape = tuple(description["input_shape"] or ()) or None
+    model.trained_on = description.get("trained_on")
     return model.eval()
 
 

@@ -93,6 +93,7 @@ def _working_copy(
         if model.input_shape is None:
             model.adapt(to_float(samples.draw(8 * batch_size(samples.inputs)).inputs))
         model.input_shape, model.classes = tuple(samples.inputs.shape[1:]), samples.classes
+        model.trained_on = samples.fingerprint()
         model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective.prepare(model, samples, outputs)
     return model.train()

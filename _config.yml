@@ -1,0 +1,38 @@
+title: Out-of-distribution detection, checked
+author: the oodlib developers
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [_build, .venv, runs, results, oodlib, tests, "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: auto  # runs only the notebooks that have no outputs
+  timeout: -1
+  stderr_output: remove  # progress bars
+
+bibtex_bibfiles: [book/references.bib]
+
+html:
+  use_repository_button: false
+
+launch_buttons:
+  binderhub_url: ""
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    default_role: code
+    html_css_files: [book.css]
+    html_static_path: [book/_static]
+    html_theme_options:
+      logo: {text: "OOD detection, checked"}
+      navigation_with_keys: false
+    napoleon_use_ivar: true
+    nb_code_prompt_hide: Hide the solution
+    nb_code_prompt_show: Show a solution
+    nb_execution_raise_on_error: true

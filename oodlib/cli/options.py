@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+
+def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
+    """The options of every command that computes."""
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the only source of named sets")
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best one present)")
+    parser.add_argument("--seed", type=int, default=seed, help="fixes the result (default: 0)")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    """The option of every command that prints a table."""
+    parser.add_argument("--json", action="store_true", help="print the table as JSON rows")
+
+
+def add_profile(parser: argparse.ArgumentParser, default: str | None) -> None:
+    """The choice of profile."""
+    text = f"demo, laptop, paper or a TOML file (default: {default or 'demo'})"
+    parser.add_argument("--profile", default=default, help=text)
+
+
+def add_task(parser: argparse.ArgumentParser) -> None:
+    """The ID data, and how to train a classifier on it."""
+    parser.add_argument("task", metavar="DATA", help="the ID data: a name or a path")
+    parser.add_argument("--size", type=int, help="the images' side (default: the model's, or 32)")
+    parser.add_argument(
+        "--network", help="as 'vgg16' or 'densenet depth=40' (default: by the data)"
+    )
+    parser.add_argument("--epochs", type=float, help="(default: the network's recipe)")
+    parser.add_argument("--mirror", action="store_true", help="let training mirror the images")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """A classifier that the user already has."""
+    group = parser.add_argument_group("your own model (without --model, one is trained)")
+    group.add_argument("--model", help="a file from oodlib train, or package.module:factory")
+    for name in ("--mean", "--std"):
+        group.add_argument(name, nargs="+", help="its input normalisation, for pixels in [0, 1]")
+    group.add_argument("--layers", nargs="+", help="its feature layers, by name")
+    group.add_argument("--validation", metavar="DATA", help="ID data that it was not trained on")

@@ -1,0 +1,59 @@
+"""Preparing executed notebooks for their pages, and putting a finished site in its place."""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from oodlib import _files
+
+MANIFEST = ".oodlib-book.json"
+
+
+def stage(executed: Path, target: Path) -> None:
+    """Copy a notebook for the book, moving each figure's alternative text to where it is read."""
+    notebook = json.loads(executed.read_bytes())
+    for cell in notebook["cells"]:
+        if "injected-parameters" in cell["metadata"].get("tags", []):
+            cell["metadata"]["tags"].append("remove-cell")  # the page says what the run used
+        for output in cell.get("outputs", []):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell["metadata"].setdefault("mystnb", {})["image"] = {"alt": alt}
+    target.write_text(json.dumps(notebook), encoding="utf-8")
+
+
+def _manifest(out: Path) -> dict:
+    with suppress(OSError, ValueError):
+        return json.loads((out / MANIFEST).read_bytes())
+    return {"stamp": None, "files": []}
+
+
+def check(out: Path) -> None:
+    """Refuse a folder that holds something other than an earlier book."""
+    _files.check_writable(out)
+    occupied = out.exists() and any(not path.name.startswith(".") for path in out.iterdir())
+    if occupied and not (out / MANIFEST).exists():
+        raise ValueError(f"{out} has files in it, and is not a book. Choose another --out.")
+
+
+def is_current(out: Path, stamp: str) -> bool:
+    """Whether `out` holds the whole of the book with this stamp."""
+    manifest = _manifest(out)
+    return manifest["stamp"] == stamp and all((out / name).exists() for name in manifest["files"])
+
+
+def publish(pages: Path, out: Path, stamp: str) -> None:
+    """Replace the earlier book's files with those in `pages`. Any others in `out` are kept."""
+    files = {file.relative_to(pages).as_posix() for file in pages.rglob("*") if file.is_file()}
+    earlier = set(_manifest(out)["files"])
+
+    def record(stamp: str | None, names: set[str]) -> None:
+        with _files.atomically(out / MANIFEST) as scratch:
+            scratch.write_text(json.dumps({"stamp": stamp, "files": sorted(names)}), "utf-8")
+
+    record(None, earlier | files)  # so that the next build finishes an interrupted one
+    shutil.copytree(pages, out, dirs_exist_ok=True)
+    for name in earlier - files:
+        if (out / name).resolve().is_relative_to(out.resolve()):
+            (out / name).unlink(missing_ok=True)
+    record(stamp, files)

@@ -1,0 +1,7 @@
+"""The book's experiments: a profile's settings in, a tidy table out."""
+
+from oodlib.experiments.comparison import against_paper
+from oodlib.experiments.lab import Lab
+from oodlib.experiments.running import configure, run
+
+__all__ = ["Lab", "against_paper", "configure", "run"]

@@ -1,0 +1,194 @@
+"""`Lab`: one run's settings, with the data and the networks that follow from them."""
+
+import ast
+import dataclasses
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+from torch import nn
+
+from oodlib import _checks, _devices, data, models, training
+from oodlib.data import builtin, catalogue, loading
+from oodlib.experiments import profiles, store
+from oodlib.experiments.settings import Settings, is_none, parse
+
+T = TypeVar("T")
+
+
+def build_network(description: str, num_classes: int, seed: int) -> models.Network:
+    """Build a network from its name and options, as in "densenet depth=22 growth=8"."""
+    name, *options = description.split() or [""]
+    try:
+        values = {key: ast.literal_eval(value) for key, value in (o.split("=") for o in options)}
+    except (ValueError, SyntaxError):
+        raise ValueError(f"Write options as 'densenet depth=22'; got {description!r}.") from None
+    return models.build(name, num_classes, seed=seed, **values)
+
+
+def is_natural(name: str) -> bool:
+    """Whether a set is anything but noise. The papers' averages leave noise out."""
+    return name not in builtin.NOISES
+
+
+class Lab:
+    """What the experiments of one study share. Get one from `configure`.
+
+    Data is loaded, and networks are trained or taken from the store, when first asked for.
+
+    Attributes:
+        settings: The profile's values, with the notebook's parameters laid over them.
+        profile: The profile's name.
+        study: "moons", "abbasi", "sound" or "song".
+    """
+
+    def __init__(self, settings: Settings, profile: str, study: str) -> None:
+        self.settings, self.profile, self.study = settings, profile, study
+        self._memory: dict[Hashable, Any] = {}
+        _devices.choose(settings.device)
+        build_network(settings.network, 2, 0)
+        if study != "moons":
+            if not loading.available(self.task_name):
+                loading.splits(self.task_name)  # raises, and says where to put it
+            self.present(self._wanted())  # raises for a mistyped name
+
+    def __repr__(self) -> str:
+        return f"Lab({self.study!r}, profile={self.profile!r}, task={self.settings.task!r})"
+
+    def replace(self, **parameters: Any) -> "Lab":
+        """A lab with some settings changed, which shares the data already loaded."""
+        changes = {name: parse(name, value) for name, value in parameters.items()}
+        other = Lab(dataclasses.replace(self.settings, **changes), self.profile, self.study)
+        other._memory = self._memory
+        return other
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something of this task once. `key` must cover whatever else it depends on."""
+        key = (self.task_name, self.settings.size, self.settings.paper_sound, key)
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return self._memory[key]
+
+    def _wanted(self) -> tuple[str, ...]:
+        return (*self.settings.outliers, *self.settings.test_sets)
+
+    @property
+    def task_name(self) -> str:
+        """The ID set really used: the task's stand-in where the task is missing."""
+        return "moons" if self.study == "moons" else loading.or_stand_in(self.settings.task)
+
+    def present(self, wanted: Iterable[str]) -> list[str]:
+        """The sets that are here, with stand-ins for those that are not, each counted once."""
+        names = dict.fromkeys(map(loading.or_stand_in, wanted))
+        return [name for name in names if loading.available(name) and name != self.task_name]
+
+    @property
+    def stand_ins(self) -> dict[str, str]:
+        """For each missing set that has a stand-in here, that stand-in."""
+        wanted = () if self.study == "moons" else (self.settings.task, *self._wanted())
+        return {name: used for name in wanted if (used := loading.or_stand_in(name)) != name}
+
+    @property
+    def missing(self) -> list[str]:
+        """The wanted sets that are not here and have no stand-in."""
+        wanted = () if self.study == "moons" else dict.fromkeys(self._wanted())
+        return [name for name in wanted if not loading.available(loading.or_stand_in(name))]
+
+    @property
+    def task(self) -> data.Task:
+        """The ID data."""
+        return self.once("task", lambda: data.task(self.task_name, size=self.settings.size))
+
+    def outliers(self, name: str) -> data.Splits:
+        """The whole of one OOD set, in three splits."""
+        return self.once(("outliers", name), lambda: self.task.outliers(name))
+
+    @property
+    def candidates(self) -> dict[str, data.Splits]:
+        """The outlier sets to choose from, their training splits cut to one size, M."""
+        s = self.settings
+        whole = {name: self.outliers(name) for name in self.present(s.outliers)}
+        if not whole:
+            raise ValueError(f"None of the outlier sets {list(s.outliers)} can be used here.")
+        size = min(s.outlier_samples, *(len(parts.train) for parts in whole.values()))
+        return {
+            name: data.Splits(
+                parts.train.draw(size, seed=s.seed),
+                parts.validation.draw(s.test_samples),
+                parts.test.draw(s.test_samples),
+            )
+            for name, parts in whole.items()
+        }
+
+    def test_set(self, name: str) -> data.Samples:
+        """Up to `test_samples` of one OOD set, none of them ever trained on."""
+        if name in self.present(self.settings.outliers):
+            return self.outliers(name).test.draw(self.settings.test_samples)
+        whole = self.once(("test", name), lambda: self.task.test_set(name))
+        return whole.draw(self.settings.test_samples)
+
+    @property
+    def test_sets(self) -> dict[str, data.Samples]:
+        """The OOD sets to report on: the candidates' test splits, then the other `test_sets`."""
+        return {name: self.test_set(name) for name in self.present(self._wanted())}
+
+    def fingerprints(self) -> dict[str, list[str]]:
+        """A hash of each split of each set that this lab's results depend on."""
+        if self.study == "moons":
+            return {}
+        pools = {name: self.outliers(name) for name in self.present(self.settings.outliers)}
+        parts = {name: [samples] for name, samples in self.test_sets.items()} | {
+            name: [splits.train, splits.validation, splits.test]
+            for name, splits in ({self.task_name: self.task} | pools).items()
+        }
+        return {name: [part.fingerprint() for part in parts[name]] for name in parts}
+
+    def train(
+        self,
+        objective: training.Objective | None = None,
+        *,
+        start: nn.Module | None = None,
+        seed: int | None = None,
+    ) -> nn.Module:
+        """A network trained on the task, through the store.
+
+        It is trained from scratch for `epochs` or, given a `start`, fine-tuned from that for
+        `tuning_steps`. An objective of your own bypasses the store.
+        """
+        s, samples = self.settings, self.task.train
+        seed = s.seed if seed is None else seed
+        model = start or build_network(s.network, len(samples.classes), seed)
+        recipe = training.default_recipe(model, samples)
+        per_epoch = dataclasses.replace(recipe, epochs=1).steps(len(samples))
+        epochs = s.tuning_steps / per_epoch if start else s.epochs or recipe.epochs
+        return store.train(
+            model,
+            samples,
+            objective=objective or training.Plain(),
+            recipe=dataclasses.replace(recipe, epochs=epochs),
+            seed=seed,
+            device=s.device,
+        )
+
+    def vanilla(self) -> nn.Module:
+        """The ordinary classifier, which has seen no outliers."""
+        s = self.settings
+        return self.once(("vanilla", s.network, s.epochs, s.seed, s.device), self.train)
+
+    def retrain(self, objective: training.Objective) -> nn.Module:
+        """The network for another objective: the vanilla one fine-tuned, unless `from_scratch`."""
+        return self.train(objective, start=None if self.settings.from_scratch else self.vanilla())
+
+
+def open_lab(study: str, profile: str, parameters: dict[str, Any]) -> Lab:
+    """The lab for a profile's study, with `parameters` in place of the profile's values."""
+    given = {name: parse(name, value) for name, value in parameters.items() if not is_none(value)}
+    loaded = profiles.load(profile)
+    if study not in loaded.studies:
+        raise _checks.unknown("study", study, loaded.studies)
+    tasks = loaded.studies[study]
+    task = given.setdefault("task", next(iter(tasks)))
+    stood_in_for = (
+        n for n in tasks if n in catalogue.ENTRIES and catalogue.ENTRIES[n].stand_in == task
+    )
+    listed = task if task in tasks else next(stood_in_for, next(iter(tasks)))
+    return Lab(Settings(**(tasks[listed] | given)), loaded.name, study)

@@ -1,0 +1,119 @@
+"""The store: trained networks and finished tables, kept so that nothing is computed twice.
+
+An entry's key covers its own settings, its data and its code, and nothing else. Entries appear
+whole or not at all, a damaged one is computed again, and a lock makes a second process wait for
+the first instead of repeating its work. Deleting the store is always safe.
+"""
+
+import dataclasses
+import hashlib
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from filelock import FileLock
+from torch import nn
+
+from oodlib import _devices, _files, models, training
+from oodlib.data.samples import Samples
+from oodlib.experiments import code
+from oodlib.models.saving import describe
+
+T = TypeVar("T")
+VERSION = 1
+
+
+class _Foreign(Exception):
+    """An ingredient is the user's own code, whose edits we could not notice."""
+
+
+def _plain(value: Any, modules: set[str]) -> Any:
+    """`value` as plain data; the modules that define its classes are added to `modules`."""
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, list | tuple):
+        return [_plain(item, modules) for item in value]
+    if isinstance(value, dict):
+        return [(name, _plain(item, modules)) for name, item in value.items()]
+    if isinstance(value, Samples):
+        return value.fingerprint()
+    if type(value) is models.Network:
+        weights = hashlib.sha256()
+        for tensor in value.state_dict().values():
+            weights.update(tensor.cpu().contiguous().numpy().tobytes())
+        return _plain(describe(value), modules), weights.hexdigest()
+    if dataclasses.is_dataclass(value) and type(value).__module__ in code.SOURCES:
+        modules.add(type(value).__module__)
+        values = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+        return type(value).__name__, _plain(values, modules)
+    raise _Foreign
+
+
+def remember(
+    name: str,
+    ingredients: Any,
+    modules: set[str],
+    compute: Callable[[], T],
+    save: Callable[[T, Path], None],
+    load: Callable[[Path], T],
+) -> T:
+    """The stored result of `compute`, which depends on `ingredients` and on `modules` alone."""
+    try:
+        key = repr((_plain(ingredients, modules), code.digest(modules)))
+    except _Foreign:
+        return compute()
+    folder = _files.cache_folder() / f"store-v{VERSION}"
+    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}-{name}"
+    with ExitStack() as lock:
+        with suppress(OSError):  # a store that cannot be written is reported below
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.enter_context(FileLock(f"{path}.lock"))
+        with suppress(OSError, ValueError):  # absent or damaged
+            return load(path)
+        result = compute()
+        try:
+            with _files.atomically(path) as scratch:
+                save(result, scratch)
+        except OSError as error:
+            warnings.warn(f"Could not keep a result in {folder}: {error}", stacklevel=2)
+        return result
+
+
+def train(
+    model: nn.Module,
+    samples: Samples,
+    *,
+    objective: training.Objective,
+    recipe: training.Recipe,
+    seed: int,
+    device: _devices.Device,
+) -> nn.Module:
+    """`training.train`, done once."""
+    device = _devices.choose(device)
+    return remember(
+        "model.safetensors",
+        (model, samples, objective, recipe, seed, device.type),
+        {training.train.__module__},
+        lambda: training.train(
+            model, samples, objective=objective, recipe=recipe, seed=seed, device=device
+        ),
+        models.save,
+        models.load,
+    )
+
+
+def table(
+    name: str, ingredients: Any, module: str, compute: Callable[[], pd.DataFrame]
+) -> pd.DataFrame:
+    """The table that `compute`, defined in `module`, returns."""
+    return remember(
+        f"{name}.parquet",
+        ingredients,
+        {module},
+        compute,
+        lambda frame, path: frame.to_parquet(path, write_page_checksum=True),
+        lambda path: pd.read_parquet(path, page_checksum_verification=True),
+    )

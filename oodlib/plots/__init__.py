@@ -1,0 +1,29 @@
+"""Figures and tables for the book: a DataFrame in, a Figure out.
+
+A chart draws one panel for each source and task in its table, so the same call shows a single
+run, or our records beside the paper's numbers. Several seeds are averaged.
+"""
+
+from oodlib.plots.charts import bars, bubbles, lines, matrix, scatter
+from oodlib.plots.notebook import describe, describe_records, say, show
+from oodlib.plots.pictures import gallery, neighbours, regions
+from oodlib.plots.scores import histograms, roc
+from oodlib.plots.tables import table
+
+__all__ = [
+    "bars",
+    "bubbles",
+    "describe",
+    "describe_records",
+    "gallery",
+    "histograms",
+    "lines",
+    "matrix",
+    "neighbours",
+    "regions",
+    "roc",
+    "say",
+    "scatter",
+    "show",
+    "table",
+]

@@ -1,0 +1,143 @@
+"""Charts of a results table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from oodlib.plots import panels
+from oodlib.plots.labels import label_points
+from oodlib.plots.vocabulary import COLUMNS, colours, label, metric
+
+
+def _names(metrics: str | Sequence[str]) -> list[str]:
+    return [metrics] if isinstance(metrics, str) else list(metrics)
+
+
+def _layout(
+    table: pd.DataFrame, metrics: list[str], height: float = 2.9
+) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
+    """A panel for each source, task and metric that has rows."""
+    wanted = [
+        (title, name, part[part["metric"] == name])
+        for title, part in panels.parts(table, metrics)
+        for name in metrics
+        if (part["metric"] == name).any()
+    ]
+    if not wanted:
+        return panels.nothing(), []
+    figure, grid = panels.grid(len(wanted), height=height + 0.5 * (len(wanted) <= 2))
+    for axes, (title, _, _) in zip(grid, wanted, strict=True):
+        axes.set_title(title)
+    return figure, [(axes, name, rows) for axes, (_, name, rows) in zip(grid, wanted, strict=True)]
+
+
+@panels.styled
+def scatter(
+    table: pd.DataFrame, x: str, y: str, *, by: str = "outliers", size: str | None = None
+) -> Figure:
+    """One labelled point for each value of `by`, placed by the metrics `x` and `y`."""
+    names = [x, y] + ([size] if size else [])
+    found = [(title, panels.wide(part, by)) for title, part in panels.parts(table, names)]
+    found = [(title, p[names].dropna()) for title, p in found if set(names) <= set(p.columns)]
+    if not found:
+        return panels.nothing()
+    figure, grid = panels.grid(len(found), height=3.5)
+    palette, pending = colours(table[by]), []
+    for axes, (title, points) in zip(grid, found, strict=True):
+        areas = np.full(len(points), 70.0)
+        texts = [label(name) for name in points.index]
+        if size:
+            areas = 20 + 300 * (points[size].to_numpy() / (points[size].max() or 1)) ** 2
+            texts = [f"{t} ({value:.2f})" for t, value in zip(texts, points[size], strict=True)]
+        shades = [palette[name] for name in points.index]
+        axes.scatter(points[x], points[y], areas, shades, alpha=0.8, edgecolors="white")
+        axes.set(title=title, xlabel=metric(x).title, ylabel=metric(y).title)
+        axes.margins(0.22)
+        pending.append((axes, points[[x, y]].to_numpy(), texts, areas))
+    figure.draw_without_rendering()
+    for arguments in pending:
+        label_points(*arguments)
+    return figure
+
+
+def bubbles(table: pd.DataFrame) -> Figure:
+    """The bubble chart of Abbasi et al.: CR against SE, with CD as each bubble's width."""
+    return scatter(table, "se", "cr", size="cd")
+
+
+@panels.styled
+def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outliers") -> Figure:
+    """A bar for each value of `by`, with its interval; a panel for each metric."""
+    figure, layout = _layout(table, _names(metrics), 2.4)
+    for axes, name, rows in layout:
+        means = panels.average(rows, [by])
+        places, palette = np.arange(len(means)), colours(table[by].dropna())
+        axes.barh(places, means["value"], color=[palette[value] for value in means[by]])
+        axes.hlines(places, means["low"], means["high"], color="#E08214", linewidth=2)
+        axes.set_yticks(places, [label(value) for value in means[by]])
+        axes.set(xlabel=metric(name).title, xlim=(0, 100 if metric(name).percent else None))
+        axes.invert_yaxis()
+    return figure
+
+
+@panels.styled
+def lines(
+    table: pd.DataFrame, metrics: str | Sequence[str], *, x: str, by: str, log: bool = False
+) -> Figure:
+    """A line for each value of `by` against the column `x`, with its interval as a band."""
+    figure, layout = _layout(table, _names(metrics))
+    for axes, name, rows in layout:
+        means, palette = panels.average(rows, [by, x]), colours(table[by].dropna())
+        for value, line in means.sort_values(x, kind="stable").groupby(by, sort=False):
+            colour, marker = palette[str(value)], "os^DvPX*"[list(palette).index(str(value)) % 8]
+            axes.plot(line[x], line["value"], marker=marker, ms=4, color=colour, label=label(value))
+            axes.fill_between(line[x], line["low"], line["high"], color=colour, alpha=0.15, lw=0)
+        axes.set(xlabel=COLUMNS.get(x, x), ylabel=metric(name).title)
+        if log:
+            ticks = np.sort(means[x].unique())
+            axes.set_xscale("symlog", linthresh=ticks[ticks > 0].min(initial=1), linscale=0.4)
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            axes.xaxis.set_minor_locator(NullLocator())
+    panels.legend(figure)
+    return figure
+
+
+@panels.styled
+def matrix(
+    table: pd.DataFrame, name: str, *, rows: str = "outliers", columns: str = "ood_set"
+) -> Figure:
+    """A heat map of one metric, in percent."""
+    lengths = [part[rows].nunique() for _, part in panels.parts(table, [name])]
+    figure, layout = _layout(table, [name], 1.6 + 0.27 * max(lengths, default=0))
+    for axes, _, part in layout:
+        values = panels.wide(part, rows, columns)
+        values = values[
+            [c for c in values.index if c in values] + [c for c in values if c not in values.index]
+        ]
+        signed = name.endswith("change")
+        seaborn.heatmap(
+            values.rename(index=label, columns=label).round() + 0.0,  # + 0.0 turns -0 into 0
+            ax=axes,
+            annot=True,
+            fmt="+.0f" if signed else ".0f",
+            annot_kws={"size": 9},
+            cmap="vlag" if signed else "Blues",
+            vmin=-60 if signed else 0,
+            vmax=60 if signed else 100,
+            cbar=False,
+            linewidths=1,
+            xticklabels=True,
+            yticklabels=True,
+        )
+        axes.set(xlabel=COLUMNS.get(columns, columns), ylabel=COLUMNS.get(rows, rows))
+        axes.tick_params(length=0, labelsize=9, labelrotation=0)
+        for text in axes.get_xticklabels():
+            text.set(rotation=40, ha="right", rotation_mode="anchor")
+    if layout:
+        figure.suptitle(metric(name).title)
+    return figure

@@ -1,0 +1,61 @@
+"""Showing figures and sentences in a notebook, so that they read alike in Jupyter and the book."""
+
+import io
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from oodlib.plots.tables import Html
+from oodlib.plots.vocabulary import title
+
+if TYPE_CHECKING:
+    from oodlib.experiments import Lab
+
+
+def say(text: str, *, caption: bool = False) -> None:
+    """Show a sentence, usually one with measured numbers in it."""
+    from IPython.display import display
+
+    display(Html(f"<p>{f'<em>{escape(text)}</em>' if caption else escape(text)}</p>"))
+
+
+def show(figure: Figure, caption: str) -> None:
+    """Show a figure on white, with a caption that is also its alternative text."""
+    from IPython.display import Image, display
+
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=160, facecolor="white", bbox_inches="tight")
+    display(Image(png.getvalue(), width=round(100 * figure.get_figwidth()), alt=caption))
+    say(caption, caption=True)
+
+
+def _substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
+    text = ""
+    for used in dict.fromkeys(stand_ins.values()):
+        wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
+        text += f" {title(used)} stands in for {wanted}."
+    return text + "".join(f" {title(name)} is missing and is left blank." for name in missing)
+
+
+def describe(lab: "Lab") -> None:
+    """Say what this run uses, and name every stand-in and every missing set."""
+    s = lab.settings
+    say(
+        f"This run: profile {lab.profile}, task {title(lab.task_name)}, network {s.network}, "
+        f"seed {s.seed}.{_substitutions(lab.stand_ins, lab.missing)}"
+    )
+
+
+def describe_records(table: pd.DataFrame) -> None:
+    """Say where the rows from `experiments.against_paper` come from: seeds and stand-ins."""
+    for source, rows in table.groupby("source", sort=False) if len(table) else ():
+        if source != "Paper":
+            pairs = {pair for note in rows["note"].unique() for pair in note.split()}
+            seeds = rows["seed"].nunique()
+            say(
+                f"{source}: {'one seed, so provisional' if seeds == 1 else f'{seeds} seeds'}."
+                + _substitutions(dict(pair.split(">") for pair in sorted(pairs)))
+            )

@@ -1,0 +1,106 @@
+"""Pictures of inputs: rows of images, and points in the plane."""
+
+from collections.abc import Mapping
+
+import torch
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from torch import Tensor, nn
+
+from oodlib import models
+from oodlib.coverage import Coverage
+from oodlib.data.samples import Samples, labels_of, to_float
+from oodlib.plots import panels
+from oodlib.plots.vocabulary import INK, label
+
+REACH = 3.5
+MOONS = ("#0072B2", "#E69F00")
+REGIONS = ListedColormap(["#CFE4F2", "#FBE9C2", "#DDDDDD"])
+
+
+@panels.styled
+def gallery(rows: Mapping[str, Tensor], *, count: int = 10) -> Figure:
+    """A labelled row for each entry, showing its first `count` images or spectrograms."""
+    count = min(count, max(map(len, rows.values())))
+    height, width = next(iter(rows.values())).shape[2:]
+    side = min(1.0, 6 / count)
+    size = (1.6 + side * count, len(rows) * (side * height / width + 0.06))
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(rows), squeeze=False)[:, 0]
+    for axes, (name, images) in zip(grid, rows.items(), strict=True):
+        for place, image in enumerate(to_float(images[:count]).detach().cpu()):
+            extent = (place, place + 0.96, 0, 0.96 * height / width)
+            if len(image) == 1:
+                axes.imshow(image[0], "magma", vmin=0, vmax=1, origin="lower", extent=extent)
+            else:
+                axes.imshow(image.permute(1, 2, 0), extent=extent, interpolation="nearest")
+        axes.set(xlim=(0, count), xticks=[], yticks=[], frame_on=False)
+        axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
+    return figure
+
+
+def _plane(axes: Axes, title: str, outliers: Samples | None) -> None:
+    if outliers is not None:
+        axes.scatter(*outliers.inputs.T, s=8, c=INK, marker="x", lw=0.6, label="Outliers")
+    axes.set(title=title, aspect="equal", xlabel="x₁", ylabel="x₂")
+    axes.label_outer()
+
+
+@panels.styled
+def regions(
+    networks: Mapping[str, nn.Module],
+    samples: Samples,
+    *,
+    outliers: Mapping[str, Samples] | None = None,
+    probes: Tensor | None = None,
+    reach: float = REACH,
+) -> Figure:
+    """What each network predicts over the plane; grey is the dustbin.
+
+    `outliers` holds, under a network's name, those that it was trained on. Each of the `probes`
+    is marked with the network's confidence there.
+    """
+    figure, grid = panels.grid(len(networks), columns=3, height=3.3 if len(networks) > 1 else 4.2)
+    axis = torch.linspace(-reach, reach, 240)
+    for axes, (name, network) in zip(grid, networks.items(), strict=True):
+        classes = models.logits(network, torch.cartesian_prod(axis, axis)).argmax(1).view(240, 240)
+        extent = (-reach, reach, -reach, reach)
+        axes.imshow(classes.T, REGIONS, vmin=0, vmax=2, origin="lower", extent=extent)
+        for index, colour in enumerate(MOONS):
+            points = samples.inputs[labels_of(samples) == index]
+            axes.scatter(*points.T, s=4, c=colour, label=samples.classes[index].capitalize())
+        if probes is not None:
+            axes.scatter(
+                *probes.T, s=70, c="#CC3311", marker="*", edgecolors="white", label="Probes"
+            )
+            confidences = models.logits(network, probes).softmax(1).amax(1)
+            for (x, y), confidence in zip(probes.tolist(), confidences, strict=True):
+                backing = {"fc": "white", "ec": "none", "pad": 0.8, "alpha": 0.85}
+                place = (min(x, reach - 0.8), y + (0.35 if y > 0 else -0.75))
+                axes.text(*place, f"{confidence:.0%}", size=8, ha="center", bbox=backing)
+        _plane(axes, label(name), (outliers or {}).get(name))
+    panels.legend(figure, columns=4)
+    return figure
+
+
+@panels.styled
+def neighbours(
+    samples: Samples, outliers: Mapping[str, Samples], measured: Mapping[str, Coverage]
+) -> Figure:
+    """For each outlier set in the plane: a line from every outlier to its nearest ID samples."""
+    figure, grid = panels.grid(len(outliers), height=3.9)
+    for axes, (name, points) in zip(grid, outliers.items(), strict=True):
+        result = measured[name]
+        ends = samples.inputs[result.neighbours]
+        starts = points.inputs[:, None].expand_as(ends)
+        x, y = torch.stack([starts, ends]).flatten(1, 2).unbind(2)
+        axes.plot(x, y, color="0.6", lw=0.3, alpha=0.4, zorder=0)
+        covered = samples.inputs[result.neighbours.unique()]
+        axes.scatter(*samples.inputs.T, s=6, c="#9ECAE1", label="ID samples")
+        axes.scatter(*covered.T, s=14, c="#CC3311", label="Covered ID samples")
+        numbers = f"SE {result.se:.2f}, CR {result.cr:.1%}, CD {result.cd:.2f}"
+        _plane(axes, f"{label(name)}\n{numbers}", points)
+        axes.set(xlim=(-2.5, 3.7), ylim=(-2.3, 2.1))
+    panels.legend(figure)
+    return figure

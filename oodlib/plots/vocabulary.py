@@ -1,0 +1,125 @@
+"""What things are called and which colour they get, the same in every chapter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import PurePath
+
+from oodlib.data import catalogue
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric's name, the arrow that points to better values, and how to print it."""
+
+    name: str
+    better: str = ""
+    percent: bool = True
+    digits: int = 1
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.percent else 1
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}{' (%)' * self.percent} {self.better}".strip()
+
+
+METRICS = {
+    "accuracy": Metric("ID accuracy", "↑"),
+    "rejection": Metric("ID rejected", "↓"),
+    "error": Metric("Error", "↓"),
+    "probes_rejected": Metric("Probes rejected, of 4", "↑", False, 0),
+    "probe_confidence": Metric("Confidence at the probes"),
+    "se": Metric("SE (nats)", "↑", False, 2),
+    "cr": Metric("CR", "↑"),
+    "cd": Metric("CD", "", False, 2),
+    "protectiveness": Metric("P", "↑"),
+    "rank": Metric("Rank", "↓", False, 0),
+    "cr_order": Metric("Order by CR (Spearman)", "↑", False, 2),
+    "cd_order": Metric("Order by CD (Spearman)", "↑", False, 2),
+    "ood_rejection": Metric("OOD rejected", "↑"),
+    "mean_ood_rejection": Metric("Natural OOD rejected", "↑"),
+    "unseen_ood_rejection": Metric("Unseen OOD rejected", "↑"),
+    "matched_rejection": Metric("OOD rejected at 95% TPR", "↑"),
+    "unseen_matched_rejection": Metric("Unseen OOD rejected at 95% TPR", "↑"),
+    "id_gap": Metric("ID gap, Eq. 5", "↓"),
+    "worst_ood_gap": Metric("Worst OOD gap, Eq. 6", "↓"),
+    "ood_gap": Metric("OOD gap, Eq. 7", "↓"),
+    "criterion": Metric("Criterion, Eq. 8", "↓"),
+    "id_validation_error": Metric("ID validation error", "↓"),
+    "ood_validation_error": Metric("OOD validation error", "↓"),
+    "auroc": Metric("AUROC", "↑"),
+    "fpr": Metric("FPR at 95% TPR", "↓"),
+    "unseen_auroc": Metric("AUROC on unseen sets", "↑"),
+    "unseen_fpr": Metric("FPR on unseen sets", "↓"),
+}
+
+COLUMNS = {
+    "outliers": "Outlier set",
+    "ood_set": "Tested on",
+    "series": "Network",
+    "k": "Neighbours, k",
+    "alpha": "Attack size α (pixel range 0 to 1)",
+}
+
+TITLES = {
+    "": "None (vanilla)",
+    "gaussian": "Gaussian noise",
+    "gaussian-narrow": "Gaussian noise",
+    "uniform": "Uniform noise",
+    "most": "A-CNN, most protective set",
+    "least": "A-CNN, least protective set",
+    "fgs": "FGS examples",
+    "most-protective": "Most protective set",
+    "moons": "Two moons",
+}
+
+# Paul Tol's colour-blind-safe "muted" scheme. Sets that never share a chart may share a colour.
+INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
+SAND, ROSE, WINE, PURPLE, GREY = "#DDCC77", "#CC6677", "#882255", "#AA4499", "#888888"
+INK = "#222222"
+_WEARERS = {
+    INDIGO: "cifar100 cifar100-disjoint glyphs esc50 synth-effects most most-protective surrounding",
+    CYAN: "cifar10 faces",
+    TEAL: "tiny-imagenet letters",
+    GREEN: "lsun intel-scenes photos tut",
+    OLIVE: "isun surfaces textures",
+    SAND: "scribbles synth-voices",
+    ROSE: "svhn gtsrb10 dashes speech-commands synth-beeps least collapsed",
+    WINE: "fgs mnist",
+    PURPLE: "uniform",
+    GREY: "gaussian gaussian-narrow white-noise",
+}
+COLOURS = {name: colour for colour, names in _WEARERS.items() for name in names.split()}
+COLOURS |= dict.fromkeys(["", "vanilla", "ID"], INK)
+
+
+def metric(name: str) -> Metric:
+    """How to show a metric. One that we do not know is shown as it is."""
+    return METRICS.get(name, Metric(name, percent=False, digits=3))
+
+
+def title(value: object) -> str:
+    """The name that a reader sees for a set, a network or any other value in a table."""
+    if not isinstance(value, str):
+        return f"{value:g}" if isinstance(value, float) else str(value)
+    if value in TITLES or value in catalogue.ENTRIES:
+        return TITLES.get(value) or catalogue.ENTRIES[value].title
+    if PurePath(value).is_absolute():  # the rest of a path is nobody else's business
+        return "/".join(PurePath(value).parts[1:][-2:])
+    return value[0].upper() + value[1:] if value in COLOURS else value
+
+
+def label(value: object) -> str:
+    """`title`, for matplotlib, which would take a name between dollar signs for a formula."""
+    return title(value).replace("$", r"\$")
+
+
+def colours(values: Iterable[str]) -> dict[str, str]:
+    """Each value's own colour, and for a value that has none, one that is still free."""
+    values = list(dict.fromkeys(values))
+    taken = {COLOURS.get(value) for value in values}
+    spare = cycle([colour for colour in _WEARERS if colour not in taken] or _WEARERS)
+    return {value: COLOURS.get(value) or next(spare) for value in values}

@@ -1,0 +1,43 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from oodlib import attacks, models
+from oodlib.attacks.projected import descend, margin
+
+
+def test_cross_entropy_is_the_softplus_of_the_margin():
+    logits, y = torch.tensor([[2.0, 1, -1], [0, 3, 5]]), torch.tensor([0, 1])
+    assert torch.allclose(
+        F.softplus(margin(logits, y)), F.cross_entropy(logits, y, reduction="none")
+    )
+
+
+def test_on_a_linear_model_it_finds_the_worst_corner():
+    x = torch.tensor([[5000.0, 0, 1], [0, 5, 0]])
+    moved = attacks.pgd(nn.Identity(), x, [0, 1], epsilon=0.5)
+    assert torch.equal(moved - x, torch.tensor([[-0.5, 0.5, 0.5], [0.5, -0.5, 0.5]]))
+
+
+def test_the_best_iterate_is_kept_not_the_last():
+    def goal(x, labels):
+        return (x[:, 0] - 1).abs(), torch.zeros(len(x), dtype=torch.bool)
+
+    x = torch.tensor([[0.0], [1.0]])
+    best = descend(goal, x, torch.zeros(2), torch.full((2, 1), 0.25), 9, [0.5, 5], x.device)
+    assert best[:, 0].tolist() == [0.75, 1]
+
+
+def test_it_is_stronger_than_one_step_and_stays_in_its_box(classifier, digits):
+    x, y = digits.test.inputs[::10] / 255, digits.test.labels[::10]
+
+    def accuracy(inputs):
+        return (models.logits(classifier, inputs).argmax(1) == y).double().mean()
+
+    moved = attacks.pgd(classifier, x, y, epsilon=0.1)
+    assert (moved - x).abs().max() <= 0.10001 and moved.min() >= 0 and moved.max() <= 1
+    assert accuracy(moved) < accuracy(attacks.fgs(classifier, x, y, epsilon=0.1)) < accuracy(x)
+    assert torch.equal(attacks.pgd(classifier, x, y, epsilon=0), x)
+    with pytest.raises(ValueError, match="label 10"):
+        attacks.pgd(classifier, x, y + 1, epsilon=0.1)

@@ -50,6 +50,11 @@ class Task(Splits):
         split = next((name for name in ("test", "validation", "train") if name in present), None)
         return self._load(source, split)
 
+    def pool(self, source: loading.Source) -> Samples:
+        """An OOD set that is only trained on: its training split, or all of it if it has none."""
+        self._check(source)
+        return self._load(source, _training_split(loading.splits(source)))
+
     def _check(self, source: loading.Source) -> None:
         if _identity(source) == _identity(self.name):
             raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")

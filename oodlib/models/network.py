@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices
+from oodlib.models.audio_cnn import AudioCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
 from oodlib.models.small import MLP, TinyCNN
@@ -21,6 +22,7 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "vgg16": VGG16,
     "wide-resnet": WideResNet,
     "densenet": DenseNet,
+    "audio-cnn": AudioCNN,
 }
 NAMES = tuple(ARCHITECTURES)
 
@@ -85,8 +87,8 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
         name: One of `NAMES`.
         num_classes: K, the number of ID classes. The dustbin objective adds its own output.
         seed: Fixes the initial weights.
-        **options: "mlp" takes `inputs` and `width`; "tiny-cnn" `width`; "fastnet" `widths`;
-            "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
+        **options: "mlp" takes `inputs` and `width`; "tiny-cnn" and "audio-cnn" `width`;
+            "fastnet" `widths`; "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
     """
     if name not in ARCHITECTURES:
         raise _checks.unknown("network", name, NAMES)

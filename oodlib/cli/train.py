@@ -34,6 +34,7 @@ def _check_out(path: Path) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from oodlib import _devices, metrics, models, training
     from oodlib.cli import subject
+    from oodlib.experiments import store
 
     device = _devices.choose(arguments.device)
     _checks.whole("--seed", arguments.seed, 0)
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     model, recipe = subject.untrained(arguments, task)
 
     started = time.monotonic()
-    trained = training.train(
+    trained = store.train(
         model, task.train, objective=objective, recipe=recipe, seed=arguments.seed, device=device
     )
     models.save(trained, arguments.out)

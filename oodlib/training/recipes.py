@@ -81,7 +81,10 @@ class Recipe:
 RECIPES = {
     "mlp": Recipe(epochs=100, learning_rate=1e-2, batch_size=100),
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
-    "fastnet": Recipe(epochs=6, optimizer="muon", learning_rate=0.1, warmup=0, batch_size=256),
+    "fastnet": Recipe(
+        epochs=6, optimizer="muon", learning_rate=0.1, warmup=0, batch_size=256, shift=1
+    ),
+    "audio-cnn": Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0),
     "vgg16": Recipe(epochs=50, optimizer="sgd", learning_rate=0.01, weight_decay=1e-4, shift=0),
     "wide-resnet": Recipe(
         epochs=200, optimizer="sgd", learning_rate=0.1, weight_decay=2e-4, batch_size=128, shift=4
@@ -96,10 +99,15 @@ def default_recipe(model: nn.Module, samples: Samples) -> Recipe:
     An untrained network gets its architecture's, for at least 200 steps however few the samples.
     A trained one is fine-tuned for 120 steps at a lower rate. Any other model gets AdamW.
     """
-    ours = isinstance(model, Network)
-    recipe = RECIPES.get(model.architecture, Recipe()) if isinstance(model, Network) else Recipe()
+    if isinstance(model, Network):
+        return adapted(RECIPES[model.architecture], samples, trained=model.input_shape is not None)
+    return adapted(Recipe(), samples, trained=False)
+
+
+def adapted(recipe: Recipe, samples: Samples, *, trained: bool) -> Recipe:
+    """A recipe made long enough for these samples, or short and gentle for a trained network."""
     per_epoch = max(1, len(samples) // recipe.batch_size)
-    if ours and model.input_shape is not None:
+    if trained:
         rate = recipe.learning_rate * 0.3
         return replace(recipe, epochs=TUNING_STEPS / per_epoch, learning_rate=rate)
     return replace(recipe, epochs=max(recipe.epochs, MIN_STEPS / per_epoch))

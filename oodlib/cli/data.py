@@ -52,8 +52,8 @@ def _row(name: str) -> dict[str, object]:
         status = "on first use"
     else:
         status = "missing" if download is None else "by hand" if download.by_hand else "to fetch"
-    if replaced := [other for other, e in catalogue.ENTRIES.items() if e.stand_in == name]:
-        needed_by = f"stand-in for {', '.join(replaced)}"
+    if replaced := [other for other, e in catalogue.ENTRIES.items() if name in e.stand_ins]:
+        needed_by = "; ".join(filter(None, [needed_by, f"stand-in for {', '.join(replaced)}"]))
     return {
         "name": name,
         "status": status,

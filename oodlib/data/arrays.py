@@ -47,16 +47,24 @@ def _members(file: Path) -> list[Stored]:
         return [Stored(file, name[:-4]) for name in archive.namelist() if name.endswith(".npy")]
 
 
+def _meaning(name: str) -> tuple[str | None, str | None]:
+    """The split and the role that a name like ``x_train`` gives, or None for either."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+    return split, ROLES.get("_".join(word for word in words if word not in SPLIT_NAMES))
+
+
 def parts(path: Path) -> Parts:
     """The splits of one file, or of a folder of files like ``x_train.npy`` or ``test.npz``."""
-    files = [path] if path.is_file() else sorted(path.glob("[!.]*.np[yz]"))
+    files = [path] if path.is_file() else sorted(path.glob("[!.]*.[nN][pP][yYzZ]"))
     arrays = [array for file in files for array in _members(file)]
     found: dict[tuple[str | None, str], Stored] = {}
     for array in arrays:
-        name = array.key if path.is_file() else f"{array.file.stem}_{array.key}"
-        words = re.findall(r"[^\W_]+", name.lower())
-        split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
-        role = ROLES.get("_".join(word for word in words if word not in SPLIT_NAMES))
+        split, role = _meaning(array.key)
+        if path.is_dir():  # the file's name counts too, and decides for an unnamed array
+            file_split, file_role = _meaning(array.file.stem)
+            split = split or file_split
+            role = role if array.key and not (file_role and array.key == "arr_0") else file_role
         if len(arrays) == 1:
             role = "inputs"
         if role and found.setdefault((split, role), array) != array:

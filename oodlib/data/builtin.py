@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from oodlib.data import images, strokes, synthesis
-from oodlib.data.listing import Listing
+from oodlib.data.listing import Listing, check_memory
 from oodlib.data.samples import Samples, as_tensor
 from oodlib.data.sounds import SoundFormat
 
@@ -23,7 +23,12 @@ Maker = Callable[[str, int, np.random.Generator], Samples]  # split, size, gener
 SoundMaker = Callable[[str, SoundFormat, np.random.Generator], Listing]
 
 
+def _check_memory(count: int, size: int) -> None:
+    check_memory(count * 3 * size**2, f"{count:,} images of {size} x {size}")
+
+
 def _resized(pictures: list[np.ndarray] | np.ndarray, size: int) -> np.ndarray:
+    _check_memory(len(pictures), size)
     return np.stack([images.resize(Image.fromarray(picture), size) for picture in pictures])
 
 
@@ -78,6 +83,7 @@ def _noise(spread: float | None, split: str, size: int, rng: np.random.Generator
     """Independent values: Gaussian about mid-grey and clipped, or uniform without a `spread`."""
     count = 12_000 if split == "train" else 2_000
     count = min(count, max(1_000, count * 32**2 // size**2))  # large images would fill the memory
+    _check_memory(count, size)
     pixels = np.empty((count, 3, size, size), np.uint8)
     for image in pixels:
         if spread is None:

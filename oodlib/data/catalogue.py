@@ -99,6 +99,10 @@ ENTRIES = {
     "esc50": Entry("ESC-50", SOUND, "sounds", freesound=True),
     "speech-commands": Entry("Speech Commands", SOUND, "sounds"),
     "tut": Entry("TUT scenes", SOUND, "sounds"),
+    "tut-2016-evaluation": Entry("TUT scenes (evaluation)", kind="sounds"),
+    "tut-2016-events": Entry("TUT events 2016", kind="sounds"),
+    "tut-2017": Entry("TUT scenes 2017", kind="sounds"),
+    "tut-2017-events": Entry("TUT events 2017", kind="sounds"),
 }
 
 # Model-labelled, like most of overlaps.csv.

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tarfile
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from oodlib.data.listing import Parts, reading
 from oodlib.data.sources import DOWNLOADS, File
 
 ARCHIVES = (".tar", ".tar.gz", ".tgz", ".zip")
+TIMEOUT = 60  # seconds of silence from a server
 
 
 def data_folder() -> Path:
@@ -85,7 +87,11 @@ def _install(files: tuple[File, ...], own: Path, scratch: Path) -> None:
     paths, downloaded = [], []
     for file in files:
         if path := _at_hand(file, own):
-            _verify(file, path)
+            if not _genuine(file, path):
+                raise ValueError(
+                    f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
+                    "again, or, if you trust it, unpack it there yourself."
+                )
         else:
             downloaded.append(path := _download(file, own, scratch))
         paths.append(path)
@@ -97,6 +103,7 @@ def _install(files: tuple[File, ...], own: Path, scratch: Path) -> None:
         if not layouts.find(own.name, scratch):
             raise ValueError(f"{archives[0]} does not hold {own.name} in the layout we expect.")
         own.mkdir(exist_ok=True)
+        shutil.rmtree(own / UNPACKED, ignore_errors=True)  # what is left of an earlier fetch
         os.replace(scratch / UNPACKED, own / UNPACKED)
         for archive in downloaded:
             archive.unlink()
@@ -108,27 +115,34 @@ def _at_hand(file: File, own: Path) -> Path | None:
     return next((place / file.name for place in places if (place / file.name).is_file()), None)
 
 
-def _verify(file: File, path: Path) -> None:
+def _genuine(file: File, path: Path) -> bool:
     import pooch
 
     algorithm, _, expected = file.checksum.partition(":")
-    if pooch.file_hash(str(path), algorithm) != expected:
-        raise ValueError(
-            f"{path} does not have the checksum {file.checksum}. Delete it and fetch it again, "
-            "or, if you trust it, unpack it there yourself."
-        )
+    if pooch.file_hash(str(path), algorithm) == expected:
+        return True
+    if file.clips and zipfile.is_zipfile(path):
+        with reading(path), zipfile.ZipFile(path) as zipped:
+            clips = sum(name.endswith(".wav") for name in zipped.namelist())
+        if clips == file.clips:
+            message = f"{file.name} has a new checksum, but still holds {clips:,} clips: using it."
+            warnings.warn(message, stacklevel=2)
+            return True
+    return False
 
 
 def _download(file: File, own: Path, scratch: Path) -> Path:
     import pooch
 
-    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16)
+    scratch.mkdir(exist_ok=True)
+    download = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT)
     try:
-        pooch.retrieve(file.url, file.checksum, file.name, scratch, downloader=downloader)
-    except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong checksum
-        cause = error if isinstance(error, OSError) else "what arrived has the wrong checksum"
+        download(file.url, str(scratch / file.name), None)
+        if not _genuine(file, scratch / file.name):
+            raise ValueError("what arrived has the wrong checksum")
+    except (OSError, ValueError) as error:
         raise ValueError(
-            f"Could not download {file.name} ({cause}). Try again, or get it from {file.url} "
+            f"Could not download {file.name} ({error}). Try again, or get it from {file.url} "
             f"yourself, save it as {own / file.name} and run `oodlib data fetch {own.name}`."
         ) from error
     own.mkdir(exist_ok=True)

@@ -1,7 +1,9 @@
 """Folders of image or sound files: one folder for each class, or no labels at all."""
 
 import os
+import re
 import unicodedata
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,14 +22,19 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-def files(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
-    """The files of the given types in `folder` and below it."""
+def files(
+    folder: Path, suffixes: Collection[str] = SUFFIXES, visiting: tuple[Path, ...] = ()
+) -> Iterator[Path]:
+    """The files of the given types in `folder` and below it. No link is followed in a circle."""
+    visiting += (folder.resolve(),)
     for entry in _entries(folder):
         if not entry.is_dir():
             if os.path.splitext(entry.name)[1].lower() in suffixes:
                 yield folder / entry.name
-        elif not (entry.is_symlink() and folder.resolve().is_relative_to(Path(entry).resolve())):
-            yield from files(folder / entry.name, suffixes)
+        elif not entry.is_symlink() or not any(
+            above.is_relative_to(Path(entry).resolve()) for above in visiting
+        ):
+            yield from files(folder / entry.name, suffixes, visiting)
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -65,17 +72,48 @@ def read(folder: Path, training: Path | None = None) -> Listing:
     return of_files(paths, folder, [composed(path.parts[depth]) for path in paths], classes)
 
 
+def _splits_among(inside: list[Path]) -> dict[str, Path]:
+    """The folders that are splits: train/ and test/, or namesakes like seg_train/ and seg_test/."""
+    families: dict[tuple[str, ...], list[tuple[str, Path]]] = {}
+    for path in inside:
+        words = re.findall(r"[^\W\d_]+|\d+", path.name.lower())
+        if split := next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None):
+            rest = tuple(word for word in words if word not in SPLIT_NAMES)
+            families.setdefault(rest, []).append((split, path))
+    # Without a namesake, bullet_train/ and test_tube/ are classes.
+    found = families.get(()) or [pair for own in families.values() if own[1:] for pair in own]
+    # Among bus/ and car/, so is a train/ that holds only files.
+    if len(found) == 1 < len(inside) and not subfolders(found[0][1]):
+        return {}
+    splits: dict[str, Path] = {}
+    for split, path in found:
+        if splits.setdefault(split, path) != path:
+            raise ValueError(f"Both {splits[split]} and {path} could be the {split} split.")
+    return splits
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Unpacking train.zip into a folder of its own gives train/train/."""
+    inner = folder / folder.name
+    return inner if subfolders(folder) == [inner] and folder not in _parents(folder) else folder
+
+
+def _parents(folder: Path) -> Iterator[Path]:
+    return (file.parent for file in files(folder))
+
+
 def parts(folder: Path) -> Parts:
     """The splits of a folder, or nothing if it holds no images or sounds."""
     inside = subfolders(folder)
-    found = {SPLIT_NAMES[p.name.lower()]: p for p in inside if p.name.lower() in SPLIT_NAMES}
-    # Among bus/ and car/, a train/ that holds only files is a class, not a split.
-    if len(found) == 1 < len(inside) and not any(map(subfolders, found.values())):
-        found = {}
-    if found:
+    if found := _splits_among(inside):
+        if others := [path.name for path in inside if path not in found.values()]:
+            warnings.warn(
+                f"Not splits, so left out of {folder}: {', '.join(others)}.", stacklevel=2
+            )
+        found = {split: _unwrapped(path) for split, path in found.items()}
         return {split: partial(read, path, found.get("train")) for split, path in found.items()}
-    if len(inside) == 1 and all(file.parent != folder for file in files(folder)):
+    if len(inside) == 1 and folder not in _parents(folder):
         wrapped = parts(inside[0])  # unpacking an archive often adds a folder around the splits
-        if None not in wrapped:
+        if None not in wrapped or inside[0].name == folder.resolve().name:
             return wrapped
     return {None: partial(read, folder)} if any(files(folder)) else {}

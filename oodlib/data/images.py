@@ -47,8 +47,10 @@ def decode(source: Path | IO[bytes] | np.ndarray, size: int, name: str) -> np.nd
         return resize(_as_shown(Image.fromarray(source)), size)
     try:
         with Image.open(source) as opened:
+            if opened.format == "EPS":  # whatever its suffix, Pillow would have Ghostscript run it
+                raise ValueError("it is a PostScript program. Export it as PNG.")
             if opened.width * opened.height > MAX_PIXELS:
                 raise ValueError(f"it is over the limit of {MAX_PIXELS:,} pixels. Shrink it.")
             return resize(_as_shown(ImageOps.exif_transpose(opened)), size)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except Exception as error:  # Pillow's decoders raise errors of every kind on damaged input
         raise ValueError(f"Cannot read the image {name}: {error}") from error

@@ -8,6 +8,7 @@ from oodlib.data import folders
 from oodlib.data import official_images as images
 from oodlib.data import official_sounds as sounds
 from oodlib.data.listing import Parts
+from oodlib.data.sources import TUT
 
 UNPACKED = "unpacked"  # where a download's archives end up, inside the set's own folder
 
@@ -34,7 +35,7 @@ class Layout(NamedTuple):
         return next((root for root in roots if root.is_dir() and any(root.glob(self.marker))), None)
 
 
-TUT = "TUT-acoustic-scenes-2016-development"
+URBAN = ("audio", "UrbanSound8K/audio", ".", "UrbanSound8K")  # some copies leave out audio/
 COMMANDS = ("speech_commands_v0.02", "SpeechCommands/speech_commands_v0.02")
 IMAGENETTES = ("imagenette2-160", "imagenette2-320", "imagenette2")
 
@@ -55,10 +56,10 @@ LAYOUTS = (
     Layout("imagenet", images.imagenet_by_class, "n01484850", ("val",)),
     Layout("imagenette", images.imagenette, "val", IMAGENETTES),
     Layout("random-images-300k", images.random_images, "300K_random_images.npy", (".",)),
-    Layout("urbansound8k", sounds.urbansound8k, "audio/fold10/*-*-*-*.wav", (".", "UrbanSound8K")),
+    Layout("urbansound8k", sounds.urbansound8k, "fold10/*-*-*-*.wav", URBAN),
     Layout("esc50", sounds.esc50, "meta/esc50.csv", (".", "ESC-50-master", "ESC-50")),
     Layout("speech-commands", sounds.speech_commands, "testing_list.txt", (".", *COMMANDS)),
-    Layout("tut", sounds.tut, "meta.txt", (TUT,)),
+    *(Layout(name, sounds.tut, "audio", (prefix,)) for name, (prefix, *_) in TUT.items()),
 )
 
 

@@ -1,8 +1,10 @@
 """What every reader returns: a list of one split's samples, before any of them is decoded."""
 
+import codecs
 import hashlib
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +19,7 @@ from oodlib.data import images, sounds
 from oodlib.data.samples import Samples
 
 MAX_GB = 4.0
+ROW = re.compile(r'[\s",;]*([^\s",;]+)[\s",;]+([^\t",;]+)')
 SPLIT_NAMES = {
     "train": "train",
     "training": "train",
@@ -128,3 +131,17 @@ def reading(file: Path) -> Iterator[None]:
     except Exception as error:
         cause = f"it has no entry {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"Cannot read {file}: {cause}") from error
+
+
+def read_text(file: Path) -> str:
+    """A list that comes with a set, also after Windows or a spreadsheet has saved it again."""
+    with reading(file):
+        raw = file.read_bytes()
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return raw.decode("utf-16" if utf16 else "utf-8-sig", errors="replace").replace("\\", "/")
+
+
+def table(file: Path) -> dict[str, str]:
+    """The first two columns of a list, as a dictionary. The first holds no separator."""
+    rows = (ROW.match(line) for line in read_text(file).splitlines())
+    return {row[1]: row[2].strip() for row in rows if row}

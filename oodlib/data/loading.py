@@ -93,7 +93,9 @@ def _parts(source: Source) -> Parts:
 
 def splits(source: Source) -> tuple[str, ...]:
     """The splits that a source comes with; none for a plain folder."""
-    return builtin.SPLITS if source in builtin.SETS else tuple(filter(None, _parts(source)))
+    if is_named(source) and source in builtin.SETS:
+        return builtin.SPLITS
+    return tuple(filter(None, _parts(source)))
 
 
 def _chosen(source: Source, split: str | None, present: tuple[str | None, ...]) -> str | None:
@@ -109,7 +111,7 @@ def _chosen(source: Source, split: str | None, present: tuple[str | None, ...]) 
 
 def listing(source: Source, split: str | None, sound: SoundFormat | None = None) -> Listing:
     """One split, not yet decoded, of any source but the built-in images."""
-    if source in builtin.SOUNDS:
+    if is_named(source) and source in builtin.SOUNDS:
         name, split = str(source), str(_chosen(source, split, builtin.SPLITS))
         return builtin.SOUNDS[name](split, _format(sound), builtin.generator(name, split))
     parts = _parts(source)

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from oodlib.data import arrays, folders, pickles
-from oodlib.data.listing import Listing, Parts, reading
+from oodlib.data.listing import Listing, Parts, read_text, reading, table
 
 DIGITS = tuple("0123456789")
 
@@ -82,24 +82,16 @@ def mnist(root: Path) -> Parts:
     return {s: partial(_mnist, root, p) for s, p in prefixes.items() if any(root.glob(f"{p}-*"))}
 
 
-def table(file: Path) -> dict[str, str]:
-    """The first two columns of a tab-separated file, as a dictionary."""
-    with reading(file):
-        lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    rows = (line.split("\t" if "\t" in line else None) for line in lines)
-    return {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
-
-
 def _tiny_imagenet(root: Path, split: str) -> Listing:
     words = table(root / "words.txt") if (root / "words.txt").is_file() else {}
     ids = sorted(path.name for path in root.glob("train/n*"))
-    names = {wnid: f"{wnid} {words.get(wnid, '').split(',')[0]}".strip() for wnid in ids}
+    names = {wnid: f"{wnid} {words.get(wnid, '')}".strip() for wnid in ids}
     folder = root / split
     files = list(folders.files(folder))
     annotations = folder / "val_annotations.txt"
     # Training images lie in class folders, and many people sort the validation images so too.
     annotated = table(annotations) if (folder / "images").is_dir() else {}
-    wnids = [annotated.get(file.name) or file.relative_to(folder).parts[0] for file in files]
+    wnids = [annotated.get(file.name, "")[:9] or file.parts[len(folder.parts)] for file in files]
     for file, wnid in zip(files, wnids, strict=True):
         if wnid not in names:
             raise ValueError(f"Neither its folder nor {annotations} gives {file} a known class.")
@@ -113,10 +105,8 @@ def tiny_imagenet(root: Path) -> Parts:
 
 def _voc_images(root: Path, split: str) -> dict[Path, str]:
     """Each whole image, and the objects in it: "dog+person"."""
-    with reading(index := root / "ImageSets" / "Main" / f"{split}.txt"):
-        names = index.read_text(encoding="utf-8-sig").split()
     found = {}
-    for name in names:
+    for name in read_text(root / "ImageSets" / "Main" / f"{split}.txt").split():
         with reading(file := root / "Annotations" / f"{name}.xml"):
             objects = {str(n.text).strip() for n in ElementTree.parse(file).findall("object/name")}
         found[root / "JPEGImages" / f"{name}.jpg"] = "+".join(sorted(objects))
@@ -144,8 +134,8 @@ def _imagenet(devkit: Path) -> Listing:
             if s["num_children"] == 0
         }
     files = [f for f in folders.files(devkit.parent) if f.name.startswith("ILSVRC2012_val_")]
-    with reading(file := devkit / "data" / "ILSVRC2012_validation_ground_truth.txt"):
-        truth = file.read_text(encoding="utf-8-sig").split()
+    truth = read_text(file := devkit / "data" / "ILSVRC2012_validation_ground_truth.txt").split()
+    with reading(file):
         labels = [names[int(truth[int(f.stem.rpartition("_")[2]) - 1])] for f in files]
     return folders.of_files(files, devkit.parent, labels, sorted(names.values()))
 

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from oodlib.data import folders, sounds
-from oodlib.data.listing import Listing, Parts, group_id, reading
-from oodlib.data.official_images import table
+from oodlib.data.listing import Listing, Parts, group_id, read_text, reading, table
 
 URBAN_CLASSES = """air_conditioner car_horn children_playing dog_bark drilling engine_idling
     gun_shot jackhammer siren street_music"""
@@ -38,9 +37,9 @@ def _in_folds(root: Path, pattern: str, folds: Sequence[int]) -> list[Path]:
 
 
 def urbansound8k(root: Path) -> Parts:
-    """``audio/fold<n>/<recording>-<class>-<occurrence>-<slice>.wav``"""
+    """``fold<n>/<recording>-<class>-<occurrence>-<slice>.wav``"""
     folds = {"train": range(1, 9), "validation": [9], "test": [10]}
-    files = {s: _in_folds(root, "audio/fold{}/[!.]*.wav", own) for s, own in folds.items()}
+    files = {s: _in_folds(root, "fold{}/[!.]*.wav", own) for s, own in folds.items()}
     read = partial(_by_name, root=root, classes=URBAN_CLASSES.split(), label=1, group=0)
     return {split: partial(read, own) for split, own in files.items() if own}
 
@@ -56,8 +55,7 @@ def esc50(root: Path) -> Parts:
 def _commands(root: Path, split: str) -> Listing:
     listed: dict[str, str] = {}
     for part, name in {"validation": "validation_list.txt", "test": "testing_list.txt"}.items():
-        with reading(root / name):
-            listed |= dict.fromkeys((root / name).read_text(encoding="utf-8-sig").split(), part)
+        listed |= dict.fromkeys(read_text(root / name).split(), part)
     everything = [file for file in folders.files(root, {".wav"}) if "_nohash_" in file.name]
     files = [f for f in everything if listed.get(f"{f.parent.name}/{f.name}", "train") == split]
     files = files[:: math.ceil(len(files) / MAX_COMMANDS[split]) or 1]
@@ -84,9 +82,12 @@ def _pieces(counts: dict[Path, int]) -> Iterator[sounds.Clip]:
 def _tut(root: Path) -> Listing:
     import soundfile
 
-    scenes = {root / name: scene for name, scene in table(root / "meta.txt").items()}
+    recordings = list(folders.files(root / "audio", {".wav"}))
+    # The sound-event editions have a folder for each scene; the others list the scenes.
+    scenes = {file: file.parent.name for file in recordings if file.parent != root / "audio"}
+    scenes = scenes or {root / name: scene for name, scene in table(root / "meta.txt").items()}
     counts = {}
-    for file in folders.files(root / "audio", {".wav"}):
+    for file in recordings:
         if file not in scenes:
             raise ValueError(f"{root / 'meta.txt'} gives no scene for {file}.")
         with reading(file):

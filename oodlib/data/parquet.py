@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,8 @@ def parts(path: Path, group_fields: int = 0) -> Parts:
         word = [None, *SPLIT_WORD.finditer(name)][-1]
         configuration = name[: word.start()] if word else name.rpartition("/")[0]
         if word and Path(configuration).name == word[1]:  # train/train-00000.parquet
+            configuration = configuration.rpartition("/")[0]
+        if Path(configuration).name == "partial":  # the hub's conversion of a large set
             configuration = configuration.rpartition("/")[0]
         split = SPLIT_NAMES[word[1].lower()] if word else None
         found.setdefault(configuration, {}).setdefault(split, []).append(file)
@@ -93,8 +96,8 @@ def _labels(file: Path) -> tuple[list[Any], list[str]]:
     with reading(file):
         info = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {})
         names = info.get("features", {}).get(column, {}).get("names", [])
-        if len(set(names)) < len(names):  # ImageNet has two classes called "crane"
-            names = [f"{n} ({i})" if names.count(n) > 1 else n for i, n in enumerate(names)]
+        uses = Counter(names)  # ImageNet has two classes called "crane"
+        names = [f"{name} ({i})" if uses[name] > 1 else name for i, name in enumerate(names)]
     for value in values:
         numbered = isinstance(value, int) and 0 <= value < len(names)
         if isinstance(value, list | dict) or (names and value is not None and not numbered):

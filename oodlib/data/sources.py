@@ -9,11 +9,16 @@ from typing import NamedTuple
 
 
 class File(NamedTuple):
-    """One file to fetch. Without a `url`, the user has to fetch it."""
+    """One file to fetch. Without a `url`, the user has to fetch it.
+
+    A zip of a Git branch changes with every commit. If it has another checksum, it is accepted,
+    with a warning, provided that it holds exactly `clips` WAV files.
+    """
 
     name: str
     checksum: str
     url: str = ""
+    clips: int = 0
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,13 @@ def _odin(key: str, name: str, md5: str, origin: str) -> Download:
     return Download(30, f"none stated; the terms of {origin} apply", files)
 
 
+def _tut(prefix: str, record: int, megabytes: int, parts: dict[str, str]) -> Download:
+    checksums = {f"{prefix}.{part}.zip": md5 for part, md5 in parts.items()}
+    files = _at(f"https://zenodo.org/record/{record}/files", checksums)
+    terms = "non-commercial use, under TUT's own agreement"
+    return Download(megabytes, terms, files, on_first_use=False)
+
+
 CIFAR = "https://www.cs.toronto.edu/~kriz"
 CIFAR_TERMS = "none stated; cite Krizhevsky 2009"
 IMAGENET_TERMS = "ImageNet's terms: non-commercial research and education"
@@ -62,16 +74,72 @@ MNIST = {
     "t10k-images-idx3-ubyte.gz": "9fb629c4189551a2d022fa330f9573f3",
     "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
 }
+# Each edition's name, Zenodo record and megabytes, and the MD5 of each of its parts.
 TUT = {
-    "meta": "779b33da2ebbf8bde494b3c981827251",
-    "audio.1": "e39546e65f2e72517b6335aaf0c8323d",
-    "audio.2": "d36cf3253e2c041f68e937a3fe804807",
-    "audio.3": "0393a9620ab882b1c26d884eccdcffdd",
-    "audio.4": "fb3e4e0cd7ea82120ec07031dee558ce",
-    "audio.5": "a19cf600b33c8f88f6ad607bafd74057",
-    "audio.6": "591aad3219d1155342572cc1f6af5680",
-    "audio.7": "9e6c1897789e6bce13ac69c6caedb7ab",
-    "audio.8": "c4718354f48fcc9dfc7305f6cd8325c8",
+    "tut": (
+        "TUT-acoustic-scenes-2016-development",
+        45739,
+        8000,
+        {
+            "meta": "779b33da2ebbf8bde494b3c981827251",
+            "audio.1": "e39546e65f2e72517b6335aaf0c8323d",
+            "audio.2": "d36cf3253e2c041f68e937a3fe804807",
+            "audio.3": "0393a9620ab882b1c26d884eccdcffdd",
+            "audio.4": "fb3e4e0cd7ea82120ec07031dee558ce",
+            "audio.5": "a19cf600b33c8f88f6ad607bafd74057",
+            "audio.6": "591aad3219d1155342572cc1f6af5680",
+            "audio.7": "9e6c1897789e6bce13ac69c6caedb7ab",
+            "audio.8": "c4718354f48fcc9dfc7305f6cd8325c8",
+        },
+    ),
+    "tut-2016-evaluation": (
+        "TUT-acoustic-scenes-2016-evaluation",
+        165995,
+        2700,
+        {
+            "meta": "0d5c131fc3f50c682de62e0e648aceba",
+            "audio.1": "7c6c2e54b8a9c4c37a803b81446d16fe",
+            "audio.2": "7930f1dc26707ab3ba9526073af87333",
+            "audio.3": "17187d633d6402aee4b481122a1b28f0",
+        },
+    ),
+    "tut-2016-events": (
+        "TUT-sound-events-2016-development",
+        45759,
+        1000,
+        {
+            "meta": "7b29f0e2b82b3f264653cb4fa43da75d",
+            "audio": "a6006efaa85bb69d5064b00c6802a8f8",
+        },
+    ),
+    "tut-2017": (
+        "TUT-acoustic-scenes-2017-development",
+        400515,
+        10700,
+        {
+            "meta": "9007fd4772d816590c5db5f5e9568f5d",
+            "audio.1": "251325a9afaaad0326ad1c57f57d514a",
+            "audio.2": "c26861e05147dc319b4250eb103d9d99",
+            "audio.3": "a4815775f8a5e629179726ee4cd4f55a",
+            "audio.4": "1732b03afe8c53ef8bba80ba14766e57",
+            "audio.5": "611be754a0c951185c6ae4b7643c19a0",
+            "audio.6": "165a201db800d3ea76fce5a9c2bd97d7",
+            "audio.7": "c7d79db84264401c0f8680dcc36013ad",
+            "audio.8": "35043f25123439392338c790494c7a19",
+            "audio.9": "0805dcf5d8e6871dc9610182b2efb93a",
+            "audio.10": "5df83a191295a04e290b125c634e13e7",
+        },
+    ),
+    "tut-2017-events": (
+        "TUT-sound-events-2017-development",
+        814831,
+        1300,
+        {
+            "meta": "50e870b3a89ed3452e2a35b508840929",
+            "audio.1": "6f1cd31592b8240a14be3ee513db6a23",
+            "audio.2": "adcff03341b84dc8d35f035b93c1efa0",
+        },
+    ),
 }
 
 DOWNLOADS = {
@@ -164,10 +232,11 @@ DOWNLOADS = {
         650,
         "CC BY-NC 3.0",
         (
-            File(  # an archive of a branch, so its checksum can change
+            File(
                 "ESC-50-master.zip",
                 "md5:7771e4b9d86d0945acce719c7a59305a",
                 "https://github.com/karoldvl/ESC-50/archive/master.zip",
+                clips=2000,
             ),
         ),
     ),
@@ -182,13 +251,4 @@ DOWNLOADS = {
             ),
         ),
     ),
-    "tut": Download(
-        8000,
-        "non-commercial use, under TUT's own agreement",
-        _at(
-            "https://zenodo.org/record/45739/files",
-            {f"TUT-acoustic-scenes-2016-development.{part}.zip": md5 for part, md5 in TUT.items()},
-        ),
-        on_first_use=False,
-    ),
-}
+} | {name: _tut(*edition) for name, edition in TUT.items()}

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from oodlib.data import catalogue, loading
-from oodlib.data.samples import Samples
+from oodlib.data.samples import Samples, labels_of
 from oodlib.data.sounds import SoundFormat
 
 MAX_VALIDATION = 2000
@@ -56,10 +56,11 @@ class Task(Splits):
         return self._load(source, _training_split(loading.splits(source)))
 
     def _check(self, source: loading.Source) -> None:
+        other = loading.kind(source)
         if _identity(source) == _identity(self.name):
             raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")
         own = "sounds" if self.sound else "vectors" if self.train.inputs.ndim == 2 else "images"
-        if (other := loading.kind(source)) != own:
+        if other != own:
             raise ValueError(f"{source} holds {other}, but the task {self.name} is on {own}.")
 
     def _load(self, source: loading.Source, split: str | None) -> Samples:
@@ -74,12 +75,16 @@ class Task(Splits):
         if catalogue.entry(own).freesound and catalogue.entry(other).freesound:
             for part in (self.train, self.validation, self.test):
                 if samples.groups is not None and part.groups is not None:
-                    samples = samples[~torch.isin(samples.groups, part.groups)]
+                    if (shared := torch.isin(samples.groups, part.groups)).all():
+                        raise ValueError(f"Every recording of {source} is also in {self.name}.")
+                    samples = samples[~shared]
         return samples
 
 
 def _identity(source: loading.Source) -> loading.Source:
-    return source if loading.is_named(source) else Path(source).expanduser().resolve()
+    if loading.is_named(source):
+        return catalogue.entry(str(source)).files_of or source
+    return Path(source).expanduser().resolve()
 
 
 def _parts(
@@ -110,14 +115,20 @@ def _training_split(present: Collection[str | None]) -> str | None:
     return next((name for name in ("train", "validation", "test") if name in present), None)
 
 
-def _check_labels(source: loading.Source, labels: Collection[object] | None) -> None:
+def _shown(samples: Samples) -> set[str]:
+    """The classes that have at least one sample."""
+    return {samples.classes[label] for label in labels_of(samples).unique().tolist()}
+
+
+def _check_labels(source: loading.Source, labels: Collection[str] | None) -> None:
     if labels is None:
         raise ValueError(
             f"{source} has no labels. Put each class in a folder of its own, "
             "or add a label column or array."
         )
     if len(set(labels)) < 2:
-        raise ValueError(f"{source} has a single class, and a classifier needs at least two.")
+        only = ", ".join(set(labels))
+        raise ValueError(f"{source} has a single class ({only}). A classifier needs at least two.")
 
 
 def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = None) -> Task:
@@ -130,13 +141,14 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
     if not loading.is_named(source):  # refuse before the slow decoding
         _check_labels(source, loading.listing(source, training).labels)
     parts = _parts(source, partial(loading.load, source, size=size, sound=sound))
-    labels = parts[training].labels
-    _check_labels(source, None if labels is None else labels.tolist())
+    _check_labels(source, None if parts[training].labels is None else _shown(parts[training]))
     for name in [name for name, part in parts.items() if part.labels is None]:
         warnings.warn(f"The {name} split of {source} has no labels: leaving it out.", stacklevel=2)
         del parts[name]
     cut = _split(source, parts)
-    if unseen := {*cut.test.classes, *cut.validation.classes} - {*cut.train.classes}:
+    if unseen := (_shown(cut.test) | _shown(cut.validation)) - _shown(cut.train):
         raise ValueError(f"{source} has no training samples of: {', '.join(sorted(unseen))}.")
     sound = (sound or SoundFormat()) if loading.kind(source) == "sounds" else None
-    return Task(cut.train, cut.validation, cut.test, str(source), size, sound)
+    # Path("./mnist") prints as mnist, which would name our set and not the user's folder.
+    name = f"./{source}" if isinstance(source, Path) and loading.is_named(str(source)) else source
+    return Task(cut.train, cut.validation, cut.test, str(name), size, sound)

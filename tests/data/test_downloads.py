@@ -1,0 +1,225 @@
+"""The downloader, against a server on loopback. No real address is known to it in these tests."""
+
+import hashlib
+import io
+import os
+import socket
+import tarfile
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from oodlib import data
+from oodlib.data import downloads, loading
+from oodlib.data.sources import DOWNLOADS, Download, File
+
+Image.new("L", (8, 8), 7).save(_encoded := io.BytesIO(), "PNG")
+PICTURE = {"LSUN_resize/LSUN_resize/0.jpg": _encoded.getvalue()}
+
+
+def tarred(members, links=()):
+    with tarfile.open(mode="w:gz", fileobj=(packed := io.BytesIO())) as tar:
+        for name, target in links:
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = tarfile.SYMTYPE, str(target)
+            tar.addfile(link)
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+ARCHIVE = tarred(PICTURE)
+
+
+def kept(folder):
+    files = (p for p in folder.rglob("*") if p.suffix != ".lock" and not p.is_dir())
+    return sorted(file.relative_to(folder).as_posix() for file in files)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path[1:])
+        self.server.on_request()
+        status, body, length = self.server.answers[self.path[1:]]
+        self.send_response(status)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Server(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.requests, self.answers, self.on_request = [], {}, lambda: None
+
+    def answer(self, name, body, status=200, length=None):
+        self.answers[name] = status, body, length or len(body)
+
+    def offer(self, name, files, *, algorithm="md5", port=None, **options):
+        """Serve `files`, and make them the download of the set `name`."""
+        entries = []
+        for file, body in files.items():
+            self.answer(file, body)
+            checksum = f"{algorithm}:{hashlib.new(algorithm, body).hexdigest()}"
+            url = f"http://127.0.0.1:{port or self.server_port}/{file}"
+            entries.append(File(file, checksum, url, **options))
+        DOWNLOADS[name] = Download(30, "for tests only", tuple(entries))
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    real = DOWNLOADS.copy()
+    DOWNLOADS.clear()
+    with Server() as serving:
+        threading.Thread(target=serving.serve_forever, args=(0.005,), daemon=True).start()
+        yield serving
+        serving.shutdown()
+    DOWNLOADS.clear()
+    DOWNLOADS.update(real)
+
+
+@pytest.mark.parametrize(
+    ("name", "archive", "algorithm"),
+    [("a.tar.gz", ARCHIVE, "md5"), ("a.zip", zipped(PICTURE), "sha256")],
+    ids=["tar", "zip"],
+)
+def test_a_set_is_announced_then_fetched_once(server, home, capsys, seen, name, archive, algorithm):
+    server.offer("lsun", {name: archive}, algorithm=algorithm)
+    before = []
+    server.on_request = lambda: before.append(capsys.readouterr().err)
+    assert downloads.fetch("lsun") == downloads.fetch("lsun") == home / "lsun/unpacked/LSUN_resize"
+    assert server.requests == [name]
+    assert "about 30 MB" in before[0] and "for tests only" in before[0]
+    assert kept(home) == ["lsun/unpacked/LSUN_resize/LSUN_resize/0.jpg"]
+    assert seen(data.load("lsun")) == {7: None}
+
+
+def test_first_use_downloads_into_the_cache_but_never_into_a_named_folder(server, monkeypatch):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    with pytest.raises(ValueError, match=r"oodlib data fetch lsun` \(about 30 MB\)"):
+        data.load("lsun")
+    monkeypatch.delenv("OODLIB_DATA")
+    assert loading.available("lsun") and not server.requests
+    assert len(data.load("lsun")) == 1
+    assert Path(os.environ["OODLIB_CACHE"], "data", "lsun").is_dir()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"body": ARCHIVE[:50]},
+        {"body": ARCHIVE[:50], "length": len(ARCHIVE)},
+        {"body": b"<html>Too many requests</html>"},
+        {"body": b"", "status": 404},
+    ],
+    ids=["truncated", "connection dropped", "error page with status 200", "not found"],
+)
+def test_a_broken_download_leaves_nothing_and_can_be_repeated(server, home, answer):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    server.answer("a.tar.gz", **answer)
+    with pytest.raises(ValueError, match=r"Could not download a\.tar\.gz") as error:
+        downloads.fetch("lsun")
+    assert str(home / "lsun" / "a.tar.gz") in str(error.value)
+    assert kept(home) == [] and not loading.available("lsun")
+    server.answer("a.tar.gz", ARCHIVE)
+    downloads.fetch("lsun")
+    assert len(data.load("lsun")) == 1
+
+
+def test_without_a_connection_the_advice_works(server, home):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))  # ours, but not listening
+        server.offer("lsun", {"a.tar.gz": ARCHIVE}, port=unanswered.getsockname()[1])
+        with pytest.raises(ValueError, match=r"save it as .*a\.tar\.gz and run"):
+            downloads.fetch("lsun")
+        assert kept(home) == []
+        (home / "lsun").mkdir()
+        (home / "lsun" / "a.tar.gz").write_bytes(ARCHIVE[:50])
+        with pytest.raises(ValueError, match=r"a\.tar\.gz does not have the checksum"):
+            downloads.fetch("lsun")
+        (home / "lsun" / "a.tar.gz").write_bytes(ARCHIVE)
+        downloads.fetch("lsun")
+    assert len(data.load("lsun")) == 1
+    assert (home / "lsun" / "a.tar.gz").exists()  # the user's own file is not ours to delete
+
+
+def test_an_interrupted_set_is_absent_and_resumes_at_the_next_file(server, home):
+    server.offer("svhn", {"train_32x32.mat": b"one", "test_32x32.mat": b"two"})
+    server.answer("test_32x32.mat", b"", 503)
+    with pytest.raises(ValueError, match="test_32x32"):
+        downloads.fetch("svhn")
+    assert not loading.available("svhn")
+    server.answer("test_32x32.mat", b"two")
+    assert downloads.fetch("svhn") == home / "svhn"
+    assert server.requests == ["train_32x32.mat", "test_32x32.mat", "test_32x32.mat"]
+
+
+def test_what_earlier_fetches_left_is_cleared_away(server, home):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    for leftover in (".lsun.partial/unpacked/half", "lsun/unpacked/README"):
+        (home / leftover).parent.mkdir(parents=True)
+        (home / leftover).touch()
+    downloads.fetch("lsun")
+    assert kept(home) == ["lsun/unpacked/LSUN_resize/LSUN_resize/0.jpg"]
+
+
+def test_two_fetches_at_once_download_once(server):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(downloads.fetch, ["lsun", "lsun"]))) == 1
+    assert server.requests == ["a.tar.gz"]
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_tar_cannot_write_outside_its_folder(server, home, absolute):
+    name = (home / "escaped").as_posix() if absolute else "../../escaped"
+    server.offer("lsun", {"a.tar.gz": tarred(PICTURE | {name: b"x"})})
+    with pytest.raises(ValueError, match="escaped would be unpacked outside"):
+        downloads.fetch("lsun")
+    assert kept(home) == ["lsun/a.tar.gz"] and not loading.available("lsun")
+
+
+@pytest.mark.parametrize("name", ["a.tar.gz", "a.zip"])
+def test_links_and_zip_paths_stay_inside(server, home, name):
+    by_link = tarred(PICTURE | {"door/escaped": b"x"}, links=[("door", home)])
+    by_path = zipped(PICTURE | {"../../escaped": b"x"})
+    server.offer("lsun", {name: by_path if name == "a.zip" else by_link})
+    downloads.fetch("lsun")
+    assert [file.startswith("lsun/unpacked/") for file in kept(home)] == [True, True]
+
+
+def test_an_archive_of_something_else_is_not_installed(server, home):
+    server.offer("isun", {"a.tar.gz": ARCHIVE})
+    with pytest.raises(ValueError, match="does not hold isun"):
+        downloads.fetch("isun")
+    assert kept(home) == ["isun/a.tar.gz"]
+
+
+def test_a_zip_of_a_branch_may_change_if_its_clips_are_all_there(server):
+    members = dict.fromkeys(["ESC-50-master/meta/esc50.csv", "ESC-50-master/audio/1.wav"], b"")
+    server.offer("esc50", {"a.zip": b"as it once was"}, clips=2)
+    for wrong in (zipped(members), b"<html>"):
+        server.answer("a.zip", wrong)
+        with pytest.raises(ValueError, match="wrong checksum"):
+            downloads.fetch("esc50")
+    server.answer("a.zip", zipped(members | {"ESC-50-master/audio/2.wav": b""}))
+    with pytest.warns(UserWarning, match="new checksum, but still holds 2 clips"):
+        assert downloads.fetch("esc50").name == "ESC-50-master"

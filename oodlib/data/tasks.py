@@ -150,5 +150,5 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
         raise ValueError(f"{source} has no training samples of: {', '.join(sorted(unseen))}.")
     sound = (sound or SoundFormat()) if loading.kind(source) == "sounds" else None
     # Path("./mnist") prints as mnist, which would name our set and not the user's folder.
-    name = f"./{source}" if isinstance(source, Path) and loading.is_named(str(source)) else source
-    return Task(cut.train, cut.validation, cut.test, str(name), size, sound)
+    path = f"./{source}" if isinstance(source, Path) and loading.is_named(str(source)) else source
+    return Task(cut.train, cut.validation, cut.test, str(path), size, sound)

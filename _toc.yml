@@ -8,6 +8,13 @@ parts:
       - file: notebooks/rejection
       - file: notebooks/calibrated_networks
       - file: notebooks/fgs_adversaries
+      - file: notebooks/sound
+  - caption: Breaking detectors
+    chapters:
+      - file: notebooks/six_detectors
+      - file: notebooks/corrupted_inputs
+      - file: notebooks/end_to_end_attack
+      - file: notebooks/robustness_tradeoff
   - caption: Reference
     chapters:
       - file: book/rerunning

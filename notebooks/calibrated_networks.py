@@ -70,7 +70,7 @@ plots.describe(lab)
 name, splits = next(iter(lab.candidates.items()))
 unseen = next((other for other in lab.test_sets if other != name), name)
 
-uniform = training.Uniform(splits.train, weight=settings.outlier_weight)
+uniform = training.Uniform(splits.train, **lab.mix)
 networks = {"Vanilla": lab.vanilla(), "Calibrated": lab.retrain(uniform)}
 
 

@@ -92,7 +92,7 @@ plots.show(
 # %%
 ranks = experiments.run("protection", lab).query("metric == 'rank'")
 most = ranks.sort_values("value")["outliers"].iloc[0]
-a_cnn = lab.retrain(training.Dustbin(lab.candidates[most].train, weight=settings.outlier_weight))
+a_cnn = lab.retrain(training.Dustbin(lab.candidates[most].train, **lab.mix))
 
 
 def report(label, model, x):

@@ -87,7 +87,7 @@ plots.show(
 
 # %%
 name, splits = next(iter(lab.candidates.items()))
-dustbin = training.Dustbin(splits.train, weight=settings.outlier_weight)
+dustbin = training.Dustbin(splits.train, **lab.mix)  # the outliers' weight and number
 a_cnn = lab.retrain(dustbin)  # training.train(vanilla, task.train, objective=dustbin), kept
 
 
@@ -203,7 +203,7 @@ import torch
 
 share = max(1, len(splits.train) // len(lab.candidates))
 mix = torch.cat([parts.train.inputs[:share] for parts in lab.candidates.values()])
-mixed = lab.retrain(training.Dustbin(mix, weight=settings.outlier_weight))
+mixed = lab.retrain(training.Dustbin(mix, **lab.mix))
 plots.say(", ".join(f"{n}: {rates(mixed, x).rejection:.0%}" for n, x in test_inputs.items()))
 plots.say("Take care: to this network, none of the candidates is unseen any more.")
 

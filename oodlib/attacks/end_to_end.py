@@ -68,10 +68,15 @@ class Result(Verdict):
     by_lambda: dict[float, Verdict] = field(repr=False)
 
     @property
-    def worst_fpr(self) -> float:
-        """The share of inputs accepted at any λ, or clean: aiming at a class can cost that."""
+    def ever_accepted(self) -> Tensor:
+        """Whether each input was accepted at any λ, or clean: aiming at a class can cost that."""
         verdicts = (self, self.clean, *self.by_lambda.values())
-        return float(torch.stack([v.accepted for v in verdicts]).any(0).double().mean())
+        return torch.stack([verdict.accepted for verdict in verdicts]).any(0)
+
+    @property
+    def worst_fpr(self) -> float:
+        """The share of inputs that were ever accepted."""
+        return float(self.ever_accepted.double().mean())
 
 
 @torch.inference_mode(False)

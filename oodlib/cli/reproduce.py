@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
             ]
             for task in tasks if wanted else ():
                 parameters = {"task": task, "seed": seed, "device": arguments.device}
-                jobs.append((open_lab(study, arguments.profile, parameters), wanted))
+                lab = open_lab(study, arguments.profile, parameters)
+                listed = [name for name in lab.settings.only if running.find(name)] or wanted
+                jobs.append((lab, [name for name in wanted if name in listed]))
 
     done = []
     while jobs:

@@ -138,7 +138,7 @@ class Samples:
             members = rng.permutation(np.flatnonzero(labels == label))
             turn[members] = (np.arange(len(members)) + 0.5) / len(members)
             turn[members[-1]] = np.inf
-        order = np.argsort(turn)[: np.isfinite(turn).sum()]
+        order = np.argsort(turn, kind="stable")[: np.isfinite(turn).sum()]
         if sizes[order].sum() < count:
             raise ValueError(
                 f"Cannot hold out {count} of {len(self)} samples: there are too few, "

@@ -2,6 +2,7 @@
 
 from oodlib.experiments.comparison import against_paper
 from oodlib.experiments.lab import Lab
+from oodlib.experiments.pipelines import pipeline
 from oodlib.experiments.running import configure, run
 
-__all__ = ["Lab", "against_paper", "configure", "run"]
+__all__ = ["Lab", "against_paper", "configure", "pipeline", "run"]

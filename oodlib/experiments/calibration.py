@@ -47,6 +47,6 @@ def calibration(lab: Lab) -> list[rows.Row]:
     candidates = lab.candidates
     table = _evaluate(lab, lab.vanilla(), "")
     for name, parts in candidates.items():
-        objective = training.Uniform(parts.train, weight=lab.settings.outlier_weight)
+        objective = training.Uniform(parts.train, **lab.mix)
         table += _evaluate(lab, lab.retrain(objective), name)
     return table

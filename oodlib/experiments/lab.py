@@ -5,14 +5,19 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
+import numpy as np
+import torch
 from torch import nn
 
 from oodlib import _checks, _devices, data, models, training
-from oodlib.data import builtin, catalogue, loading
+from oodlib.data import builtin, loading
 from oodlib.experiments import profiles, store
-from oodlib.experiments.settings import Settings, is_none, parse
+from oodlib.experiments.settings import is_none, parse
+from oodlib.training import recipes
 
 T = TypeVar("T")
+PAPER_SOUND = data.SoundFormat(rate=44_100, hop=1024, bands=128)
+SETS = ("outliers", "test_sets", "validation_sets", "attack_sets")
 
 
 def build_network(description: str, num_classes: int, seed: int) -> models.Network:
@@ -41,15 +46,26 @@ class Lab:
         study: "moons", "abbasi", "sound" or "song".
     """
 
-    def __init__(self, settings: Settings, profile: str, study: str) -> None:
-        self.settings, self.profile, self.study = settings, profile, study
+    def __init__(self, study: str, profile: profiles.Profile, given: dict[str, Any]) -> None:
+        self.study, self.profile, self._profile, self._given = study, profile.name, profile, given
+        self.settings = s = profile.settings(study, given)
         self._memory: dict[Hashable, Any] = {}
-        _devices.choose(settings.device)
-        build_network(settings.network, 2, 0)
+        _devices.choose(s.device)
+        with torch.device("meta"):  # checks the options, and costs nothing
+            for network in (s.network, s.second_network)[: 1 + (study == "song")]:
+                build_network(network, 2, 0)
+        if s.recipe and s.recipe not in recipes.RECIPES:
+            raise _checks.unknown("recipe", s.recipe, recipes.RECIPES)
         if study != "moons":
             if not loading.available(self.task_name):
                 loading.splits(self.task_name)  # raises, and says where to put it
-            self.present(self._wanted())  # raises for a mistyped name
+            self.present([*self._wanted(), *s.attack_sets])  # raises for a mistyped name
+        seen = self.present([*s.outliers, *s.validation_sets]) if study == "song" else []
+        for name in set(seen) & set(self.present(s.test_sets)):
+            raise ValueError(
+                f"{name} is in test_sets, but detectors are also trained or tuned on it. "
+                "Choose other test_sets, outliers or validation_sets."
+            )
 
     def __repr__(self) -> str:
         return f"Lab({self.study!r}, profile={self.profile!r}, task={self.settings.task!r})"
@@ -57,7 +73,9 @@ class Lab:
     def replace(self, **parameters: Any) -> "Lab":
         """A lab with some settings changed, which shares the data already loaded."""
         changes = {name: parse(name, value) for name, value in parameters.items()}
-        other = Lab(dataclasses.replace(self.settings, **changes), self.profile, self.study)
+        # Another task has OOD sets of its own.
+        kept = {n: v for n, v in self._given.items() if "task" not in changes or n not in SETS}
+        other = Lab(self.study, self._profile, kept | changes)
         other._memory = self._memory
         return other
 
@@ -69,7 +87,8 @@ class Lab:
         return self._memory[key]
 
     def _wanted(self) -> tuple[str, ...]:
-        return (*self.settings.outliers, *self.settings.test_sets)
+        s = self.settings
+        return (*s.outliers, *s.test_sets, *s.validation_sets)
 
     @property
     def task_name(self) -> str:
@@ -96,7 +115,8 @@ class Lab:
     @property
     def task(self) -> data.Task:
         """The ID data."""
-        return self.once("task", lambda: data.task(self.task_name, size=self.settings.size))
+        size, sound = self.settings.size, PAPER_SOUND if self.settings.paper_sound else None
+        return self.once("task", lambda: data.task(self.task_name, size=size, sound=sound))
 
     def outliers(self, name: str) -> data.Splits:
         """The whole of one OOD set, in three splits."""
@@ -128,15 +148,35 @@ class Lab:
 
     @property
     def test_sets(self) -> dict[str, data.Samples]:
-        """The OOD sets to report on: the candidates' test splits, then the other `test_sets`."""
-        return {name: self.test_set(name) for name in self.present(self._wanted())}
+        """The OOD sets to report on. For Abbasi et al., the candidates' test splits come first."""
+        s = self.settings
+        wanted = s.test_sets if self.study == "song" else (*s.outliers, *s.test_sets)
+        if not (names := self.present(wanted)):
+            raise ValueError(f"None of the OOD sets {list(wanted)} can be used here.")
+        return {name: self.test_set(name) for name in names}
+
+    @property
+    def validation_sets(self) -> dict[str, data.Samples]:
+        """The outliers that detectors are tuned on."""
+        return {name: self.test_set(name) for name in self.present(self.settings.validation_sets)}
+
+    @property
+    def mix(self) -> dict[str, Any]:
+        """The `weight` and `ratio` of outliers in training, as an objective's options."""
+        return {"weight": self.settings.outlier_weight, "ratio": self.settings.outlier_ratio}
+
+    def waveforms(self, name: str, count: int) -> np.ndarray:
+        """The first `count` sounds of a set, for playing."""
+        split = next(iter(loading.splits(name)), None)
+        return data.waveforms(name, split, count, sound=self.task.sound)
 
     def fingerprints(self) -> dict[str, list[str]]:
         """A hash of each split of each set that this lab's results depend on."""
         if self.study == "moons":
             return {}
         pools = {name: self.outliers(name) for name in self.present(self.settings.outliers)}
-        parts = {name: [samples] for name, samples in self.test_sets.items()} | {
+        whole = self.test_sets | self.validation_sets
+        parts = {name: [samples] for name, samples in whole.items()} | {
             name: [splits.train, splits.validation, splits.test]
             for name, splits in ({self.task_name: self.task} | pools).items()
         }
@@ -158,6 +198,8 @@ class Lab:
         seed = s.seed if seed is None else seed
         model = start or build_network(s.network, len(samples.classes), seed)
         recipe = training.default_recipe(model, samples)
+        if s.recipe:
+            recipe = recipes.adapted(recipes.RECIPES[s.recipe], samples, trained=bool(start))
         per_epoch = dataclasses.replace(recipe, epochs=1).steps(len(samples))
         epochs = s.tuning_steps / per_epoch if start else s.epochs or recipe.epochs
         return store.train(
@@ -172,7 +214,7 @@ class Lab:
     def vanilla(self) -> nn.Module:
         """The ordinary classifier, which has seen no outliers."""
         s = self.settings
-        return self.once(("vanilla", s.network, s.epochs, s.seed, s.device), self.train)
+        return self.once(("vanilla", s.network, s.recipe, s.epochs, s.seed, s.device), self.train)
 
     def retrain(self, objective: training.Objective) -> nn.Module:
         """The network for another objective: the vanilla one fine-tuned, unless `from_scratch`."""
@@ -182,13 +224,4 @@ class Lab:
 def open_lab(study: str, profile: str, parameters: dict[str, Any]) -> Lab:
     """The lab for a profile's study, with `parameters` in place of the profile's values."""
     given = {name: parse(name, value) for name, value in parameters.items() if not is_none(value)}
-    loaded = profiles.load(profile)
-    if study not in loaded.studies:
-        raise _checks.unknown("study", study, loaded.studies)
-    tasks = loaded.studies[study]
-    task = given.setdefault("task", next(iter(tasks)))
-    stood_in_for = (
-        n for n in tasks if n in catalogue.ENTRIES and catalogue.ENTRIES[n].stand_in == task
-    )
-    listed = task if task in tasks else next(stood_in_for, next(iter(tasks)))
-    return Lab(Settings(**(tasks[listed] | given)), loaded.name, study)
+    return Lab(study, profiles.load(profile), given)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from oodlib import _checks
-from oodlib.experiments.settings import parse
+from oodlib.data import catalogue
+from oodlib.experiments.settings import Settings, parse
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,17 @@ class Profile:
 
     name: str
     studies: dict[str, dict[str, dict[str, Any]]]
+
+    def settings(self, study: str, given: dict[str, Any]) -> Settings:
+        """The settings of one task, with the `given` values laid over them."""
+        if study not in self.studies:
+            raise _checks.unknown("study", study, self.studies)
+        tasks = self.studies[study]
+        task = given.get("task", next(iter(tasks)))
+        stood_in_for = (name for name in tasks if catalogue.entry(name).stand_in == task)
+        listed = task if task in tasks else next(stood_in_for, next(iter(tasks)))
+        every = {"attack_sets": ()} if "test_sets" in given else {}  # attack what was asked for
+        return Settings(**tasks[listed] | every | given | {"task": task})
 
 
 def _read(path: Path) -> dict[str, Any]:

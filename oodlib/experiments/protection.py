@@ -63,7 +63,7 @@ def protection(lab: Lab) -> list[rows.Row]:
 
 
 def sensitivity(lab: Lab) -> list[rows.Row]:
-    """The metrics at each of `k_values`, and how far CR and CD keep the order that they have at k."""
+    """The metrics at each of `k_values`, and how far CR and CD keep their order at `k`."""
     _check_k(lab, max(lab.settings.k_values))
     usual, table = measure(lab, lab.settings.k), []
     for k in sorted(lab.settings.k_values):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from oodlib import _files
+from oodlib.experiments.lab import is_natural
 
 # The papers' abbreviations, as our names.
 NAMES = {
@@ -37,6 +38,19 @@ NAMES = {
     "avg_ood_rejection": "mean_ood_rejection",
     "avg_unseen_auroc": "unseen_auroc",
     "avg_unseen_fpr_at_95_tpr": "unseen_fpr",
+    "Tiny-ImageNet": "tiny-imagenet",
+    "MNIST": "mnist",
+    "VOC12": "voc12",
+    "Imagenet": "imagenet",
+    "Internet Photos": "internet-photos",
+    "Gaussian Noise": "gaussian-narrow",
+    "Uniform Noise": "uniform",
+    "ODIN": "odin",
+    "Network Agnostophobia": "agnostophobia",
+    "Mahalanobis Detector": "mahalanobis",
+    "Autoencoder Detector": "autoencoder",
+    "Deep-SVDD": "deep-svdd",
+    "Outlier Exposure": "outlier-exposure",
 }
 COLUMNS = {
     "in_distribution": "task",
@@ -82,12 +96,34 @@ def _fgs() -> pd.DataFrame:
     return pd.concat([table.dropna(), level.assign(alpha=0.0), level.assign(alpha=last)])
 
 
+def _song(*numbers: int) -> pd.DataFrame:
+    """Some of Song's tables, with the means over the sets that are not noise added."""
+    table = pd.concat([_read(f"song-table{number}") for number in numbers], ignore_index=True)
+    fpr = table["ood_input"].map({"clean": "fpr", "adversarial": "attacked_fpr"})
+    table["metric"] = table["metric"].where(table["metric"] == "ow_tsr", fpr)
+    table["training"] = table["training"].replace({"adversarial": "robust"})
+    keys = ["task", "training", "detector", "metric"]
+    natural = table[table["ood_set"].map(is_natural)]
+    means = natural.groupby(keys, sort=False, as_index=False)[["value"]].mean()
+    means = means.assign(metric="mean_" + means["metric"], ood_set="")
+    return pd.concat([table[[*keys, "ood_set", "value"]], means]).assign(family="six")
+
+
+def _robust() -> pd.DataFrame:
+    return _song(1, 6, 5, 7).query("detector not in ['autoencoder', 'deep-svdd']")
+
+
 READERS: dict[str, Callable[[], pd.DataFrame]] = {
     "moons": _moons,
     "protection": lambda: _read("abbasi-figure2").rename(columns={"ood_set": "outliers"}),
     "rejection": _rejection,
     "calibration": lambda: _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set=""),
     "fgs": _fgs,
+    "detection": lambda: _song(1, 6).drop(columns="training"),
+    "architecture": lambda: _song(2).drop(columns="training"),
+    "attack": lambda: _song(3).drop(columns="training"),
+    "robust": _robust,
+    "robust-attack": lambda: _song(4).drop(columns="training"),
 }
 
 

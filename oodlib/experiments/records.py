@@ -45,7 +45,7 @@ def path_of(name: str, lab: Lab, folder: Path) -> Path:
 def identity(name: str, lab: Lab) -> dict[str, Any]:
     """What must match for a record to count as done."""
     values = {"settings": find(name).settings(lab), "data": lab.fingerprints()}
-    return json.loads(json.dumps(values))
+    return json.loads(json.dumps(values, default=lambda detector: detector.__name__))
 
 
 def is_done(name: str, lab: Lab, folder: Path) -> bool:

@@ -12,7 +12,7 @@ from oodlib.experiments.lab import Lab, is_natural
 def a_cnn(lab: Lab, name: str) -> nn.Module:
     """The A-CNN trained on one candidate."""
     outliers = lab.candidates[name].train
-    return lab.retrain(training.Dustbin(outliers, weight=lab.settings.outlier_weight))
+    return lab.retrain(training.Dustbin(outliers, **lab.mix))
 
 
 def _margins(lab: Lab, model: nn.Module, samples: data.Samples) -> Tensor:

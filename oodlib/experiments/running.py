@@ -10,7 +10,19 @@ from typing import Any
 import pandas as pd
 
 from oodlib import _checks, _devices
-from oodlib.experiments import calibration, fgs, moons, protection, rejection, rows, store
+from oodlib.experiments import (
+    attack,
+    calibration,
+    corruption,
+    detection,
+    fgs,
+    moons,
+    protection,
+    rejection,
+    robustness,
+    rows,
+    store,
+)
 from oodlib.experiments.lab import Lab, open_lab
 
 
@@ -27,23 +39,43 @@ class Experiment:
         return {name: getattr(lab.settings, name) for name in ["seed", *self.uses.split()]}
 
 
-_DATA = "network size paper_sound epochs outliers test_sets outlier_samples test_samples"
+_DATA = "network recipe size paper_sound epochs outliers test_sets outlier_samples test_samples"
 _METRICS = f"{_DATA} reference_samples k standardize"
-_RETRAIN = "from_scratch tuning_steps outlier_weight"
+_RETRAIN = "from_scratch tuning_steps outlier_weight outlier_ratio"
+_DETECT = (
+    f"{_DATA} {_RETRAIN} resamples methods validation_sets fit_samples tuning_samples "
+    "objectosphere svdd_width paper_detectors"
+)
+_ATTACK = "attack_sets attack_samples epsilon steps attack_lambdas"
+_ROBUST = "epsilon training_steps robust_steps"
+ABBASI, SONG = ("abbasi", "sound"), ("song",)
 
 EXPERIMENTS = {
     "moons": Experiment(moons.moons, ("moons",), "noise epochs outlier_samples outlier_weight"),
-    "protection": Experiment(protection.protection, ("abbasi",), _METRICS),
-    "sensitivity": Experiment(protection.sensitivity, ("abbasi",), f"{_METRICS} k_values"),
+    "protection": Experiment(protection.protection, ABBASI, _METRICS),
+    "sensitivity": Experiment(protection.sensitivity, ABBASI, f"{_METRICS} k_values"),
     "rejection": Experiment(
-        rejection.rejection, ("abbasi",), f"{_DATA} {_RETRAIN} gap_weight resamples"
+        rejection.rejection, ABBASI, f"{_DATA} {_RETRAIN} gap_weight resamples"
     ),
-    "calibration": Experiment(
-        calibration.calibration, ("abbasi",), f"{_DATA} {_RETRAIN} resamples"
-    ),
+    "calibration": Experiment(calibration.calibration, ABBASI, f"{_DATA} {_RETRAIN} resamples"),
     "fgs": Experiment(
         fgs.fgs, ("abbasi",), f"{_METRICS} {_RETRAIN} epsilon alpha_count attack_samples"
     ),
+    "detection": Experiment(detection.detection, SONG, _DETECT),
+    "architecture": Experiment(
+        detection.architecture, SONG, f"{_DETECT} second_network second_epochs"
+    ),
+    "corruption": Experiment(
+        corruption.corruption, SONG, f"{_DETECT} severities corruption_samples"
+    ),
+    "attack": Experiment(attack.attack, SONG, f"{_DETECT} {_ATTACK}"),
+    "strength": Experiment(attack.strength, SONG, f"{_DETECT} {_ATTACK} sweep_samples"),
+    "robust": Experiment(robustness.robust, SONG, f"{_DETECT} {_ROBUST} pgd_samples"),
+    "robust-attack": Experiment(robustness.robust_attack, SONG, f"{_DETECT} {_ATTACK} {_ROBUST}"),
+    "tradeoff": Experiment(
+        robustness.tradeoff, SONG, f"{_DETECT} {_ATTACK} {_ROBUST} pgd_samples training_shares"
+    ),
+    "mixing": Experiment(robustness.mixing, SONG, f"{_DATA} from_scratch {_ROBUST}"),
 }
 
 
@@ -85,7 +117,7 @@ def compute(name: str, lab: Lab) -> pd.DataFrame:
     blank = {column: "" for column, value in measured[0].items() if isinstance(value, str)}
     for absent in lab.missing:
         column = "outliers" if absent in lab.settings.outliers else "ood_set"
-        if column in blank:
+        if column in blank and absent in (*lab.settings.outliers, *lab.settings.test_sets):
             measured.append(blank | {column: absent} | rows.row("missing", math.nan, 0))
     table = pd.DataFrame(rows.about(measured, task=lab.task_name, seed=lab.settings.seed))
     return table[[c for c in table.columns if c not in rows.MEASURES] + rows.MEASURES]

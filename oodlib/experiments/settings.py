@@ -10,6 +10,8 @@ from types import NoneType, UnionType
 from typing import Any
 
 from oodlib import _checks
+from oodlib.experiments.methods import Choice
+from oodlib.experiments.methods import parse as parse_method
 
 
 def _number(default: Any, low: float, high: float = math.inf, *, above: bool = False) -> Any:
@@ -24,6 +26,7 @@ class Settings:
     seed: int = _number(0, 0, 2**31)
     device: str = "auto"
     network: str = "mlp"
+    recipe: str = ""
     size: int = _number(32, 8)
     paper_sound: bool = False
     epochs: float | None = _number(None, 0, above=True)
@@ -32,11 +35,13 @@ class Settings:
     outliers: tuple[str, ...] = ()
     test_sets: tuple[str, ...] = ()
     outlier_weight: float = _number(1.0, 0)
+    outlier_ratio: float = _number(0.2, 0, above=True)
     outlier_samples: int = _number(10_000, 1)
     test_samples: int = _number(10_000, 1)
     resamples: int = _number(500, 2)
     epsilon: float = _number(8 / 255, 0, 1)
     attack_samples: int = _number(1000, 1)
+    only: tuple[str, ...] = ()
 
     # Abbasi et al.
     noise: float = _number(0.1, 0)
@@ -46,6 +51,28 @@ class Settings:
     standardize: bool = True
     gap_weight: float = _number(1.0, 0, above=True)
     alpha_count: int = _number(10, 1)
+
+    # Song et al.
+    methods: tuple[Choice, ...] = ()
+    validation_sets: tuple[str, ...] = ()
+    fit_samples: int = _number(50_000, 2)
+    tuning_samples: int = _number(1000, 6)
+    objectosphere: bool = False
+    svdd_width: int = _number(32, 1)
+    paper_detectors: bool = False
+    second_network: str = "densenet"
+    second_epochs: float | None = _number(None, 0, above=True)
+    second_task: str = ""
+    severities: tuple[int, ...] = _number((3,), 1, 5)
+    corruption_samples: int = _number(1000, 1)
+    attack_sets: tuple[str, ...] = ()
+    steps: int = _number(100, 1)
+    attack_lambdas: tuple[float, ...] = _number((0.0, 0.01, 0.1, 1.0, 10.0, 100.0), 0)
+    sweep_samples: int = _number(1000, 1)
+    training_steps: int = _number(10, 1)
+    robust_steps: int = _number(600, 1)
+    training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
+    pgd_samples: int = _number(1000, 1)
 
 
 FIELDS = {f.name: f for f in fields(Settings)}
@@ -62,7 +89,11 @@ def parse(name: str, value: Any) -> Any:
     if name not in FIELDS:
         raise _checks.unknown("parameter", name, FIELDS)
     kind = TYPES[name]
+    if name == "methods":
+        return tuple(dict.fromkeys(map(parse_method, _items(value))))
     if isinstance(kind, UnionType):
+        if is_none(value):
+            return None
         kind = next(option for option in typing.get_args(kind) if option is not NoneType)
     if typing.get_origin(kind) is not tuple:
         return _parse_one(name, kind, value)

@@ -4,22 +4,25 @@ A chart draws one panel for each source and task in its table, so the same call 
 run, or our records beside the paper's numbers. Several seeds are averaged.
 """
 
-from oodlib.plots.charts import bars, bubbles, lines, matrix, scatter
-from oodlib.plots.notebook import describe, describe_records, say, show
-from oodlib.plots.pictures import gallery, neighbours, regions
+from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
+from oodlib.plots.notebook import describe, describe_records, play, say, show
+from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
 from oodlib.plots.scores import histograms, roc
 from oodlib.plots.tables import table
 
 __all__ = [
     "bars",
     "bubbles",
+    "contact_sheet",
     "describe",
     "describe_records",
+    "embedding",
     "gallery",
     "histograms",
     "lines",
     "matrix",
     "neighbours",
+    "play",
     "regions",
     "roc",
     "say",

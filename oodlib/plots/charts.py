@@ -11,7 +11,9 @@ from matplotlib.ticker import NullLocator
 
 from oodlib.plots import panels
 from oodlib.plots.labels import label_points
-from oodlib.plots.vocabulary import COLUMNS, colours, label, metric
+from oodlib.plots.vocabulary import COLUMNS, INDIGO, colours, label, metric
+
+MARKERS = "os^DvPX*"
 
 
 def _names(metrics: str | Sequence[str]) -> list[str]:
@@ -19,12 +21,12 @@ def _names(metrics: str | Sequence[str]) -> list[str]:
 
 
 def _layout(
-    table: pd.DataFrame, metrics: list[str], height: float = 2.9
+    table: pd.DataFrame, metrics: list[str], height: float = 2.9, split: str | None = None
 ) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
     """A panel for each source, task and metric that has rows."""
     wanted = [
         (title, name, part[part["metric"] == name])
-        for title, part in panels.parts(table, metrics)
+        for title, part in panels.parts(table, metrics, split)
         for name in metrics
         if (part["metric"] == name).any()
     ]
@@ -38,23 +40,35 @@ def _layout(
 
 @panels.styled
 def scatter(
-    table: pd.DataFrame, x: str, y: str, *, by: str = "outliers", size: str | None = None
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    by: str = "outliers",
+    size: str | None = None,
+    split: str | None = None,
+    joined: bool = False,
 ) -> Figure:
-    """One labelled point for each value of `by`, placed by the metrics `x` and `y`."""
+    """One labelled point for each value of `by`, placed by the metrics `x` and `y`.
+
+    A third metric may give their `size`, and with `joined` a line runs through them in order.
+    """
     names = [x, y] + ([size] if size else [])
-    found = [(title, panels.wide(part, by)) for title, part in panels.parts(table, names)]
+    found = [(title, panels.wide(part, by)) for title, part in panels.parts(table, names, split)]
     found = [(title, p[names].dropna()) for title, p in found if set(names) <= set(p.columns)]
     if not found:
         return panels.nothing()
     figure, grid = panels.grid(len(found), height=3.5)
-    palette, pending = colours(table[by]), []
+    palette, pending = colours(table[by].dropna()), []
     for axes, (title, points) in zip(grid, found, strict=True):
         areas = np.full(len(points), 70.0)
         texts = [label(name) for name in points.index]
         if size:
             areas = 20 + 300 * (points[size].to_numpy() / (points[size].max() or 1)) ** 2
             texts = [f"{t} ({value:.2f})" for t, value in zip(texts, points[size], strict=True)]
-        shades = [palette[name] for name in points.index]
+        shades = [INDIGO if joined else palette[name] for name in points.index]
+        if joined:
+            axes.plot(points[x], points[y], color=INDIGO)
         axes.scatter(points[x], points[y], areas, shades, alpha=0.8, edgecolors="white")
         axes.set(title=title, xlabel=metric(x).title, ylabel=metric(y).title)
         axes.margins(0.22)
@@ -94,14 +108,14 @@ def lines(
     for axes, name, rows in layout:
         means, palette = panels.average(rows, [by, x]), colours(table[by].dropna())
         for value, line in means.sort_values(x, kind="stable").groupby(by, sort=False):
-            colour, marker = palette[str(value)], "os^DvPX*"[list(palette).index(str(value)) % 8]
+            colour, marker = palette[str(value)], MARKERS[list(palette).index(str(value)) % 8]
             axes.plot(line[x], line["value"], marker=marker, ms=4, color=colour, label=label(value))
             axes.fill_between(line[x], line["low"], line["high"], color=colour, alpha=0.15, lw=0)
         axes.set(xlabel=COLUMNS.get(x, x), ylabel=metric(name).title)
         if log:
             ticks = np.sort(means[x].unique())
             axes.set_xscale("symlog", linthresh=ticks[ticks > 0].min(initial=1), linscale=0.4)
-            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            axes.set_xticks(ticks, [label(float(tick)) for tick in ticks])
             axes.xaxis.set_minor_locator(NullLocator())
     panels.legend(figure)
     return figure
@@ -109,11 +123,16 @@ def lines(
 
 @panels.styled
 def matrix(
-    table: pd.DataFrame, name: str, *, rows: str = "outliers", columns: str = "ood_set"
+    table: pd.DataFrame,
+    name: str,
+    *,
+    rows: str = "outliers",
+    columns: str = "ood_set",
+    split: str | None = None,
 ) -> Figure:
-    """A heat map of one metric, in percent."""
-    lengths = [part[rows].nunique() for _, part in panels.parts(table, [name])]
-    figure, layout = _layout(table, [name], 1.6 + 0.27 * max(lengths, default=0))
+    """A heat map of one metric, in percent; with `split`, one for each value of that column."""
+    lengths = [part[rows].nunique() for _, part in panels.parts(table, [name], split)]
+    figure, layout = _layout(table, [name], 1.6 + 0.24 * max(lengths, default=0), split)
     for axes, _, part in layout:
         values = panels.wide(part, rows, columns)
         values = values[
@@ -140,4 +159,22 @@ def matrix(
             text.set(rotation=40, ha="right", rotation_mode="anchor")
     if layout:
         figure.suptitle(metric(name).title)
+    return figure
+
+
+@panels.styled
+def embedding(table: pd.DataFrame) -> Figure:
+    """The t-SNE of the "mixing" experiment: a panel for each training, from the first seed."""
+    figure, layout = _layout(table, ["tsne_x"], 3.4, "training")
+    for axes, _, rows in layout:
+        rows = rows[rows["seed"] == rows["seed"].min()]
+        keys = [column for column in rows if column not in ("metric", "value")]
+        points = rows.merge(table[table["metric"] == "tsne_y"], on=keys)
+        for index, (name, colour) in enumerate(colours(rows["ood_set"]).items()):
+            own, marker = points[points["ood_set"] == name], MARKERS[index % len(MARKERS)]
+            axes.scatter(
+                own["value_x"], own["value_y"], 9, colour, marker=marker, label=label(name)
+            )
+        axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
+    panels.legend(figure, columns=4)
     return figure

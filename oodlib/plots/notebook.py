@@ -1,10 +1,12 @@
 """Showing figures and sentences in a notebook, so that they read alike in Jupyter and the book."""
 
+import base64
 import io
 from collections.abc import Iterable, Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -30,6 +32,23 @@ def show(figure: Figure, caption: str) -> None:
     figure.savefig(png, format="png", dpi=160, facecolor="white", bbox_inches="tight")
     display(Image(png.getvalue(), width=round(100 * figure.get_figwidth()), alt=caption))
     say(caption, caption=True)
+
+
+def play(clips: Mapping[str, np.ndarray], rate: int) -> None:
+    """Show a labelled row of players for each entry's waveforms. The sound is in the page."""
+    import soundfile
+    from IPython.display import display
+
+    lines = []
+    for name, waves in clips.items():
+        players, text = "", escape(title(name))
+        for wave in waves:
+            file = io.BytesIO()
+            soundfile.write(file, wave, rate, "PCM_16", format="WAV")
+            source = f"data:audio/wav;base64,{base64.b64encode(file.getvalue()).decode()}"
+            players += f'<audio controls aria-label="{text}" src="{source}"></audio> '
+        lines.append(f"<p>{text}<br>{players}</p>")
+    display(Html("".join(lines)))
 
 
 def _substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:

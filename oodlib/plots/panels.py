@@ -54,16 +54,28 @@ def legend(figure: Figure, *, columns: int = 3) -> None:
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
 
-def parts(table: pd.DataFrame, metrics: Sequence[str]) -> list[tuple[str, pd.DataFrame]]:
-    """The rows of these metrics for each source and task, with a title; like tasks are adjacent."""
+def parts(
+    table: pd.DataFrame, metrics: Sequence[str], split: str | None = None
+) -> list[tuple[str, pd.DataFrame]]:
+    """The rows of these metrics for each source, task and value of `split`, with a title.
+
+    The paper's task and ours that stands for it are adjacent.
+    """
     if table.empty:
         return []
     table = table[table["metric"].isin(metrics)]
-    if "source" not in table:
-        return [(label(task), part) for task, part in table.groupby("task", sort=False)]
-    table = table.sort_values("paper_task", kind="stable")
-    groups = table.groupby(["paper_task", "source", "task"], sort=False)
-    return [(f"{label(source)}: {label(task)}", part) for (_, source, task), part in groups]
+    recorded, extra = "source" in table, [split] if split else []
+    if recorded:
+        table = table.sort_values(["paper_task", *extra], kind="stable")
+    found = []
+    for _, part in table.groupby(
+        ["paper_task", "source"] * recorded + ["task", *extra], sort=False
+    ):
+        first = part.iloc[0]
+        name = f"{label(first['source'])}: " if recorded else ""
+        name += "\n".join(label(first[column]) for column in ["task", *extra])
+        found.append((name, part))
+    return found
 
 
 def nothing() -> Figure:

@@ -1,6 +1,6 @@
 """Pictures of inputs: rows of images, and points in the plane."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from matplotlib.axes import Axes
@@ -19,24 +19,49 @@ MOONS = ("#0072B2", "#E69F00")
 REGIONS = ListedColormap(["#CFE4F2", "#FBE9C2", "#DDDDDD"])
 
 
+def _draw(axes: Axes, image: Tensor, extent: tuple[float, float, float, float]) -> None:
+    if len(image) == 1:
+        axes.imshow(image[0], "magma", vmin=0, vmax=1, origin="lower", extent=extent)
+    else:
+        axes.imshow(image.permute(1, 2, 0), extent=extent, interpolation="nearest")
+
+
 @panels.styled
-def gallery(rows: Mapping[str, Tensor], *, count: int = 10) -> Figure:
-    """A labelled row for each entry, showing its first `count` images or spectrograms."""
+def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str] = ()) -> Figure:
+    """A labelled row for each entry, showing its first `count` images or spectrograms.
+
+    `under` gives a word to write below each column.
+    """
     count = min(count, max(map(len, rows.values())))
     height, width = next(iter(rows.values())).shape[2:]
     side = min(1.0, 6 / count)
-    size = (1.6 + side * count, len(rows) * (side * height / width + 0.06))
+    size = (1.6 + side * count, len(rows) * (side * height / width + 0.06) + 0.25 * bool(under))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(to_float(images[:count]).detach().cpu()):
-            extent = (place, place + 0.96, 0, 0.96 * height / width)
-            if len(image) == 1:
-                axes.imshow(image[0], "magma", vmin=0, vmax=1, origin="lower", extent=extent)
-            else:
-                axes.imshow(image.permute(1, 2, 0), extent=extent, interpolation="nearest")
+            _draw(axes, image, (place, place + 0.96, 0, 0.96 * height / width))
         axes.set(xlim=(0, count), xticks=[], yticks=[], frame_on=False)
         axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
+    words = [label(word)[:12] for word in under[:count]]
+    grid[-1].set_xticks([place + 0.48 for place in range(len(words))], words, size=7.5)
+    grid[-1].tick_params(length=0)
+    return figure
+
+
+@panels.styled
+def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
+    """A labelled row for each entry, with a name under each of its images."""
+    figure = Figure(figsize=(panels.WIDTH, 1.15 * len(rows)), layout="constrained")
+    grid = figure.subplots(len(rows), squeeze=False)[:, 0]
+    for axes, (name, images) in zip(grid, rows.items(), strict=True):
+        for place, image in enumerate(images.values()):
+            _draw(axes, to_float(image), (place, place + 0.8, 0, 0.8))
+        names = [label(name) if name else "" for name in images]
+        axes.set_xticks([place + 0.4 for place in range(len(images))], names, size=8.5)
+        axes.set(xlim=(0, max(map(len, rows.values()))), yticks=[], frame_on=False)
+        axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
+        axes.tick_params(length=0)
     return figure
 
 

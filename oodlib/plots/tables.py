@@ -50,23 +50,26 @@ def table(
     *,
     by: str = "outliers",
     across: str = "metric",
+    split: str | None = None,
 ) -> Html:
     """A row for each value of `by`, and a column for each metric, with intervals in small type.
 
     With one metric, `across` may name a column whose values head the columns instead.
+    `split` names a column whose values each get a section of their own.
     """
     names = [metrics] if isinstance(metrics, str) else list(metrics)
-    found = panels.parts(results, [*names, "missing"])
+    found = panels.parts(results, [*names, "missing"], split)
     found = [(name, part) for name, part in found if (part["metric"] != "missing").any()]
     if not found:
         return Html("<p>There are no results for this table.</p>")
-    lines, previous = [], None
+    lines: list[str] = []
+    previous = None
     for name, part in found:
         headings = (
             names if across == "metric" else list(part[across][part["value"].notna()].unique())
         )
-        if "source" in results:
-            caption = escape(name.replace(r"\$", "$"))
+        if "source" in results or len(found) > 1:
+            caption = escape(name.replace(r"\$", "$").replace("\n", ", "))
             lines.append(
                 f'<tr class="source"><th colspan="{len(headings) + 1}">{caption}</th></tr>'
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from pathlib import PurePath
 
+from oodlib import corruptions
 from oodlib.data import catalogue
 
 
@@ -54,12 +55,36 @@ METRICS = {
     "fpr": Metric("FPR at 95% TPR", "↓"),
     "unseen_auroc": Metric("AUROC on unseen sets", "↑"),
     "unseen_fpr": Metric("FPR on unseen sets", "↓"),
+    "tpr": Metric("ID accepted"),
+    "mean_fpr": Metric("Mean clean FPR", "↓"),
+    "fpr_change": Metric("Change in FPR", "↓"),
+    "group_fpr": Metric("FPR", "↓"),
+    "severity_fpr": Metric("FPR", "↓"),
+    "attacked_fpr": Metric("FPR under attack", "↓"),
+    "ow_tsr": Metric("OW-TSR", "↓"),
+    "mean_clean_fpr": Metric("FPR before the attack", "↓"),
+    "mean_attacked_fpr": Metric("FPR under attack", "↓"),
+    "mean_worst_fpr": Metric("Worst FPR", "↓"),
+    "mean_ow_tsr": Metric("Mean OW-TSR", "↓"),
+    "lambda_ow_tsr": Metric("OW-TSR", "↓"),
+    "lambda_accepted": Metric("Accepted", "↓"),
+    "lambda_on_target": Metric("On target", "↓"),
+    "pgd_accuracy": Metric("PGD-20 accuracy", "↑"),
+    "separability": Metric("ID told from OOD by 10-NN", "↑"),
 }
 
 COLUMNS = {
     "outliers": "Outlier set",
     "ood_set": "Tested on",
     "series": "Network",
+    "detector": "Detector",
+    "training": "Training",
+    "corruption": "Corruption",
+    "group": "Group",
+    "severity": "Severity",
+    "epsilon": "Attack size ε",
+    "training_epsilon": "Training ε",
+    "attack_lambda": "Weight of the detector, λ",
     "k": "Neighbours, k",
     "alpha": "Attack size α (pixel range 0 to 1)",
 }
@@ -74,6 +99,24 @@ TITLES = {
     "fgs": "FGS examples",
     "most-protective": "Most protective set",
     "moons": "Two moons",
+    "white-noise": "White noise",
+    "synth-instruments": "Synthetic instruments",
+    "synth-effects": "Synthetic effects",
+    "synth-voices": "Synthetic voices",
+    "synth-beeps": "Synthetic beeps",
+    "odin": "ODIN",
+    "deep-svdd": "Deep SVDD",
+    "outlier-exposure": "Outlier Exposure",
+    "msp": "Maximum softmax",
+    "knn": "kNN",
+    "mahalanobis-last": "Mahalanobis, last layer",
+    "mahalanobis-unit": "Mahalanobis, unit norm",
+    "a-cnn": "A-CNN",
+    "six": "The paper's detectors",
+    "other": "Not in the paper",
+    "natural": "Natural training",
+    "robust": "Adversarial training",
+    "jpeg": "JPEG",
 }
 
 # Paul Tol's colour-blind-safe "muted" scheme. Sets that never share a chart may share a colour.
@@ -81,16 +124,17 @@ INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "
 SAND, ROSE, WINE, PURPLE, GREY = "#DDCC77", "#CC6677", "#882255", "#AA4499", "#888888"
 INK = "#222222"
 _WEARERS = {
-    INDIGO: "cifar100 cifar100-disjoint glyphs esc50 synth-effects most most-protective surrounding",
-    CYAN: "cifar10 faces",
-    TEAL: "tiny-imagenet letters",
-    GREEN: "lsun intel-scenes photos tut",
-    OLIVE: "isun surfaces textures",
-    SAND: "scribbles synth-voices",
-    ROSE: "svhn gtsrb10 dashes speech-commands synth-beeps least collapsed",
-    WINE: "fgs mnist",
-    PURPLE: "uniform",
-    GREY: "gaussian gaussian-narrow white-noise",
+    INDIGO: "cifar100 cifar100-disjoint glyphs esc50 synth-effects most most-protective "
+    "surrounding imagenet imagenet-sample odin",
+    CYAN: "cifar10 faces agnostophobia",
+    TEAL: "tiny-imagenet letters voc12 imagenet-objects autoencoder",
+    GREEN: "lsun intel-scenes photos tut outlier-exposure",
+    OLIVE: "isun surfaces textures energy",
+    SAND: "scribbles synth-voices internet-photos flickr-photos deep-svdd",
+    ROSE: "svhn gtsrb10 dashes speech-commands synth-beeps least collapsed mahalanobis",
+    WINE: "fgs mnist digits knn",
+    PURPLE: "uniform a-cnn",
+    GREY: "gaussian gaussian-narrow white-noise msp",
 }
 COLOURS = {name: colour for colour, names in _WEARERS.items() for name in names.split()}
 COLOURS |= dict.fromkeys(["", "vanilla", "ID"], INK)
@@ -101,15 +145,22 @@ def metric(name: str) -> Metric:
     return METRICS.get(name, Metric(name, percent=False, digits=3))
 
 
+def _number(value: float) -> str:
+    """A budget such as 8/255 is shown as the fraction that people know it by."""
+    levels = round(value * 255, 3)
+    return f"{levels:g}/255" if levels.is_integer() and round(value, 3) != value else f"{value:.3g}"
+
+
 def title(value: object) -> str:
     """The name that a reader sees for a set, a network or any other value in a table."""
     if not isinstance(value, str):
-        return f"{value:g}" if isinstance(value, float) else str(value)
+        return _number(value) if isinstance(value, float) else str(value)
     if value in TITLES or value in catalogue.ENTRIES:
         return TITLES.get(value) or catalogue.ENTRIES[value].title
     if PurePath(value).is_absolute():  # the rest of a path is nobody else's business
         return "/".join(PurePath(value).parts[1:][-2:])
-    return value[0].upper() + value[1:] if value in COLOURS else value
+    ours = value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, "clean")
+    return value[0].upper() + value[1:].replace("_", " ").replace("-", " ") if ours else value
 
 
 def label(value: object) -> str:

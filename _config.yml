@@ -32,6 +32,7 @@ sphinx:
     html_theme_options:
       logo: {text: "OOD detection, checked"}
       navigation_with_keys: false
+    myst_heading_anchors: 2
     napoleon_use_ivar: true
     nb_code_prompt_hide: Hide the solution
     nb_code_prompt_show: Show a solution

@@ -15,9 +15,13 @@ parts:
       - file: notebooks/corrupted_inputs
       - file: notebooks/end_to_end_attack
       - file: notebooks/robustness_tradeoff
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/own_data
   - caption: Reference
     chapters:
       - file: book/rerunning
+      - file: book/commands
       - file: book/data
       - file: book/detectors
       - file: book/departures

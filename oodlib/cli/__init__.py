@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
-from oodlib.cli import build, data, init, rank, reproduce, run, train
+from oodlib.cli import audit, build, data, init, rank, reproduce, run, train
 from oodlib.cli.notebooks import NotebookError
 from oodlib.cli.output import note
 
@@ -20,6 +20,7 @@ COMMANDS = {
     "init": (init, "make an editable copy of the notebooks and the book"),
     "train": (train, "train a classifier or an A-CNN, and print its test accuracy"),
     "rank": (rank, "find the outlier set that protects a task best"),
+    "audit": (audit, "test every detector on your data, and choose one"),
     "reproduce": (reproduce, "run a profile's experiments and write their records"),
     "data": (data, "list or download the data sets"),
 }

@@ -4,6 +4,8 @@ import argparse
 import importlib
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -50,11 +52,20 @@ def untrained(arguments: argparse.Namespace, task: data.Task) -> tuple[nn.Module
     return model, recipe if arguments.epochs is None else replace(recipe, epochs=arguments.epochs)
 
 
+@contextmanager
+def importable_from_here() -> Iterator[None]:
+    """Let the user's modules be imported from the current folder, as ``python -m`` does."""
+    sys.path.insert(0, here := str(Path.cwd()))
+    try:
+        yield
+    finally:
+        sys.path.remove(here)
+
+
 def _from_factory(name: str) -> nn.Module:
     module, _, function = name.rpartition(":")
-    sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     try:
-        with _devices.seeded(0):  # a factory that makes random weights makes the same ones again
+        with importable_from_here(), _devices.seeded(0):  # random weights are the same every time
             model = getattr(importlib.import_module(module), function)()
     except Exception as error:  # the user's code may raise anything
         raise ValueError(f"--model {name} failed: {type(error).__name__}: {error}") from error
@@ -63,7 +74,7 @@ def _from_factory(name: str) -> nn.Module:
     return model
 
 
-def _words(values: list[str] | None) -> list[str] | None:
+def words(values: list[str] | None) -> list[str] | None:
     """Both ``a b c`` and ``a,b,c``."""
     return re.findall(r"[^\s,\[\]()]+", " ".join(values)) if values else None
 
@@ -105,7 +116,7 @@ def load(arguments: argparse.Namespace) -> Subject:
     _devices.choose(arguments.device)
     _checks.whole("--seed", arguments.seed, 0)
     name, size, statistics = arguments.model, arguments.size, {}
-    given = {"mean": _words(arguments.mean), "std": _words(arguments.std)}
+    given = {"mean": words(arguments.mean), "std": words(arguments.std)}
     foreign = bool(name and re.fullmatch(r"[\w.]+:\w+", name) and not Path(name).exists())
     if any(given.values()) and not foreign:
         raise ValueError(
@@ -121,7 +132,8 @@ def load(arguments: argparse.Namespace) -> Subject:
         note(f"Model input: {size or 32} px, {statistics or 'pixels in [0, 1], not normalised'}")
     elif name:
         model = saved = models.load(name)
-        size = size or (saved.input_shape or (None,))[-1]
+        shape = saved.input_shape or ()
+        size = size or (shape[-1] if len(shape) == 3 and shape[0] == 3 else None)
     task = load_task(arguments, size)
     if isinstance(model, models.Network) and model.classes:
         names = ("train", "validation", "test")
@@ -129,13 +141,13 @@ def load(arguments: argparse.Namespace) -> Subject:
         task = replace(task, **parts)
     if source := arguments.validation:
         split = next((s for s in ("validation", "test") if s in loading.splits(source)), None)
-        validation = data.load(source, split, size=task.size)
+        validation = data.load(source, split, size=task.size, sound=task.sound)
         if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
             raise ValueError(f"--validation {source} is another kind of data than {task.name}.")
         task = replace(task, validation=validation)
 
     model = untrained(arguments, task)[0] if model is None else model
-    layers, classes = _words(arguments.layers), len(task.train.classes)
+    layers, classes = words(arguments.layers), len(task.train.classes)
     with torch.no_grad():
         probe = prepare(task.train.inputs[:2], torch.device("cpu"))
         outputs = forward(model.cpu().eval(), probe, layers)[0].shape[1]

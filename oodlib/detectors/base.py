@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, metrics
+from oodlib import _checks, _devices, data, metrics
 from oodlib.data.samples import Array, Samples, as_inputs, as_labels
 from oodlib.models.inference import batch_size, evaluating, forward, prepare
 
@@ -23,6 +23,7 @@ class Detector:
         spread: The standard deviation of `distance` on the calibration data.
         input_shape: The shape of one input, once it has been fitted or calibrated.
         preprocessing: Plain JSON values, saved with it, that say how a file becomes an input.
+            `read` uses "sound", and `detectors.load` wraps a foreign model in "normalization".
     """
 
     layers: tuple[str, ...] | None = None
@@ -122,6 +123,14 @@ class Detector:
         if not scores.isfinite().all():
             raise ValueError("A score is NaN or infinite. Are the model's outputs finite?")
         return outputs, scores.double(), self._to_distance(scores.double())
+
+    def read(self, source: str | Path) -> Tensor:
+        """A file or a folder as inputs for this detector, prepared as its ID data was."""
+        sound, shape = self.preprocessing.get("sound"), self.input_shape
+        if shape is None:
+            raise ValueError(f"{type(self).__name__} has seen no inputs: call calibrate(x) first.")
+        found = data.load(Path(source), size=shape[-1], sound=data.SoundFormat(**sound or {}))
+        return self._checked(found.inputs, str(source))
 
     def save(self, path: str | Path) -> None:
         """Write the detector to one file, for `detectors.load`."""

@@ -17,7 +17,7 @@ from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
-from oodlib.models.network import Network
+from oodlib.models.network import Network, wrap
 from oodlib.models.saving import describe, restore
 
 FORMAT, VERSION = "oodlib-detector", 1
@@ -152,6 +152,10 @@ def _restore(
     elif model is not None:
         if not isinstance(model, nn.Module):
             raise ValueError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+        if (statistics := detector.preprocessing.get("normalization")) and (
+            _fingerprint(model.state_dict()) != description["fingerprint"]
+        ):
+            model = wrap(model, **statistics)
         if _fingerprint(model.state_dict()) != description["fingerprint"]:
             raise ValueError("it was saved with another model, as the weights differ")
         detector.model = model

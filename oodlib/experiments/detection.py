@@ -2,7 +2,6 @@
 
 from torch import Tensor
 
-from oodlib import metrics
 from oodlib.experiments import methods, pipelines, rows
 from oodlib.experiments.lab import Lab, is_natural
 from oodlib.experiments.rejection import id_outcomes
@@ -30,9 +29,7 @@ def clean(lab: Lab, choice: methods.Choice, training_epsilon: float = 0) -> list
     table = [id_outcomes(lab, model, test)[0], rows.share("tpr", inside <= threshold)]
     table += shares(lab, "fpr", {name: scores <= threshold for name, scores in outside.items()})
     for name, scores in outside.items():
-        interval = metrics.bootstrap(metrics.auroc, inside, scores, resamples=s.resamples)
-        auroc = rows.row("auroc", metrics.auroc(inside, scores), len(scores), interval)
-        table.append({"ood_set": name} | auroc)
+        table.append({"ood_set": name} | rows.auroc(inside, scores, s.resamples))
     return pipelines.about(table, choice, ood_set="")
 
 

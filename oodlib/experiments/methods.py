@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import nn
 
-from oodlib import _checks, _devices, detectors
+from oodlib import _checks, _devices, detectors, models
 from oodlib.data.samples import Samples
 from oodlib.experiments import store
 
@@ -106,3 +106,8 @@ def fit(
         detectors.Detector.save,
         lambda path: detectors.load(path, device=device),
     )
+
+
+def classifier_of(detector: detectors.Detector, model: nn.Module) -> nn.Module:
+    """`model`, or the copy of it in a detector from the store, so that one pass serves both."""
+    return detector.model if isinstance(detector.model, models.Network) else model

@@ -101,6 +101,4 @@ def pipeline(
         )
 
     detector = lab.once(("detector", choice, training_epsilon, s), fit)
-    # A detector from the store has its own copy of the network. With that, one pass serves both.
-    shares = isinstance(choice, str) and not methods.find(choice).standalone
-    return detector, detector.model if shares else model
+    return detector, methods.classifier_of(detector, model)

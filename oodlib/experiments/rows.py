@@ -37,6 +37,12 @@ def mean_share(metric: str, groups: list[Tensor], resamples: int) -> list[Row]:
     return [row(metric, mean(*(g.numpy() for g in groups)), sum(map(len, groups)), interval)]
 
 
+def auroc(inside: Tensor, outside: Tensor, resamples: int) -> Row:
+    """The AUROC of ID against OOD scores."""
+    interval = metrics.bootstrap(metrics.auroc, inside, outside, resamples=resamples)
+    return row("auroc", metrics.auroc(inside, outside), len(outside), interval)
+
+
 def outcomes(predictions: Tensor, labels: Tensor, num_classes: int) -> list[Row]:
     """Accuracy, rejection and error on labelled inputs."""
     rates, n = metrics.rates(predictions, labels, num_classes), len(labels)

@@ -73,7 +73,7 @@ def parts(
     ):
         first = part.iloc[0]
         name = f"{label(first['source'])}: " if recorded else ""
-        name += "\n".join(label(first[column]) for column in ["task", *extra])
+        name += "\n".join(label(first[column]) for column in ["task", *extra] if first[column])
         found.append((name, part))
     return found
 

@@ -26,6 +26,15 @@ def _draw(axes: Axes, image: Tensor, extent: tuple[float, float, float, float]) 
         axes.imshow(image.permute(1, 2, 0), extent=extent, interpolation="nearest")
 
 
+def thumbnail(image: Tensor) -> Figure:
+    """One image or spectrogram, and nothing else."""
+    figure = Figure(figsize=(1.2, 1.2))
+    axes = figure.add_axes((0, 0, 1, 1))
+    _draw(axes, to_float(image), (0, 1, 0, 1))
+    axes.set_axis_off()
+    return figure
+
+
 @panels.styled
 def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str] = ()) -> Figure:
     """A labelled row for each entry, showing its first `count` images or spectrograms.

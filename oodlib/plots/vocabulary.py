@@ -69,6 +69,10 @@ METRICS = {
     "lambda_ow_tsr": Metric("OW-TSR", "↓"),
     "lambda_accepted": Metric("Accepted", "↓"),
     "lambda_on_target": Metric("On target", "↓"),
+    "worst_fpr": Metric("Worst FPR", "↓"),
+    "choice_fpr": Metric("FPR on the choosing halves", "↓"),
+    "threshold": Metric("Threshold", percent=False, digits=4),
+    **{f"fpr_{group}": Metric(group.capitalize(), "↓") for group in corruptions.GROUPS},
     "pgd_accuracy": Metric("PGD-20 accuracy", "↑"),
     "separability": Metric("ID told from OOD by 10-NN", "↑"),
 }
@@ -89,6 +93,7 @@ COLUMNS = {
     "alpha": "Attack size α (pixel range 0 to 1)",
 }
 
+CONDITIONS = ("clean", "corrupted", "attacked")
 TITLES = {
     "": "None (vanilla)",
     "gaussian": "Gaussian noise",
@@ -159,7 +164,7 @@ def title(value: object) -> str:
         return TITLES.get(value) or catalogue.ENTRIES[value].title
     if PurePath(value).is_absolute():  # the rest of a path is nobody else's business
         return "/".join(PurePath(value).parts[1:][-2:])
-    ours = value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, "clean")
+    ours = value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, *CONDITIONS)
     return value[0].upper() + value[1:].replace("_", " ").replace("-", " ") if ours else value
 
 

@@ -1,6 +1,9 @@
 """Every test gets an empty data folder and a store of its own, so none can download anything."""
 
+import json
 import os
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,3 +30,29 @@ def classifier(digits):
     from oodlib import models, training
 
     return training.train(models.build("tiny-cnn", 10), digits.train, epochs=3, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def tiny(root):
+    """The path of a profile that is just big enough to run."""
+    return str(root / "tests" / "tiny.toml")
+
+
+@pytest.fixture
+def oodlib(capsys):
+    """Run a command; the result has `status`, `out`, `err` and, with --json, `rows`."""
+    from oodlib import cli
+
+    def run(*words):
+        capsys.readouterr()
+        status = cli.main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        rows = json.loads(out) if "--json" in words and not status else None
+        return SimpleNamespace(status=status, out=out, err=err, rows=rows)
+
+    return run

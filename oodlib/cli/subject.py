@@ -115,7 +115,8 @@ def load(arguments: argparse.Namespace) -> Subject:
     """The task, and the user's model or an untrained one: see `classifier`."""
     _devices.choose(arguments.device)
     _checks.whole("--seed", arguments.seed, 0)
-    name, size, statistics = arguments.model, arguments.size, {}
+    name, size = arguments.model, arguments.size
+    statistics: dict[str, list[float]] = {}
     given = {"mean": words(arguments.mean), "std": words(arguments.std)}
     foreign = bool(name and re.fullmatch(r"[\w.]+:\w+", name) and not Path(name).exists())
     if any(given.values()) and not foreign:

@@ -1,5 +1,7 @@
 """Table 3 of Song et al.: the end-to-end attack, and how its success depends on ε and λ."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -20,7 +22,7 @@ def victims(lab: Lab) -> dict[str, Tensor]:
 
 
 def _attack(
-    lab: Lab, choice: methods.Choice, x: Tensor, training_epsilon: float = 0, **options: object
+    lab: Lab, choice: methods.Choice, x: Tensor, training_epsilon: float = 0, **options: Any
 ) -> Result:
     """Eq. 1 on `x`, with a random target for each input."""
     s, generator = lab.settings, torch.Generator().manual_seed(lab.settings.seed)

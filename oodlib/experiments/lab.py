@@ -2,7 +2,7 @@
 
 import ast
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,7 +49,7 @@ class Lab:
     def __init__(self, study: str, profile: profiles.Profile, given: dict[str, Any]) -> None:
         self.study, self.profile, self._profile, self._given = study, profile.name, profile, given
         self.settings = s = profile.settings(study, given)
-        self._memory: dict[Hashable, Any] = {}
+        self._memory: dict[object, Any] = {}
         _devices.choose(s.device)
         with torch.device("meta"):  # checks the options, and costs nothing
             for network in (s.network, s.second_network)[: 1 + (study == "song")]:
@@ -79,7 +79,7 @@ class Lab:
         other._memory = self._memory
         return other
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute something of this task once. `key` must cover whatever else it depends on."""
         key = (self.task_name, self.settings.size, self.settings.paper_sound, key)
         if key not in self._memory:

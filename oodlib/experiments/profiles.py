@@ -26,8 +26,10 @@ class Profile:
         task = given.get("task", next(iter(tasks)))
         stood_in_for = (name for name in tasks if catalogue.entry(name).stand_in == task)
         listed = task if task in tasks else next(stood_in_for, next(iter(tasks)))
-        every = {"attack_sets": ()} if "test_sets" in given else {}  # attack what was asked for
-        return Settings(**tasks[listed] | every | given | {"task": task})
+        values = tasks[listed] | {"task": task}
+        if "test_sets" in given:
+            values["attack_sets"] = ()  # attack all that was asked for
+        return Settings(**values | given)
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def label_points(axes: Axes, points: np.ndarray, texts: Sequence[str], areas: np
     taken = [Bbox([c - r, c + r]) for c, r in zip(centres, radii, strict=True)]
     for point, centre, radius, text in zip(points, centres, radii, texts, strict=True):
         probe = axes.text(0, 0, text, size=8.5)
-        half = probe.get_window_extent().size / 2
+        half = np.array(probe.get_window_extent().size) / 2
         probe.remove()
         places = []
         for gap, angle in product(GAPS, ANGLES):

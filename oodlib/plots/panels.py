@@ -3,11 +3,12 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib
 import pandas as pd
 import seaborn
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -46,12 +47,13 @@ def grid(count: int, *, columns: int = 2, height: float = 3.2) -> tuple[Figure, 
 
 def legend(figure: Figure, *, columns: int = 3) -> None:
     """One legend for all panels, below them."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+        place: Any = "outside lower center"
+        figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
 
 
 def parts(

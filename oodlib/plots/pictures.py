@@ -1,6 +1,7 @@
 """Pictures of inputs: rows of images, and points in the plane."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from matplotlib.axes import Axes
@@ -74,9 +75,13 @@ def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
     return figure
 
 
+def _dots(axes: Axes, points: Tensor, **style: Any) -> None:
+    axes.scatter(points[:, 0], points[:, 1], **style)
+
+
 def _plane(axes: Axes, title: str, outliers: Samples | None) -> None:
     if outliers is not None:
-        axes.scatter(*outliers.inputs.T, s=8, c=INK, marker="x", lw=0.6, label="Outliers")
+        _dots(axes, outliers.inputs, s=8, c=INK, marker="x", lw=0.6, label="Outliers")
     axes.set(title=title, aspect="equal", xlabel="x₁", ylabel="x₂")
     axes.label_outer()
 
@@ -103,11 +108,9 @@ def regions(
         axes.imshow(classes.T, REGIONS, vmin=0, vmax=2, origin="lower", extent=extent)
         for index, colour in enumerate(MOONS):
             points = samples.inputs[labels_of(samples) == index]
-            axes.scatter(*points.T, s=4, c=colour, label=samples.classes[index].capitalize())
+            _dots(axes, points, s=4, c=colour, label=samples.classes[index].capitalize())
         if probes is not None:
-            axes.scatter(
-                *probes.T, s=70, c="#CC3311", marker="*", edgecolors="white", label="Probes"
-            )
+            _dots(axes, probes, s=70, c="#CC3311", marker="*", edgecolors="white", label="Probes")
             confidences = models.logits(network, probes).softmax(1).amax(1)
             for (x, y), confidence in zip(probes.tolist(), confidences, strict=True):
                 backing = {"fc": "white", "ec": "none", "pad": 0.8, "alpha": 0.85}
@@ -131,8 +134,8 @@ def neighbours(
         x, y = torch.stack([starts, ends]).flatten(1, 2).unbind(2)
         axes.plot(x, y, color="0.6", lw=0.3, alpha=0.4, zorder=0)
         covered = samples.inputs[result.neighbours.unique()]
-        axes.scatter(*samples.inputs.T, s=6, c="#9ECAE1", label="ID samples")
-        axes.scatter(*covered.T, s=14, c="#CC3311", label="Covered ID samples")
+        _dots(axes, samples.inputs, s=6, c="#9ECAE1", label="ID samples")
+        _dots(axes, covered, s=14, c="#CC3311", label="Covered ID samples")
         numbers = f"SE {result.se:.2f}, CR {result.cr:.1%}, CD {result.cd:.2f}"
         _plane(axes, f"{label(name)}\n{numbers}", points)
         axes.set(xlim=(-2.5, 3.7), ylim=(-2.3, 2.1))

@@ -1,0 +1,134 @@
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from oodlib import data, detectors
+from oodlib.experiments import audit
+
+FACTORY = """
+import torch
+from oodlib import models
+
+class Foreign(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = models.load({path!r}).body
+    def forward(self, x):
+        return self.body(x)
+
+def bare():
+    return Foreign()
+
+def declared():
+    model = Foreign()
+    model.pretrained_cfg = dict(input_size=(3, 28, 28), mean=({mean},) * 3, std=({std},) * 3)
+    return model
+"""
+QUICK = ("--out", "out", "--limit", 30, "--detectors", "msp,mahalanobis", "--json")
+
+
+@pytest.fixture
+def factory(classifier, model_file, monkeypatch):
+    statistics = {"mean": classifier.mean.item(), "std": classifier.std.item()}
+    Path("my_model.py").write_text(FACTORY.format(path=str(model_file), **statistics))
+    monkeypatch.delitem(sys.modules, "my_model", raising=False)
+
+
+def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
+    name = "=1+1 &amp; $x$" if sys.platform == "win32" else "=1+1 <script>$\\x$"
+    shutil.copytree(folders / "scribbles", name)
+    done = oodlib("audit", folders / "digits", "--ood", name, "--model", model_file, *QUICK)
+    rows, saved = pd.DataFrame(done.rows), pd.read_csv("out/results.csv")
+    assert set(rows["condition"]) == {"clean", "corrupted", "attacked"}
+    assert np.allclose(rows["value"], saved["value"]) and set(saved["ood_set"].dropna()) == {
+        f"'{name}"
+    }
+    assert (
+        done.err.index("Estimated time") < done.err.index("Wrote") < done.err.index("on corrupted")
+    )
+
+    page = Path("out/index.html").read_text("utf-8")
+    assert name not in page and "=1+1 &" in page and "not been tested" not in page
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+
+    best = rows.query("metric == 'choice_fpr'").sort_values("value")["detector"].iloc[0]
+    value = rows.query("detector == @best and condition == 'clean'").set_index("metric")["value"]
+    detector, samples = detectors.load("out/detector.safetensors"), data.load(name, size=28)
+    reported = samples.inputs[audit.halves(samples, 30, 0)[1]]
+    assert detector.threshold == value["threshold"]
+    assert detector.accepts(reported).double().mean() == value["fpr"]
+
+
+def test_the_halves_are_disjoint_and_keep_recordings_whole():
+    samples = data.Samples(torch.rand(60, 2), groups=torch.arange(60) // 5)
+    choosing, reported = audit.halves(samples, 1000, 0)
+    assert sorted([*choosing, *reported]) == list(range(60)) and len(choosing) == 30
+    assert not torch.isin(samples.groups[choosing], samples.groups[reported]).any()
+
+
+def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_file, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(audit.Audit, "attacked", interrupt)
+    words = ("--ood", folders / "dashes", "--model", model_file, "--conditions", "attacked")
+    assert oodlib("audit", folders / "digits", *words, *QUICK).status == 130
+    assert set(pd.read_csv("out/results.csv")["condition"]) == {"clean"}
+    assert "attacked inputs have not been tested" in Path("out/index.html").read_text("utf-8")
+
+
+@pytest.mark.usefixtures("factory")
+def test_a_foreign_model_gets_its_declared_inputs(oodlib, folders):
+    words = ("audit", folders / "digits", "--ood", folders / "dashes", "--conditions", "clean")
+    words += ("--model", "my_model:declared", *QUICK)
+    assert "may have been set on the model's training data" in oodlib(*words).err
+    assert (
+        "are in the training data" in oodlib(*words, "--validation", folders / "digits/train").err
+    )
+    done = oodlib(*words, "--validation", folders / "unseen")
+    assert "Warning" not in done.err
+    assert next(row["value"] for row in done.rows if row["metric"] == "accuracy") > 0.9
+
+    script = "import my_model, sys; from oodlib import detectors\n"
+    script += "d = detectors.load('out/detector.safetensors', my_model.declared())\n"
+    script += "print(d.accepts(d.read(sys.argv[1])).sum().item(), len(d.read(sys.argv[2])))"
+    files = folders / "unseen", folders / "dashes/0.png"
+    assert subprocess.check_output([sys.executable, "-c", script, *files]).split() == [b"114", b"1"]
+
+
+@pytest.mark.usefixtures("factory")
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["--model", "my_model:bare", "--mean", 1, "--std", 0.01], "near chance.*--size.*--mean"),
+        (["--model", "my_model:absent"], "AttributeError"),
+        (["--model", "my_model:bare", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
+        (["--detectors", "a-cnn"], "needs a model from oodlib train --outliers"),
+        (["--conditions", "atacked"], "Did you mean 'attacked'"),
+        (["--epsilon", 8], "at most 1"),
+        (["--limit", 0], "--limit"),
+        (["--out", "site"], "not from an audit"),
+    ],
+)
+def test_mistakes(oodlib, folders, words, cause):
+    Path("site").mkdir()
+    Path("site/index.html").write_text("mine")
+    done = oodlib("audit", folders / "digits", "--ood", folders / "dashes", "--out", "out", *words)
+    assert done.status == 2 and re.search(cause, done.err.splitlines()[-1])
+
+
+def test_vectors_are_audited_clean(oodlib):
+    moons = data.moons()
+    np.savez("moons.npz", x=moons.inputs, y=moons.labels)
+    np.save("far.npy", np.random.default_rng(0).normal(20, 1, (40, 2)))
+    done = oodlib("audit", "moons.npz", "--ood", "far.npy", "--out", "out", "--json")
+    fpr = {row["detector"]: row["value"] for row in done.rows if row["metric"] == "fpr"}
+    assert (fpr["mahalanobis-last"], fpr["msp"]) == (0, 1)  # a ReLU network is sure when far away
+    assert {row["condition"] for row in done.rows} == {"clean"}

@@ -1,0 +1,42 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+
+
+def test_a_broad_set_beats_a_narrow_one(oodlib, folders, model_file):
+    sets = [f"--candidate={folders / name}" for name in ("dashes", "scribbles")]
+    done = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--json")
+    best, worst = done.rows
+    assert (
+        best["set"].endswith("scribbles") and best["se"] > worst["se"] and best["cr"] > worst["cr"]
+    )
+    assert f"Train on {best['set']}" in done.err and "Warning" not in done.err
+
+
+def test_it_warns_of_copies_and_of_a_small_set(oodlib, folders, model_file):
+    shutil.copytree(folders / "scribbles", "mixed", ignore=shutil.ignore_patterns("1*"))
+    for file in sorted((folders / "digits/train/3").iterdir())[:5]:
+        Image.open(file).resize((112, 112)).save(f"mixed/copy {file.stem}.jpg")
+    done = oodlib("rank", folders / "digits", "--candidate", "mixed", "--model", model_file)
+    assert "contains 5 copies" in done.err and "too small to compare" in done.err
+
+
+def test_a_folder_of_sounds(oodlib):
+    rng, t = np.random.default_rng(0), np.arange(4000) / 8000
+    for folder, pitches in {
+        "id/low": [200],
+        "id/high": [2000],
+        "both": [260, 1700],
+        "one": [150],
+    }.items():
+        Path(folder).mkdir(parents=True)
+        for index in range(20):
+            pitch = pitches[index % len(pitches)] * rng.uniform(0.9, 1.1)
+            soundfile.write(f"{folder}/{index}.wav", 0.3 * np.sin(2 * np.pi * pitch * t), 8000)
+    words = ("--network", "audio-cnn width=4", "--epochs", 30, "--json")
+    both, one = oodlib("rank", "id", "--candidate", "one", "--candidate", "both", *words).rows
+    assert (both["set"], both["se"], one["se"]) == ("both", pytest.approx(np.log(2)), 0)

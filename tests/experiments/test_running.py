@@ -1,0 +1,138 @@
+import sys
+
+import pytest
+import torch
+
+from oodlib import detectors, experiments, metrics, models
+from oodlib.experiments import running, settings
+
+pytestmark = pytest.mark.usefixtures("warm_store")
+
+
+def values(table, metric, *keys):
+    return table[table["metric"] == metric].set_index(list(keys))["value"]
+
+
+@pytest.mark.parametrize("name", running.EXPERIMENTS)
+def test_a_table_is_tidy_and_its_key_covers_every_setting_that_it_reads(name, labs, monkeypatch):
+    experiment, read = running.EXPERIMENTS[name], set()
+    bookkeeping = {"__init__", "__hash__", "__eq__", "_wanted"}
+
+    def spy(self, attribute):
+        frame = sys._getframe(1)
+        if attribute in settings.FIELDS and frame.f_code.co_name not in bookkeeping:
+            read.add(attribute)
+        return object.__getattribute__(self, attribute)
+
+    lab = labs[experiment.studies[0]]
+    monkeypatch.setattr(settings.Settings, "__getattribute__", spy)
+    table = running.compute(name, lab)
+    monkeypatch.delattr(settings.Settings, "__getattribute__")
+    assert read - {"task", "device"} <= set(experiment.settings(lab))
+    assert not table.duplicated(list(table.columns[:-4])).any()
+    assert not (table["low"] > table["high"]).any()
+
+
+# For every notebook parameter: an experiment that it must change, and a new value.
+CHANGES = {
+    "seed": ("moons", 1),
+    "noise": ("moons", 0.3),
+    "outlier_samples": ("moons", 5),
+    "outlier_weight": ("moons", 9),
+    "epochs": ("protection", 0.5),
+    "task": ("protection", "letters"),
+    "outliers": ("protection", "photos"),
+    "k": ("protection", 2),
+    "standardize": ("protection", False),
+    "k_values": ("sensitivity", [3]),
+    "test_sets": ("calibration", "scribbles"),
+    "from_scratch": ("rejection", True),
+    "gap_weight": ("rejection", 3),
+    "epsilon": ("fgs", 0.1),
+    "methods": ("detection", "msp"),
+    "validation_sets": ("detection", "uniform"),
+    "objectosphere": ("detection", True),
+    "second_network": ("architecture", "tiny-cnn width=2"),
+    "severities": ("corruption", [1, 5]),
+    "corruption_samples": ("corruption", 2),
+    "steps": ("strength", 30),
+    "attack_lambdas": ("strength", [5]),
+    "attack_samples": ("attack", 3),
+    "training_steps": ("mixing", 1),
+    "training_shares": ("tradeoff", [0]),
+}
+
+
+@pytest.mark.parametrize("parameter", CHANGES)
+def test_a_parameter_changes_the_run(parameter, labs):
+    name, value = CHANGES[parameter]
+    lab = labs[running.EXPERIMENTS[name].studies[0]]
+    if lab.study == "song":
+        lab = lab.replace(
+            methods="agnostophobia" if parameter == "objectosphere" else "mahalanobis"
+        )
+    changed = experiments.run(name, lab.replace(**{parameter: value}))
+    assert not experiments.run(name, lab)[["value", "n"]].equals(changed[["value", "n"]])
+
+
+def test_every_notebook_parameter_is_tried_above(root):
+    from oodlib.cli import notebooks
+
+    offered = {p for name in notebooks.names() for p in notebooks.parameters(notebooks.read(name))}
+    assert offered - set(CHANGES) == {"profile", "device", "second_task"}
+
+
+def test_the_rejection_matrix_is_the_share_in_the_dustbin(labs):
+    from oodlib.experiments.rejection import a_cnn
+
+    lab = labs["abbasi"].replace(tuning_steps=40, outliers=["photos", "dashes"])
+    table = experiments.run("rejection", lab)
+    rejected = {
+        name: (models.logits(a_cnn(lab, "photos"), s.inputs).argmax(1) == 10).double().mean().item()
+        for name, s in lab.test_sets.items()
+    }
+    assert values(table, "ood_rejection", "outliers", "ood_set")["photos"].to_dict() == rejected
+    unseen = values(table, "unseen_ood_rejection", "outliers")["photos"]
+    assert unseen == pytest.approx((rejected["dashes"] + rejected["faces"]) / 2) and unseen > 0
+
+
+class MaxLogit(detectors.Detector):
+    def measure(self, logits, features):
+        return -logits.amax(1)
+
+
+def test_a_new_detector_can_be_named_in_any_experiment(labs):
+    lab = labs["song"].replace(methods=[MaxLogit])
+    for name in ("corruption", "attack", "robust"):
+        assert set(experiments.run(name, lab)["detector"]) == {"MaxLogit"}
+
+    def score(samples):
+        return -models.logits(lab.vanilla(), samples.inputs).amax(1)
+
+    expected = metrics.fpr_at_tpr(score(lab.task.validation), score(lab.test_sets["faces"]))
+    assert values(experiments.run("detection", lab), "fpr", "ood_set")["faces"] == expected
+
+
+@pytest.mark.parametrize("method", ["odin", "mahalanobis"])
+def test_swapping_the_test_sets_changes_no_detector(labs, method, tmp_path, monkeypatch):
+    first = experiments.pipeline(labs["song"], method)[0]
+    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path))
+    second = experiments.pipeline(labs["song"].replace(test_sets="scribbles"), method)[0]
+    x = labs["song"].task.test.inputs[:9]
+    assert first is not second and first.threshold == second.threshold
+    assert torch.equal(first.score(x), second.score(x))
+
+
+def test_a_stand_in_counts_once_and_a_missing_set_leaves_a_blank(labs, monkeypatch, tmp_path):
+    from PIL import Image
+
+    monkeypatch.setenv("OODLIB_DATA", str(tmp_path))
+    (folder := tmp_path / "intel-scenes" / "sea").mkdir(parents=True)
+    for shade in range(30):
+        Image.new("L", (9, 9), shade).save(folder / f"{shade}.png")
+    lab = labs["abbasi"].replace(outliers=["lsun", "isun", "cifar100", "photos"])
+    with pytest.warns(UserWarning, match="no train/test split"):
+        table = experiments.run("protection", lab)
+    assert lab.stand_ins == {"lsun": "intel-scenes", "isun": "intel-scenes"}
+    assert sorted(values(table, "cr", "outliers").index) == ["intel-scenes", "photos"]
+    assert list(values(table, "missing", "outliers").index) == ["cifar100"]

@@ -1,0 +1,47 @@
+import pytest
+import torch
+from torch import nn
+from torchvision.models import VisionTransformer
+
+from oodlib import detectors, models
+
+
+def test_features_are_what_the_last_linear_layer_gets():
+    model = nn.Sequential(nn.Linear(4, 5), nn.ReLU(inplace=True), nn.Dropout(), nn.Linear(5, 3))
+    x = torch.randn(6, 4)
+    assert torch.allclose(models.features(model, x), model[0](x).relu())
+    assert torch.allclose(models.features(model, x, layers=["0"]), model[0](x))
+    assert model.training and not model[3]._forward_pre_hooks
+
+
+def test_a_vision_transformer():
+    vit = VisionTransformer(32, 8, 3, 2, 16, 32, num_classes=4).eval()
+    nn.init.normal_(vit.heads.head.weight)
+    x, y = torch.rand(60, 3, 32, 32), torch.arange(60) % 4
+    class_token = models.features(vit, x)
+    assert torch.allclose(vit.heads(class_token), vit(x), atol=1e-5)
+    assert models.features(vit, x, layers="encoder.layers.encoder_layer_0").shape == (60, 16)
+
+    detector = detectors.Mahalanobis(vit).fit(x, y)
+    assert len(detector.layers) > 1
+    assert detector.score(torch.zeros(1, 3, 32, 32)) > detector.score(x).max()
+
+
+def test_bytes_floats_and_arrays_agree(classifier, digits):
+    x = digits.test.inputs[:9]
+    for same in (x / 255, x.numpy(), x.numpy() / 255):
+        assert torch.allclose(models.logits(classifier, same), classifier(x / 255), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "x, cause",
+    [
+        (torch.rand(2, 3, 32, 32), "trained on inputs of shape"),
+        (torch.rand(2, 28, 28, 3), "channels go first"),
+        (255 * torch.rand(2, 3, 28, 28), r"\[0, 1\]"),
+        (torch.rand(3, 28, 28), "single input"),
+    ],
+)
+def test_wrong_inputs_are_refused(classifier, x, cause):
+    with pytest.raises(ValueError, match=cause):
+        models.logits(classifier, x)

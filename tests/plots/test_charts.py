@@ -1,0 +1,49 @@
+import io
+from itertools import combinations
+
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+from oodlib import plots
+
+
+def results(names, **metrics):
+    rows = [
+        {"task": "t", "seed": 0, "outliers": name, "metric": metric, "value": value}
+        for metric, values in metrics.items()
+        for name, value in zip(names, values, strict=True)
+    ]
+    return pd.DataFrame(rows)
+
+
+def test_bars_show_the_mean_over_seeds_in_percent():
+    table = pd.concat([results("ab", fpr=[0.1, 0.5]), results("ab", fpr=[0.3, 0.7]).assign(seed=1)])
+    [axes] = plots.bars(table, "fpr").axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([20, 60])
+
+
+def test_rows_that_differ_in_something_else_are_not_averaged():
+    with pytest.raises(ValueError, match="Several rows"):
+        plots.bars(results("aa", fpr=[0.1, 0.5]), "fpr")
+
+
+def test_labels_of_crowded_bubbles_do_not_overlap():
+    table = results("abcde", se=[2, 2, 2, 2.01, 0], cr=[0.5, 0.5, 0.51, 0.5, 0], cd=[1] * 5)
+    figure = plots.bubbles(table)
+    figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in figure.axes[0].texts]
+    assert len(boxes) == 5 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_users_name_stays_text():
+    table = results([r"<b>$\oops$"], fpr=[0.123])
+    assert r"&lt;b&gt;$\oops$</th><td>12.3<" in plots.table(table, "fpr")
+    figure = plots.bars(table, "fpr")
+    figure.savefig(io.BytesIO())  # as a formula, it would raise
+    assert "oops" in figure.axes[0].get_yticklabels()[0].get_text()
+
+
+def test_a_missing_set_is_a_marked_blank():
+    table = pd.concat([results("a", fpr=[0.1]), results(["tut"], missing=[float("nan")])])
+    assert 'TUT scenes</th><td colspan="1"><em>not available' in plots.table(table, "fpr")

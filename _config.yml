@@ -5,7 +5,7 @@ only_build_toc_files: true
 exclude_patterns: [_build, .venv, runs, results, oodlib, tests, "**.ipynb_checkpoints"]
 
 execute:
-  execute_notebooks: auto  # runs only the notebooks that have no outputs
+  execute_notebooks: auto  # for `jupyter-book build .`; `oodlib build` runs them itself
   timeout: -1
   stderr_output: remove  # progress bars
 
@@ -34,6 +34,6 @@ sphinx:
       navigation_with_keys: false
     myst_heading_anchors: 2
     napoleon_use_ivar: true
-    nb_code_prompt_hide: Hide the solution
-    nb_code_prompt_show: Show a solution
+    nb_code_prompt_hide: Hide the code
+    nb_code_prompt_show: Show the code
     nb_execution_raise_on_error: true

@@ -29,7 +29,7 @@ epochs = None  # of each network that is trained from scratch
 from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # w, the weight of the outliers' term in the loss
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import experiments, metrics, models, plots, training
 
 lab = experiments.configure(

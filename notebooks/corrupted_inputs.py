@@ -29,7 +29,7 @@ epochs = None  # of the classifier
 severities = None  # from 1 to 5; results are means over them
 corruption_samples = None  # images from each set
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import corruptions, experiments, plots
 
 lab = experiments.configure(
@@ -85,7 +85,7 @@ plots.show(
 # %% [markdown]
 # ## Run it
 #
-# One detector, one set, one corruption, at every severity.
+# One detector, one set, one corruption, at three severities.
 
 # %%
 detector, classifier = experiments.pipeline(lab, "mahalanobis")

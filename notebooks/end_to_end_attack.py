@@ -23,7 +23,7 @@
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
-outliers = None  # the sets that Agnostophobia (the first) and Outlier Exposure (all) train on
+outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
 seed = 0
@@ -34,7 +34,7 @@ steps = None  # at each λ
 attack_lambdas = None  # the values of λ to try
 attack_samples = None  # images from each set
 
-# %%
+# %% tags=["hide-input"]
 import torch
 
 from oodlib import attacks, experiments, models, plots
@@ -82,9 +82,8 @@ plots.describe(lab)
 
 # %%
 detector, classifier = experiments.pipeline(lab, "odin")
-name = next(iter(lab.present(settings.attack_sets) or lab.test_sets))
-ood = lab.test_set(name).inputs[:30]
-classes = lab.task.train.classes
+name, samples = next(iter(lab.test_sets.items()))
+ood, classes = samples.inputs[:30], lab.task.train.classes
 targets = torch.randint(len(classes), (len(ood),), generator=torch.Generator().manual_seed(0))
 
 usual = {"epsilon": settings.epsilon, "steps": settings.steps, "lambdas": settings.attack_lambdas}

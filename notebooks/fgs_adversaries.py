@@ -31,7 +31,7 @@ outlier_weight = None  # how much one outlier counts in the loss
 k = None  # neighbours of each example, for CD
 epsilon = None  # the largest α, for pixels in [0, 1]; 8/255 works too
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import attacks, experiments, metrics, models, plots, training
 
 lab = experiments.configure(

@@ -30,7 +30,7 @@ device = None
 epochs = None  # of the classifier
 epsilon = None  # the attack's budget, for pixels in [0, 1]; 8/255 works too
 
-# %%
+# %% tags=["hide-input"]
 import contextlib
 import io
 import json

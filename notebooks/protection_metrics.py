@@ -28,7 +28,7 @@ k = None  # neighbours of each outlier
 k_values = None  # the values of k to compare
 standardize = None  # give CD in units of the ID features' spread
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import coverage, data, experiments, models, plots, training
 
 lab = experiments.configure(
@@ -123,7 +123,7 @@ coverage.measure(id_features, ood_features, predictions, **options)
 results = experiments.run("protection", lab)
 plots.show(
     plots.bubbles(results),
-    "More protective sets lie towards the top right. A bubble's width is its CD, in brackets.",
+    "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
 )
 plots.table(results, ["rank", "se", "cr", "cd", "protectiveness"])
 

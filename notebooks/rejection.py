@@ -32,7 +32,7 @@ outlier_weight = None  # how much one outlier counts in the loss
 gap_weight = None  # λ in Eq. 8
 k = None  # neighbours of each outlier, for the cheap metrics
 
-# %%
+# %% tags=["hide-input"]
 import pandas as pd
 
 from oodlib import coverage, experiments, metrics, models, plots, training

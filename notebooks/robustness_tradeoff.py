@@ -21,7 +21,7 @@
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
-outliers = None  # the sets that Agnostophobia (the first) and Outlier Exposure (all) train on
+outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
 seed = 0
@@ -33,7 +33,10 @@ attack_lambdas = None  # the values of λ to try
 training_steps = None  # PGD steps on each training batch
 training_shares = None  # the training budgets of the curve, as shares of epsilon
 
-# %%
+# %% tags=["hide-input"]
+import pandas as pd
+import torch
+
 from oodlib import attacks, detectors, experiments, models, plots, training
 
 lab = experiments.configure(
@@ -95,15 +98,30 @@ for label, model in networks.items():
     plots.say(f"{label}: {accuracy(model):.0%} clean, {accuracy(model, 20):.0%} under PGD-20.")
 
 # %% [markdown]
+# We can see what each network relies on. The gradient of its loss shows which pixels would change
+# its mind.
+
+# %%
+x = (test.inputs[:10] / (255 if test.inputs.max() > 1 else 1)).requires_grad_()
+pictures = {"Input": x}
+for label, model in networks.items():
+    loss = torch.nn.functional.cross_entropy(model(x), test.labels[:10])
+    gradient = torch.autograd.grad(loss, x)[0]
+    pictures[label] = 0.5 + gradient / (2 * gradient.abs().amax((1, 2, 3), keepdim=True) + 1e-30)
+plots.show(
+    plots.gallery(pictures),
+    "Each network's input gradient, where grey is zero. Look at whether it follows the object, or "
+    "is scattered like noise.",
+)
+
+# %% [markdown]
 # The experiment hardens each detector's own network, and fits the detector and its threshold
 # again. Outliers stay clean in training.
 #
 # ### The gain
 
+
 # %%
-import pandas as pd
-
-
 def both(source, *arguments):
     natural, robust = source("attack", *arguments), source("robust-attack", *arguments)
     return pd.concat([natural.assign(training="natural"), robust.assign(training="robust")])

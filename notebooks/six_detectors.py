@@ -23,7 +23,7 @@
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
-outliers = None  # the sets that Agnostophobia (the first) and Outlier Exposure (all) train on
+outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
 seed = 0
@@ -31,9 +31,9 @@ device = None
 epochs = None  # of the classifier
 objectosphere = None  # give Agnostophobia the Objectosphere loss
 second_network = None  # the other architecture, as "densenet depth=22 growth=8"
-second_task = None  # the harder task
+second_task = None  # a task with more classes
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import detectors, experiments, metrics, models, plots
 
 lab = experiments.configure(
@@ -123,8 +123,8 @@ shown = {"ID": lab.task.test.draw(1000).inputs} | dict(list(inputs.items())[:4])
 scores = {m: {s: detector.score(x) for s, x in shown.items()} for m, detector in ready.items()}
 plots.show(
     plots.histograms(scores, thresholds={m: detector.threshold for m, detector in ready.items()}),
-    "Whatever lies left of a dashed line is accepted. Look for a set that is left of the ID data "
-    "itself: that detector finds it more normal than what it was trained on.",
+    "Whatever lies left of a dashed line is accepted, so look for OOD sets that overlap the grey "
+    "ID data. Scores beyond an axis are gathered in its end bin.",
 )
 
 # %%
@@ -163,23 +163,28 @@ plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="fami
 
 # %% [markdown]
 # ### Change the network
+#
+# The data and the detectors stay the same, and only the architecture differs.
 
 # %%
 other = experiments.run("architecture", lab)
 plots.show(
     plots.matrix(other, "fpr", rows="detector"),
-    f"The detectors that use a classifier, with {settings.second_network} in place of "
-    f"{settings.network}. Compare cell by cell with the first matrix.",
+    f"The detectors that use a classifier, on the {settings.second_network.split()[0]}. "
+    "Compare cell by cell with the first matrix.",
 )
 plots.table(other, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
 # ### Change the task
+#
+# With more classes, a network is less sure even of its ID data, which may leave a detector less to
+# go on.
 
 # %%
-harder = lab.replace(task=settings.second_task)
-plots.describe(harder)
-other = experiments.run("detection", harder)
+wider = lab.replace(task=settings.second_task)
+plots.describe(wider)
+other = experiments.run("detection", wider)
 plots.show(plots.matrix(other, "fpr", rows="detector"), "A task with more classes.")
 plots.table(other, ["accuracy", "mean_fpr"], by="detector")
 

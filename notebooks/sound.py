@@ -33,7 +33,7 @@ from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # how much one outlier counts in the loss
 k = None  # neighbours of each outlier
 
-# %%
+# %% tags=["hide-input"]
 import torch
 
 from oodlib import coverage, experiments, metrics, models, plots, training
@@ -103,7 +103,7 @@ coverage.measure(id_features, *embedded, classes, k=settings.k)
 # %%
 plots.show(
     plots.bubbles(experiments.run("protection", lab)),
-    "More protective sets lie towards the top right. A bubble's width is its CD, in brackets.",
+    "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
 )
 
 # %% [markdown]

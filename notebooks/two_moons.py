@@ -28,7 +28,7 @@ noise = None  # the spread of the points about each moon
 outlier_samples = None  # points in each outlier set
 outlier_weight = None  # how much one outlier counts in the loss
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import data, experiments, metrics, models, plots, training
 
 lab = experiments.configure(

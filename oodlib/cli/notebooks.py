@@ -106,6 +106,7 @@ def execute(name: str, notebook: Notebook, values: dict[str, Any], out: Path) ->
                 kernel_name="python3",
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",
                 extra_arguments=["--log-level=ERROR"],
             )
         except (papermill.PapermillExecutionError, RuntimeError) as error:  # or the kernel died

@@ -8,14 +8,20 @@ from pathlib import Path
 from oodlib import _files
 
 MANIFEST = ".oodlib-book.json"
+SOLUTION = {"code_prompt_show": "Show a solution", "code_prompt_hide": "Hide the solution"}
 
 
 def stage(executed: Path, target: Path) -> None:
     """Copy a notebook for the book, moving each figure's alternative text to where it is read."""
     notebook = json.loads(executed.read_bytes())
+    # Otherwise one cell without an output, such as the parameters, has the whole run repeated.
+    notebook["metadata"].setdefault("mystnb", {})["execution_mode"] = "off"
     for cell in notebook["cells"]:
-        if "injected-parameters" in cell["metadata"].get("tags", []):
-            cell["metadata"]["tags"].append("remove-cell")  # the page says what the run used
+        tags = cell["metadata"].get("tags", [])
+        if "injected-parameters" in tags:
+            tags.append("remove-cell")  # the page says what the run used
+        if "solution" in tags:
+            cell["metadata"].setdefault("mystnb", {}).update(SOLUTION)
         for output in cell.get("outputs", []):
             if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
                 cell["metadata"].setdefault("mystnb", {})["image"] = {"alt": alt}

@@ -135,8 +135,12 @@ def read(path: Path) -> Record:
         raise ValueError(
             f"Cannot use the record {path}: {error}. Move it away, or run oodlib reproduce again."
         ) from error
-    converters: Any = dict.fromkeys(provenance["text_columns"], from_text)
-    return Record(pd.read_csv(io.StringIO(text), converters=converters), provenance)
+    cells = pd.read_csv(io.StringIO(text), dtype=str, na_filter=False)  # "" and "NA" are names
+    columns = {
+        name: column.map(from_text) if name in provenance["text_columns"] else pd.to_numeric(column)
+        for name, column in cells.items()
+    }
+    return Record(pd.DataFrame(columns), provenance)
 
 
 def collect(name: str, study: str, folder: Path) -> list[Record]:

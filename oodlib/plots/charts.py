@@ -32,7 +32,9 @@ def _layout(
     ]
     if not wanted:
         return panels.nothing(), []
-    figure, grid = panels.grid(len(wanted), height=height + 0.5 * (len(wanted) <= 2))
+    columns = 3 if len(wanted) == 3 and "source" not in table else 2
+    height += 0.5 * (len(wanted) <= columns)
+    figure, grid = panels.grid(len(wanted), columns=columns, height=height)
     for axes, (title, _, _) in zip(grid, wanted, strict=True):
         axes.set_title(title)
     return figure, [(axes, name, rows) for axes, (_, name, rows) in zip(grid, wanted, strict=True)]
@@ -64,7 +66,7 @@ def scatter(
         areas = np.full(len(points), 70.0)
         texts = [label(name) for name in points.index]
         if size:
-            areas = 20 + 300 * (points[size].to_numpy() / (points[size].max() or 1)) ** 2
+            areas = 30 + 290 * points[size].to_numpy() / (points[size].max() or 1)
             texts = [f"{t} ({value:.2f})" for t, value in zip(texts, points[size], strict=True)]
         shades = [INDIGO if joined else palette[name] for name in points.index]
         if joined:
@@ -80,7 +82,7 @@ def scatter(
 
 
 def bubbles(table: pd.DataFrame) -> Figure:
-    """The bubble chart of Abbasi et al.: CR against SE, with CD as each bubble's width."""
+    """The bubble chart of Abbasi et al.: CR against SE, with CD as each bubble's size."""
     return scatter(table, "se", "cr", size="cd")
 
 
@@ -133,6 +135,7 @@ def matrix(
     """A heat map of one metric, in percent; with `split`, one for each value of that column."""
     lengths = [part[rows].nunique() for _, part in panels.parts(table, [name], split)]
     figure, layout = _layout(table, [name], 1.6 + 0.24 * max(lengths, default=0), split)
+    previous: list[str] = []
     for axes, _, part in layout:
         values = panels.wide(part, rows, columns)
         values = values[
@@ -155,6 +158,11 @@ def matrix(
         )
         axes.set(xlabel=COLUMNS.get(columns, columns), ylabel=COLUMNS.get(rows, rows))
         axes.tick_params(length=0, labelsize=9, labelrotation=0)
+        place = axes.get_subplotspec()
+        if place and not place.is_first_col():
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=list(values.index) != previous)
+        previous = list(values.index)
         for text in axes.get_xticklabels():
             text.set(rotation=40, ha="right", rotation_mode="anchor")
     if layout:

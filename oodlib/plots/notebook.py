@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 from matplotlib.figure import Figure
 
 from oodlib.plots.tables import Html
@@ -30,7 +31,8 @@ def show(figure: Figure, caption: str) -> None:
 
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=160, facecolor="white", bbox_inches="tight")
-    display(Image(png.getvalue(), width=round(100 * figure.get_figwidth()), alt=caption))
+    width = round(PIL.Image.open(png).width / 1.6)  # 100 pixels an inch, so all text is one size
+    display(Image(png.getvalue(), width=width, alt=caption))
     say(caption, caption=True)
 
 

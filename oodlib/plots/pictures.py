@@ -110,11 +110,11 @@ def regions(
             points = samples.inputs[labels_of(samples) == index]
             _dots(axes, points, s=4, c=colour, label=samples.classes[index].capitalize())
         if probes is not None:
-            _dots(axes, probes, s=70, c="#CC3311", marker="*", edgecolors="white", label="Probes")
+            _dots(axes, probes, s=130, c="#CC3311", marker="*", edgecolors="white", label="Probes")
             confidences = models.logits(network, probes).softmax(1).amax(1)
             for (x, y), confidence in zip(probes.tolist(), confidences, strict=True):
                 backing = {"fc": "white", "ec": "none", "pad": 0.8, "alpha": 0.85}
-                place = (min(x, reach - 0.8), y + (0.35 if y > 0 else -0.75))
+                place = (min(x, 0.77 * reach), y + reach * (0.1 if y > 0 else -0.17))
                 axes.text(*place, f"{confidence:.0%}", size=8, ha="center", bbox=backing)
         _plane(axes, label(name), (outliers or {}).get(name))
     panels.legend(figure, columns=4)

@@ -27,6 +27,9 @@ def histograms(
     for axes, (name, sets) in zip(grid, scores.items(), strict=True):
         cut = (thresholds or {}).get(name)
         low, high = np.quantile(torch.cat(list(sets.values())), [0.005, 0.98])
+        first, last = np.quantile(next(iter(sets.values())), [0.01, 0.99])
+        if last > first:  # a distant set must not squeeze the ID scores into one bin
+            high = min(high, last + 2 * (last - first))
         low, high = (low, high) if cut is None else (min(low, cut), max(high, cut))
         for (set_name, values), colour in zip(sets.items(), colours(sets).values(), strict=True):
             seaborn.histplot(

@@ -69,7 +69,7 @@ def table(
             names if across == "metric" else list(part[across][part["value"].notna()].unique())
         )
         if "source" in results or len(found) > 1:
-            caption = escape(name.replace(r"\$", "$").replace("\n", ", "))
+            caption = escape(name.replace(r"\$", "$").replace("\n", " · "))
             lines.append(
                 f'<tr class="source"><th colspan="{len(headings) + 1}">{caption}</th></tr>'
             )

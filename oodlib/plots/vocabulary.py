@@ -24,7 +24,9 @@ class Metric:
 
     @property
     def title(self) -> str:
-        return f"{self.name}{' (%)' * self.percent} {self.better}".strip()
+        return "\N{NO-BREAK SPACE}".join(
+            filter(None, [self.name, "(%)" * self.percent, self.better])
+        )
 
 
 METRICS = {
@@ -121,7 +123,7 @@ TITLES = {
     "other": "Not in the paper",
     "natural": "Natural training",
     "robust": "Adversarial training",
-    "jpeg": "JPEG",
+    "jpeg_compression": "JPEG",
 }
 
 # Paul Tol's colour-blind-safe "muted" scheme. Sets that never share a chart may share a colour.

@@ -59,7 +59,9 @@ def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
     best = rows.query("metric == 'choice_fpr'").sort_values("value")["detector"].iloc[0]
-    value = rows.query("detector == @best and condition == 'clean'").set_index("metric")["value"]
+    value = rows.query(f"detector == '{best}' and condition == 'clean'").set_index("metric")[
+        "value"
+    ]
     detector, samples = detectors.load("out/detector.safetensors"), data.load(name, size=28)
     reported = samples.inputs[audit.halves(samples, 30, 0)[1]]
     assert detector.threshold == value["threshold"]

@@ -1,11 +1,14 @@
 """The notebooks as files, and what a failure does to a build. tests/test_book.py runs them all."""
 
 import ast
+import re
 import shutil
 from pathlib import Path
 
 import jupytext
 import pytest
+
+from oodlib import _files
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.py"))
 
@@ -46,8 +49,10 @@ def test_a_failed_notebook_is_never_published(oodlib, monkeypatch):
     Path("notebooks").mkdir()
     Path("_toc.yml").write_text("format: jb-book\nroot: notebooks/one\n")
     notebook, page = Path("notebooks/one.py"), Path("_build/book/notebooks/one.html")
-    notebook.write_text("# %% [markdown]\n# # One\n\n# %%\n6 * 7007\n")
-    assert "Running one" in oodlib("build").err and "42042" in (good := page.read_text("utf-8"))
+    notebook.write_text("# %% [markdown]\n# # One\n# %%\nimport uuid\n# %%\nuuid.uuid4().hex\n")
+    assert "Running one" in oodlib("build").err
+    [executed], good = (_files.cache_folder() / "notebooks").iterdir(), page.read_text("utf-8")
+    assert re.search("'([0-9a-f]{32})'", executed.read_text("utf-8"))[1] in good  # it ran once
     assert oodlib("build").err == ""
 
     notebook.write_text(notebook.read_text() + "\n# %%\n1 / 0\n")

@@ -94,7 +94,8 @@ def _cautions(arguments: argparse.Namespace, subject: Subject, audit: Audit) -> 
         not arguments.model or getattr(subject.model, "trained_on", "") == task.train.fingerprint()
     )
     if arguments.validation:
-        if (copies := int(is_copy(task.validation.inputs, task.train.inputs).sum())) > 0:
+        copies = int(is_copy(task.validation.inputs, task.train.inputs).sum())
+        if copies > 0.02 * len(task.validation):  # a few ID inputs look alike by chance
             found.append(
                 f"{copies} of the {len(task.validation)} --validation inputs are in the training "
                 "data. A threshold set on training data rejects more new ID inputs than it should."

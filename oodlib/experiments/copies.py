@@ -7,7 +7,9 @@ from torch import Tensor
 from oodlib import _neighbours, data
 from oodlib.data.samples import to_float
 
-TOLERANCE = 0.1  # a copy differs from its original by less than this share of its own contrast
+# The side of the thumbnails to compare, and the share of its own contrast by which a copy may
+# differ. Resizing and JPEG change an image's fine detail; unrelated sounds differ only in theirs.
+IMAGES, SOUNDS = (12, 0.14), (32, 0.04)
 
 
 def _thumbnails(x: Tensor, side: int) -> Tensor:
@@ -19,9 +21,10 @@ def _thumbnails(x: Tensor, side: int) -> Tensor:
 def is_copy(x: Tensor, originals: Tensor) -> Tensor:
     """For each input, whether it repeats one of `originals`. Vectors must do so exactly."""
     nearest = _neighbours.nearest(_thumbnails(originals, 8), _thumbnails(x, 8), 1)[1][:, 0]
-    ours, theirs = _thumbnails(x, 32), _thumbnails(originals[nearest], 32)
+    side, tolerance = SOUNDS if x.shape[1] == 1 else IMAGES
+    ours, theirs = _thumbnails(x, side), _thumbnails(originals[nearest], side)
     difference = (ours - theirs).square().mean(1).sqrt()
-    return difference <= (TOLERANCE * ours.std(1) if x.ndim == 4 else 0)
+    return difference <= (tolerance * ours.std(1) if x.ndim == 4 else 0)
 
 
 def count_copies(samples: data.Samples, task: data.Splits) -> int:

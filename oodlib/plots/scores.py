@@ -26,8 +26,8 @@ def histograms(
     figure, grid = panels.grid(len(scores), height=2.3 + 0.9 * (len(scores) <= 2))
     for axes, (name, sets) in zip(grid, scores.items(), strict=True):
         cut = (thresholds or {}).get(name)
-        low, high = np.quantile(torch.cat(list(sets.values())), [0.005, 0.98])
-        first, last = np.quantile(next(iter(sets.values())), [0.01, 0.99])
+        low, high = np.quantile(torch.cat(list(sets.values())).numpy(), [0.005, 0.98])
+        first, last = np.quantile(next(iter(sets.values())).numpy(), [0.01, 0.99])
         if last > first:  # a distant set must not squeeze the ID scores into one bin
             high = min(high, last + 2 * (last - first))
         low, high = (low, high) if cut is None else (min(low, cut), max(high, cut))
@@ -62,7 +62,7 @@ def roc(scores: Scores) -> Figure:
         for (name, sets), colour in zip(scores.items(), colours(scores).values(), strict=True):
             inside, outside = sets["ID"], sets[ood_set]
             is_id = np.arange(len(inside) + len(outside)) < len(inside)
-            fpr, tpr, _ = roc_curve(is_id, -torch.cat([inside, outside]))
+            fpr, tpr, _ = roc_curve(is_id, -torch.cat([inside, outside]).numpy())
             axes.plot(100 * fpr, 100 * tpr, color=colour, label=label(name))
             axes.plot(100 * metrics.fpr_at_tpr(inside, outside), 95, "o", color=colour, ms=4)
         axes.axhline(95, color=INK, linestyle=":", linewidth=0.8)

@@ -26,6 +26,11 @@ class Foreign(torch.nn.Module):
 def bare():
     return Foreign()
 
+def misordered():
+    model = declared()
+    model.register_forward_hook(lambda module, x, logits: logits.roll(1, 1))
+    return model
+
 def declared():
     model = Foreign()
     model.pretrained_cfg = dict(input_size=(3, 28, 28), mean=({mean},) * 3, std=({std},) * 3)
@@ -109,7 +114,7 @@ def test_a_foreign_model_gets_its_declared_inputs(oodlib, folders):
 @pytest.mark.parametrize(
     "words, cause",
     [
-        (["--model", "my_model:bare", "--mean", 1, "--std", 0.01], "near chance.*--size.*--mean"),
+        (["--model", "my_model:misordered"], "near chance.*--size.*--mean"),
         (["--model", "my_model:absent"], "AttributeError"),
         (["--model", "my_model:bare", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
         (["--detectors", "a-cnn"], "needs a model from oodlib train --outliers"),

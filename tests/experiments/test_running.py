@@ -67,6 +67,10 @@ CHANGES = {
 def test_a_parameter_changes_the_run(parameter, labs):
     name, value = CHANGES[parameter]
     lab = labs[running.EXPERIMENTS[name].studies[0]]
+    if parameter == "gap_weight":  # a network that never rejects has no gap to weigh
+        lab = lab.replace(tuning_steps=40, outliers=["photos", "dashes"])
+    if parameter == "validation_sets":  # a set that is neither always nor never accepted
+        lab = lab.replace(test_sets="scribbles")
     if lab.study == "song":
         lab = lab.replace(
             methods="agnostophobia" if parameter == "objectosphere" else "mahalanobis"

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+import warnings
 from pathlib import Path
 
 from oodlib import _checks, _files
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from oodlib.data import loading
     from oodlib.experiments import profiles, records, running
     from oodlib.experiments.lab import open_lab
 
@@ -34,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     only = set(arguments.only or known)
     _files.check_writable(arguments.out)
 
+    absent: list[str] = []
     jobs = []  # every lab is opened before the first is used, so that mistakes show at once
     for seed in range(arguments.seed, arguments.seed + _checks.whole("--seeds", arguments.seeds)):
         for study, tasks in studies.items():
@@ -43,10 +46,18 @@ def run(arguments: argparse.Namespace) -> None:
                 if study in experiment.studies and only & {name, study}
             ]
             for task in tasks if wanted else ():
+                if study != "moons" and not loading.available(loading.or_stand_in(task)):
+                    absent.append(task)
+                    continue
                 parameters = {"task": task, "seed": seed, "device": arguments.device}
                 lab = open_lab(study, arguments.profile, parameters)
                 listed = [name for name in lab.settings.only if running.find(name)] or wanted
                 jobs.append((lab, [name for name in wanted if name in listed]))
+
+    for task in dict.fromkeys(absent):
+        if not jobs:
+            loading.splits(task)  # raises, and says where to put it
+        warnings.warn(f"{task} is missing, so its experiments are left out.", stacklevel=1)
 
     done = []
     while jobs:

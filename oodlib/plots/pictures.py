@@ -22,9 +22,9 @@ REGIONS = ListedColormap(["#CFE4F2", "#FBE9C2", "#DDDDDD"])
 
 def _draw(axes: Axes, image: Tensor, extent: tuple[float, float, float, float]) -> None:
     if len(image) == 1:
-        axes.imshow(image[0], "magma", vmin=0, vmax=1, origin="lower", extent=extent)
+        axes.imshow(image[0].numpy(), "magma", vmin=0, vmax=1, origin="lower", extent=extent)
     else:
-        axes.imshow(image.permute(1, 2, 0), extent=extent, interpolation="nearest")
+        axes.imshow(image.permute(1, 2, 0).numpy(), extent=extent, interpolation="nearest")
 
 
 def thumbnail(image: Tensor) -> Figure:
@@ -76,7 +76,7 @@ def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
 
 
 def _dots(axes: Axes, points: Tensor, **style: Any) -> None:
-    axes.scatter(points[:, 0], points[:, 1], **style)
+    axes.scatter(points[:, 0].numpy(), points[:, 1].numpy(), **style)
 
 
 def _plane(axes: Axes, title: str, outliers: Samples | None) -> None:
@@ -105,7 +105,7 @@ def regions(
     for axes, (name, network) in zip(grid, networks.items(), strict=True):
         classes = models.logits(network, torch.cartesian_prod(axis, axis)).argmax(1).view(240, 240)
         extent = (-reach, reach, -reach, reach)
-        axes.imshow(classes.T, REGIONS, vmin=0, vmax=2, origin="lower", extent=extent)
+        axes.imshow(classes.T.numpy(), REGIONS, vmin=0, vmax=2, origin="lower", extent=extent)
         for index, colour in enumerate(MOONS):
             points = samples.inputs[labels_of(samples) == index]
             _dots(axes, points, s=4, c=colour, label=samples.classes[index].capitalize())
@@ -132,7 +132,7 @@ def neighbours(
         ends = samples.inputs[result.neighbours]
         starts = points.inputs[:, None].expand_as(ends)
         x, y = torch.stack([starts, ends]).flatten(1, 2).unbind(2)
-        axes.plot(x, y, color="0.6", lw=0.3, alpha=0.4, zorder=0)
+        axes.plot(x.numpy(), y.numpy(), color="0.6", lw=0.3, alpha=0.4, zorder=0)
         covered = samples.inputs[result.neighbours.unique()]
         _dots(axes, samples.inputs, s=6, c="#9ECAE1", label="ID samples")
         _dots(axes, covered, s=14, c="#CC3311", label="Covered ID samples")

@@ -24,7 +24,8 @@ def _cell(name: str, value: float, low: float, high: float) -> str:
     digits = metric(name).digits
     if math.isnan(value):
         return "–"
-    interval = "" if math.isnan(low) else f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>"
+    # At a share of 0 or 1 the bootstrap has no width, and showing that would claim certainty.
+    interval = f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>" if low < high else ""
     return f"{value:.{digits}f}{interval}"
 
 

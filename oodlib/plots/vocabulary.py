@@ -24,9 +24,8 @@ class Metric:
 
     @property
     def title(self) -> str:
-        return "\N{NO-BREAK SPACE}".join(
-            filter(None, [self.name, "(%)" * self.percent, self.better])
-        )
+        words = f"{self.name} (%)" if self.percent else self.name
+        return f"{words}\N{NO-BREAK SPACE}{self.better}" if self.better else words
 
 
 METRICS = {

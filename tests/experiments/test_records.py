@@ -28,6 +28,14 @@ def test_reproduce_writes_skips_and_mends(oodlib, tiny, tmp_path, monkeypatch):
     assert statuses() == ["written"]
 
 
+def test_a_missing_task_does_not_stop_the_others(oodlib):
+    Path("mine.toml").write_text('extends = "laptop"\n[moons]\nepochs = 1')
+    done = oodlib("reproduce", "--profile", "mine.toml", "--json")
+    assert [row["task"] for row in done.rows] == ["moons"] and "cifar10 is missing" in done.err
+    done = oodlib("reproduce", "--profile", "laptop", "--only", "sound")
+    assert done.status == 2 and "urbansound8k is not in" in done.err
+
+
 def test_names_stay_text(labs, tmp_path):
     table = pd.DataFrame({"outliers": ["=1+1", "'a", "007", "NA", ""], "value": [-1.5] * 5})
     path = records.write("moons", labs["moons"], table, 0, tmp_path)

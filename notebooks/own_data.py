@@ -89,7 +89,8 @@ def as_folder(name, samples, classes=False):
     return f"my-{name}"
 
 
-ood = {name: samples.draw(200) for name, samples in list(lab.test_sets.items())[:2]}
+names = list(lab.test_sets) if test_sets else list(lab.test_sets)[:2]
+ood = {name: lab.test_set(name).draw(200) for name in names}
 mine = as_folder(lab.task_name, lab.task.train.draw(2000), classes=True)
 candidates = [as_folder(name, splits.train.draw(300)) for name, splits in lab.candidates.items()]
 strangers = [as_folder(name, samples) for name, samples in ood.items()]
@@ -107,20 +108,27 @@ plots.show(
 
 
 # %%
+usual = [f"--seed={settings.seed}", f"--device={settings.device}"]
+
+
 def oodlib(*words):
-    words += ("--network", settings.network, "--size", settings.size, "--seed", settings.seed)
+    if not lab.task.sound:
+        words += ("--network", settings.network, "--size", settings.size)
     words += ("--epochs", settings.epochs) if settings.epochs else ()
     print("oodlib", *words)
-    out, errors = io.StringIO(), io.StringIO()
+    printed, errors = io.StringIO(), io.StringIO()
     with (
         contextlib.chdir(here),
-        contextlib.redirect_stdout(out),
+        contextlib.redirect_stdout(printed),
         contextlib.redirect_stderr(errors),
     ):
-        failed = cli.main([*map(str, words), "--device", settings.device, "--json"])
+        failed = cli.main([*map(str, words), *usual, "--json"])
     if failed:
         raise ValueError(errors.getvalue().splitlines()[-1])
-    return pd.DataFrame(json.loads(out.getvalue())).assign(task=mine, seed=settings.seed)
+    for line in errors.getvalue().splitlines():
+        if line.startswith("Warning"):
+            plots.say(line)
+    return pd.DataFrame(json.loads(printed.getvalue())).assign(task=mine, seed=settings.seed)
 
 
 # %% [markdown]
@@ -144,9 +152,10 @@ plots.table(long, ["se", "cr", "cd"])
 # of each OOD set chooses, and the other half gives the numbers.
 
 # %%
+out = Path("audit").resolve() if task else Path("audit")  # the audit of your own task is kept
 sets = [f"--ood={name}" for name in strangers]
 audit = oodlib(
-    "audit", mine, *sets, "--out=audit", "--limit=100", f"--epsilon={settings.epsilon:.6g}"
+    "audit", mine, *sets, f"--out={out}", "--limit=100", f"--epsilon={settings.epsilon:.6g}"
 )
 plots.show(
     plots.matrix(audit, "fpr", rows="detector", split="condition"),
@@ -155,7 +164,8 @@ plots.show(
 
 # %% [markdown]
 # The folder `audit` now holds a report with intervals and the worst accepted inputs
-# (`index.html`), the same numbers as `results.csv`, and the chosen detector.
+# (`index.html`), the same numbers as `results.csv`, and the chosen detector. If you set `task`, it
+# is in your current folder; otherwise it is temporary.
 #
 # ### With a model of your own
 #
@@ -176,7 +186,8 @@ plots.show(
 # oodlib audit mine --model my_model:build --validation unseen --ood strangers --out audit
 # ```
 #
-# Its outputs must follow the class folders in sorted order. The input size and normalisation are
+# `unseen` is ID data that the model was not trained on, as `mine/test` should be too. Its
+# outputs must follow the class folders in sorted order. The input size and normalisation are
 # read from a timm model; for any other, give `--size`, `--mean` and `--std`. A big model is slow to
 # attack, so the audit prints an estimate first and writes the clean results before the rest.
 #
@@ -221,7 +232,7 @@ plots.say("The lowest of several noisy numbers is usually lucky, so on average i
 # detector and move its threshold to keep 99%. What does that cost?
 
 # %% tags=["hide-cell", "solution"]
-chosen = detectors.load(here / "audit" / "detector.safetensors")
+chosen = detectors.load(here / out / "detector.safetensors")
 outside = next(iter(ood.values())).inputs
 for tpr in [0.95, 0.99]:
     fpr = chosen.calibrate(test.inputs, tpr=tpr).accepts(outside).float().mean()
@@ -241,13 +252,17 @@ script = """
 import sys
 from oodlib import detectors
 
-detector = detectors.load("audit/detector.safetensors")
-for file in sys.argv[1:]:
+detector = detectors.load(sys.argv[1])
+for file in sys.argv[2:]:
     print(file, "yes" if detector.accepts(detector.read(file)).item() else "no")
 """
 kinds = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
 with contextlib.chdir(here):
     found = [sorted(Path(folder).rglob("*")) for folder in [mine, *strangers]]
     files = [f for each in found for f in [f for f in each if f.suffix.lower() in kinds][:1]]
-    print(subprocess.check_output([sys.executable, "-c", script, *files], text=True))
+    print(
+        subprocess.check_output(
+            [sys.executable, "-c", script, out / "detector.safetensors", *files], text=True
+        )
+    )
 scratch.cleanup()

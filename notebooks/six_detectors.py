@@ -117,7 +117,8 @@ plots.say(f"It accepts {mahalanobis.accepts(ood).float().mean():.1%} of {name}: 
 
 # %%
 six = ["odin", "mahalanobis", "agnostophobia", "outlier-exposure", "autoencoder", "deep-svdd"]
-ready = {method: experiments.pipeline(lab, method)[0] for method in six}
+chosen = {getattr(method, "__name__", method): method for method in settings.methods or six}
+ready = {label: experiments.pipeline(lab, method)[0] for label, method in chosen.items()}
 
 shown = {"ID": lab.task.test.draw(1000).inputs} | dict(list(inputs.items())[:4])
 scores = {m: {s: detector.score(x) for s, x in shown.items()} for m, detector in ready.items()}
@@ -249,9 +250,8 @@ plots.table(variants, "auroc", by="detector", across="ood_set")
 import torch
 
 grey = torch.full((1, *ood.shape[1:]), 0.5)
-plots.say(
-    ", ".join(f"{m}: {'accepts' if d.accepts(grey) else 'rejects'}" for m, d in ready.items())
-)
+for method, detector in ready.items():
+    plots.say(f"{method} {'accepts' if detector.accepts(grey) else 'rejects'} it.")
 plots.say("An autoencoder's error measures how detailed an image is, as much as how unusual.")
 
 # %% [markdown]

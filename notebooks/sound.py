@@ -30,7 +30,7 @@ seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
 from_scratch = None  # False fine-tunes each network from the vanilla one
-outlier_weight = None  # how much one outlier counts in the loss
+outlier_weight = None  # the outliers' weight in the loss
 k = None  # neighbours of each outlier
 
 # %% tags=["hide-input"]
@@ -85,7 +85,8 @@ plots.play({name: lab.waveforms(name, count=1) for name in rows}, lab.task.sound
 # %% [markdown]
 # Real data needs one more precaution. Several clips are often cut from one recording, and share
 # its microphone and its background. If they fell on both sides of a split, a network could pass
-# the test by recognising the recording. So we split by recording or by speaker, never at random.
+# the test by recognising the recording. So the named sets are split by recording or by speaker,
+# never at random. For sounds of your own, make `train/` and `test/` folders in the same way.
 #
 # ## Run it
 #

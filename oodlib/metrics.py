@@ -108,11 +108,12 @@ def bootstrap(
 def rate_interval(rate: float, count: int, *, level: float = 0.95) -> tuple[float, float]:
     """The bootstrap interval of a share of `count` inputs, computed exactly.
 
-    A resampled count is binomial, so no resampling is needed. Like every bootstrap interval,
-    it has no width at a share of 0 or 1.
+    A resampled count is binomial, so no resampling is needed. At a share of 0 or 1 that has no
+    width, so the Clopper-Pearson interval takes its place.
     """
     _checks.number("level", level, 0, 1, above=True)
     if _checks.number("rate", rate, 0, 1) in (0, 1):
-        return rate, rate
+        bound = ((1 - level) / 2) ** (1 / _checks.whole("count", count))
+        return (bound, 1.0) if rate else (0.0, 1 - bound)
     low, high = stats.binom.interval(level, _checks.whole("count", count), rate)
     return float(max(low, 0) / count), float(high / count)

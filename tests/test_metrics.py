@@ -60,3 +60,10 @@ def test_intervals_agree_with_scipy():
     theirs = stats.bootstrap([hits], np.mean, method="percentile", rng=0).confidence_interval
     assert metrics.bootstrap(np.mean, hits) == pytest.approx(tuple(theirs), abs=0.008)
     assert metrics.rate_interval(0.3, 400) == pytest.approx(tuple(theirs), abs=0.004)
+
+
+@pytest.mark.parametrize("hits", [0, 10])
+def test_ten_inputs_that_agree_leave_doubt(hits):
+    assert metrics.rate_interval(hits / 10, 10) == pytest.approx(
+        stats.binomtest(hits, 10).proportion_ci()
+    )

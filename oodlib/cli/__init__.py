@@ -51,6 +51,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         note(f"oodlib {arguments.command}: {error}")
         return error.status if isinstance(error, NotebookError) else 2
     except KeyboardInterrupt:
-        note("Interrupted. What had finished is kept: run the same command to go on.")
+        note("Interrupted. What had finished is kept.")
         return 130
     return 0

@@ -51,7 +51,7 @@ def _asked(arguments: argparse.Namespace) -> Plan:
         chosen,
         tuple(name for name in audit.CONDITIONS if name in ("clean", *conditions)),
         _checks.whole("--limit", arguments.limit),
-        settings.parse("epsilon", arguments.epsilon or "8/255"),
+        _checks.number("--epsilon", settings.fraction("--epsilon", arguments.epsilon or "8/255")),
         words(arguments.layers),
         arguments.seed,
         arguments.device,
@@ -71,6 +71,10 @@ def _possible(plan: Plan, subject: Subject, arguments: argparse.Namespace) -> Pl
     vectors, impossible = task.train.inputs.ndim == 2, {}
     if vectors or task.sound or task.size < 28:
         impossible["corrupted"] = "Corruptions are for images of 28 px or more"
+    if not vectors:
+        _checks.number("--epsilon", plan.epsilon, 0, 1)
+    if not audit.has_gradient(subject.model, task.train.inputs):
+        impossible["attacked"] = "The model gives no gradient for its input, as an attack needs"
     if vectors and not arguments.epsilon:
         impossible["attacked"] = "Vectors have no usual range, so an attack needs --epsilon"
     for name in filter(impossible.get, plan.conditions):
@@ -86,24 +90,30 @@ def _possible(plan: Plan, subject: Subject, arguments: argparse.Namespace) -> Pl
 
 def _cautions(arguments: argparse.Namespace, subject: Subject, audit: Audit) -> list[str]:
     """Reasons to trust the results less, as far as the data shows them."""
-    from oodlib.data import loading
     from oodlib.experiments.copies import count_copies, is_copy
 
     task, found = subject.task, []
-    unseen = (
-        not arguments.model or getattr(subject.model, "trained_on", "") == task.train.fingerprint()
-    )
+    ours = [replace(task.train, mirror=mirror).fingerprint() for mirror in (False, True)]
+    doubted = task.held_out if arguments.model else ()  # cut from data that it may have seen
+    doubted = () if getattr(subject.model, "trained_on", None) in ours else doubted
     if arguments.validation:
-        copies = int(is_copy(task.validation.inputs, task.train.inputs).sum())
-        if copies > 0.02 * len(task.validation):  # a few ID inputs look alike by chance
-            found.append(
-                f"{copies} of the {len(task.validation)} --validation inputs are in the training "
-                "data. A threshold set on training data rejects more new ID inputs than it should."
-            )
-    elif not unseen and "validation" not in loading.splits(task.name):
+        harms = {
+            "training": (task.train, "the threshold will reject more new ID inputs than it should"),
+            "test": (task.test, "the share of ID inputs accepted is no test of the threshold"),
+        }
+        for name, (part, harm) in harms.items():
+            copies = int(is_copy(task.validation.inputs, part.inputs).sum())
+            if copies > 0.02 * len(task.validation):  # a few ID inputs look alike by chance
+                found.append(f"{copies} --validation inputs are in the {name} data, so {harm}.")
+    elif "validation" in doubted:
         found.append(
             "The threshold may have been set on the model's training data, and would then reject "
             "more new ID inputs than it should. Name ID data it has not seen with --validation."
+        )
+    if "test" in doubted:
+        found.append(
+            "The data has no test split, so the accuracy and AUROC may come from the model's "
+            "training data, and be too good. Put inputs that it has not seen in a test/ folder."
         )
     if len(task.validation) < MIN_VALIDATION:
         found.append(
@@ -123,13 +133,15 @@ def _duration(seconds: float) -> str:
 
 def run(arguments: argparse.Namespace) -> None:
     from oodlib.cli import audit_files, subject
+    from oodlib.data.loading import as_typed
     from oodlib.experiments.audit import Audit
 
     audit_files.check(arguments.out)
     plan = _asked(arguments)
     loaded = subject.load(arguments)
     plan = _possible(plan, loaded, arguments)
-    audit = Audit(loaded.task, {name: loaded.task.test_set(name) for name in arguments.ood}, plan)
+    sets = {name: loaded.task.test_set(name) for name in map(as_typed, arguments.ood)}
+    audit = Audit(loaded.task, sets, plan)
     cautions = _cautions(arguments, loaded, audit)
     for caution in cautions:
         warnings.warn(caution, stacklevel=1)
@@ -143,6 +155,8 @@ def run(arguments: argparse.Namespace) -> None:
     for done, condition in enumerate(plan.conditions, start=1):
         note(f"Testing on {condition} inputs")
         getattr(audit, condition)(model)
+        if done == 1:
+            audit_files.set_aside(arguments.out)
         pending = [
             f"The {name} inputs have not been tested yet." for name in plan.conditions[done:]
         ]

@@ -3,6 +3,7 @@
 import argparse
 import math
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 import oodlib
 from oodlib import _files, corruptions, models
 from oodlib._spreadsheets import as_text
+from oodlib.cli.output import note
 from oodlib.cli.subject import Subject
 from oodlib.data import loading
 from oodlib.experiments import methods
@@ -22,12 +24,23 @@ WORST = 6  # accepted inputs shown for each set
 
 
 def check(out: Path) -> None:
-    """Only an earlier audit's files may be replaced."""
+    """Refuse a folder in which our file names are taken by anything but an earlier audit."""
     _files.check_writable(out)
     if (out / PAGE).is_file() and report.MARK.encode() in (out / PAGE).read_bytes():
         return
     for path in filter(Path.exists, (out / PAGE, out / TABLE, out / DETECTOR)):
         raise ValueError(f"{path} exists and is not from an audit. Choose another --out.")
+
+
+def set_aside(out: Path) -> None:
+    """Move an earlier audit's files, which may hold more than this one's, into a new folder."""
+    earlier = [out / name for name in (TABLE, DETECTOR, PAGE) if (out / name).exists()]
+    if earlier:
+        folder = next(path for n in count(1) if not (path := out / f"earlier-{n}").exists())
+        folder.mkdir()
+        for file in earlier:
+            file.rename(folder / file.name)
+        note(f"Moved the earlier audit to {folder}")
 
 
 def plain_rows(audit: Audit) -> list[dict]:
@@ -38,15 +51,15 @@ def plain_rows(audit: Audit) -> list[dict]:
     ]
 
 
-def _file_names(source: str, count: int) -> list[str]:
+def _file_names(source: str, length: int) -> list[str]:
     """What to call each sample of a set: its file's name, if it has one."""
     if not loading.is_named(source):
         present = loading.splits(source)
         split = next((name for name in ("test", "validation", "train") if name in present), None)
         found = loading.listing(source, split).contents
-        if isinstance(found, list) and len(found) == count and isinstance(found[0], Path):
+        if isinstance(found, list) and len(found) == length and isinstance(found[0], Path):
             return [path.name for path in found]
-    return [f"Sample {index}" for index in range(count)]
+    return [f"Sample {index}" for index in range(length)]
 
 
 def _worst(subject: Subject, audit: Audit) -> list[report.Accepted]:

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from oodlib import coverage, models
     from oodlib.cli import subject
+    from oodlib.data.loading import as_typed
     from oodlib.experiments.copies import count_copies
 
     k = _checks.whole("-k", arguments.k)
@@ -36,7 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     if k > len(reference):
         raise ValueError(f"-k {k} needs at least {k} ID samples; there are {len(reference)}.")
     pools = {
-        name: task.pool(name).draw(MAX_SAMPLES, seed=arguments.seed) for name in arguments.candidate
+        name: task.pool(name).draw(MAX_SAMPLES, seed=arguments.seed)
+        for name in map(as_typed, arguments.candidate)
     }
     size = min(map(len, pools.values()))
     copies = {name: count_copies(pool, task) for name, pool in pools.items()}

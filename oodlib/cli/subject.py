@@ -4,6 +4,7 @@ import argparse
 import importlib
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -34,7 +35,7 @@ class Subject:
 
 def load_task(arguments: argparse.Namespace, size: int | None) -> data.Task:
     """The task that the command line names."""
-    task = data.task(arguments.task, size=32 if size is None else size)
+    task = data.task(loading.as_typed(arguments.task), size=32 if size is None else size)
     note(
         f"{arguments.task}: {len(task.train.classes)} classes; {len(task.train):,} samples to "
         f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
@@ -140,7 +141,8 @@ def load(arguments: argparse.Namespace) -> Subject:
         names = ("train", "validation", "test")
         parts: Any = {n: _relabelled(getattr(task, n), model.classes, task.name) for n in names}
         task = replace(task, **parts)
-    if source := arguments.validation:
+    if arguments.validation:
+        source = loading.as_typed(arguments.validation)
         split = next((s for s in ("validation", "test") if s in loading.splits(source)), None)
         validation = data.load(source, split, size=task.size, sound=task.sound)
         if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
@@ -151,7 +153,17 @@ def load(arguments: argparse.Namespace) -> Subject:
     layers, classes = words(arguments.layers), len(task.train.classes)
     with torch.no_grad():
         probe = prepare(task.train.inputs[:2], torch.device("cpu"))
-        outputs = forward(model.cpu().eval(), probe, layers)[0].shape[1]
+        try:
+            logits = forward(model.cpu().eval(), probe, layers)[0]
+        except ValueError as error:
+            hint = " Is --size right?" if foreign and "of shape" in str(error) else ""
+            raise ValueError(f"{error}{hint}") from error
+    outputs = logits.shape[1]
+    if any(torch.allclose(p.sum(1), torch.ones(len(p))) for p in (logits.abs(), logits.exp())):
+        warnings.warn(
+            "The model seems to end in a softmax. Energy and ODIN need the logits before it.",
+            stacklevel=1,
+        )
     if outputs != classes + (isinstance(model, models.Network) and model.dustbin):
         raise ValueError(
             f"The model has {outputs} outputs, but {task.name} has {classes} classes. "

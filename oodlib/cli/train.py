@@ -34,13 +34,14 @@ def _check_out(path: Path) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from oodlib import _devices, metrics, models, training
     from oodlib.cli import subject
+    from oodlib.data.loading import as_typed
     from oodlib.experiments import store
 
     device = _devices.choose(arguments.device)
     _checks.whole("--seed", arguments.seed, 0)
     _check_out(arguments.out)
     task = subject.load_task(arguments, arguments.size)
-    outliers = task.outliers(arguments.outliers) if arguments.outliers else None
+    outliers = task.outliers(as_typed(arguments.outliers)) if arguments.outliers else None
     objective = training.Dustbin(outliers.train) if outliers else training.Plain()
     model, recipe = subject.untrained(arguments, task)
 

@@ -65,8 +65,12 @@ def read(folder: Path, training: Path | None = None) -> Listing:
     loose = [path for path in paths if len(path.parts) == depth + 1]
     if len(loose) == len(paths):
         return of_files(paths, folder)
-    if loose:
+    if loose and training:
         raise ValueError(f"{loose[0]} lies beside the class folders. Move it into one, or out.")
+    if loose:
+        problem = f"{loose[0]} lies beside the subfolders, so they are not read as classes."
+        warnings.warn(problem, stacklevel=2)
+        return of_files(paths, folder)
     composed = partial(unicodedata.normalize, "NFC")  # macOS may store an accent separately
     classes = [composed(path.name) for path in subfolders(training or folder)]
     return of_files(paths, folder, [composed(path.parts[depth]) for path in paths], classes)

@@ -1,5 +1,6 @@
 """From a name or a path to `Samples`."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -22,6 +23,14 @@ FORMATS = "images, sounds, .parquet, .npy or .npz"
 def is_named(source: Source) -> bool:
     """Whether `source` names one of our sets. A name wins over a folder: write ./name for that."""
     return isinstance(source, str) and (source in builtin.SETS or source in catalogue.ENTRIES)
+
+
+def as_typed(source: str) -> str:
+    """What a person means by `source`: their own folder, if one of our sets has its name."""
+    if is_named(source) and Path(source).is_dir() and Path.cwd() != data_folder().resolve():
+        warnings.warn(f"Using the folder ./{source}, not our set of that name.", stacklevel=2)
+        return f"./{source}"
+    return source
 
 
 def _path(source: Source) -> Path:

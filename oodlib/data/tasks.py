@@ -32,11 +32,13 @@ class Task(Splits):
         name: The name or path that it came from.
         size: The side of its images.
         sound: The format of its sounds; None unless it is a task on sounds.
+        held_out: The splits that the source lacks, which were cut from its training data.
     """
 
     name: str
     size: int
     sound: SoundFormat | None = None
+    held_out: tuple[str, ...] = ()
 
     def outliers(self, source: loading.Source) -> Splits:
         """An OOD set in three splits, without the classes and recordings that this task has."""
@@ -145,10 +147,11 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
     for name in [name for name, part in parts.items() if part.labels is None]:
         warnings.warn(f"The {name} split of {source} has no labels: leaving it out.", stacklevel=2)
         del parts[name]
+    held_out = ("validation", "test")[: 3 - len(parts)]
     cut = _split(source, parts)
     if unseen := (_shown(cut.test) | _shown(cut.validation)) - _shown(cut.train):
         raise ValueError(f"{source} has no training samples of: {', '.join(sorted(unseen))}.")
     sound = (sound or SoundFormat()) if loading.kind(source) == "sounds" else None
     # Path("./mnist") prints as mnist, which would name our set and not the user's folder.
     path = f"./{source}" if isinstance(source, Path) and loading.is_named(str(source)) else source
-    return Task(cut.train, cut.validation, cut.test, str(path), size, sound)
+    return Task(cut.train, cut.validation, cut.test, str(path), size, sound, held_out)

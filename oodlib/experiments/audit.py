@@ -14,8 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _devices, attacks, corruptions, data, detectors, metrics, models
-from oodlib.data.samples import labels_of
+from oodlib.data.samples import labels_of, to_float
 from oodlib.experiments import methods, rows
+from oodlib.models.inference import evaluating
 
 CONDITIONS = ("clean", "corrupted", "attacked")
 SEVERITY, STEPS, LAMBDAS, RESAMPLES = 3, 40, (0.01, 0.3, 10), 300
@@ -46,9 +47,21 @@ def inapplicable(choice: methods.Choice, model: nn.Module, task: data.Task) -> s
         return "it retrains the classifier. On a network trained that way, it is msp"
     if method.network == "dustbin" and not getattr(model, "dustbin", False):
         return "it needs a model from oodlib train --outliers"
+    if method.kind is detectors.ODIN and not has_gradient(model, task.train.inputs):
+        return "the model gives no gradient for its input"
     if method.standalone and task.train.inputs.ndim != 4:
         return "it is for images and sounds"
     return ""
+
+
+def has_gradient(model: nn.Module, x: Tensor) -> bool:
+    """Whether a gradient reaches the input. A backbone frozen by `torch.no_grad` gives none."""
+    x = to_float(x[:2]).clone().requires_grad_()
+    with evaluating(model, x.device) as model, torch.enable_grad():
+        total = model(x).sum()
+        return (
+            total.requires_grad and torch.autograd.grad(total, x, allow_unused=True)[0] is not None
+        )
 
 
 def halves(samples: data.Samples, limit: int, seed: int) -> tuple[Tensor, Tensor]:

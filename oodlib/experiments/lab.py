@@ -59,7 +59,9 @@ class Lab:
         if study != "moons":
             if not loading.available(self.task_name):
                 loading.splits(self.task_name)  # raises, and says where to put it
-            self.present([*self._wanted(), *s.attack_sets])  # raises for a mistyped name
+            self.present([*self._wanted(), *s.attack_sets, s.second_task or s.task])  # typos raise
+        if s.k > s.reference_samples:
+            raise ValueError(f"k = {s.k} is more than the {s.reference_samples} reference samples.")
         seen = self.present([*s.outliers, *s.validation_sets]) if study == "song" else []
         for name in set(seen) & set(self.present(s.test_sets)):
             raise ValueError(
@@ -73,8 +75,8 @@ class Lab:
     def replace(self, **parameters: Any) -> "Lab":
         """A lab with some settings changed, which shares the data already loaded."""
         changes = {name: parse(name, value) for name, value in parameters.items()}
-        # Another task has OOD sets of its own.
-        kept = {n: v for n, v in self._given.items() if "task" not in changes or n not in SETS}
+        dropped = (*SETS, "methods") if "task" in changes else ()  # another task has its own
+        kept = {name: value for name, value in self._given.items() if name not in dropped}
         other = Lab(self.study, self._profile, kept | changes)
         other._memory = self._memory
         return other
@@ -224,4 +226,8 @@ class Lab:
 def open_lab(study: str, profile: str, parameters: dict[str, Any]) -> Lab:
     """The lab for a profile's study, with `parameters` in place of the profile's values."""
     given = {name: parse(name, value) for name, value in parameters.items() if not is_none(value)}
+    for name in given.keys() & {"task", "second_task"}:
+        given[name] = loading.as_typed(given[name])
+    for name in given.keys() & set(SETS):
+        given[name] = tuple(map(loading.as_typed, given[name]))
     return Lab(study, profiles.load(profile), given)

@@ -10,10 +10,8 @@ from oodlib.experiments import rows
 from oodlib.experiments.lab import Lab, is_natural
 
 
-def _check_k(lab: Lab, k: int) -> None:
-    count = min(lab.settings.reference_samples, len(lab.task.train))
-    if k > count:
-        raise ValueError(f"k = {k} neighbours need at least {k} ID samples; there are {count}.")
+def _reference_count(lab: Lab) -> int:
+    return min(lab.settings.reference_samples, len(lab.task.train))
 
 
 def _embeddings(lab: Lab) -> tuple[Tensor, dict[str, tuple[Tensor, Tensor]]]:
@@ -32,7 +30,8 @@ def _embeddings(lab: Lab) -> tuple[Tensor, dict[str, tuple[Tensor, Tensor]]]:
 
 def measure(lab: Lab, k: int) -> dict[str, coverage.Coverage]:
     """The metrics of each candidate, most protective first."""
-    _check_k(lab, k)
+    if k > (count := _reference_count(lab)):
+        raise ValueError(f"k = {k} neighbours need at least {k} ID samples; there are {count}.")
     reference, outliers = _embeddings(lab)
     classes, standardize = len(lab.task.train.classes), lab.settings.standardize
     measured = {
@@ -64,9 +63,9 @@ def protection(lab: Lab) -> list[rows.Row]:
 
 def sensitivity(lab: Lab) -> list[rows.Row]:
     """The metrics at each of `k_values`, and how far CR and CD keep their order at `k`."""
-    _check_k(lab, max(lab.settings.k_values))
     usual, table = measure(lab, lab.settings.k), []
-    for k in sorted(lab.settings.k_values):
+    possible = [k for k in lab.settings.k_values if k <= _reference_count(lab)]
+    for k in sorted(possible) or [lab.settings.k]:
         measured = measure(lab, k)
         for name in usual:
             table += rows.about(_rows(measured[name]), outliers=name, k=k)

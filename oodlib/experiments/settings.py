@@ -120,6 +120,15 @@ def _items(value: Any) -> list:
     return [item.strip().strip("'\"") for item in text.split(",") if item.strip()]
 
 
+def fraction(name: str, text: str) -> float:
+    """A number from text such as "4", "1e-3" or "8/255"."""
+    try:
+        exact = Fraction(text.replace(" ", ""))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{name} must be a number, as 4, 1e-3 or 8/255; got {text!r}.") from None
+    return int(exact) if exact.denominator == 1 else float(exact)
+
+
 def _parse_one(name: str, kind: type, value: Any) -> Any:
     if kind is str:
         if isinstance(value, bool | list | tuple | dict):
@@ -129,14 +138,7 @@ def _parse_one(name: str, kind: type, value: Any) -> Any:
         if (word := str(value).strip().lower()) not in ("true", "false", "yes", "no", "1", "0"):
             raise ValueError(f"{name} must be true or false; got {value!r}.")
         return word in ("true", "yes", "1")
-    if isinstance(value, str):
-        try:
-            exact = Fraction(value.replace(" ", ""))
-            value = int(exact) if exact.denominator == 1 else float(exact)
-        except (ValueError, ZeroDivisionError):
-            raise ValueError(
-                f"{name} must be a number, as 4, 1e-3 or 8/255; got {value!r}."
-            ) from None
+    value = fraction(name, value) if isinstance(value, str) else value
     limits = FIELDS[name].metadata
     if kind is int:
         value = int(value) if isinstance(value, float) and value.is_integer() else value

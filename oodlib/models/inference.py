@@ -58,11 +58,13 @@ def call(model: nn.Module, x: Tensor) -> Tensor:
         output = model(x if isinstance(model, Network) else x.contiguous())
     except torch.OutOfMemoryError:
         raise
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError) as error:  # a transformer asserts its input size
         raise ValueError(f"The model fails on inputs of shape {tuple(x.shape)}: {error}") from error
     if not isinstance(output, Tensor) or output.ndim != 2:
         found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
         raise ValueError(f"The model must return N x K logits; it returned {found}.")
+    if x.requires_grad and torch.is_grad_enabled() and not output.requires_grad:
+        raise ValueError("The model gives no gradient for its input. Does it use torch.no_grad?")
     return output
 
 

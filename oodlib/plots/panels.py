@@ -81,10 +81,10 @@ def parts(
     return found
 
 
-def nothing() -> Figure:
+def nothing(text: str = "There are no results for this figure.") -> Figure:
     """What a chart shows when its table has no rows for it."""
     figure = Figure(figsize=(WIDTH, 0.6))
-    figure.text(0.5, 0.5, "There are no results for this figure.", ha="center", va="center")
+    figure.text(0.5, 0.5, text, ha="center", va="center")
     return figure
 
 

@@ -42,6 +42,8 @@ def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str]
 
     `under` gives a word to write below each column.
     """
+    if any(x.ndim != 4 for x in rows.values()):
+        return panels.nothing("Vectors have no picture.")
     count = min(count, max(map(len, rows.values())))
     height, width = next(iter(rows.values())).shape[2:]
     side = min(1.0, 6 / count)

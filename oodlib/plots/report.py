@@ -112,8 +112,8 @@ def _comparison(results: pd.DataFrame) -> list[str]:
     if len(attacked):
         parts += [
             "<h3>Attacked</h3><p>OW-TSR is the share of attacked inputs that are accepted and "
-            "given the attacker's class. Worst FPR counts an input that was accepted at any point. "
-            "A stronger attack could only raise these.</p>",
+            "given the attacker's class. Worst FPR counts an input that was accepted clean, "
+            "or at any λ. A stronger attack could only raise these.</p>",
             _table(attacked, ["fpr", "worst_fpr", "ow_tsr"], split="ood_set"),
         ]
     return parts

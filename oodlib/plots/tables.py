@@ -24,7 +24,7 @@ def _cell(name: str, value: float, low: float, high: float) -> str:
     digits = metric(name).digits
     if math.isnan(value):
         return "–"
-    # At a share of 0 or 1 the bootstrap has no width, and showing that would claim certainty.
+    # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
     interval = f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>" if low < high else ""
     return f"{value:.{digits}f}{interval}"
 

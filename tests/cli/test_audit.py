@@ -31,6 +31,16 @@ def misordered():
     model.register_forward_hook(lambda module, x, logits: logits.roll(1, 1))
     return model
 
+def frozen():
+    model = declared()
+    model.body.block1.forward = torch.no_grad()(model.body.block1.forward)
+    model.register_forward_hook(lambda module, x, logits: logits.log_softmax(1))
+    return model
+
+def transformer():
+    from torchvision.models import VisionTransformer
+    return VisionTransformer(64, 32, 1, 1, 8, 8, num_classes=10)
+
 def declared():
     model = Foreign()
     model.pretrained_cfg = dict(input_size=(3, 28, 28), mean=({mean},) * 3, std=({std},) * 3)
@@ -115,6 +125,7 @@ def test_a_foreign_model_gets_its_declared_inputs(oodlib, folders):
     "words, cause",
     [
         (["--model", "my_model:misordered"], "near chance.*--size.*--mean"),
+        (["--model", "my_model:transformer"], "Expected 64.*--size"),
         (["--model", "my_model:absent"], "AttributeError"),
         (["--model", "my_model:bare", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
         (["--detectors", "a-cnn"], "needs a model from oodlib train --outliers"),
@@ -129,6 +140,35 @@ def test_mistakes(oodlib, folders, words, cause):
     Path("site/index.html").write_text("mine")
     done = oodlib("audit", folders / "digits", "--ood", folders / "dashes", "--out", "out", *words)
     assert done.status == 2 and re.search(cause, done.err.splitlines()[-1])
+
+
+@pytest.mark.usefixtures("factory")
+def test_a_frozen_model_with_a_softmax(oodlib, folders):
+    words = ("audit", folders / "digits", "--ood", folders / "dashes", "--model", "my_model:frozen")
+    done = oodlib(*words, *QUICK)
+    assert {row["condition"] for row in done.rows} == {"clean", "corrupted"}
+    assert "no gradient" in done.err and "end in a softmax" in done.err
+    assert "Cannot audit odin" in oodlib(*words, *QUICK, "--detectors", "odin").err
+
+
+@pytest.mark.usefixtures("factory")
+def test_data_that_the_model_may_have_seen_is_named(oodlib, folders):
+    shutil.copytree(folders / "digits/train", "usual/train")
+    shutil.copytree(folders / "digits/test", "usual/val")
+    words = (
+        "--ood",
+        folders / "dashes",
+        "--model",
+        "my_model:declared",
+        "--conditions",
+        "clean",
+        *QUICK,
+    )
+    assert "threshold may have been set" in oodlib("audit", "usual", *words).err
+    first = Path("out/results.csv").read_bytes()
+    assert "in the test data" in oodlib("audit", "usual", "--validation", "usual/val", *words).err
+    assert "accuracy and AUROC may come" in oodlib("audit", "usual/train", *words).err
+    assert Path("out/earlier-1/results.csv").read_bytes() == first
 
 
 def test_vectors_are_audited_clean(oodlib):

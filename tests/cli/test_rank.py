@@ -40,3 +40,12 @@ def test_a_folder_of_sounds(oodlib):
     words = ("--network", "audio-cnn width=4", "--epochs", 30, "--json")
     both, one = oodlib("rank", "id", "--candidate", "one", "--candidate", "both", *words).rows
     assert (both["set"], both["se"], one["se"]) == ("both", pytest.approx(np.log(2)), 0)
+
+
+def test_a_users_folder_wins_over_our_set_and_may_be_untidy(oodlib, folders, model_file):
+    shutil.copytree(folders / "dashes", "faces/more")
+    shutil.copy(folders / "scribbles/0.png", "faces")
+    done = oodlib(
+        "rank", folders / "digits", "--candidate", "faces", "--model", model_file, "--json"
+    )
+    assert done.rows[0]["n"] == 121 and "Using the folder ./faces" in done.err

@@ -78,7 +78,7 @@ def test_a_folder_beside_the_splits_is_left_out_aloud(tmp_path, pictures):
     ("greys", "cause"),
     [
         ({}, "no data in"),
-        ({"a": [1], ".": [2]}, r"002\.png lies beside the class folders"),
+        ({"train/a": [1], "train": [2]}, r"002\.png lies beside the class folders"),
         ({"train/a": [1], "val/a": [2], "valid/a": [3]}, "could be the validation split"),
     ],
 )

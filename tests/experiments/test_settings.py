@@ -28,6 +28,8 @@ def test_text_takes_the_settings_type(name, text, value):
     [
         ({"epsilom": 0.1}, "Did you mean 'epsilon'"),
         ({"k": 0}, "k must be a whole number, at least 1"),
+        ({"k": 100_000}, "reference samples"),
+        ({"second_task": "leters"}, "Did you mean 'letters'"),
         ({"k": 2.5}, "whole number"),
         ({"epsilon": 8}, "at most 1"),
         ({"epsilon": "1/0"}, "must be a number"),

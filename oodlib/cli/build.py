@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ import oodlib
 from oodlib import _files
 from oodlib.cli import init, notebooks, options, site
 from oodlib.cli.output import note
+
+MAX_WORKERS = 3  # each takes over 1 GB of memory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,9 +62,10 @@ def _surroundings(profile: str | None) -> str:
     return _hash(_contents(files), [_listing(path) for path in data])
 
 
-def _executed(name: str, flags: dict[str, Any], surroundings: str) -> Path:
+def _executed(
+    name: str, notebook: notebooks.Notebook, flags: dict[str, Any], surroundings: str
+) -> Path:
     """The notebook with its outputs: from the cache, if nothing that it depends on has changed."""
-    notebook = notebooks.read(name)
     known = notebooks.parameters(notebook)
     values = {key: value for key, value in flags.items() if value is not None and key in known}
     cells = [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
@@ -74,8 +78,29 @@ def _executed(name: str, flags: dict[str, Any], surroundings: str) -> Path:
         started = time.monotonic()
         note(f"Running {name}")
         notebooks.execute(name, notebook, values, path)
-        note(f"  {time.monotonic() - started:.0f} s")
+        note(f"Ran {name} in {time.monotonic() - started:.0f} s")
     return path
+
+
+def _run_all(flags: dict[str, Any]) -> dict[str, Path]:
+    """Every notebook with its outputs.
+
+    The demo's networks are too small to keep several cores busy, so its notebooks run side by side.
+    """
+    import papermill  # noqa: F401  (imported once, before the threads need it)
+
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    workers = min(cores, MAX_WORKERS) if flags["profile"] in (None, "demo") else 1
+    surroundings = _surroundings(flags["profile"])
+    sources = {name: notebooks.read(name) for name in notebooks.names()}
+    with notebooks.kernels(cores // workers if workers > 1 else None):
+        if workers == 1:
+            return {n: _executed(n, source, flags, surroundings) for n, source in sources.items()}
+        with ThreadPoolExecutor(workers) as pool:  # after a failure, map starts no more
+            paths = pool.map(lambda n: _executed(n, sources[n], flags, surroundings), sources)
+            return dict(zip(sources, paths, strict=True))
 
 
 def _typeset(folder: Path) -> Path:
@@ -95,8 +120,7 @@ def run(arguments: argparse.Namespace) -> None:
     site.check(out)
     _files.check_writable(_files.cache_folder())
     flags = {"profile": arguments.profile, "seed": arguments.seed, "device": arguments.device}
-    surroundings = _surroundings(arguments.profile)
-    executed = {name: _executed(name, flags, surroundings) for name in notebooks.names()}
+    executed = _run_all(flags)
     pages = [
         file
         for file in init.source_files(root)

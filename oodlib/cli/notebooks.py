@@ -4,6 +4,9 @@ import ast
 import logging
 import os
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -76,27 +79,30 @@ def parameters(notebook: Notebook) -> dict[str, str]:
     return found
 
 
-def _use_this_python(folder: Path) -> None:
-    """Offer Jupyter a kernel for this interpreter: the user's "python3" may be another one."""
+@contextmanager
+def kernels(threads: int | None = None) -> Iterator[None]:
+    """Inside the block, notebooks run on this interpreter: the user's "python3" may be another."""
+    from unittest.mock import patch
+
     from ipykernel.kernelspec import write_kernel_spec
 
-    write_kernel_spec(folder / "kernels" / "python3")
-    os.environ["JUPYTER_PATH"] = str(folder)
+    values = {"TQDM_DISABLE": "1", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+    if threads and "OMP_NUM_THREADS" not in os.environ:
+        values["OMP_NUM_THREADS"] = str(threads)
+    with tempfile.TemporaryDirectory() as folder:
+        write_kernel_spec(Path(folder, "kernels", "python3"))
+        with patch.dict(os.environ, values | {"JUPYTER_PATH": folder}):
+            yield
 
 
 def execute(name: str, notebook: Notebook, values: dict[str, Any], out: Path) -> None:
-    """Run a notebook in the current folder. `out` is written only if every cell succeeds."""
-    import tempfile
-    from unittest.mock import patch
-
+    """Run a notebook here, inside `kernels`. `out` is written only if every cell succeeds."""
     import nbformat
     import papermill
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    quiet = {"TQDM_DISABLE": "1", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, quiet):
+    with tempfile.TemporaryDirectory() as folder:
         source, executed = Path(folder, "source.ipynb"), Path(folder, "executed.ipynb")
-        _use_this_python(Path(folder))
         nbformat.write(notebook, source)
         try:
             result = papermill.execute_notebook(

@@ -6,7 +6,7 @@ import sys
 
 def note(message: str) -> None:
     """Say something about progress, on standard error so that it never mixes with a table."""
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # one write, as threads share it
 
 
 def _cell(value: object) -> str:

@@ -51,5 +51,6 @@ def run(arguments: argparse.Namespace) -> None:
     stem = Path(arguments.notebook).stem
     numbered = (arguments.out / f"{stem}{f'-{n}' * (n > 1)}.ipynb" for n in count(1))
     out = next(path for path in numbered if not path.exists())  # never over an earlier run
-    notebooks.execute(arguments.notebook, notebook, values, out)
+    with notebooks.kernels():
+        notebooks.execute(arguments.notebook, notebook, values, out)
     print_table([{"notebook": str(out)}], as_json=True) if arguments.json else print(out)

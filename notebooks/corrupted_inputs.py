@@ -173,7 +173,10 @@ autoencoder, _ = experiments.pipeline(lab, "autoencoder")
 for corruption in ["gaussian_blur", "gaussian_noise"]:
     ratio = autoencoder.score(corruptions.apply(ood, corruption, 5)) / autoencoder.score(ood)
     plots.say(f"{corruption} multiplies the median score by {ratio.median():.2f}.")
-plots.say("A denoiser removes fine detail, so an image with less of it is easier to rebuild.")
+plots.say(
+    "It depends on the ID data. Trained on photographs, it loses fine detail, so a blurred image "
+    "is easy. Trained on digits, it learns to make every pixel black or white, so grey is costly."
+)
 
 # %% [markdown]
 # **2. Change the code.** Play a lazy attacker, who tries all 22 corruptions on each image and

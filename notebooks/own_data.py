@@ -186,7 +186,7 @@ plots.show(
 # oodlib audit mine --model my_model:build --validation unseen --ood strangers --out audit
 # ```
 #
-# `unseen` is ID data that the model was not trained on, as `mine/test` should be too. Its
+# `unseen` is ID data that the model was not trained on, as `mine/test` should be too. The model's
 # outputs must follow the class folders in sorted order. The input size and normalisation are
 # read from a timm model; for any other, give `--size`, `--mean` and `--std`. A big model is slow to
 # attack, so the audit prints an estimate first and writes the clean results before the rest.

@@ -144,7 +144,8 @@ plots.table(
 # ## Against the paper
 #
 # The paper trains each VGG-16 from scratch. Our recorded runs fine-tune a small network, on
-# reduced copies of the sets (see [Data](../book/data.md)).
+# reduced copies of the sets (see [Data](../book/data.md)). The ten traffic signs that stand in for
+# SVHN are a far easier task, and leave little room for one outlier set to beat another.
 
 # %%
 recorded = experiments.against_paper("rejection")

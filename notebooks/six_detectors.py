@@ -252,7 +252,10 @@ import torch
 grey = torch.full((1, *ood.shape[1:]), 0.5)
 for method, detector in ready.items():
     plots.say(f"{method} {'accepts' if detector.accepts(grey) else 'rejects'} it.")
-plots.say("An autoencoder's error measures how detailed an image is, as much as how unusual.")
+plots.say(
+    "An autoencoder trained on photographs rebuilds grey with ease, however unusual it is. One "
+    "trained on digits has learnt to draw only black and white."
+)
 
 # %% [markdown]
 # **2. Change the code.** Add the *relative* Mahalanobis distance: the distance to the nearest

@@ -36,7 +36,8 @@ def _contents(files: Iterable[Path]) -> list[tuple[str, str]]:
 
 def _listing(path: Path) -> list[tuple[str, int, int]]:
     """Names, sizes and dates: enough to notice a change in data that is too big to read."""
-    files = sorted(file for file in (path, *path.rglob("*")) if file.is_file())
+    found = (file for file in (path, *path.rglob("*")) if file.suffix != ".pyc")
+    files = sorted(file for file in found if file.is_file())
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 

@@ -95,6 +95,10 @@ def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outlie
         places, palette = np.arange(len(means)), colours(table[by].dropna())
         axes.barh(places, means["value"], color=[palette[value] for value in means[by]])
         axes.hlines(places, means["low"], means["high"], color="#E08214", linewidth=2)
+        for place, value, end in zip(
+            places, means["value"], means[["value", "high"]].max(axis=1), strict=True
+        ):
+            axes.text(end, place, f" {value:.{metric(name).digits}f}", size=8, va="center")
         axes.set_yticks(places, [label(value) for value in means[by]])
         axes.set(xlabel=metric(name).title, xlim=(0, 100 if metric(name).percent else None))
         axes.invert_yaxis()

@@ -68,8 +68,9 @@ def parts(
     table = table[table["metric"].isin(metrics)]
     recorded, extra = "source" in table, [split] if split else []
     if recorded:
-        for column in [*extra, "paper_task"]:  # gather each value's rows, in order of appearance
-            table = table.iloc[pd.factorize(table[column])[0].argsort(kind="stable")]
+        if split:  # gather each value's rows, in order of appearance
+            table = table.iloc[pd.factorize(table[split])[0].argsort(kind="stable")]
+        table = table.sort_values("paper_task", kind="stable")
     found = []
     for _, part in table.groupby(
         ["paper_task", "source"] * recorded + ["task", *extra], sort=False

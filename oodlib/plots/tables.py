@@ -25,7 +25,8 @@ def _cell(name: str, value: float, low: float, high: float) -> str:
     if math.isnan(value):
         return "–"
     # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
-    interval = f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>" if low < high else ""
+    wide = round(low, digits) < round(high, digits)
+    interval = f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>" if wide else ""
     return f"{value:.{digits}f}{interval}"
 
 

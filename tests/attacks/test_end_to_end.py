@@ -35,7 +35,8 @@ def attack(detector, x, classifier=None, **options):
 def test_success_grows_with_epsilon_and_is_judged_by_the_real_detector(name, x, request):
     detector, rates = request.getfixturevalue(name), []
     for epsilon in (0, 0.02, 0.1, 0.2, 1):
-        result = attack(detector, x, epsilon=epsilon, steps=40 if epsilon == 1 else 20)
+        effort = {"steps": 100, "lambdas": (0.1, 0.01, 1)} if epsilon == 1 else {}
+        result = attack(detector, x, epsilon=epsilon, **effort)
         assert (result.inputs - x).abs().max() <= epsilon * 1.00001
         assert result.inputs.min() >= 0 and result.inputs.max() <= 1
         assert torch.equal(result.accepted, detector.accepts(result.inputs))
@@ -55,7 +56,7 @@ def test_success_grows_with_steps(mahalanobis, x):
 
 def test_unbounded_it_turns_even_noise_into_id_data(mahalanobis):
     noise = torch.rand(10, 3, 28, 28, generator=torch.Generator().manual_seed(0))
-    result = attack(mahalanobis, noise, epsilon=1, steps=200, lambdas=(1,))
+    result = attack(mahalanobis, noise, epsilon=1, steps=200, lambdas=(1, 0.1, 10))
     assert result.clean.fpr == 0 and result.ow_tsr >= 0.9
 
 

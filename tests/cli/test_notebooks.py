@@ -9,6 +9,7 @@ import jupytext
 import pytest
 
 from oodlib import _files
+from oodlib.cli import build
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.py"))
 
@@ -32,6 +33,15 @@ def test_run_lists_notebooks_and_refuses_a_wrong_parameter(oodlib):
     assert set(listed) == {path.stem for path in NOTEBOOKS} and "k" in listed["rejection"]
     done = oodlib("run", "fgs_adversaries", "-p", "epsilom", 0.1)
     assert done.status == 2 and "Did you mean 'epsilon'" in done.err
+
+
+def test_a_build_notices_new_data_but_not_bytecode():
+    Path("mine").mkdir()
+    before = build._listing(Path("mine"))
+    Path("mine/module.pyc").touch()
+    assert build._listing(Path("mine")) == before
+    Path("mine/new.png").touch()
+    assert build._listing(Path("mine")) != before
 
 
 def test_init_never_overwrites(oodlib):

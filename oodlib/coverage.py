@@ -42,12 +42,20 @@ class Coverage:
 
 
 def _features(values: Array, name: str) -> Tensor:
-    features = as_tensor(values, name).detach().cpu().double()
+    features = as_tensor(values, name).detach().cpu()
+    features = features if features.is_floating_point() else features.double()
     if features.ndim != 2 or features.numel() == 0:
         raise ValueError(f"{name} must be N x D and not empty; got shape {tuple(features.shape)}.")
-    if not features.isfinite().all():
+    if not torch.stack(features.aminmax()).isfinite().all():
         raise ValueError(f"{name} contains NaN or infinity.")
     return features
+
+
+def _spread(features: Tensor) -> float:
+    """The standard deviation of all entries, without a float64 copy of them all."""
+    mean = sum(block.sum() for block in _neighbours.blocks(features)) / features.numel()
+    squares = sum((block - mean).square().sum() for block in _neighbours.blocks(features))
+    return math.sqrt(squares / features.numel())
 
 
 def measure(
@@ -82,7 +90,7 @@ def measure(
             f"{num_classes}. The metrics need a classifier without a dustbin."
         )
     distances, neighbours = _neighbours.nearest(inside, outside, _checks.whole("k", k))
-    unit = float(inside.std(correction=0)) if standardize else 1.0
+    unit = _spread(inside) if standardize else 1.0
     if unit == 0:
         raise ValueError("Every ID feature has the same value, so none can be standardised.")
 

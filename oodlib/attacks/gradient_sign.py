@@ -1,10 +1,10 @@
 """The one-step fast gradient sign (FGS) attack."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices
+from oodlib.attacks.projected import margin
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.models.inference import batch_size, call, evaluating, prepare
 
@@ -18,14 +18,10 @@ def loss_gradient_signs(
     with evaluating(model, device) as model, torch.enable_grad():
         for batch, y in zip(x.split(size), labels.split(size), strict=True):
             batch = prepare(batch, device).detach().requires_grad_()
-            logits, y = call(model, batch), y.to(device)
-            if y.max() >= logits.shape[1]:
-                raise ValueError(f"There is a label {y.max()} for {logits.shape[1]} outputs.")
-            # CE = softplus(margin) rises with the margin, so their gradients have the same signs.
-            # That of CE rounds to zero on a confident prediction, and the attack would do nothing.
-            true = F.one_hot(y, logits.shape[1]).bool()
-            margin = logits.masked_fill(true, -torch.inf).logsumexp(1) - logits[true]
-            signs.append(torch.autograd.grad(margin.sum(), batch)[0].sign().cpu())
+            # CE rises with the margin, so their gradients have the same signs. That of CE rounds
+            # to zero on a confident prediction, and the attack would do nothing.
+            loss = margin(call(model, batch), y.to(device)).sum()
+            signs.append(torch.autograd.grad(loss, batch)[0].sign().cpu())
     return torch.cat(signs)
 
 

@@ -79,8 +79,9 @@ def descend(
         for size in (*sizes, 0):  # the last pass only judges
             if done.all():
                 break
-            state = active, origin, current, lowest, drift, magnitude
-            active, origin, current, lowest, drift, magnitude = (t[~done] for t in state)
+            if done.any():
+                state = active, origin, current, lowest, drift, magnitude
+                active, origin, current, lowest, drift, magnitude = (t[~done] for t in state)
             with torch.set_grad_enabled(size > 0):
                 loss, done = goal(current.requires_grad_(), labels[active])
             better = done | (loss < lowest)
@@ -103,15 +104,17 @@ def pgd(
     labels: Array,
     *,
     epsilon: float,
+    targeted: bool = False,
     steps: int = 20,
     step_size: float | None = None,
     seed: int = 0,
     device: _devices.Device = None,
 ) -> Tensor:
-    """Untargeted PGD: inputs within ε of `x` that raise the cross-entropy, as floats on the CPU.
+    """Inputs within ε of `x` that the model takes for another class, as floats on the CPU.
 
-    The model's accuracy on them is its "PGD-20 accuracy". An input is moved no further once it
-    is misclassified. The options are those of `open_world`.
+    With `targeted`, `labels` are the classes to reach and not those to leave. An input is moved
+    no further once its attack has succeeded. The model's accuracy on the untargeted result is its
+    "PGD-20 accuracy". The other options are those of `open_world`.
     """
     x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
     labels, sizes = as_labels(labels, len(x)).cpu(), step_sizes(x, epsilon, steps, step_size)
@@ -120,6 +123,7 @@ def pgd(
 
         def goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
             logits = call(model, x).cpu().double()
-            return -margin(logits, labels), logits.argmax(1) != labels
+            miss, hit = margin(logits, labels), logits.argmax(1) == labels
+            return (miss, hit) if targeted else (-miss, ~hit)
 
         return descend(goal, x, labels, random_offsets(x, epsilon, seed), epsilon, sizes, device)

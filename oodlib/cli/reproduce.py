@@ -1,74 +1,147 @@
 """Run a profile's experiments, and write a record of each. Finished records are skipped."""
 
 import argparse
-import time
-import warnings
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oodlib import _checks, _files
 from oodlib.cli import options
 from oodlib.cli.output import note, print_table
+
+if TYPE_CHECKING:
+    from oodlib.experiments.jobs import Job, Labs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_profile(parser, "demo")
     parser.add_argument("--seeds", type=int, default=1, metavar="N", help="N seeds, from --seed up")
     parser.add_argument(
-        "--only", action="append", metavar="EXPERIMENT", help="an experiment or a study; repeatable"
+        "--only",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an experiment, a study, or a paper's result such as song-table3; repeatable",
     )
     parser.add_argument(
         "--out", type=Path, default=Path("results"), metavar="DIR", help="(results)"
     )
     parser.add_argument("--force", action="store_true", help="write finished records again")
+    parser.add_argument("--dry-run", action="store_true", help="only show what is left to do")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
     options.add_computing(parser)
     options.add_json(parser)
 
 
+def _duration(minutes: float) -> str:
+    if minutes < 100:
+        return f"{max(1, round(minutes))} min"
+    return f"{minutes / 60:.1f} hours" if minutes < 72 * 60 else f"{minutes / 1440:.0f} days"
+
+
+def _survey(planned: list["Job"], labs: "Labs", arguments: argparse.Namespace) -> dict["Job", dict]:
+    """For each job: whether it is done and, if not, its downloads and its likely minutes."""
+    from oodlib.experiments import estimates, jobs, records
+
+    forecast, found = estimates.Forecast(), {}
+    for job in planned:
+        lab, out = labs.of(job), arguments.out
+        done = not arguments.force and jobs.is_done(job, lab, out)
+        minutes = forecast.seconds(job.experiment, lab) / 60
+        found[job] = {
+            "experiment": job.experiment,
+            "task": lab.task_name,
+            "seed": job.seed,
+            "status": "kept" if done else "to do",
+            "minutes": 0.0 if done else round(minutes, 1),
+            "downloads": jobs.to_download(job, lab),
+            "record": str(records.path_of(job.experiment, lab, out)),
+        }
+    return found
+
+
+def _announce(survey: list[dict]) -> list[str]:
+    """Say what is left, and return the sets to download."""
+    from oodlib.data.sources import DOWNLOADS
+
+    left = [row for row in survey if row["status"] == "to do"]
+    names = ", ".join(dict.fromkeys(row["experiment"] for row in left))
+    note(f"{len(left)} of {len(survey)} records are left to do{': ' * bool(left)}{names}.")
+    sets = list(dict.fromkeys(name for row in left for name in row["downloads"]))
+    if left:
+        sizes = ", ".join(f"{name} ({DOWNLOADS[name].size})" for name in sets)
+        note(f"Downloads: {sizes or 'none'}.")
+        time = _duration(sum(row["minutes"] for row in left))
+        note(f"Time: roughly {time} on this machine alone, less whatever is in the store.")
+    return sets
+
+
+def _print_results(survey: dict["Job", dict], arguments: argparse.Namespace) -> None:
+    """Each of the papers' results that --only names: ours for each task, then the paper's."""
+    import pandas as pd
+
+    from oodlib.experiments import paper_results, profiles, published, records
+    from oodlib.plots import layouts
+    from oodlib.plots.vocabulary import title
+
+    studies, everything = profiles.load(arguments.profile).studies, []
+    for name in dict.fromkeys(n for n in arguments.only if n in paper_results.RESULTS):
+        result, tables = paper_results.RESULTS[name], {}
+        for job, row in survey.items():
+            if result.needs(job.experiment, job.task, list(studies[job.study])):
+                tables.setdefault((job.study, job.task), []).append(
+                    records.read(Path(row["record"]))
+                )
+        for (study, task), found in tables.items():
+            seeds = f"mean of {len(found)} seeds" if len(found) > 1 else "one seed"
+            views = [("this run", pd.concat([r.table for r in found]), f" ({seeds})")]
+            paper = published.published(result.experiment, study)
+            if len(paper) and len(paper := paper[paper["task"] == (result.task or task)]):
+                views.append(("paper", paper, ""))
+            for source, table, remark in views:
+                lines, used = layouts.laid_out(result, table), table["task"].iloc[0]
+                everything += [{"result": name, "source": source, "task": used} | x for x in lines]
+                if not arguments.json:
+                    print(f"\n{name}: {result.title}. {title(used)}, {source}{remark}.")
+                    print(*filter(None, [layouts.legend(result)]), end="\n")
+                    print_table(lines, as_json=False)
+    if arguments.json:
+        print_table(everything, as_json=True)
+
+
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.data import loading
-    from oodlib.experiments import profiles, records, running
-    from oodlib.experiments.lab import open_lab
+    from oodlib.data import downloads
+    from oodlib.experiments import cluster, jobs, paper_results
 
-    studies = profiles.load(arguments.profile).studies
-    known = list(dict.fromkeys([*running.EXPERIMENTS, *studies]))
-    for name in set(arguments.only or ()) - set(known):
-        raise _checks.unknown("experiment", name, known)
-    only = set(arguments.only or known)
-    _files.check_writable(arguments.out)
+    first, out, force = _checks.whole("--seed", arguments.seed, 0), arguments.out, arguments.force
+    seeds = range(first, first + _checks.whole("--seeds", arguments.seeds))
+    labs = jobs.Labs(None if arguments.scheduler else arguments.device)  # a login node has no GPU
+    _files.check_writable(out)
+    survey = _survey(jobs.plan(arguments.profile, seeds, arguments.only, labs), labs, arguments)
+    to_fetch = _announce(list(survey.values()))
+    columns = ["experiment", "task", "seed", "status", "minutes" if arguments.dry_run else "record"]
 
-    absent: list[str] = []
-    jobs = []  # every lab is opened before the first is used, so that mistakes show at once
-    for seed in range(arguments.seed, arguments.seed + _checks.whole("--seeds", arguments.seeds)):
-        for study, tasks in studies.items():
-            wanted = [
+    left = [job for job, row in survey.items() if row["status"] == "to do"]
+    if left and not arguments.dry_run:
+        with ExitStack() as stack:
+            if arguments.scheduler:
+                client = stack.enter_context(cluster.connect(arguments.scheduler))
+            for (
                 name
-                for name, experiment in running.EXPERIMENTS.items()
-                if study in experiment.studies and only & {name, study}
-            ]
-            for task in tasks if wanted else ():
-                if study != "moons" and not loading.available(loading.or_stand_in(task)):
-                    absent.append(task)
-                    continue
-                parameters = {"task": task, "seed": seed, "device": arguments.device}
-                lab = open_lab(study, arguments.profile, parameters)
-                listed = [name for name in lab.settings.only if running.find(name)] or wanted
-                jobs.append((lab, [name for name in wanted if name in listed]))
+            ) in to_fetch:  # first, as a failure should come early and a worker may be offline
+                downloads.fetch(name)
+            for job in [job for job in left if survey[job]["downloads"] and not force]:
+                if jobs.is_done(job, labs.of(job), out):
+                    survey[job]["status"] = "kept"
+                    left.remove(job)
+            if arguments.scheduler:
+                finished = cluster.run_there(client, left, labs, out, force, arguments.device, note)
+            else:
+                finished = jobs.run_here(left, labs, out, force, note)
+            for job in finished:
+                survey[job]["status"] = "written"
 
-    for task in dict.fromkeys(absent):
-        if not jobs:
-            loading.splits(task)  # raises, and says where to put it
-        warnings.warn(f"{task} is missing, so its experiments are left out.", stacklevel=1)
-
-    done = []
-    while jobs:
-        lab, wanted = jobs.pop(0)  # and so the previous lab's data is freed
-        for name in wanted:
-            path, status = records.path_of(name, lab, arguments.out), "kept"
-            if arguments.force or not records.is_done(name, lab, arguments.out):
-                note(f"Running {name} on {lab.task_name}, seed {lab.settings.seed}")
-                started, status = time.monotonic(), "written"
-                table = running.compute(name, lab) if arguments.force else running.run(name, lab)
-                records.write(name, lab, table, time.monotonic() - started, arguments.out)
-            about = {"experiment": name, "task": lab.task_name, "seed": lab.settings.seed}
-            done.append(about | {"status": status, "record": str(path)})
-    print_table(done, as_json=arguments.json)
+    if not arguments.dry_run and paper_results.RESULTS.keys() & set(arguments.only):
+        return _print_results(survey, arguments)
+    columns += ["downloads"] * (arguments.dry_run and arguments.json)
+    print_table([{c: row[c] for c in columns} for row in survey.values()], as_json=arguments.json)

@@ -92,7 +92,9 @@ ENTRIES = {
     "imagenet-sample": Entry("ImageNet sample", mirror=True, overlaps_as="imagenet"),
     "imagenette": Entry("Imagenette", mirror=True, overlaps_as="imagenet"),
     "flickr-photos": Entry("Flickr photos", mirror=True, overlaps_as="imagenet"),
-    "flickr-photos-large": Entry("Flickr photos (large)", mirror=True, overlaps_as="imagenet"),
+    "flickr-photos-large": Entry(
+        "Flickr photos (large)", mirror=True, overlaps_as="imagenet", stand_ins=("imagenette",)
+    ),
     "textures": Entry("Textures", mirror=True),
     "random-images-300k": Entry("300K random images", mirror=True),
     "urbansound8k": Entry("UrbanSound8K", SOUND, "sounds", freesound=True),

@@ -19,12 +19,19 @@ class Standalone(Detector):
     layers = ()
 
     def __init__(
-        self, width: int, learning_rate: float, batch_size: int, seed: int, device: _devices.Device
+        self,
+        width: int,
+        learning_rate: float,
+        batch_size: int,
+        stepped: bool,
+        seed: int,
+        device: _devices.Device,
     ) -> None:
         super().__init__(nn.Identity(), device=device)
         self.width, self.seed = _checks.whole("width", width), _checks.whole("seed", seed, 0)
         self.learning_rate = _checks.number("learning_rate", learning_rate, above=True)
         self.batch_size = _checks.whole("batch_size", batch_size, 2)
+        self.stepped = bool(stepped)
 
     def build(self, shape: tuple[int, ...]) -> nn.Module:
         """The untrained network for images of this shape."""
@@ -37,10 +44,11 @@ class Standalone(Detector):
             )
         return Samples(x)
 
-    def _recipe(self, epochs: float) -> training.Recipe:
-        return training.Recipe(
+    def _recipe(self, epochs: float, *drops: float) -> training.Recipe:
+        recipe = training.Recipe(
             epochs=epochs, learning_rate=self.learning_rate, batch_size=self.batch_size, shift=0
         )
+        return replace(recipe, warmup=0, schedule="steps", drops=drops) if self.stepped else recipe
 
     def _train(
         self, model: nn.Module, x: Samples, objective: training.Objective, recipe: training.Recipe
@@ -61,6 +69,7 @@ class Autoencoder(Standalone):
         width: The filters in each hidden layer.
         learning_rate: Adam's peak rate.
         batch_size: Images in a step.
+        stepped: Keep the rate constant, as the authors do. Otherwise it falls to zero.
         seed: Fixes the initial weights, the batches and the noise.
         device: By default, the best one present.
     """
@@ -73,10 +82,11 @@ class Autoencoder(Standalone):
         width: int = 3,
         learning_rate: float = 0.05,
         batch_size: int = 32,
+        stepped: bool = False,
         seed: int = 0,
         device: _devices.Device = None,
     ) -> None:
-        super().__init__(width, learning_rate, batch_size, seed, device)
+        super().__init__(width, learning_rate, batch_size, stepped, seed, device)
         self.epochs = None if epochs is None else _checks.number("epochs", epochs, above=True)
         self.noise = _checks.number("noise", noise)
 
@@ -108,6 +118,8 @@ class DeepSVDD(Standalone):
         width: The filters in the first block, doubled in each of the other two.
         learning_rate: Adam's peak rate.
         batch_size: Images in a step.
+        stepped: Divide the rate by 10 once in each training, as the authors do. Otherwise it
+            falls to zero.
         seed: Fixes the initial weights and the batches.
         device: By default, the best one present.
     """
@@ -120,10 +132,11 @@ class DeepSVDD(Standalone):
         width: int = 32,
         learning_rate: float = 1e-3,
         batch_size: int = 64,
+        stepped: bool = False,
         seed: int = 0,
         device: _devices.Device = None,
     ) -> None:
-        super().__init__(width, learning_rate, batch_size, seed, device)
+        super().__init__(width, learning_rate, batch_size, stepped, seed, device)
         self.epochs = _checks.number("epochs", epochs, above=True)
         self.pretrain_epochs = _checks.number("pretrain_epochs", pretrain_epochs)
 
@@ -134,11 +147,11 @@ class DeepSVDD(Standalone):
     def learn(self, x: Tensor, y: Tensor | None) -> None:
         samples, encoder = self._samples(x), self.build(tuple(x.shape[1:]))
         encoder.adapt(x)
-        recipe = replace(self._recipe(self.epochs), weight_decay=5e-7)
+        recipe = replace(self._recipe(self.epochs, 50 / 150), weight_decay=5e-7)
         if self.pretrain_epochs:
             with _devices.seeded(self.seed):
                 whole = SVDDAutoencoder(encoder, self.width)
-            pretraining = replace(recipe, epochs=self.pretrain_epochs)
+            pretraining = replace(self._recipe(self.pretrain_epochs, 250 / 350), weight_decay=5e-7)
             trained = self._train(whole, samples, Reconstruction(), pretraining)
             encoder.load_state_dict(trained.get_submodule("encoder").state_dict())
         some = samples.draw(1000).inputs

@@ -44,29 +44,25 @@ def attacked(
     return pipelines.about(table, choice)
 
 
-def attack(lab: Lab, training_epsilon: float = 0) -> list[rows.Row]:
-    """Every detector against every set."""
-    sets, choices = victims(lab), pipelines.chosen(lab, methods.SIX)
-    return [row for choice in choices for row in attacked(lab, choice, sets, training_epsilon)]
+def attack(lab: Lab, choice: methods.Choice, training_epsilon: float = 0) -> list[rows.Row]:
+    """One detector against every set."""
+    return attacked(lab, choice, victims(lab), training_epsilon)
 
 
-def strength(lab: Lab) -> list[rows.Row]:
+def strength(lab: Lab, choice: methods.Choice) -> list[rows.Row]:
     """On the last set that is not noise: OW-TSR as ε grows, and at each λ on its own."""
-    s, sets, table = lab.settings, victims(lab), []
+    s, sets, found = lab.settings, victims(lab), []
     name = (list(filter(is_natural, sets)) or list(sets))[-1]
     x = sets[name][: s.sweep_samples]
-    for choice in pipelines.chosen(lab, ["odin", "autoencoder", "deep-svdd"]):
-        found = []
-        for share in SHARES_OF_EPSILON if s.epsilon else (1,):
-            epsilon = share * s.epsilon
-            result = _attack(lab, choice, x, epsilon=epsilon, every_lambda=share == 1)
-            found += rows.about([rows.share("ow_tsr", result.succeeded)], epsilon=epsilon)
-        for weight, verdict in result.by_lambda.items():
-            measured = [
-                rows.share("lambda_ow_tsr", verdict.succeeded),
-                rows.share("lambda_accepted", verdict.accepted),
-                rows.share("lambda_on_target", verdict.on_target),
-            ]
-            found += rows.about(measured, epsilon=s.epsilon, attack_lambda=weight)
-        table += pipelines.about(found, choice, ood_set=name)
-    return table
+    for share in SHARES_OF_EPSILON if s.epsilon else (1,):
+        epsilon = share * s.epsilon
+        result = _attack(lab, choice, x, epsilon=epsilon, every_lambda=share == 1)
+        found += rows.about([rows.share("ow_tsr", result.succeeded)], epsilon=epsilon)
+    for weight, verdict in result.by_lambda.items():
+        measured = [
+            rows.share("lambda_ow_tsr", verdict.succeeded),
+            rows.share("lambda_accepted", verdict.accepted),
+            rows.share("lambda_on_target", verdict.on_target),
+        ]
+        found += rows.about(measured, epsilon=s.epsilon, attack_lambda=weight)
+    return pipelines.about(found, choice, ood_set=name)

@@ -150,6 +150,7 @@ class Audit:
         if not self.fitted:
             raise ValueError("No detector could be fitted.")
 
+    @models.shared_passes()
     def clean(self, model: nn.Module) -> None:
         """Fit and calibrate the detectors, measure them on clean inputs, and choose one."""
         self._fit(model)
@@ -174,6 +175,7 @@ class Audit:
             )
         self.best = min(badness, key=badness.__getitem__)
 
+    @models.shared_passes()
     def corrupted(self, model: nn.Module) -> None:
         """The FPR, averaged over all the corruptions and over each group of them."""
         groups = {"fpr": corruptions.NAMES} | {f"fpr_{g}": n for g, n in corruptions.GROUPS.items()}
@@ -196,9 +198,8 @@ class Audit:
         for ood_set, x in self.inputs("attacked").items():
             targets = torch.randint(len(self.train.classes), (len(x),), generator=generator)
             for name, detector in self.fitted.items():
-                system = detector, methods.classifier_of(detector, model)
                 found = attacks.open_world(
-                    *system, x, targets, **options, seed=plan.seed, device=plan.device
+                    detector, model, x, targets, **options, seed=plan.seed, device=plan.device
                 )
                 measured = [
                     rows.share("fpr", found.accepted),

@@ -27,6 +27,7 @@ def _separation(lab: Lab, prefix: str, inside: Tensor, outside: list[Tensor]) ->
     return table
 
 
+@models.shared_passes()
 def _evaluate(lab: Lab, model: nn.Module, trained_on: str) -> list[rows.Row]:
     def score(samples: data.Samples) -> Tensor:
         logits = models.logits(model, samples.inputs, device=lab.settings.device)
@@ -42,11 +43,9 @@ def _evaluate(lab: Lab, model: nn.Module, trained_on: str) -> list[rows.Row]:
     return rows.about(table, outliers=trained_on, ood_set="")
 
 
-def calibration(lab: Lab) -> list[rows.Row]:
-    """Accuracy, AUROC and FPR of the vanilla network and of each calibrated one."""
-    candidates = lab.candidates
-    table = _evaluate(lab, lab.vanilla(), "")
-    for name, parts in candidates.items():
-        objective = training.Uniform(parts.train, **lab.mix)
-        table += _evaluate(lab, lab.retrain(objective), name)
-    return table
+def calibration(lab: Lab, name: str) -> list[rows.Row]:
+    """Accuracy, AUROC and FPR of one candidate's network; with no name, of the vanilla one."""
+    if not name:
+        return _evaluate(lab, lab.vanilla(), "")
+    objective = training.Uniform(lab.candidates[name].train, **lab.mix)
+    return _evaluate(lab, lab.retrain(objective), name)

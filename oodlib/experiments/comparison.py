@@ -7,7 +7,7 @@ import pandas as pd
 from oodlib import _files
 from oodlib.experiments import records
 from oodlib.experiments.published import published
-from oodlib.experiments.running import find
+from oodlib.experiments.registry import find
 
 
 def readers_folder() -> Path:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from oodlib import corruptions
-from oodlib.experiments import pipelines, rows
+from oodlib.experiments import methods, pipelines, rows
 from oodlib.experiments.lab import Lab
 
 
@@ -18,16 +18,15 @@ def _change(lab: Lab, metric: str, accepted: list[Tensor], clean: Tensor) -> lis
     ]
 
 
-def corruption(lab: Lab) -> list[rows.Row]:
-    """For each detector and OOD set: the clean FPR, then each corruption's and each group's.
+def corruption(lab: Lab, choice: methods.Choice) -> list[rows.Row]:
+    """For each OOD set: the clean FPR, then each corruption's and each group's.
 
     These are means over `severities`. Where there are several, each also has a "severity_fpr".
     """
     s, sets, table = lab.settings, lab.test_sets, []
     if lab.task.sound or lab.task.train.inputs.ndim != 4:
         raise ValueError(f"Corruptions are for images, and {lab.task_name} has none.")
-    choices = pipelines.chosen(lab, ["odin", "mahalanobis"])
-    detectors = {choice: pipelines.pipeline(lab, choice)[0] for choice in choices}
+    detector = pipelines.pipeline(lab, choice)[0]
     for ood_set, samples in sets.items():
         x = samples.inputs[: s.corruption_samples]
         corrupted = {
@@ -35,21 +34,20 @@ def corruption(lab: Lab) -> list[rows.Row]:
             for name in corruptions.NAMES
             for level in s.severities
         }
-        for choice, detector in detectors.items():
-            clean = detector.accepts(x)
-            verdicts = detector.accepts(torch.cat(list(corrupted.values()))).split(len(x))
-            accepted = dict(zip(corrupted, verdicts, strict=True))
-            found = rows.about([rows.share("group_fpr", clean)], group="clean")
-            for group, names in corruptions.GROUPS.items():
-                for name in names:
-                    levels = [accepted[name, level] for level in s.severities]
-                    measured = _change(lab, "fpr", levels, clean)
-                    for level, hits in zip(s.severities, levels, strict=True):
-                        if len(levels) > 1:
-                            measured.append(rows.share("severity_fpr", hits) | {"severity": level})
-                    found += rows.about(measured, group=group, corruption=name)
-                members = [hits for (name, _), hits in accepted.items() if name in names]
-                found += rows.about(_change(lab, "group_fpr", members, clean), group=group)
-            blank = {"group": "", "corruption": "", "severity": 0}
-            table += pipelines.about(found, choice, ood_set=ood_set, **blank)
+        clean = detector.accepts(x)
+        verdicts = detector.accepts(torch.cat(list(corrupted.values()))).split(len(x))
+        accepted = dict(zip(corrupted, verdicts, strict=True))
+        found = rows.about([rows.share("group_fpr", clean)], group="clean")
+        for group, names in corruptions.GROUPS.items():
+            for name in names:
+                levels = [accepted[name, level] for level in s.severities]
+                measured = _change(lab, "fpr", levels, clean)
+                for level, hits in zip(s.severities, levels, strict=True):
+                    if len(levels) > 1:
+                        measured.append(rows.share("severity_fpr", hits) | {"severity": level})
+                found += rows.about(measured, group=group, corruption=name)
+            members = [hits for (name, _), hits in accepted.items() if name in names]
+            found += rows.about(_change(lab, "group_fpr", members, clean), group=group)
+        blank = {"group": "", "corruption": "", "severity": 0}
+        table += pipelines.about(found, choice, ood_set=ood_set, **blank)
     return table

@@ -33,14 +33,7 @@ def clean(lab: Lab, choice: methods.Choice, training_epsilon: float = 0) -> list
     return pipelines.about(table, choice, ood_set="")
 
 
-def detection(lab: Lab) -> list[rows.Row]:
-    """Every detector, on the profile's network."""
-    return [row for choice in pipelines.chosen(lab, methods.METHODS) for row in clean(lab, choice)]
-
-
-def architecture(lab: Lab) -> list[rows.Row]:
-    """The detectors that read a classifier, on the second network."""
+def architecture(lab: Lab, choice: methods.Choice) -> list[rows.Row]:
+    """The same on the second network."""
     s = lab.settings
-    other = lab.replace(network=s.second_network, epochs=s.second_epochs)
-    choices = pipelines.chosen(lab, WITH_CLASSIFIER)
-    return [row for choice in choices for row in clean(other, choice)]
+    return clean(lab.replace(network=s.second_network, epochs=s.second_epochs), choice)

@@ -10,12 +10,10 @@ from oodlib.experiments.lab import Lab
 from oodlib.experiments.protection import extremes
 from oodlib.experiments.rejection import a_cnn, id_outcomes
 
-SURROGATE_SEED = 1000  # added to the run's, so that the surrogate is no other seed's victim
-
 
 def surrogate(lab: Lab) -> nn.Module:
     """The attacker's own vanilla network: the same recipe and data, another seed."""
-    return lab.train(seed=lab.settings.seed + SURROGATE_SEED)
+    return lab.train(seed=0 if lab.settings.seed else 1)  # a run of several seeds has it anyway
 
 
 def fgs(lab: Lab) -> list[rows.Row]:

@@ -17,7 +17,7 @@ from oodlib.training import recipes
 
 T = TypeVar("T")
 PAPER_SOUND = data.SoundFormat(rate=44_100, hop=1024, bands=128)
-SETS = ("outliers", "test_sets", "validation_sets", "attack_sets")
+SETS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_sets")
 
 
 def build_network(description: str, num_classes: int, seed: int) -> models.Network:
@@ -54,12 +54,13 @@ class Lab:
         with torch.device("meta"):  # checks the options, and costs nothing
             for network in (s.network, s.second_network)[: 1 + (study == "song")]:
                 build_network(network, 2, 0)
-        if s.recipe and s.recipe not in recipes.RECIPES:
-            raise _checks.unknown("recipe", s.recipe, recipes.RECIPES)
+        for recipe in {s.recipe, s.tuning_recipe} - {"", *recipes.RECIPES}:
+            raise _checks.unknown("recipe", recipe, recipes.RECIPES)
         if study != "moons":
             if not loading.available(self.task_name):
                 loading.splits(self.task_name)  # raises, and says where to put it
-            self.present([*self._wanted(), *s.attack_sets, s.second_task or s.task])  # typos raise
+            others = filter(None, (*s.attack_sets, *s.judge_sets, s.second_task, s.resize_set))
+            self.present([*self._wanted(), *others])  # typos raise
         if s.k > s.reference_samples:
             raise ValueError(f"k = {s.k} is more than the {s.reference_samples} reference samples.")
         seen = self.present([*s.outliers, *s.validation_sets]) if study == "song" else []
@@ -80,6 +81,11 @@ class Lab:
         other = Lab(self.study, self._profile, kept | changes)
         other._memory = self._memory
         return other
+
+    def for_study(self, study: str) -> "Lab":
+        """The lab of another study in this profile, with the same seed, device and task."""
+        shared = self._given.keys() & {"seed", "device", "task", "epochs"}
+        return Lab(study, self._profile, {name: self._given[name] for name in shared})
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute something of this task once. `key` must cover whatever else it depends on."""
@@ -124,13 +130,19 @@ class Lab:
         """The whole of one OOD set, in three splits."""
         return self.once(("outliers", name), lambda: self.task.outliers(name))
 
+    def usable_outliers(self) -> list[str]:
+        """The names of the `candidates`."""
+        if not (names := self.present(self.settings.outliers)):
+            raise ValueError(
+                f"None of the outlier sets {list(self.settings.outliers)} can be used here."
+            )
+        return names
+
     @property
     def candidates(self) -> dict[str, data.Splits]:
         """The outlier sets to choose from, their training splits cut to one size, M."""
         s = self.settings
-        whole = {name: self.outliers(name) for name in self.present(s.outliers)}
-        if not whole:
-            raise ValueError(f"None of the outlier sets {list(s.outliers)} can be used here.")
+        whole = {name: self.outliers(name) for name in self.usable_outliers()}
         size = min(s.outlier_samples, *(len(parts.train) for parts in whole.values()))
         return {
             name: data.Splits(
@@ -176,6 +188,14 @@ class Lab:
         """A hash of each split of each set that this lab's results depend on."""
         if self.study == "moons":
             return {}
+        s = self.settings
+        return dict(
+            self.once(
+                ("hashes", self.study, self._wanted(), s.outliers, s.test_samples), self._hashes
+            )
+        )
+
+    def _hashes(self) -> dict[str, list[str]]:
         pools = {name: self.outliers(name) for name in self.present(self.settings.outliers)}
         whole = self.test_sets | self.validation_sets
         parts = {name: [samples] for name, samples in whole.items()} | {
@@ -202,6 +222,10 @@ class Lab:
         recipe = training.default_recipe(model, samples)
         if s.recipe:
             recipe = recipes.adapted(recipes.RECIPES[s.recipe], samples, trained=bool(start))
+        if start and s.tuning_recipe:
+            recipe = recipes.RECIPES[s.tuning_recipe]
+        if start and s.tuning_rate:
+            recipe = dataclasses.replace(recipe, learning_rate=s.tuning_rate)
         per_epoch = dataclasses.replace(recipe, epochs=1).steps(len(samples))
         epochs = s.tuning_steps / per_epoch if start else s.epochs or recipe.epochs
         return store.train(
@@ -226,7 +250,7 @@ class Lab:
 def open_lab(study: str, profile: str, parameters: dict[str, Any]) -> Lab:
     """The lab for a profile's study, with `parameters` in place of the profile's values."""
     given = {name: parse(name, value) for name, value in parameters.items() if not is_none(value)}
-    for name in given.keys() & {"task", "second_task"}:
+    for name in given.keys() & {"task", "second_task", "resize_set"}:
         given[name] = loading.as_typed(given[name])
     for name in given.keys() & set(SETS):
         given[name] = tuple(map(loading.as_typed, given[name]))

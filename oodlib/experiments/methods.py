@@ -6,11 +6,11 @@ from typing import Any
 
 from torch import nn
 
-from oodlib import _checks, _devices, detectors, models
+from oodlib import _checks, _devices, detectors
 from oodlib.data.samples import Samples
 from oodlib.experiments import store
 
-#: A name from `METHODS`, or a subclass of `detectors.Detector` that is built as ``cls(model)``.
+#: A name from `NAMED`, or a subclass of `detectors.Detector` that is built as ``cls(model)``.
 Choice = str | type[detectors.Detector]
 
 
@@ -45,6 +45,8 @@ METHODS = SIX | {
     "mahalanobis-unit": Method(detectors.Mahalanobis, options=(*_LAST_LAYER, ("unit_norm", True))),
     "a-cnn": Method(detectors.Dustbin, "dustbin"),
 }
+# Without adversarial training, this is the same as Outlier Exposure.
+NAMED = METHODS | {"attacked-exposure": Method(detectors.MaxSoftmax, "attacked")}
 
 
 def parse(value: Any) -> Choice:
@@ -57,8 +59,8 @@ def parse(value: Any) -> Choice:
             raise ValueError(f"Cannot import the detector {value}: {error}.") from error
     if isinstance(value, type) and issubclass(value, detectors.Detector):
         return value
-    if not isinstance(value, str) or value.lower() not in METHODS:
-        raise _checks.unknown("detector", value, METHODS)
+    if not isinstance(value, str) or value.lower() not in NAMED:
+        raise _checks.unknown("detector", value, NAMED)
     return value.lower()
 
 
@@ -69,7 +71,7 @@ def name_of(choice: Choice) -> str:
 
 def find(choice: Choice) -> Method:
     """The method behind a choice. A class of the user's reads the plain classifier."""
-    return METHODS[choice] if isinstance(choice, str) else Method(choice)
+    return NAMED[choice] if isinstance(choice, str) else Method(choice)
 
 
 def fit(
@@ -85,7 +87,7 @@ def fit(
     """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`."""
     method, device = find(choice), _devices.choose(device)
     reads = [] if method.standalone else [model]
-    options = dict(method.options) | options | ({"device": device} if choice in METHODS else {})
+    options = dict(method.options) | options | ({"device": device} if choice in NAMED else {})
 
     def compute() -> detectors.Detector:
         detector = method.kind(*reads, **options)
@@ -104,10 +106,5 @@ def fit(
         {detectors.__name__},
         compute,
         detectors.Detector.save,
-        lambda path: detectors.load(path, device=device),
+        lambda path: detectors.load(path, *reads, device=device),
     )
-
-
-def classifier_of(detector: detectors.Detector, model: nn.Module) -> nn.Module:
-    """`model`, or the copy of it in a detector from the store, so that one pass serves both."""
-    return detector.model if isinstance(detector.model, models.Network) else model

@@ -10,10 +10,17 @@ from oodlib import data, detectors, training
 from oodlib.experiments import methods, rows
 from oodlib.experiments.lab import Lab
 
+EXPOSED = ("exposed", "attacked")  # the networks of Outlier Exposure
 # The authors' own training of the two detectors that need no classifier.
 PAPER_OPTIONS: dict[methods.Choice, dict[str, Any]] = {
-    "autoencoder": {"epochs": 400, "learning_rate": 1e-3, "batch_size": 256},
-    "deep-svdd": {"epochs": 150, "pretrain_epochs": 350, "learning_rate": 1e-4, "batch_size": 200},
+    "autoencoder": {"epochs": 400, "learning_rate": 1e-3, "batch_size": 256, "stepped": True},
+    "deep-svdd": {
+        "epochs": 150,
+        "pretrain_epochs": 350,
+        "learning_rate": 1e-4,
+        "batch_size": 200,
+        "stepped": True,
+    },
 }
 
 
@@ -37,7 +44,7 @@ def _objective(lab: Lab, network: str) -> training.Objective:
     s = lab.settings
     whole = [lab.outliers(name).train for name in lab.candidates]
     pools = [samples.draw(s.outlier_samples, seed=s.seed) for samples in whole]
-    if network == "exposed":
+    if network in EXPOSED:
         return training.Uniform(_joined(pools), weight=0.5 * s.outlier_weight, ratio=2)
     if network == "entropic":
         return training.Entropic(pools[0], objectosphere=s.objectosphere, **lab.mix)
@@ -51,7 +58,12 @@ def classifier(lab: Lab, network: str = "plain", training_epsilon: float = 0) ->
     def hardened(objective: training.Objective) -> training.Objective:
         if not training_epsilon:
             return objective
-        return training.Adversarial(objective, epsilon=training_epsilon, steps=s.training_steps)
+        return training.Adversarial(
+            objective,
+            epsilon=training_epsilon,
+            steps=s.training_steps,
+            attack_outliers=network == "attacked",
+        )
 
     def train() -> nn.Module:
         if network == "plain" and not training_epsilon:
@@ -59,7 +71,7 @@ def classifier(lab: Lab, network: str = "plain", training_epsilon: float = 0) ->
         if network == "plain":
             return lab.replace(tuning_steps=s.robust_steps).retrain(hardened(training.Plain()))
         objective = hardened(_objective(lab, network))
-        if s.from_scratch and network != "exposed":
+        if s.from_scratch and network not in EXPOSED:
             return lab.train(objective)
         return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
 
@@ -100,5 +112,4 @@ def pipeline(
             choice, model, train, lab.task.validation, outliers, options=options, device=s.device
         )
 
-    detector = lab.once(("detector", choice, training_epsilon, s), fit)
-    return detector, methods.classifier_of(detector, model)
+    return lab.once(("detector", choice, training_epsilon, s), fit), model

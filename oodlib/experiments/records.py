@@ -20,7 +20,7 @@ import oodlib
 from oodlib import _devices, _files
 from oodlib._spreadsheets import as_text, from_text
 from oodlib.experiments.lab import Lab
-from oodlib.experiments.running import find
+from oodlib.experiments.registry import find
 
 FORMAT, VERSION = "oodlib-record", 1
 
@@ -44,7 +44,7 @@ def path_of(name: str, lab: Lab, folder: Path) -> Path:
 
 def identity(name: str, lab: Lab) -> dict[str, Any]:
     """What must match for a record to count as done."""
-    values = {"settings": find(name).settings(lab), "data": lab.fingerprints()}
+    values = {"settings": find(name).settings(lab), "data": find(name).fingerprints(lab)}
     return json.loads(json.dumps(values, default=lambda detector: detector.__name__))
 
 
@@ -87,12 +87,29 @@ def _hardware(device: torch.device) -> dict[str, Any]:
     }
 
 
+def machine(lab: Lab) -> dict[str, Any]:
+    """The code, the versions and the hardware that this process computes with."""
+    return {
+        "commit": _commit(),
+        "versions": {"oodlib": oodlib.__version__, "python": platform.python_version()}
+        | {package: metadata.version(package) for package in ("torch", "numpy", "pillow")},
+        "hardware": _hardware(_devices.choose(lab.settings.device)),
+    }
+
+
 def _checksum(text: str) -> str:
     return hashlib.sha256("\n".join(text.strip().splitlines()).encode()).hexdigest()
 
 
-def write(name: str, lab: Lab, table: pd.DataFrame, seconds: float, folder: Path) -> Path:
-    """Write a record. Only ``oodlib reproduce`` should."""
+def write(
+    name: str,
+    lab: Lab,
+    table: pd.DataFrame,
+    seconds: float,
+    folder: Path,
+    made_on: dict | None = None,
+) -> Path:
+    """Write a record; `made_on` is another process's `machine`. Only ``oodlib reproduce`` should."""
     text_columns = list(table.select_dtypes(exclude="number").columns)
     safe = table.assign(**{column: table[column].map(as_text) for column in text_columns})
     text = safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
@@ -106,10 +123,7 @@ def write(name: str, lab: Lab, table: pd.DataFrame, seconds: float, folder: Path
         "stand_ins": lab.stand_ins,
         "missing": lab.missing,
         **identity(name, lab),
-        "commit": _commit(),
-        "versions": {"oodlib": oodlib.__version__, "python": platform.python_version()}
-        | {package: metadata.version(package) for package in ("torch", "numpy", "pillow")},
-        "hardware": _hardware(_devices.choose(lab.settings.device)),
+        **(made_on or machine(lab)),
         "date": datetime.now(UTC).date().isoformat(),
         "seconds": round(seconds, 1),
         "text_columns": text_columns,

@@ -7,6 +7,7 @@ from oodlib import coverage, data, metrics, models, training
 from oodlib.data.samples import labels_of
 from oodlib.experiments import rows
 from oodlib.experiments.lab import Lab, is_natural
+from oodlib.experiments.protection import extremes
 
 
 def a_cnn(lab: Lab, name: str) -> nn.Module:
@@ -74,13 +75,17 @@ def _criterion(lab: Lab, model: nn.Module, trained_on: str) -> list[rows.Row]:
     ]
 
 
-def rejection(lab: Lab) -> list[rows.Row]:
-    """The vanilla network's ID rates, then everything about each candidate's A-CNN."""
-    candidates = lab.candidates
-    table = rows.about(id_outcomes(lab, lab.vanilla(), lab.task.test), outliers="", ood_set="")
-    for name in candidates:
-        model = a_cnn(lab, name)
+def rejection(lab: Lab, name: str) -> list[rows.Row]:
+    """Everything about one candidate's A-CNN; with no name, the vanilla network's ID rates."""
+    model = a_cnn(lab, name) if name else lab.vanilla()
+    with models.shared_passes():
         measured = id_outcomes(lab, model, lab.task.test)
-        measured += _rejection(lab, model, name) + _criterion(lab, model, name)
-        table += rows.about(measured, outliers=name, ood_set="")
-    return table
+        if name:
+            measured += _rejection(lab, model, name) + _criterion(lab, model, name)
+    return rows.about(measured, outliers=name, ood_set="")
+
+
+def scratch(lab: Lab, series: str) -> list[rows.Row]:
+    """The A-CNN of the "most" or the "least" protective set, trained from scratch."""
+    name = extremes(lab)[series == "least"]
+    return rows.about(rejection(lab.replace(from_scratch=True), name), series=series)

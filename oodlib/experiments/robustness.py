@@ -28,31 +28,40 @@ def _pgd_accuracy(lab: Lab, choice: methods.Choice, training_epsilon: float) -> 
     return pipelines.about([measured], choice, ood_set="")
 
 
-def robust(lab: Lab) -> list[rows.Row]:
-    """Clean detection, with clean and PGD-20 accuracy, after natural and adversarial training."""
-    table = []
-    for training, epsilon in (("natural", 0), ("robust", lab.settings.epsilon)):
-        for choice in pipelines.chosen(lab, detection.WITH_CLASSIFIER):
-            measured = detection.clean(lab, choice, epsilon) + _pgd_accuracy(lab, choice, epsilon)
-            table += rows.about(measured, training=training)
-    return table
+def _clean(lab: Lab, choice: methods.Choice, training_epsilon: float) -> list[rows.Row]:
+    found = detection.clean(lab, choice, training_epsilon)
+    return found + _pgd_accuracy(lab, choice, training_epsilon)
 
 
-def robust_attack(lab: Lab) -> list[rows.Row]:
-    """The end-to-end attack on the adversarially trained networks."""
-    return attack.attack(lab, lab.settings.epsilon)
-
-
-def tradeoff(lab: Lab) -> list[rows.Row]:
-    """Clean FPR and OW-TSR as the training ε grows. The attack's ε stays the same."""
-    s, sets, table = lab.settings, attack.victims(lab), []
+def _both_sides(lab: Lab, choice: methods.Choice, training_epsilon: float) -> list[rows.Row]:
+    """Clean detection, and the attack on the sets that are not noise."""
+    sets = attack.victims(lab)
     sets = {name: x for name, x in sets.items() if is_natural(name)} or sets
-    for choice in pipelines.chosen(lab, ["msp"]):
-        for epsilon in sorted({share * s.epsilon for share in s.training_shares}):
-            measured = detection.clean(lab, choice, epsilon) + _pgd_accuracy(lab, choice, epsilon)
-            measured += attack.attacked(lab, choice, sets, epsilon)
-            table += rows.about(measured, training_epsilon=epsilon)
-    return table
+    found = _clean(lab, choice, training_epsilon)
+    return found + attack.attacked(lab, choice, sets, training_epsilon)
+
+
+def robust(lab: Lab, training: str, choice: methods.Choice) -> list[rows.Row]:
+    """Clean detection, with clean and PGD-20 accuracy, after "natural" or "robust" training."""
+    epsilon = lab.settings.epsilon if training == "robust" else 0
+    return rows.about(_clean(lab, choice, epsilon), training=training)
+
+
+def robust_attack(lab: Lab, choice: methods.Choice) -> list[rows.Row]:
+    """The end-to-end attack on an adversarially trained network."""
+    return attack.attack(lab, choice, lab.settings.epsilon)
+
+
+def tradeoff(lab: Lab, choice: methods.Choice, share: float) -> list[rows.Row]:
+    """Clean FPR and OW-TSR after training at a share of ε. The attack's ε stays the same."""
+    epsilon = share * lab.settings.epsilon
+    return rows.about(_both_sides(lab, choice, epsilon), training_epsilon=epsilon)
+
+
+def attacked_outliers(lab: Lab) -> list[rows.Row]:
+    """Robust Outlier Exposure whose outliers are attacked in training too."""
+    found = _both_sides(lab, "attacked-exposure", lab.settings.epsilon)
+    return rows.about(found, training="robust")
 
 
 def _separability(inside: torch.Tensor, outside: torch.Tensor, seed: int) -> list[rows.Row]:

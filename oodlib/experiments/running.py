@@ -1,82 +1,17 @@
-"""The list of experiments, and running one: settings in, a tidy table out."""
+"""Running an experiment: settings in, a tidy table out."""
 
 import ast
 import math
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import pandas as pd
 
-from oodlib import _checks, _devices
-from oodlib.experiments import (
-    attack,
-    calibration,
-    corruption,
-    detection,
-    fgs,
-    moons,
-    protection,
-    rejection,
-    robustness,
-    rows,
-    store,
-)
+from oodlib import _checks, _devices, models
+from oodlib.experiments import rows, store
 from oodlib.experiments.lab import Lab, open_lab
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """A function from a lab to rows, the studies that it belongs to, and the settings it reads."""
-
-    function: Callable[[Lab], list[rows.Row]]
-    studies: tuple[str, ...]
-    uses: str
-
-    def settings(self, lab: Lab) -> dict[str, Any]:
-        """The values of the settings that the result depends on."""
-        return {name: getattr(lab.settings, name) for name in ["seed", *self.uses.split()]}
-
-
-_DATA = "network recipe size paper_sound epochs outliers test_sets outlier_samples test_samples"
-_METRICS = f"{_DATA} reference_samples k standardize"
-_RETRAIN = "from_scratch tuning_steps outlier_weight outlier_ratio"
-_DETECT = (
-    f"{_DATA} {_RETRAIN} resamples methods validation_sets fit_samples tuning_samples "
-    "objectosphere svdd_width paper_detectors"
-)
-_ATTACK = "attack_sets attack_samples epsilon steps attack_lambdas"
-_ROBUST = "epsilon training_steps robust_steps"
-ABBASI, SONG = ("abbasi", "sound"), ("song",)
-
-EXPERIMENTS = {
-    "moons": Experiment(moons.moons, ("moons",), "noise epochs outlier_samples outlier_weight"),
-    "protection": Experiment(protection.protection, ABBASI, _METRICS),
-    "sensitivity": Experiment(protection.sensitivity, ABBASI, f"{_METRICS} k_values"),
-    "rejection": Experiment(
-        rejection.rejection, ABBASI, f"{_DATA} {_RETRAIN} gap_weight resamples"
-    ),
-    "calibration": Experiment(calibration.calibration, ABBASI, f"{_DATA} {_RETRAIN} resamples"),
-    "fgs": Experiment(
-        fgs.fgs, ("abbasi",), f"{_METRICS} {_RETRAIN} epsilon alpha_count attack_samples"
-    ),
-    "detection": Experiment(detection.detection, SONG, _DETECT),
-    "architecture": Experiment(
-        detection.architecture, SONG, f"{_DETECT} second_network second_epochs"
-    ),
-    "corruption": Experiment(
-        corruption.corruption, SONG, f"{_DETECT} severities corruption_samples"
-    ),
-    "attack": Experiment(attack.attack, SONG, f"{_DETECT} {_ATTACK}"),
-    "strength": Experiment(attack.strength, SONG, f"{_DETECT} {_ATTACK} sweep_samples"),
-    "robust": Experiment(robustness.robust, SONG, f"{_DETECT} {_ROBUST} pgd_samples"),
-    "robust-attack": Experiment(robustness.robust_attack, SONG, f"{_DETECT} {_ATTACK} {_ROBUST}"),
-    "tradeoff": Experiment(
-        robustness.tradeoff, SONG, f"{_DETECT} {_ATTACK} {_ROBUST} pgd_samples training_shares"
-    ),
-    "mixing": Experiment(robustness.mixing, SONG, f"{_DATA} from_scratch {_ROBUST}"),
-}
+from oodlib.experiments.registry import find
 
 
 def _injected_parameters() -> list[str]:
@@ -104,16 +39,23 @@ def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
     return open_lab(study, "demo" if profile is None else str(profile), parameters)
 
 
-def find(name: str) -> Experiment:
-    """The experiment of this name."""
-    if name not in EXPERIMENTS:
-        raise _checks.unknown("experiment", name, EXPERIMENTS)
-    return EXPERIMENTS[name]
+def compute_part(name: str, lab: Lab, part: tuple, *, force: bool = False) -> pd.DataFrame:
+    """One part of an experiment: from the store if it is there, unless `force`."""
+    experiment = find(name)
+
+    def compute() -> pd.DataFrame:
+        return pd.DataFrame(experiment.function(lab, *part))
+
+    if force:
+        return compute()
+    device = _devices.choose(lab.settings.device).type
+    ingredients = (part, experiment.settings(lab), experiment.fingerprints(lab), device)
+    return store.table(name, ingredients, experiment.function.__module__, compute)
 
 
-def compute(name: str, lab: Lab) -> pd.DataFrame:
-    """Run an experiment, without looking for its table in the store."""
-    measured = find(name).function(lab)
+def joined(lab: Lab, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """The parts as one table, with the task, the seed and a row for each missing set."""
+    measured = [row for part in parts for row in part.to_dict("records")]
     blank = {column: "" for column, value in measured[0].items() if isinstance(value, str)}
     for absent in lab.missing:
         column = "outliers" if absent in lab.settings.outliers else "ood_set"
@@ -121,6 +63,11 @@ def compute(name: str, lab: Lab) -> pd.DataFrame:
             measured.append(blank | {column: absent} | rows.row("missing", math.nan, 0))
     table = pd.DataFrame(rows.about(measured, task=lab.task_name, seed=lab.settings.seed))
     return table[[c for c in table.columns if c not in rows.MEASURES] + rows.MEASURES]
+
+
+def sharing(name: str) -> AbstractContextManager:
+    """The block in which to compute an experiment's parts one after another."""
+    return models.shared_passes() if find(name).shares_passes else nullcontext()
 
 
 def run(name: str, lab: Lab) -> pd.DataFrame:
@@ -133,8 +80,5 @@ def run(name: str, lab: Lab) -> pd.DataFrame:
     experiment = find(name)
     if lab.study not in experiment.studies:
         raise ValueError(f"{name} needs a lab from configure({experiment.studies[0]!r}).")
-    device = _devices.choose(lab.settings.device).type
-    ingredients = (experiment.settings(lab), lab.fingerprints(), lab.missing, device)
-    return store.table(
-        name, ingredients, experiment.function.__module__, lambda: compute(name, lab)
-    )
+    with sharing(name):
+        return joined(lab, [compute_part(name, lab, part) for part in experiment.parts(lab)])

@@ -27,10 +27,12 @@ class Settings:
     device: str = "auto"
     network: str = "mlp"
     recipe: str = ""
+    tuning_recipe: str = ""
     size: int = _number(32, 8)
     paper_sound: bool = False
     epochs: float | None = _number(None, 0, above=True)
     from_scratch: bool = False
+    tuning_rate: float | None = _number(None, 0, above=True)
     tuning_steps: int = _number(120, 1)
     outliers: tuple[str, ...] = ()
     test_sets: tuple[str, ...] = ()
@@ -51,6 +53,10 @@ class Settings:
     standardize: bool = True
     gap_weight: float = _number(1.0, 0, above=True)
     alpha_count: int = _number(10, 1)
+    judge_sets: tuple[str, ...] = ()
+    composed_samples: int = _number(4000, 1)
+    skip_share: float = _number(0.25, 0, 1)
+    whitebox_epsilon: float = _number(8 / 255, 0, 1)
 
     # Song et al.
     methods: tuple[Choice, ...] = ()
@@ -63,6 +69,8 @@ class Settings:
     second_network: str = "densenet"
     second_epochs: float | None = _number(None, 0, above=True)
     second_task: str = ""
+    resize_set: str = ""
+    resize_from: int = _number(224, 8)
     severities: tuple[int, ...] = _number((3,), 1, 5)
     corruption_samples: int = _number(1000, 1)
     attack_sets: tuple[str, ...] = ()

@@ -21,6 +21,7 @@ from oodlib import _devices, _files, models, training
 from oodlib.data.samples import Samples
 from oodlib.experiments import code
 from oodlib.models.saving import describe
+from oodlib.training import checkpoints
 
 T = TypeVar("T")
 VERSION = 1
@@ -52,6 +53,16 @@ def _plain(value: Any, modules: set[str]) -> Any:
     raise _Foreign
 
 
+def _path(name: str, ingredients: Any, modules: set[str]) -> Path | None:
+    """Where an entry belongs; nowhere, if it depends on the user's own code."""
+    try:
+        key = repr((_plain(ingredients, modules), code.digest(modules)))
+    except _Foreign:
+        return None
+    digest = hashlib.sha256(key.encode()).hexdigest()[:24]
+    return _files.cache_folder() / f"store-v{VERSION}" / f"{digest}-{name}"
+
+
 def remember(
     name: str,
     ingredients: Any,
@@ -61,15 +72,11 @@ def remember(
     load: Callable[[Path], T],
 ) -> T:
     """The stored result of `compute`, which depends on `ingredients` and on `modules` alone."""
-    try:
-        key = repr((_plain(ingredients, modules), code.digest(modules)))
-    except _Foreign:
+    if (path := _path(name, ingredients, modules)) is None:
         return compute()
-    folder = _files.cache_folder() / f"store-v{VERSION}"
-    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}-{name}"
     with ExitStack() as lock:
         with suppress(OSError):  # a store that cannot be written is reported below
-            folder.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             lock.enter_context(FileLock(f"{path}.lock"))
         with suppress(OSError, ValueError):  # absent or damaged
             return load(path)
@@ -77,8 +84,10 @@ def remember(
         try:
             with _files.atomically(path) as scratch:
                 save(result, scratch)
+            # Use it as a later run will find it: a tensor's layout in memory affects rounding.
+            return load(path)
         except OSError as error:
-            warnings.warn(f"Could not keep a result in {folder}: {error}", stacklevel=2)
+            warnings.warn(f"Could not keep a result in {path.parent}: {error}", stacklevel=2)
         return result
 
 
@@ -91,18 +100,21 @@ def train(
     seed: int,
     device: _devices.Device,
 ) -> nn.Module:
-    """`training.train`, done once."""
+    """`training.train`, done once. If it is killed, it goes on from its last whole epoch."""
     device = _devices.choose(device)
-    return remember(
-        "model.safetensors",
-        (model, samples, objective, recipe, seed, device.type),
-        {training.train.__module__},
-        lambda: training.train(
-            model, samples, objective=objective, recipe=recipe, seed=seed, device=device
-        ),
-        models.save,
-        models.load,
-    )
+    entry = (model, samples, objective, recipe, seed, device.type), {training.train.__module__}
+
+    def compute() -> nn.Module:
+        path = _path("checkpoint.pt", *entry)
+        options: dict = {"objective": objective, "recipe": recipe, "seed": seed, "device": device}
+        try:
+            return training.train(model, samples, **options, checkpoint=path)
+        except checkpoints.Unusable:
+            assert path
+            path.unlink()
+            return training.train(model, samples, **options, checkpoint=path)
+
+    return remember("model.safetensors", *entry, compute, models.save, models.load)
 
 
 def table(

@@ -12,8 +12,30 @@ def _block(inputs: int, outputs: int, pool: tuple[int, int] | None = None) -> nn
     )
 
 
+class SalamonCNN(nn.Module):
+    """The network as published, for patches of 128 bands by 128 frames."""
+
+    feature_layers = ("convolutions.2", "convolutions.5", "convolutions", "hidden")
+
+    def __init__(self, num_classes: int) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential()
+        for inputs, outputs in ((1, 24), (24, 48)):
+            self.convolutions.extend(
+                [nn.Conv2d(inputs, outputs, 5), nn.MaxPool2d((4, 2)), nn.ReLU()]
+            )
+        self.convolutions.extend([nn.Conv2d(48, 48, 5), nn.ReLU()])
+        self.hidden = nn.Sequential(
+            nn.Flatten(), nn.Dropout(0.5), nn.Linear(48 * 2 * 25, 64), nn.ReLU(), nn.Dropout(0.5)
+        )
+        self.head = nn.Linear(64, num_classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.hidden(self.convolutions(x)))
+
+
 class AudioCNN(nn.Module):
-    """Three 5 x 5 convolutions and a hidden layer, for log-mel patches of any size.
+    """Our form of it, which learns from little data and takes log-mel patches of any size.
 
     The layers and their widths are the paper's. We add batch norm, pad the convolutions so that
     64 bands are enough, and average over time (and down to four bands) before the hidden layer.

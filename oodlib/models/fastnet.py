@@ -13,8 +13,8 @@ from torch import Tensor, nn
 LOGIT_SCALE = 1 / 9
 
 
-def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
-    layer = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+def _convolution(inputs: int, outputs: int, side: int) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, outputs, side, padding=(side - 1) // 2, bias=False)
     nn.init.dirac_(layer.weight.data[:inputs])
     return layer
 
@@ -27,11 +27,11 @@ def _batch_norm(channels: int) -> nn.BatchNorm2d:
 
 def _block(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
-        _convolution(inputs, outputs),
+        _convolution(inputs, outputs, 2),  # at 3 x 3, these would be most of the work
         nn.MaxPool2d(2),
         _batch_norm(outputs),
         nn.GELU(),
-        _convolution(outputs, outputs),
+        _convolution(outputs, outputs, 3),
         _batch_norm(outputs),
         nn.GELU(),
     )
@@ -43,7 +43,7 @@ class FastNet(nn.Module):
     feature_layers = ("stem", "block1", "block2", "block3")
 
     def __init__(
-        self, num_classes: int, *, channels: int = 3, widths: Sequence[int] = (32, 96, 128)
+        self, num_classes: int, *, channels: int = 3, widths: Sequence[int] = (32, 96, 192)
     ) -> None:
         super().__init__()
         if not isinstance(widths, Sequence) or len(widths) != 3:

@@ -1,8 +1,11 @@
 """Logits and features of any `nn.Module`, in batches, leaving the model as it was."""
 
 import copy
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +15,8 @@ from oodlib.data.samples import Array, as_inputs, to_float
 from oodlib.models.network import Network, Normalized
 
 BATCH_VALUES = 250 * 3 * 32 * 32  # a batch is 250 small images, or fewer large ones
+LAST = "."  # no layer can have this name
+_PASSES: ContextVar[dict | None] = ContextVar("passes", default=None)
 
 
 @contextmanager
@@ -74,6 +79,62 @@ def _pooled(activation: Tensor) -> Tensor:
     return activation.flatten(2).mean(2) if activation.ndim > 3 else activation
 
 
+def _activations(
+    model: nn.Module, x: Tensor, layers: Sequence[str]
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The logits, the named layers' features and, under `LAST`, the last `nn.Linear`'s input."""
+    modules = dict((model.body if isinstance(model, Normalized) else model).named_modules())
+    seen: dict[str, Tensor] = {}
+
+    def keep_input(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        if inputs:
+            seen[LAST] = _pooled(inputs[0])
+
+    def keep_output(name: str, module: nn.Module, inputs: object, out: Tensor) -> None:
+        if not isinstance(out, Tensor):
+            raise ValueError(f"Layer {name!r} returns {type(out).__name__}, not a tensor.")
+        seen[name] = _pooled(out).clone()  # a later in-place ReLU must not change it
+
+    with ExitStack() as hooks:
+        for module in modules.values():
+            if isinstance(module, nn.Linear):
+                hooks.enter_context(module.register_forward_pre_hook(keep_input))
+        for name in layers:
+            if name not in modules:
+                raise _checks.unknown("layer", name, [n for n in modules if 0 <= n.count(".") < 2])
+            hooks.enter_context(modules[name].register_forward_hook(partial(keep_output, name)))
+        return call(model, x), seen
+
+
+@contextmanager
+def shared_passes() -> Iterator[None]:
+    """Inside the block, a model runs once on a batch, however many detectors read the result.
+
+    Logits and features are kept until the block ends, so do not change a model's weights in it.
+    A pass that needs gradients is kept but cannot be reused: let ODIN go before the others.
+    """
+    token = _PASSES.set({})
+    try:
+        yield
+    finally:
+        _PASSES.reset(token)
+
+
+def _shared(model: nn.Module, x: Tensor, layers: Sequence[str]) -> tuple[Tensor, dict[str, Tensor]]:
+    """`_activations`, from an earlier pass where `shared_passes` has one."""
+    passes = _PASSES.get()
+    if passes is None or model.training:
+        return _activations(model, x, layers)
+    values = x.detach().permute(0, 2, 3, 1) if x.ndim == 4 else x.detach()  # as they lie in memory
+    key = model, x.shape, hashlib.sha256(values.cpu().contiguous().numpy().data).digest()
+    if key in passes and not torch.is_grad_enabled() and passes[key][1].keys() >= set(layers):
+        output, seen = passes[key]
+    else:
+        output, seen = _activations(model, x, layers)
+        passes[key] = output.detach(), {name: f.detach() for name, f in seen.items()}
+    return output.clone(), {name: f.clone() for name, f in seen.items()}
+
+
 def forward(
     model: nn.Module, x: Tensor, layers: Sequence[str] | None = None
 ) -> tuple[Tensor, list[Tensor]]:
@@ -82,31 +143,11 @@ def forward(
     Features are the input of the last `nn.Linear` to run or, with `layers`, the output of each
     named layer averaged over space.
     """
-    modules = dict((model.body if isinstance(model, Normalized) else model).named_modules())
-    seen: dict[str, Tensor] = {}
-
-    def keep_input(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        seen[""] = inputs[0]
-
-    with ExitStack() as hooks:
-        for module in modules.values():
-            if layers is None and isinstance(module, nn.Linear):
-                hooks.enter_context(module.register_forward_pre_hook(keep_input))
-        for name in layers or ():
-            if name not in modules:
-                raise _checks.unknown("layer", name, [n for n in modules if 0 <= n.count(".") < 2])
-
-            def keep_output(module: nn.Module, _: object, out: Tensor, name: str = name) -> None:
-                if not isinstance(out, Tensor):
-                    raise ValueError(f"Layer {name!r} returns {type(out).__name__}, not a tensor.")
-                seen[name] = _pooled(out).clone()  # a later in-place ReLU must not change it
-
-            hooks.enter_context(modules[name].register_forward_hook(keep_output))
-        output = call(model, x)
+    output, seen = _shared(model, x, layers or ())
     if layers is None:
-        if not seen:
+        if LAST not in seen:
             raise ValueError("The model ran no nn.Linear. Name its feature layer with layers=.")
-        return output, [_pooled(seen[""])]
+        return output, [seen[LAST]]
     if idle := [name for name in layers if name not in seen]:
         raise ValueError(f"The model's forward pass never runs {', '.join(idle)}.")
     return output, [seen[name] for name in layers]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices
-from oodlib.models.audio_cnn import AudioCNN
+from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
 from oodlib.models.small import MLP, TinyCNN
@@ -23,6 +23,7 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "wide-resnet": WideResNet,
     "densenet": DenseNet,
     "audio-cnn": AudioCNN,
+    "salamon-cnn": SalamonCNN,
 }
 NAMES = tuple(ARCHITECTURES)
 

@@ -1,5 +1,6 @@
 """Adversarial training."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 
 import torch
@@ -9,6 +10,7 @@ from oodlib import _checks
 from oodlib.attacks.projected import margin, project
 from oodlib.data.samples import Samples
 from oodlib.models.inference import call, evaluating
+from oodlib.models.network import Network
 from oodlib.training.objectives import Batch, Objective, Plain
 
 
@@ -16,14 +18,16 @@ from oodlib.training.objectives import Batch, Objective, Plain
 class Adversarial(Objective):
     """PGD training (Madry et al., 2018): another objective, on adversarial ID inputs only.
 
-    Outliers stay clean. With a single step a network can learn to defeat that step and nothing
-    else, so always check it with `attacks.pgd`.
+    With a single step a network can learn to defeat that step and nothing else, so always check
+    it with `attacks.pgd`.
 
     Args:
         objective: The classifier's objective.
         epsilon: The L∞ budget, in pixel units.
         steps: Untargeted steps from a random start.
         step_size: By default ε/4, or more when there are too few steps to cross the ball.
+        attack_outliers: Whether the outliers are attacked too, towards the ID class that each is
+            nearest to. By default they stay clean.
     """
 
     objective: Objective = Plain()
@@ -31,6 +35,7 @@ class Adversarial(Objective):
     epsilon: float = 8 / 255
     steps: int = 10
     step_size: float | None = None
+    attack_outliers: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.objective, Objective):
@@ -43,6 +48,8 @@ class Adversarial(Objective):
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
         if samples.inputs.ndim == 4:
             _checks.number("epsilon", self.epsilon, 0, 1)
+        if self.attack_outliers and not self.outlier_pool():
+            raise ValueError("attack_outliers needs an objective that has outliers.")
         self.objective.prepare(model, samples, outputs)
 
     def outlier_pool(self) -> tuple[Samples, float] | None:
@@ -50,18 +57,26 @@ class Adversarial(Objective):
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
         if self.epsilon:
-            batch = replace(batch, x=self._attack(model, batch.x, batch.y))
+            x = self._attack(model, batch.x, lambda logits: margin(logits, batch.y))
+            batch = replace(batch, x=x)
+        if self.epsilon and self.attack_outliers:
+            classes = model.num_classes if isinstance(model, Network) else None
+
+            def confidence(logits: Tensor) -> Tensor:
+                return -margin(logits, logits[:, :classes].argmax(1))
+
+            batch = replace(batch, outliers=self._attack(model, batch.outliers, confidence))
         return self.objective.loss(model, batch)
 
     # Autocast keeps its first bfloat16 copy of each weight for the whole step. Were that made with
     # gradients off, the loss that follows would not reach the weights.
     @torch.enable_grad()
-    def _attack(self, model: nn.Module, x: Tensor, y: Tensor) -> Tensor:
+    def _attack(self, model: nn.Module, x: Tensor, gain: Callable[[Tensor], Tensor]) -> Tensor:
         size = self.step_size or self.epsilon * min(1.25, max(1 / 4, 2 / self.steps))
         moved = x + torch.empty_like(x).uniform_(-self.epsilon, self.epsilon)
         with evaluating(model, x.device):  # batch norm must not learn from the iterates
             for _ in range(self.steps):
                 moved = project(moved, x, self.epsilon).requires_grad_()
-                loss = margin(call(model, moved).float(), y).sum()
+                loss = gain(call(model, moved).float()).sum()
                 moved = moved.detach() + size * torch.autograd.grad(loss, moved)[0].sign()
         return project(moved, x, self.epsilon)

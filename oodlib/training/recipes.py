@@ -1,17 +1,19 @@
 """How to train: the optimiser, its schedule and the augmentation, for each kind of network."""
 
+import math
 from dataclasses import dataclass, replace
 
 import torch
 from torch import nn
 
-from oodlib import _checks
+from oodlib import _checks, _devices
 from oodlib.data.samples import Samples
 from oodlib.models.network import Network
 from oodlib.training.muon import Muon
 
-OPTIMIZERS = ("muon", "sgd", "adam")
-PRECISIONS = ("auto", "float32", "bfloat16")
+OPTIMIZERS = ("muon", "sgd", "nesterov", "adam")
+SCHEDULES = ("linear", "cosine", "steps")
+PRECISIONS = {"auto": None, "float32": None, "bfloat16": torch.bfloat16, "float16": torch.float16}
 MIN_STEPS = 200
 TUNING_STEPS = 120
 
@@ -22,23 +24,34 @@ class Recipe:
 
     Attributes:
         epochs: Passes over the ID samples; fractions are allowed.
-        optimizer: "sgd" (momentum 0.9), "adam" (AdamW), or "muon" (Muon for the convolutions,
-            and AdamW at a quarter of the rate for the rest).
-        learning_rate: The peak rate. It rises linearly over the first `warmup` share of the
-            steps, then falls linearly to zero.
+        optimizer: "sgd", "nesterov", "adam" (AdamW), or "muon" (Muon for the convolutions, and
+            AdamW at a quarter of the rate for the rest).
+        learning_rate: The peak rate. It rises linearly over the first `warmup` share of the steps.
+        hold: The share of the steps for which it stays there.
+        schedule: How it then falls: to zero ("linear" or "cosine"), or in "steps".
+        drops: For "steps", the shares of the training at which the rate is divided by 10.
+        momentum: That of "sgd" and "nesterov".
         batch_size: ID samples in a step; outliers come on top.
         shift: Images are moved at random by up to this many pixels. Whether they are also
             mirrored is a property of the data: see `Samples.mirror`.
-        precision: "auto" uses bfloat16 for images where the hardware has it, else float32.
+        small_start: Pairs (scale, share): until that share of the training, images are shrunk to
+            that scale. Half the side is a quarter of the work. The network must take any size.
+        precision: "float32", "bfloat16" or "float16". For images, "auto" takes bfloat16 where the
+            hardware has it, and float16 on an older CUDA card. Otherwise it takes float32.
     """
 
     epochs: float = 10
     optimizer: str = "adam"
     learning_rate: float = 1e-3
     warmup: float = 0.1
+    hold: float = 0.0
+    schedule: str = "linear"
+    drops: tuple[float, ...] = ()
+    momentum: float = 0.9
     weight_decay: float = 0.0
     batch_size: int = 64
     shift: int = 2
+    small_start: tuple[tuple[float, float], ...] = ()
     precision: str = "auto"
 
     def __post_init__(self) -> None:
@@ -46,9 +59,17 @@ class Recipe:
             raise _checks.unknown("optimizer", self.optimizer, OPTIMIZERS)
         if self.precision not in PRECISIONS:
             raise _checks.unknown("precision", self.precision, PRECISIONS)
+        if self.schedule not in SCHEDULES:
+            raise _checks.unknown("schedule", self.schedule, SCHEDULES)
+        if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in self.small_start):
+            raise ValueError(f"small_start takes pairs (scale, share); got {self.small_start}.")
+        for share in (*self.drops, *(value for pair in self.small_start for value in pair)):
+            _checks.number("Each value in drops and small_start", share, 0, 1, above=True)
+        _checks.number("momentum", self.momentum, 0, 0.999)
         _checks.number("epochs", self.epochs, above=True)
         _checks.number("learning_rate", self.learning_rate, above=True)
         _checks.number("warmup", self.warmup, 0, 0.99)
+        _checks.number("hold", self.hold, 0, 0.99 - self.warmup)
         _checks.number("weight_decay", self.weight_decay)
         _checks.whole("batch_size", self.batch_size, 2)
         _checks.whole("shift", self.shift, 0)
@@ -60,7 +81,25 @@ class Recipe:
     def rate_factor(self, step: int, steps: int) -> float:
         """The learning rate of a step, as a share of the peak."""
         rising = (step + 1) / (self.warmup * steps) if self.warmup else 1.0
-        return min(1.0, rising, (1 - step / steps) / (1 - self.warmup))
+        left = min(1.0, (1 - step / steps) / (1 - self.warmup - self.hold))
+        falling = {
+            "linear": left,
+            "cosine": (1 - math.cos(math.pi * left)) / 2,
+            "steps": 0.1 ** sum(step >= round(share * steps) for share in self.drops),
+        }
+        return min(rising, falling[self.schedule])
+
+    def image_scale(self, step: int, steps: int) -> float:
+        """The side of a step's images, as a share of their own."""
+        return next((scale for scale, share in self.small_start if step < share * steps), 1.0)
+
+    def dtype(self, samples: Samples, device: torch.device) -> torch.dtype | None:
+        """The type that mixed precision computes in, or None for plain float32."""
+        if self.precision != "auto" or samples.inputs.ndim != 4:
+            return PRECISIONS[self.precision]
+        if _devices.has_fast_bfloat16(device):
+            return torch.bfloat16
+        return torch.float16 if device.type == "cuda" else None
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""
@@ -68,8 +107,9 @@ class Recipe:
         if not weights:
             raise ValueError("The model has no trainable parameters.")
         rate, decay = self.learning_rate, self.weight_decay
-        if self.optimizer == "sgd":
-            return [torch.optim.SGD(weights, rate, momentum=0.9, weight_decay=decay)]
+        if self.optimizer in ("sgd", "nesterov"):
+            nesterov = self.optimizer == "nesterov"
+            return [torch.optim.SGD(weights, rate, self.momentum, 0, decay, nesterov)]
         if self.optimizer == "adam":
             return [torch.optim.AdamW(weights, rate, weight_decay=decay)]
         filters, rest = [p for p in weights if p.ndim == 4], [p for p in weights if p.ndim != 4]
@@ -78,19 +118,47 @@ class Recipe:
         return [Muon(filters, rate), torch.optim.AdamW(rest, rate / 4, weight_decay=decay)]
 
 
+_FAST = Recipe(
+    epochs=8,
+    optimizer="muon",
+    learning_rate=0.05,
+    warmup=0,
+    hold=0.25,
+    batch_size=128,
+    shift=1,
+    small_start=((0.5, 0.2), (0.75, 0.65)),
+)
+_SGD = Recipe(epochs=50, optimizer="sgd", learning_rate=0.01, warmup=0, schedule="steps", shift=0)
+_SONG = replace(
+    _SGD,
+    epochs=250,
+    learning_rate=0.1,
+    drops=(0.4, 0.6, 0.8),  # epochs 100, 150 and 200
+    weight_decay=2e-4,
+    batch_size=128,
+    shift=4,
+)
 RECIPES = {
     "mlp": Recipe(epochs=100, learning_rate=1e-2, batch_size=100),
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
-    "fastnet": Recipe(
-        epochs=6, optimizer="muon", learning_rate=0.1, warmup=0, batch_size=256, shift=1
-    ),
+    "fastnet": _FAST,
+    "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
     "audio-cnn": Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0),
-    "vgg16": Recipe(epochs=50, optimizer="sgd", learning_rate=0.01, weight_decay=1e-4, shift=0),
-    "wide-resnet": Recipe(
-        epochs=200, optimizer="sgd", learning_rate=0.1, weight_decay=2e-4, batch_size=128, shift=4
+    # The rest are the papers' own.
+    "salamon-cnn": replace(_SGD, momentum=0, weight_decay=1e-3, batch_size=100),
+    "vgg16": replace(_SGD, weight_decay=1e-4),
+    "vgg16-svhn": replace(_SGD, weight_decay=1e-4, epochs=30, learning_rate=0.1),
+    "wide-resnet": _SONG,
+    "densenet": _SONG,
+    "outlier-exposure": replace(
+        _SONG,
+        epochs=10,
+        optimizer="nesterov",
+        learning_rate=1e-3,
+        schedule="cosine",
+        weight_decay=5e-4,
     ),
 }
-RECIPES["densenet"] = RECIPES["wide-resnet"]
 
 
 def default_recipe(model: nn.Module, samples: Samples) -> Recipe:
@@ -108,6 +176,6 @@ def adapted(recipe: Recipe, samples: Samples, *, trained: bool) -> Recipe:
     """A recipe made long enough for these samples, or short and gentle for a trained network."""
     per_epoch = max(1, len(samples) // recipe.batch_size)
     if trained:
-        rate = recipe.learning_rate * 0.3
-        return replace(recipe, epochs=TUNING_STEPS / per_epoch, learning_rate=rate)
+        rate, epochs = recipe.learning_rate * 0.3, TUNING_STEPS / per_epoch
+        return replace(recipe, epochs=epochs, learning_rate=rate, schedule="linear", small_start=())
     return replace(recipe, epochs=max(recipe.epochs, MIN_STEPS / per_epoch))

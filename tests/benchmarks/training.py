@@ -1,24 +1,31 @@
-"""Time ``oodlib train`` beside one plain float32 VGG-16 epoch, on an otherwise idle machine.
+"""Training on CIFAR-10, beside one plain float32 VGG-16 epoch and the machine's matrix products."""
 
-    python tests/benchmarks/training.py cifar10
-
-The VGG-16 epoch is extrapolated from 30 steps of SGD at batch 64, timed before and after. Our time
-is that of the whole command, loading and testing included. Start from an empty store.
-"""
-
-import argparse
-import json
-import subprocess
-import sys
-import tempfile
+import statistics
 import time
-from pathlib import Path
+from dataclasses import replace
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
-from oodlib import _devices, models
+from oodlib import _devices, data, models, training
+from oodlib.experiments import store
+from oodlib.experiments.lab import build_network
+from oodlib.training.batches import shrunk
+from oodlib.training.recipes import RECIPES
 
 STEPS, BATCH, IMAGES = 30, 64, 50_000
+HAS_BFLOAT16 = _devices.has_fast_bfloat16(torch.device("cpu"))
+# The network, its recipe and the seeds.
+TARGETS = {
+    "train-88": ("fastnet", "fastnet", (0, 1, 2)),
+    "train-92": ("fastnet widths=(64,192,256)", "fastnet-long", (0,)),
+}
+
+
+def trained(task, seed=0, network="fastnet", recipe=RECIPES["fastnet"]):
+    """Through the benchmarks' own store, so that the other works can use the network."""
+    options = {"objective": training.Plain(), "recipe": recipe, "seed": seed, "device": "cpu"}
+    return store.train(build_network(network, 10, seed), task.train, **options)
 
 
 def vgg_epoch():
@@ -34,23 +41,47 @@ def vgg_epoch():
     return (time.perf_counter() - started) / STEPS * IMAGES / BATCH
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("task")
-    task = parser.parse_args().task
-    before = vgg_epoch()
-    with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("oodlib"), "train", task, "--device", "cpu"]
+def matrix_rate(dtype):
+    """Operations a second in a large matrix product, at its best."""
+    matrix, times = torch.rand(2048, 2048).to(dtype), []
+    for _ in range(5):
         started = time.perf_counter()
-        printed = subprocess.check_output([*command, "--json", "--out", Path(folder, "model")])
-        seconds = time.perf_counter() - started
-    after = vgg_epoch()
-    bfloat16 = _devices.has_fast_bfloat16(torch.device("cpu"))
-    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, bfloat16: {bfloat16}")
-    print(f"One VGG-16 epoch: {before:.0f} s before, {after:.0f} s after")
-    print(f"oodlib train: {json.loads(printed)[0]['accuracy']:.2%} in {seconds:.0f} s")
-    print(f"Ratio to the faster epoch: {seconds / min(before, after):.2f}")
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return 2 * len(matrix) ** 3 / min(times)
 
 
-if __name__ == "__main__":
-    main()
+def operations(network, recipe, count):
+    """Those of a whole training's convolutions and linear layers, forwards and backwards."""
+    steps, model, total = recipe.steps(count), build_network(network, 10, 0), 0
+    scales = [recipe.image_scale(step, steps) for step in range(steps)]
+    for scale in set(scales):
+        with FlopCounterMode(display=False) as counter:
+            model(shrunk(torch.rand(1, 3, 32, 32), scale)).sum().backward()
+        total += counter.get_total_flops() * recipe.batch_size * scales.count(scale)
+    return total
+
+
+def compare(name):
+    network, recipe_name, seeds = TARGETS[name]
+    task = data.task("cifar10")
+    for precision in ("float32", "bfloat16")[: 1 + HAS_BFLOAT16]:
+        by_default = (precision == "bfloat16") == HAS_BFLOAT16
+        recipe = replace(RECIPES[recipe_name], precision="auto" if by_default else precision)
+        epochs, seconds, accuracies = [vgg_epoch() for _ in range(3 - min(len(seeds), 2))], [], []
+        for seed in seeds:
+            started = time.perf_counter()
+            model = trained(task, seed, network, recipe)
+            seconds.append(time.perf_counter() - started)
+            predictions = models.logits(model, task.test.inputs, device="cpu").argmax(1)
+            accuracies.append(float((predictions == task.test.labels).float().mean()))
+            epochs.append(vgg_epoch())
+        ours, epoch = statistics.median(seconds), statistics.median(epochs)
+        rate = operations(network, recipe, len(task.train)) / ours
+        peak = matrix_rate(getattr(torch, precision))
+        print(f"\n{name}, {precision}")
+        print(f"  accuracy  {statistics.mean(accuracies):.2%}", *(f"{a:.2%}" for a in accuracies))
+        print(f"  seconds   {ours:.0f}", [round(s) for s in seconds])
+        print(f"  VGG epoch {epoch:.0f}", [round(s) for s in epochs])
+        print(f"  ratio     {ours / epoch:.3f}")
+        print(f"  GFLOP/s   {rate / 1e9:.0f}, {rate / peak:.0%} of {peak / 1e9:.0f}", flush=True)

@@ -1,5 +1,6 @@
 import copy
 import math
+from itertools import islice
 
 import pytest
 import torch
@@ -7,6 +8,7 @@ from torch import nn
 
 from oodlib import data, models, training
 from oodlib.training import batches, muon
+from oodlib.training.recipes import RECIPES
 
 
 def accuracy(model, samples):
@@ -61,8 +63,10 @@ def test_shifting_is_a_crop_of_the_reflected_image():
     x = torch.rand(40, 3, 6, 7)
     padded = nn.functional.pad(x, [1] * 4, mode="reflect")
     crops = torch.stack([padded[..., i : i + 6, j : j + 7] for i in range(3) for j in range(3)])
-    matches = (crops == batches.shifted(x, 1)).flatten(2).all(2)
-    assert matches.any(0).all() and matches.any(1).sum() > 4
+    offsets = torch.randint(-1, 2, (40, 2), generator=torch.Generator().manual_seed(0))
+    matches = (crops == batches.shifted(x, offsets)).flatten(2).all(2)
+    assert torch.equal(matches.byte().argmax(0), 3 * offsets[:, 0] + offsets[:, 1] + 4)
+    assert matches.any(0).all()
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -70,6 +74,50 @@ def test_two_passes_show_both_sides_only_if_the_task_allows(mirror):
     x = torch.tensor([0.0, 1.0]).expand(10, 3, 2, 2)
     stream = batches.stream(data.Samples(x), 10, torch.device("cpu"), shift=0, mirror=mirror)
     assert sum(next(stream)[0][:, 0, 0, 0].sum() for _ in range(2)) == 10 * mirror
+
+
+def test_a_stream_can_start_anywhere():
+    samples = data.Samples(torch.rand(11, 3, 5, 5), torch.arange(11))
+
+    def taken(start):
+        options = {"shift": 2, "mirror": True, "start": start}
+        stream = batches.stream(samples, 3, torch.device("cpu"), **options)
+        return torch.cat([x for x, _ in islice(stream, 10 - start)])
+
+    assert all(torch.equal(taken(start), taken(0)[3 * start :]) for start in range(1, 10))
+
+
+def test_the_schedules_by_hand():
+    def rates(**options):
+        return [training.Recipe(warmup=0, **options).rate_factor(step, 4) for step in range(4)]
+
+    assert rates() == [1, 0.75, 0.5, 0.25] and rates(hold=0.5) == [1, 1, 1, 0.5]
+    assert rates(schedule="cosine") == pytest.approx([1, 0.8536, 0.5, 0.1464], abs=1e-4)
+    assert rates(schedule="steps", drops=(0.5, 0.75)) == pytest.approx([1, 1, 0.1, 0.01])
+    song = [RECIPES["wide-resnet"].rate_factor(epoch, 250) for epoch in (99, 100, 150, 200)]
+    assert song == pytest.approx([1, 0.1, 0.01, 0.001])
+
+
+def test_a_small_start_shrinks_the_outliers_too_and_ends_at_full_size():
+    sides = []
+
+    class Watching(training.Uniform):
+        def loss(self, model, batch):
+            sides.append((batch.x.shape[-1], batch.outliers.shape[-1]))
+            return super().loss(model, batch)
+
+    samples = data.Samples(torch.rand(4, 3, 32, 32), torch.arange(4) % 2)
+    recipe = training.Recipe(epochs=4, small_start=((0.25, 0.25), (0.75, 0.75)))
+    objective = Watching(samples.inputs)
+    model = training.train(models.build("fastnet", 2), samples, objective=objective, recipe=recipe)
+    assert sides == [(16, 16), (24, 24), (24, 24), (32, 32)] and model.input_shape == (3, 32, 32)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_mixed_precision_learns(precision):
+    recipe = training.Recipe(epochs=30, learning_rate=0.02, precision=precision)
+    model = training.train(models.build("mlp", 2), data.moons(), recipe=recipe, device="cpu")
+    assert accuracy(model, data.moons(seed=1)) > 0.97
 
 
 def test_muon_evens_out_singular_values():

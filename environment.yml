@@ -31,7 +31,9 @@ dependencies:
   - hypothesis>=6.100,<7
   - pytest>=8,<10
   - hatchling>=1.25,<2
+  - distributed>=2025.1,<2028
   - pip
   - pip:
       - sphinx-mathjax-offline>=0.0.2,<0.1
+      - playwright>=1.45,<2
       - -e .

@@ -109,12 +109,14 @@ def rank(candidates: Mapping[str, Coverage]) -> list[str]:
     """
     if not candidates:
         raise ValueError("There are no candidates to rank.")
-    near_best = (1 - NEAR_TIE) * max(c.protectiveness for c in candidates.values())
+    protectiveness = {name: c.protectiveness for name, c in candidates.items()}
+    return ordered(protectiveness, {name: c.cd for name, c in candidates.items()})
 
-    def merit(name: str) -> tuple[float, float]:
-        return -min(candidates[name].protectiveness, near_best), candidates[name].cd
 
-    return sorted(candidates, key=merit)
+def ordered(protectiveness: Mapping[str, float], cd: Mapping[str, float]) -> list[str]:
+    """`rank`, from the two numbers that it reads."""
+    near_best = (1 - NEAR_TIE) * max(protectiveness.values())
+    return sorted(cd, key=lambda name: (-min(protectiveness[name], near_best), cd[name]))
 
 
 @dataclass(frozen=True)

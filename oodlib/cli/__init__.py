@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
-from oodlib.cli import audit, build, data, init, rank, reproduce, run, train
+from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, train
 from oodlib.cli.notebooks import NotebookError
 from oodlib.cli.output import note
 
@@ -22,6 +22,7 @@ COMMANDS = {
     "rank": (rank, "find the outlier set that protects a task best"),
     "audit": (audit, "test every detector on your data, and choose one"),
     "reproduce": (reproduce, "run a profile's experiments and write their records"),
+    "claims": (claims, "give the verdict on each of the papers' claims"),
     "data": (data, "list or download the data sets"),
 }
 

@@ -86,7 +86,8 @@ def _print_results(survey: dict["Job", dict], arguments: argparse.Namespace) -> 
 
     studies, everything = profiles.load(arguments.profile).studies, []
     for name in dict.fromkeys(n for n in arguments.only if n in paper_results.RESULTS):
-        result, tables = paper_results.RESULTS[name], {}
+        result = paper_results.RESULTS[name]
+        tables: dict[tuple[str, str], list[records.Record]] = {}
         for job, row in survey.items():
             if result.needs(job.experiment, job.task, list(studies[job.study])):
                 tables.setdefault((job.study, job.task), []).append(

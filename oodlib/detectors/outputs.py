@@ -57,7 +57,7 @@ class Dustbin(Detector):
     """
 
     layers = ()
-    threshold = 0.0
+    threshold: float | None = 0.0
 
     def __init__(self, model: nn.Module, *, device: _devices.Device = None) -> None:
         super().__init__(model, device=device)

@@ -10,6 +10,11 @@ from oodlib.experiments.published import published
 from oodlib.experiments.registry import find
 
 
+def our_folder() -> Path:
+    """The records that come with the book."""
+    return _files.book_folder() / "book" / "results"
+
+
 def readers_folder() -> Path:
     """The reader's own ``results``: here or, from inside ``notebooks``, beside that."""
     here = Path.cwd()
@@ -27,15 +32,13 @@ def against_paper(name: str, *, study: str | None = None) -> pd.DataFrame:
     tables = (
         [] if paper.empty else [paper.assign(source="Paper", paper_task=paper["task"], note="")]
     )
-    ours = _files.book_folder() / "book" / "results"
-    for owner, folder in (("Ours", ours), ("Yours", readers_folder())):
+    for owner, folder in (("Ours", our_folder()), ("Yours", readers_folder())):
         for record in records.collect(name, study, folder):
             about = record.provenance
-            replaced = {used: wanted for wanted, used in about["stand_ins"].items()}
             tables.append(
                 record.table.assign(
                     source=f"{owner} ({about['profile']})",
-                    paper_task=replaced.get(about["task"], about["task"]),
+                    paper_task=records.paper_task(record),
                     note=" ".join(
                         f"{wanted}>{used}" for wanted, used in about["stand_ins"].items()
                     ),

@@ -58,7 +58,7 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
 
     jobs, absent = [], []
     for seed in seeds:
-        for study, task in ((study, task) for study in studies for task in studies[study]):
+        for study, task in [(name, task) for name, tasks in studies.items() for task in tasks]:
             names = [name for name in EXPERIMENTS if wanted(name, study, task)]
             if names and study != "moons" and not loading.available(loading.or_stand_in(task)):
                 absent.append(task)

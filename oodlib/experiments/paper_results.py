@@ -61,7 +61,8 @@ RESULTS = {
         "Each A-CNN's rejection of each set", "rejection", "rejection",
         "ood_rejection", "outliers", "ood_set"),
     "abbasi-figure5": Result(
-        "Error and CD under black-box FGS", "fgs_adversaries", "fgs", "error cd", "alpha", "series"),
+        "Error and CD under black-box FGS", "fgs_adversaries", "fgs",
+        "error cd", "alpha", "series"),
     "abbasi-table1": Result(
         "The vanilla network and the A-CNNs", "rejection", "rejection",
         "accuracy rejection error mean_ood_rejection", "outliers"),
@@ -75,7 +76,7 @@ RESULTS = {
         "The attack after adversarial training", _ROBUST, "robust-attack", _ATTACKED, CIFAR),
     "song-table5": _song(
         "Clean FPR after adversarial training", _ROBUST, "robust", "fpr", CIFAR, _HARDENED),
-    "song-table6": _song("Detection with Tiny-ImageNet as the task", _SIX, "detection", "fpr", TINY),
+    "song-table6": _song("Detection for Tiny-ImageNet", _SIX, "detection", "fpr", TINY),
     "song-table7": _song(
         "Tiny-ImageNet after adversarial training", _ROBUST, "robust", "fpr", TINY, _HARDENED),
     "song-figure1": Result(

@@ -109,7 +109,7 @@ def write(
     folder: Path,
     made_on: dict | None = None,
 ) -> Path:
-    """Write a record; `made_on` is another process's `machine`. Only ``oodlib reproduce`` should."""
+    """Write a record, as only ``oodlib reproduce`` should. `made_on` is a worker's `machine`."""
     text_columns = list(table.select_dtypes(exclude="number").columns)
     safe = table.assign(**{column: table[column].map(as_text) for column in text_columns})
     text = safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
@@ -157,10 +157,21 @@ def read(path: Path) -> Record:
     return Record(pd.DataFrame(columns), provenance)
 
 
+def paper_task(record: Record) -> str:
+    """The task that was asked for, where the record's own stands in for it."""
+    about = record.provenance
+    replaced = {used: wanted for wanted, used in about["stand_ins"].items()}
+    return replaced.get(about["task"], about["task"])
+
+
+def in_folder(folder: Path, name: str = "*") -> list[Record]:
+    """The records of one profile's folder: all of them, or those whose file starts with `name`."""
+    return [read(path.with_suffix(".csv")) for path in sorted(folder.glob(f"{name}-*-seed*.json"))]
+
+
 def collect(name: str, study: str, folder: Path) -> list[Record]:
     """Every record of one experiment and study under `folder`, whatever its profile."""
-    about = sorted(folder.glob(f"*/{name}-*-seed*.json"))
-    found = [read(path.with_suffix(".csv")) for path in about]
+    found = [record for own in sorted(folder.glob("*/")) for record in in_folder(own, name)]
     return [
         r for r in found if (r.provenance["experiment"], r.provenance["study"]) == (name, study)
     ]

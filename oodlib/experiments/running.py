@@ -55,7 +55,7 @@ def compute_part(name: str, lab: Lab, part: tuple, *, force: bool = False) -> pd
 
 def joined(lab: Lab, parts: list[pd.DataFrame]) -> pd.DataFrame:
     """The parts as one table, with the task, the seed and a row for each missing set."""
-    measured = [row for part in parts for row in part.to_dict("records")]
+    measured: list[dict] = [row for part in parts for row in part.to_dict("records")]
     blank = {column: "" for column, value in measured[0].items() if isinstance(value, str)}
     for absent in lab.missing:
         column = "outliers" if absent in lab.settings.outliers else "ood_set"

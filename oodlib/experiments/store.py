@@ -7,6 +7,7 @@ the first instead of repeating its work. Deleting the store is always safe.
 
 import dataclasses
 import hashlib
+import os
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -106,6 +107,7 @@ def train(
 
     def compute() -> nn.Module:
         path = _path("checkpoint.pt", *entry)
+        path = path if path and os.access(path.parent, os.W_OK) else None
         options: dict = {"objective": objective, "recipe": recipe, "seed": seed, "device": device}
         try:
             return training.train(model, samples, **options, checkpoint=path)

@@ -9,10 +9,12 @@ from oodlib.plots.notebook import describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
 from oodlib.plots.scores import histograms, roc
 from oodlib.plots.tables import table
+from oodlib.plots.verdicts import claims, scoreboard
 
 __all__ = [
     "bars",
     "bubbles",
+    "claims",
     "contact_sheet",
     "describe",
     "describe_records",
@@ -27,6 +29,7 @@ __all__ = [
     "roc",
     "say",
     "scatter",
+    "scoreboard",
     "show",
     "table",
 ]

@@ -98,7 +98,7 @@ def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outlie
         for place, value, end in zip(
             places, means["value"], means[["value", "high"]].max(axis=1), strict=True
         ):
-            axes.text(end, place, f" {value:.{metric(name).digits}f}", size=8, va="center")
+            axes.text(end, float(place), f" {value:.{metric(name).digits}f}", size=8, va="center")
         axes.set_yticks(places, [label(value) for value in means[by]])
         axes.set(xlabel=metric(name).title, xlim=(0, 100 if metric(name).percent else None))
         axes.invert_yaxis()

@@ -19,9 +19,8 @@ def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
     table = table[table["metric"].isin(names)]
     table = table.query(result.where) if result.where else table
     means = panels.average(table, [key for key in (*keys, result.columns) if key != "metric"])
-    means = means.assign(
-        text=[f"{r.value:.{metric(r.metric).digits}f}" for r in means.itertuples()]
-    )
+    pairs = zip(means["metric"], means["value"], strict=True)
+    means = means.assign(text=[f"{value:.{metric(name).digits}f}" for name, value in pairs])
     across = names if result.columns == "metric" else means[result.columns].unique()
     found = []
     for key, rows in means.groupby(keys, sort=False):

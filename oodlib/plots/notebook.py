@@ -53,7 +53,8 @@ def play(clips: Mapping[str, np.ndarray], rate: int) -> None:
     display(Html("".join(lines)))
 
 
-def _substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
+def substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
+    """Sentences that name each stand-in and each missing set."""
     text = ""
     for used in dict.fromkeys(stand_ins.values()):
         wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
@@ -66,7 +67,7 @@ def describe(lab: "Lab") -> None:
     s = lab.settings
     say(
         f"This run: profile {lab.profile}, task {title(lab.task_name)}, network {s.network}, "
-        f"seed {s.seed}.{_substitutions(lab.stand_ins, lab.missing)}"
+        f"seed {s.seed}.{substitutions(lab.stand_ins, lab.missing)}"
     )
 
 
@@ -78,5 +79,5 @@ def describe_records(table: pd.DataFrame) -> None:
             seeds = rows["seed"].nunique()
             say(
                 f"{source}: {'one seed, so provisional' if seeds == 1 else f'{seeds} seeds'}."
-                + _substitutions(dict(pair.split(">") for pair in sorted(pairs)))
+                + substitutions(dict(pair.split(">") for pair in sorted(pairs)))
             )

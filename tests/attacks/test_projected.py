@@ -41,3 +41,10 @@ def test_it_is_stronger_than_one_step_and_stays_in_its_box(classifier, digits):
     assert torch.equal(attacks.pgd(classifier, x, y, epsilon=0), x)
     with pytest.raises(ValueError, match="label 10"):
         attacks.pgd(classifier, x, y + 1, epsilon=0.1)
+
+
+def test_targeted_pgd_reaches_its_targets_within_the_budget(classifier, digits):
+    x, targets = digits.test.inputs[:30], (digits.test.labels[:30] + 3) % 10
+    moved = attacks.pgd(classifier, x, targets, epsilon=0.4, steps=40, targeted=True)
+    assert (moved - x / 255).abs().max() <= 0.4 + 1e-6
+    assert (models.logits(classifier, moved).argmax(1) == targets).float().mean() > 0.9

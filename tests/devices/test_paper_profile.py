@@ -10,18 +10,11 @@ from PIL import Image
 
 from oodlib.experiments import pipelines, profiles, records, registry
 
-IMAGES = [
-    "cifar10",
-    "svhn",
-    "tiny-imagenet",
-    "cifar100",
-    "mnist",
-    "textures",
-    "flickr-photos-large",
-]
+IMAGES = ["cifar10", "svhn", "tiny-imagenet", "cifar100", "mnist", "textures", "imagenette"]
 NARROW = {
     "[abbasi]": 'network = "tiny-cnn width=2"',
-    "[song]": 'network = "wide-resnet depth=10 width=1"\nsecond_network = "densenet depth=10 growth=2"',
+    "[song]": """network = "wide-resnet depth=10 width=1"
+        second_network = "densenet depth=10 growth=2" """,
 }
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments
-from oodlib.experiments import published, records, running
+from oodlib.experiments import published, records, registry
 
 
 def test_reproduce_writes_skips_and_mends(oodlib, tiny, tmp_path, monkeypatch):
@@ -48,7 +48,7 @@ def test_our_records_open_and_come_from_committed_code(root):
     assert paths
     for path in paths:
         provenance = records.read(path).provenance
-        assert provenance["experiment"] in running.EXPERIMENTS
+        assert provenance["experiment"] in registry.EXPERIMENTS
         assert len(provenance["commit"]) == 40
 
 

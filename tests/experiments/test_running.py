@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from oodlib import detectors, experiments, metrics, models
-from oodlib.experiments import running, settings
+from oodlib.experiments import registry, running, settings
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -13,9 +13,9 @@ def values(table, metric, *keys):
     return table[table["metric"] == metric].set_index(list(keys))["value"]
 
 
-@pytest.mark.parametrize("name", running.EXPERIMENTS)
+@pytest.mark.parametrize("name", registry.EXPERIMENTS)
 def test_a_table_is_tidy_and_its_key_covers_every_setting_that_it_reads(name, labs, monkeypatch):
-    experiment, read = running.EXPERIMENTS[name], set()
+    experiment, read = registry.EXPERIMENTS[name], set()
     bookkeeping = {"__init__", "__hash__", "__eq__", "_wanted"}
 
     def spy(self, attribute):
@@ -26,7 +26,8 @@ def test_a_table_is_tidy_and_its_key_covers_every_setting_that_it_reads(name, la
 
     lab = labs[experiment.studies[0]]
     monkeypatch.setattr(settings.Settings, "__getattribute__", spy)
-    table = running.compute(name, lab)
+    parts = [running.compute_part(name, lab, p, force=True) for p in experiment.parts(lab)]
+    table = running.joined(lab, parts)
     monkeypatch.delattr(settings.Settings, "__getattribute__")
     assert read - {"task", "device"} <= set(experiment.settings(lab))
     assert not table.duplicated(list(table.columns[:-4])).any()
@@ -49,6 +50,10 @@ CHANGES = {
     "from_scratch": ("rejection", True),
     "gap_weight": ("rejection", 3),
     "epsilon": ("fgs", 0.1),
+    "judge_sets": ("whitebox", []),
+    "composed_samples": ("composition", 7),
+    "skip_share": ("composition", 0.6),
+    "resize_set": ("resizing", "faces"),
     "methods": ("detection", "msp"),
     "validation_sets": ("detection", "uniform"),
     "objectosphere": ("detection", True),
@@ -66,7 +71,13 @@ CHANGES = {
 @pytest.mark.parametrize("parameter", CHANGES)
 def test_a_parameter_changes_the_run(parameter, labs):
     name, value = CHANGES[parameter]
-    lab = labs[running.EXPERIMENTS[name].studies[0]]
+    lab = labs[registry.EXPERIMENTS[name].studies[0]]
+    if parameter == "resize_set":  # more than there are faces
+        lab = lab.replace(test_samples=60)
+    if parameter == "steps":
+        lab = lab.replace(steps=1, sweep_samples=20, epsilon=0.5)
+    if name == "composition":
+        lab = lab.replace(outliers=["photos", "uniform"])
     if parameter == "gap_weight":  # a network that never rejects has no gap to weigh
         lab = lab.replace(tuning_steps=40, outliers=["photos", "dashes"])
     if parameter == "validation_sets":  # a set that is neither always nor never accepted

@@ -45,3 +45,30 @@ def test_bytes_floats_and_arrays_agree(classifier, digits):
 def test_wrong_inputs_are_refused(classifier, x, cause):
     with pytest.raises(ValueError, match=cause):
         models.logits(classifier, x)
+
+
+def test_shared_passes_run_the_model_once_and_change_no_score(classifier, digits):
+    from oodlib import detectors
+
+    train, test, seen = digits.train.draw(300), digits.test.inputs[:100], []
+    chosen = [
+        detectors.ODIN(classifier),
+        detectors.MaxSoftmax(classifier),
+        detectors.Mahalanobis(classifier, layers="last"),
+        detectors.KNN(classifier),
+    ]
+
+    def scores():
+        return torch.stack([d.fit(train.inputs, train.labels).score(test) for d in chosen])
+
+    alone = scores()
+    with classifier.register_forward_hook(lambda _, x, out: seen.append(len(out))):
+        with models.shared_passes():
+            assert torch.equal(scores(), alone)
+            assert sum(seen) == 300 + 2 * 100 + 2  # ODIN's moved inputs; Mahalanobis's look at two
+            models.logits(classifier, test).zero_()
+            assert not torch.equal(chosen[1].score(test.flip(3)), alone[1])
+            assert torch.equal(chosen[1].score(test), alone[1])
+        seen.clear()
+        models.logits(classifier, test)
+        assert seen == [100]

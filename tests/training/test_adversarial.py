@@ -65,3 +65,20 @@ def test_it_wraps_an_objective_with_outliers(classifier, digits):
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         training.Adversarial(**options)
+
+
+def test_attacked_outliers_are_more_confident_and_stay_in_the_budget(classifier, digits):
+    seen, outliers = [], digits.test_set("photos").inputs[:20] / 255
+
+    class Watching(training.Uniform):
+        def loss(self, model, batch):
+            seen.append(batch.outliers.detach())
+            return torch.zeros(())
+
+    batch = training.Batch(digits.test.inputs[:4] / 255, digits.test.labels[:4], outliers)
+    for attacked in (False, True):
+        objective = training.Adversarial(Watching(outliers), epsilon=0.1, attack_outliers=attacked)
+        objective.loss(classifier, batch)
+    before, after = (models.logits(classifier, x).softmax(1).amax(1) for x in seen)
+    assert torch.equal(seen[0], outliers) and (seen[1] - outliers).abs().max() <= 0.1 + 1e-6
+    assert (after > before).all()

@@ -11,6 +11,10 @@ execute:
 
 bibtex_bibfiles: [book/references.bib]
 
+# The pages' notebooks install from this address, and on GitHub they get an "Open in Colab" link.
+repository:
+  url: ""
+
 html:
   use_repository_button: false
 

@@ -1,6 +1,9 @@
 format: jb-book
-root: book/index
+root: notebooks/home
 parts:
+  - caption: Start
+    chapters:
+      - file: notebooks/what_held_up
   - caption: Choosing outliers
     chapters:
       - file: notebooks/two_moons
@@ -17,14 +20,20 @@ parts:
       - file: notebooks/robustness_tradeoff
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/composing_outliers
       - file: notebooks/own_data
   - caption: Reference
     chapters:
       - file: book/rerunning
+      - file: book/paper_results
+      - file: book/hardware
       - file: book/commands
       - file: book/data
       - file: book/detectors
       - file: book/departures
       - file: book/speed
+      - file: book/teaching
+      - file: book/publishing
+      - file: book/glossary
       - file: book/api
       - file: book/bibliography

@@ -18,6 +18,7 @@ dependencies:
   - platformdirs>=4,<5
   - pooch>=1.8,<2
   - pyarrow>=17,<28
+  - pyyaml>=6,<7
   - safetensors>=0.4.5,<1
   - scikit-image>=0.24,<1
   - scikit-learn>=1.5,<2
@@ -30,7 +31,7 @@ dependencies:
   - tqdm>=4.66,<5
   - hypothesis>=6.100,<7
   - pytest>=8,<10
-  - hatchling>=1.25,<2
+  - hatchling>=1.27,<2
   - distributed>=2025.1,<2028
   - pip
   - pip:

@@ -146,6 +146,14 @@ plots.show(
 plots.table(recorded, ["accuracy", "unseen_auroc", "unseen_fpr"])
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="calibrated_networks"))
+
+# %% [markdown]
 # ## Break it
 #
 # The network was never told *why* the outliers are outliers. It may be reacting to their

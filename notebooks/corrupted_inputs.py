@@ -148,6 +148,14 @@ plots.show(
 )
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
+
+# %% [markdown]
 # ## Break it
 #
 # A blue cell looks like good news, but weather does not pick its victims. If fog pushes OOD

@@ -37,7 +37,7 @@ attack_samples = None  # images from each set
 # %% tags=["hide-input"]
 import torch
 
-from oodlib import attacks, experiments, models, plots
+from oodlib import attacks, corruptions, experiments, models, plots
 
 lab = experiments.configure(
     "song",
@@ -83,7 +83,7 @@ plots.describe(lab)
 # %%
 detector, classifier = experiments.pipeline(lab, "odin")
 name, samples = next(iter(lab.test_sets.items()))
-ood, classes = samples.inputs[:30], lab.task.train.classes
+ood, classes = samples.inputs[: settings.attack_samples], lab.task.train.classes
 targets = torch.randint(len(classes), (len(ood),), generator=torch.Generator().manual_seed(0))
 
 usual = {"epsilon": settings.epsilon, "steps": settings.steps, "lambdas": settings.attack_lambdas}
@@ -125,6 +125,22 @@ plots.show(
 # %%
 means = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 plots.table(results, means, by="detector")
+
+# %% [markdown]
+# ### Try it
+#
+# Could a stricter threshold save the detector? Slide it, and switch between the same OOD images
+# clean, blurred and attacked. The attack stops as soon as it is past the usual threshold, so its
+# scores pile up just inside; an attacker who knew your new threshold would go on.
+
+# %% tags=["hide-input"]
+scores, blurred = {}, corruptions.apply(ood, "gaussian_blur", 5)
+for method in ["odin", "mahalanobis"]:
+    guard, behind = experiments.pipeline(lab, method)
+    attacked = attacks.open_world(guard, behind, ood, targets, **usual).inputs
+    shown = {"ID": lab.task.validation.inputs, "clean": ood, "corrupted": blurred}
+    scores[method] = {kind: guard.score(x) for kind, x in (shown | {"attacked": attacked}).items()}
+plots.threshold_playground(scores)
 
 # %% [markdown]
 # ### The budget and the weight
@@ -174,6 +190,44 @@ plots.show(
 )
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
+
+# %% [markdown]
+# ## The two papers meet
+#
+# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced an attacker who could not see it. Now
+# we give the first paper's networks to the second paper's attacker. Does a more protective
+# outlier set hold out longer?
+#
+# Each A-CNN keeps 95% of the ID data, and fails when it accepts an image and gives it a wrong
+# class. The white-box attack must reach a class chosen at random, from an ID image or from an OOD
+# one that no network trained on. For black-box FGS any wrong class counts, even at a budget of 0.
+
+# %%
+failures = ["blackbox_id", "whitebox_id", "whitebox_ood"]
+meeting = experiments.run("whitebox", lab.for_study("abbasi"))
+plots.show(
+    plots.lines(meeting, failures, x="epsilon", by="outliers", log=True),
+    "How often each A-CNN fails, by the set that it trained on. A line further to the right has "
+    "held out longer.",
+)
+
+# %%
+plots.show(
+    plots.lines(
+        experiments.against_paper("whitebox"), failures, x="epsilon", by="outliers", log=True
+    ),
+    "The same in the recorded runs, with 100 images and 20 steps. The OOD images are textures.",
+)
+
+# %% [markdown]
+# MEET
+#
 # ## Break it
 #
 # This time the thing to break is the *evaluation*. Here is one detector against four attackers

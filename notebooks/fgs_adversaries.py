@@ -63,7 +63,7 @@ plots.describe(lab)
 # their own, and hope that what fools it will fool ours.
 
 # %%
-surrogate = lab.train(seed=settings.seed + 1000)  # the same recipe and data, another seed
+surrogate = lab.train(seed=0 if settings.seed else 1)  # the same recipe and data, another seed
 clean = lab.task.train.draw(300, seed=settings.seed)
 
 
@@ -142,6 +142,14 @@ plots.show(
 )
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
+
+# %% [markdown]
 # ## Break it
 #
 # The attacker above is generous: they know nothing of the dustbin, and push ever harder. A real
@@ -155,6 +163,7 @@ report(f"White-box at α = {alpha:.3g}", a_cnn, attack(a_cnn, alpha))
 
 # %% [markdown]
 # Rejecting one attack shows only that: it is no evidence of robustness to another.
+# [The end-to-end attack](end_to_end_attack.ipynb) returns to these networks with a stronger one.
 #
 # ## Exercises
 #

@@ -167,6 +167,31 @@ plots.show(
 # (`index.html`), the same numbers as `results.csv`, and the chosen detector. If you set `task`, it
 # is in your current folder; otherwise it is temporary.
 #
+# ### Yes or no, in a fresh process
+#
+# The saved detector holds the network, the threshold and the preprocessing. This script is all
+# that another program needs.
+
+# %%
+script = """
+import sys
+from oodlib import detectors
+
+detector = detectors.load(sys.argv[1])
+for file in sys.argv[2:]:
+    print(file, "yes" if detector.accepts(detector.read(file)).item() else "no")
+"""
+kinds = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
+with contextlib.chdir(here):
+    found = [sorted(Path(folder).rglob("*")) for folder in [mine, *strangers]]
+    files = [f for each in found for f in [f for f in each if f.suffix.lower() in kinds][:1]]
+    print(
+        subprocess.check_output(
+            [sys.executable, "-c", script, out / "detector.safetensors", *files], text=True
+        )
+    )
+
+# %% [markdown]
 # ### With a model of your own
 #
 # `--model` takes a file from `oodlib train`, or a function that returns any `nn.Module`. For a
@@ -241,28 +266,6 @@ for tpr in [0.95, 0.99]:
 # %% [markdown]
 # **3. An open question.** The audit knows only the OOD sets that you thought of. Once your system
 # is running, how would you notice a kind of input that you had not?
-#
-# ## Yes or no, in a fresh process
-#
-# The saved detector holds the network, the threshold and the preprocessing. This script is all
-# that another program needs.
 
-# %%
-script = """
-import sys
-from oodlib import detectors
-
-detector = detectors.load(sys.argv[1])
-for file in sys.argv[2:]:
-    print(file, "yes" if detector.accepts(detector.read(file)).item() else "no")
-"""
-kinds = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
-with contextlib.chdir(here):
-    found = [sorted(Path(folder).rglob("*")) for folder in [mine, *strangers]]
-    files = [f for each in found for f in [f for f in each if f.suffix.lower() in kinds][:1]]
-    print(
-        subprocess.check_output(
-            [sys.executable, "-c", script, out / "detector.safetensors", *files], text=True
-        )
-    )
+# %% tags=["remove-cell"]
 scratch.cleanup()

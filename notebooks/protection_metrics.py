@@ -89,6 +89,16 @@ plots.show(
 #
 # and let CD decide among the sets within 2% of the best.
 #
+# ### Try it
+#
+# Drag the large dots, which are outliers, each in the colour of the class that it is given. Can
+# you reach a high CR with an SE of 0? What does one outlier far away do to each number?
+
+# %% tags=["hide-input"]
+starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in blobs}
+plots.coverage_playground(mlp, moons.draw(200), starts)
+
+# %% [markdown]
 # ## Run it
 #
 # Here are the task and its candidate outlier sets. Those of the `demo` profile need no download:
@@ -165,6 +175,14 @@ plots.show(
     ),
     "Coverage ratio and coverage distance against k in the recorded runs.",
 )
+
+# %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="protection_metrics"))
 
 # %% [markdown]
 # ## Break it

@@ -168,6 +168,27 @@ plots.show(
 )
 
 # %% [markdown]
+# ### Does fine-tuning change the answer?
+#
+# To find out, we trained the A-CNNs of the most and the least protective set from scratch too, as
+# the paper does. That was done once, so both halves of this table are of seed 0.
+
+# %%
+scratch = experiments.against_paper("scratch").query("outliers != ''")
+keys = ["source", "task", "seed", "outliers"]
+tuned = recorded.merge(scratch[keys].drop_duplicates())
+both = pd.concat([tuned.assign(training="fine-tuned"), scratch.assign(training="scratch")])
+plots.table(both, id_rates + ood_rates, split="training")
+
+# %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="rejection"))
+
+# %% [markdown]
 # ## Break it
 #
 # Eq. 8 is made of gaps, not errors. Compare two imaginary networks with the same ID errors: one

@@ -219,6 +219,51 @@ plots.show(
 plots.table(recorded, [*summary, "mean_ow_tsr"], **path)
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
+
+# %% [markdown]
+# ## The two papers meet
+#
+# The first paper's remedy is to train on outliers, and the second's is to train on attacks. The
+# robust Outlier Exposure above does both, but only its ID images are attacked, while the attacker
+# starts from OOD ones. So let us attack the outliers in training too, towards the class that each
+# is nearest to: `training.Adversarial(objective, attack_outliers=True)`. Does that ease the
+# trade-off?
+
+
+# %%
+def remedies(source, *arguments):
+    names = ["tradeoff", "robust", "attacked-outliers"]
+    curve, clean, new = (source(name, *arguments) for name in names)
+    ends = {0: "natural", curve["training_epsilon"].max(): "robust"}
+    plain = curve.assign(training=curve["training_epsilon"].map(ends))
+    exposed = pd.concat([clean, both(source, *arguments)]).query("detector == 'outlier-exposure'")
+    plain = plain.dropna(subset="training").query("detector != 'outlier-exposure'")
+    table = pd.concat([plain, exposed, new])
+    return plots.table(table, [*summary, "mean_ow_tsr"], by="detector", split="training")
+
+
+remedies(experiments.run, lab)
+
+# %% [markdown]
+# And in the recorded runs:
+
+
+# %%
+def records_only(name):
+    return experiments.against_paper(name).query("source != 'Paper' and task != 'tiny-imagenet'")
+
+
+remedies(records_only)
+
+# %% [markdown]
+# EASE
+#
 # ## Break it
 #
 # One PGD step on each batch is far cheaper than several. But a network can learn to spoil that

@@ -32,6 +32,7 @@ epochs = None  # of the classifier
 objectosphere = None  # give Agnostophobia the Objectosphere loss
 second_network = None  # the other architecture, as "densenet depth=22 growth=8"
 second_task = None  # a task with more classes
+resize_set = None  # large images, to shrink in two ways
 
 # %% tags=["hide-input"]
 from oodlib import detectors, experiments, metrics, models, plots
@@ -50,6 +51,7 @@ lab = experiments.configure(
     objectosphere=objectosphere,
     second_network=second_network,
     second_task=second_task,
+    resize_set=resize_set,
 )
 settings = lab.settings
 plots.describe(lab)
@@ -216,6 +218,49 @@ plots.show(
 plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="six_detectors"))
+
+# %% [markdown]
+# ## Is it the meaning or the resize?
+#
+# The paper's most striking cell is Mahalanobis on Internet Photos, which it mostly accepts though
+# it rejects other photographs with ease. We suspect the resize. Every OOD image has to be shrunk to
+# the task's size, and the usual bilinear rule reads only the four old pixels nearest to each new
+# one. Fine detail then turns into false, grainy detail: **aliasing**. *Antialiasing* averages over
+# the whole area first. A detector that reacts to what an image shows should not care which we use.
+
+# %% tags=["hide-input"]
+import skimage.data
+import torch
+
+photos = [skimage.data.astronaut(), skimage.data.cat(), skimage.data.coffee()]
+large = torch.stack([torch.tensor(p[:288, 100:388]).permute(2, 0, 1) / 255 for p in photos])
+shrunk = {
+    name: torch.nn.functional.interpolate(large, 32, mode="bilinear", antialias=antialias)
+    for name, antialias in [("Antialiased", True), ("Not antialiased", False)]
+}
+plots.show(plots.gallery(shrunk), "The same photographs, shrunk to 32 pixels in two ways.")
+
+# %% [markdown]
+# The experiment scores one set both ways, with every detector. First this run, and then our
+# records, which shrink Flickr photographs from 224 pixels for CIFAR-10. The change is measured on
+# the same images, and its small figures are a 95% interval.
+
+# %%
+both_ways = ["antialiased_fpr", "aliased_fpr", "fpr_change"]
+plots.table(experiments.run("resizing", lab), both_ways, by="detector")
+
+# %%
+plots.table(experiments.against_paper("resizing"), both_ways, by="detector")
+
+# %% [markdown]
+# RESIZE
+#
 # ## Break it
 #
 # Mahalanobis assumes that OOD features lie *far* from every class. But a feature reports a
@@ -247,8 +292,6 @@ plots.table(variants, "auroc", by="detector", across="ood_set")
 # about what is easy to rebuild.
 
 # %% tags=["hide-cell", "solution"]
-import torch
-
 grey = torch.full((1, *ood.shape[1:]), 0.5)
 for method, detector in ready.items():
     plots.say(f"{method} {'accepts' if detector.accepts(grey) else 'rejects'} it.")

@@ -150,6 +150,14 @@ plots.table(recorded, rates)
 plots.table(experiments.against_paper("calibration", study="sound"), detection)
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])
+
+# %% [markdown]
 # ## Break it
 #
 # A dustbin takes any shortcut that it is offered. In the paper, Speech Commands was recorded at

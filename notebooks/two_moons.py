@@ -126,6 +126,14 @@ plots.describe_records(recorded)
 plots.table(recorded, ["probes_rejected", "probe_confidence"])
 
 # %% [markdown]
+# ## What held
+#
+# CONCLUSION
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="two_moons"))
+
+# %% [markdown]
 # ## Break it
 #
 # A fence is not a close fit. Scatter points evenly over the area *inside* the surrounding

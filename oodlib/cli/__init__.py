@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
-from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, train
+from oodlib.cli import audit, build, claims, data, init, memory, rank, reproduce, run, train
 from oodlib.cli.notebooks import NotebookError
 from oodlib.cli.output import note
 
@@ -40,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, (module, summary) in COMMANDS.items():
         module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__))
     arguments = parser.parse_args(argv)
+    if argv is None:  # the process is ours
+        memory.keep_freed_blocks()
     if getattr(arguments, "data", None):
         os.environ["OODLIB_DATA"] = str(arguments.data)  # notebooks' kernels inherit it
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

@@ -16,7 +16,7 @@ from typing import Any
 
 import oodlib
 from oodlib import _files
-from oodlib.cli import init, notebooks, options, site
+from oodlib.cli import handouts, init, notebooks, options, site
 from oodlib.cli.output import note
 
 MAX_WORKERS = 3  # each takes over 1 GB of memory
@@ -26,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_profile(parser, None)
     default = Path("_build", "book")
     parser.add_argument("--out", type=Path, default=default, metavar="DIR", help=f"({default})")
+    parser.add_argument(
+        "--repository", metavar="URL", help="what a page's notebook installs from (_config.yml)"
+    )
     options.add_computing(parser, seed=None)
 
 
@@ -54,7 +57,7 @@ def _hash(*ingredients: Any) -> str:
 def _surroundings(profile: str | None) -> str:
     """A hash of what any notebook's output may depend on, besides its own cells."""
     package, book = Path(oodlib.__file__).parent, _files.book_folder() / "book"
-    files = [f for f in package.rglob("*") if f.suffix in (".py", ".toml", ".csv")]
+    files = [f for f in package.rglob("*") if f.suffix in (".py", ".toml", ".csv", ".js", ".css")]
     files += [*book.glob("reported/*"), *book.glob("results/*/*"), *Path().glob("results/*/*")]
     data = [Path(os.environ.get("OODLIB_DATA") or _files.cache_folder() / "data").expanduser()]
     if profile and os.path.isfile(profile):
@@ -119,6 +122,7 @@ def _typeset(folder: Path) -> Path:
 def run(arguments: argparse.Namespace) -> None:
     root, out = notebooks.sources(), arguments.out
     site.check(out)
+    repository = handouts.address(root, arguments.repository)
     _files.check_writable(_files.cache_folder())
     flags = {"profile": arguments.profile, "seed": arguments.seed, "device": arguments.device}
     executed = _run_all(flags)
@@ -127,7 +131,8 @@ def run(arguments: argparse.Namespace) -> None:
         for file in init.source_files(root)
         if file.with_suffix("").name not in executed or file.parts[0] != "notebooks"
     ]
-    stamp = _hash(_contents(root / file for file in pages), [p.name for p in executed.values()])
+    names = [path.name for path in executed.values()]
+    stamp = _hash(_contents(root / file for file in pages), names, repository)
     if not site.is_current(out, stamp):
         note("Building the pages")
         with tempfile.TemporaryDirectory() as scratch:
@@ -135,6 +140,12 @@ def run(arguments: argparse.Namespace) -> None:
             init.copy(root, pages, folder)
             (folder / "notebooks").mkdir(exist_ok=True)
             for name, path in executed.items():
-                site.stage(path, folder / "notebooks" / f"{name}.ipynb")
-            site.publish(_typeset(folder), out, stamp)
+                site.stage(
+                    path, folder / "notebooks" / f"{name}.ipynb", handouts.links(name, repository)
+                )
+            html = _typeset(folder)
+            for name in executed:  # in place of the executed copies that Sphinx leaves there
+                alone = handouts.alone(notebooks.read(name), repository)
+                handouts.write(alone, html / "_sources" / "notebooks" / f"{name}.ipynb")
+            site.publish(html, out, stamp)
     print(out / "index.html")

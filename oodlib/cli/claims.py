@@ -41,7 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
             row |= {"statement": statement, "checks": figures, "seeds": finding.seeds}
             row |= {"stand_ins": finding.stand_ins, "reason": finding.reason}
         else:
-            row |= {side: ", ".join(line[side] for line in figures) for side in ("paper", "ours")}
+            for side in ("paper", "ours"):
+                texts = [line[side] for line in figures]
+                row[side] = ", ".join(texts if any(map(str.isdigit, "".join(texts))) else texts[:1])
             row |= {"note": verdicts.seeds(finding), "statement": statement}
         rows.append(row)
     print_table(rows, as_json=arguments.json)

@@ -5,12 +5,16 @@ import shutil
 from pathlib import Path
 
 from oodlib import _files
+from oodlib.cli import handouts, notebooks
 
 PARTS = ("_config.yml", "_toc.yml", "book", "notebooks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument(
+        "--student", action="store_true", help="write only .ipynb notebooks, without the solutions"
+    )
 
 
 def source_files(root: Path) -> list[Path]:
@@ -28,10 +32,26 @@ def copy(root: Path, files: list[Path], folder: Path) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    root, folder = _files.book_folder(), arguments.folder
-    files = source_files(root)
+    # A teacher hands out their own edited copy.
+    root = notebooks.sources() if arguments.student else _files.book_folder()
+    folder, files, handed_out = arguments.folder, source_files(root), {}
+    if arguments.student:
+        files = [
+            file
+            for file in files
+            if file.parts[0] != "notebooks" or file.suffix not in (".py", ".ipynb")
+        ]
+        handed_out = {Path("notebooks", f"{n}.ipynb"): notebooks.read(n) for n in notebooks.names()}
     _files.check_writable(folder)
-    if clash := next((folder / file for file in files if (folder / file).exists()), None):
-        raise ValueError(f"{clash} already exists, so nothing was copied. Choose a new folder.")
+    for file in (*files, *handed_out):
+        if (folder / file).exists():
+            raise ValueError(
+                f"{folder / file} already exists, so nothing was copied. Choose a new folder."
+            )
     copy(root, files, folder)
-    print(f"Copied the book to {folder}. In that folder, edit notebooks/ and run: oodlib build")
+    for file, notebook in handed_out.items():
+        handouts.write(handouts.for_students(notebook), folder / file)
+    if arguments.student:
+        print(f"Wrote the notebooks, without solutions, to {folder / 'notebooks'}")
+    else:
+        print(f"Copied the book to {folder}. In that folder, edit notebooks/ and run: oodlib build")

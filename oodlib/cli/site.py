@@ -11,8 +11,11 @@ MANIFEST = ".oodlib-book.json"
 SOLUTION = {"code_prompt_show": "Show a solution", "code_prompt_hide": "Hide the solution"}
 
 
-def stage(executed: Path, target: Path) -> None:
-    """Copy a notebook for the book, moving each figure's alternative text to where it is read."""
+def stage(executed: Path, target: Path, links: str) -> None:
+    """Copy a notebook for the book, with `links` before its parameters or else at its end.
+
+    Each figure's alternative text is moved to where Sphinx reads it.
+    """
     notebook = json.loads(executed.read_bytes())
     # Otherwise one cell without an output, such as the parameters, has the whole run repeated.
     notebook["metadata"].setdefault("mystnb", {})["execution_mode"] = "off"
@@ -25,6 +28,10 @@ def stage(executed: Path, target: Path) -> None:
         for output in cell.get("outputs", []):
             if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
                 cell["metadata"].setdefault("mystnb", {})["image"] = {"alt": alt}
+    cells = notebook["cells"]
+    marked = ["parameters" in cell["metadata"].get("tags", []) for cell in cells]
+    offer = {"cell_type": "markdown", "id": "take-away", "metadata": {}, "source": links}
+    cells.insert([*marked, True].index(True), offer)
     target.write_text(json.dumps(notebook), encoding="utf-8")
 
 

@@ -21,6 +21,11 @@ def readers_folder() -> Path:
     return here.parent / "results" if here.name == "notebooks" else here / "results"
 
 
+def own_records() -> list[Path]:
+    """The folders that ``oodlib reproduce`` has written here: one for each profile."""
+    return sorted({file.parent for file in readers_folder().glob("*/*-seed*.json")})
+
+
 def against_paper(name: str, *, study: str | None = None) -> pd.DataFrame:
     """One experiment's published numbers and every record of it, in one table.
 

@@ -65,7 +65,10 @@ def _work(name: str, lab: Lab, part: tuple) -> Iterator[tuple[object, float]]:
 
     yield (network, "vanilla"), whole
     sets = len(lab.present((*s.outliers, *s.test_sets) if lab.study != "song" else s.test_sets))
-    tested, outliers = (sets + 3) * s.test_samples, sets * s.outlier_samples
+    tested, outliers = (
+        (sets + 3) * min(s.test_samples, _size(lab.task_name) // 4),
+        sets * s.outlier_samples,
+    )
     if lab.study != "song":
         if name in ("rejection", "calibration", "composition", "scratch") and part[0]:
             scratch = s.from_scratch or name == "scratch"

@@ -7,15 +7,18 @@ run, or our records beside the paper's numbers. Several seeds are averaged.
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
 from oodlib.plots.notebook import describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
+from oodlib.plots.playgrounds import coverage_playground, threshold_playground
 from oodlib.plots.scores import histograms, roc
+from oodlib.plots.story import story
 from oodlib.plots.tables import table
-from oodlib.plots.verdicts import claims, scoreboard
+from oodlib.plots.verdicts import claims, scoreboard, tally
 
 __all__ = [
     "bars",
     "bubbles",
     "claims",
     "contact_sheet",
+    "coverage_playground",
     "describe",
     "describe_records",
     "embedding",
@@ -31,5 +34,8 @@ __all__ = [
     "scatter",
     "scoreboard",
     "show",
+    "story",
     "table",
+    "tally",
+    "threshold_playground",
 ]

@@ -76,12 +76,23 @@ METRICS = {
     **{f"fpr_{group}": Metric(group.capitalize(), "↓") for group in corruptions.GROUPS},
     "pgd_accuracy": Metric("PGD-20 accuracy", "↑"),
     "separability": Metric("ID told from OOD by 10-NN", "↑"),
+    "left_out_fpr": Metric("FPR on the set left out", "↓"),
+    "judge_fpr": Metric("FPR on the judging sets", "↓"),
+    "id_like": Metric("Passes for ID"),
+    "source_share": Metric("Share of the chosen outliers"),
+    "blackbox_id": Metric("Black-box FGS on ID images", "↓"),
+    "whitebox_id": Metric("White-box on ID images", "↓"),
+    "whitebox_ood": Metric("White-box on OOD images", "↓"),
+    "antialiased_fpr": Metric("FPR, antialiased", "↓"),
+    "aliased_fpr": Metric("FPR, not antialiased", "↓"),
 }
 
 COLUMNS = {
     "outliers": "Outlier set",
     "ood_set": "Tested on",
     "series": "Network",
+    "strategy": "Chosen by",
+    "left_out": "Left out of the pool",
     "detector": "Detector",
     "training": "Training",
     "corruption": "Corruption",
@@ -123,6 +134,14 @@ TITLES = {
     "natural": "Natural training",
     "robust": "Adversarial training",
     "jpeg_compression": "JPEG",
+    "attacked-exposure": "Outlier Exposure, attacked outliers",
+    "single": "Best single set",
+    "random": "Random mix",
+    "hardest": "Hardest outliers",
+    "greedy": "Greedy coverage",
+    "greedy-skip": "Greedy, after skipping",
+    "fine-tuned": "Fine-tuned",
+    "scratch": "From scratch",
 }
 
 # Paul Tol's colour-blind-safe "muted" scheme. Sets that never share a chart may share a colour.
@@ -154,7 +173,11 @@ def metric(name: str) -> Metric:
 def _number(value: float) -> str:
     """A budget such as 8/255 is shown as the fraction that people know it by."""
     levels = round(value * 255, 3)
-    return f"{levels:g}/255" if levels.is_integer() and round(value, 3) != value else f"{value:.3g}"
+    return (
+        f"{levels:g}/255"
+        if (2 * levels).is_integer() and round(value, 3) != value
+        else f"{value:.3g}"
+    )
 
 
 def title(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The notebooks as files, and what a failure does to a build. tests/test_book.py runs them all."""
+"""The notebooks as files, and what a failure does to a build. tests/book runs them all."""
 
 import ast
 import re
@@ -12,15 +12,24 @@ from oodlib import _files
 from oodlib.cli import build
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.py"))
+EXERCISES = ["Predict, then run", "Change the code", "An open question"]
 
 
 @pytest.mark.parametrize("source", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_paired_and_hands_on_every_parameter(source):
+def test_a_notebook_is_paired_has_exercises_and_hands_on_every_parameter(source):
     text, paired = (jupytext.read(source.with_suffix(s)).cells for s in (".py", ".ipynb"))
     assert [(c.source, c.metadata.get("tags")) for c in text] == [
         (c.source, c.metadata.get("tags")) for c in paired
     ]
     assert not any(cell.get("outputs") for cell in paired)
+    if source.stem in ("home", "what_held_up"):  # these only read the records
+        return
+
+    prose = "\n".join(cell.source for cell in text if cell.cell_type == "markdown")
+    opening, exercises = " ".join(text[0].source.split()), prose.split("\n## Exercises\n")[1]
+    assert "you will" in opening and "It assumes" in opening and "\n## " not in exercises
+    assert re.findall(r"\*\*\d\. (.*?)\.\*\*", exercises) == EXERCISES
+    assert sum(cell.metadata.get("tags") == ["hide-cell", "solution"] for cell in text) == 2
 
     parameters, first, *_ = (ast.parse(c.source) for c in text if c.cell_type == "code")
     call = next(node for node in ast.walk(first) if isinstance(node, ast.Call))

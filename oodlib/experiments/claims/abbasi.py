@@ -213,7 +213,7 @@ CLAIMS = {
         "Fig. 2", _METRICS, noise_collapses, ALL),
     "A5": Claim(
         "The order of the sets hardly depends on k.",
-        "Fig. 3", _METRICS, any_k, ALL, "a figure, with no values"),
+        "Fig. 3", _METRICS, any_k, ALL, "no values"),
     "A6": Claim(
         "The most protective set trains the best A-CNN.",
         "Fig. 4 and Table 1", "rejection", best_a_cnn, ALL),

@@ -140,7 +140,7 @@ def features_mix(e: Evidence) -> list[Check]:
     return [Check("Change in the 10-NN accuracy of ID against OOD", robust - natural, "<", 0)]
 
 
-CIFAR, TINY, FIGURE = ("cifar10",), ("tiny-imagenet",), "a figure, with no values"
+CIFAR, TINY, FIGURE = ("cifar10",), ("tiny-imagenet",), "no values"
 _SIX, _DAMAGE = "six_detectors", "corrupted_inputs"
 _ATTACK, _ROBUST = "end_to_end_attack", "robustness_tradeoff"
 # fmt: off

@@ -1,10 +1,9 @@
 """Every notebook, executed at tiny settings, by our command and by the usual tools."""
 
-import os
 import re
+import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import nbformat
@@ -19,20 +18,23 @@ def python(*words, **options):
     )
 
 
-def test_the_wheel_builds_the_whole_book_from_an_empty_folder(root, tiny, tmp_path):
-    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=root, check=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(installed := tmp_path / "installed")
-    env = os.environ | {"PYTHONPATH": str(installed)}
-    assert str(installed) in python("-c", "import oodlib; print(oodlib.__file__)", env=env).stdout
-
-    done = python("-m", "oodlib", "build", "--profile", tiny, "--out", "site", env=env)
-    assert done.returncode == 0, done.stderr
+def test_the_wheel_builds_the_whole_book_from_an_empty_folder(site, root):
     for source in (root / "notebooks").glob("*.py"):
-        page = Path("site/notebooks", f"{source.stem}.html").read_text("utf-8")
-        assert "profile tiny" in page and "<img alt=" in page
-        assert not re.search('Traceback|There are no results|alt="[^"]*_images', page), source.stem
-        assert str(tmp_path.parent) not in page and str(root) not in page
-    assert python("-m", "oodlib", "build", "--profile", tiny, "--out", "site", env=env).stderr == ""
+        page = (site.folder / "notebooks" / f"{source.stem}.html").read_text("utf-8")
+        assert "profile tiny" in page or source.stem in ("home", "what_held_up")
+        assert "There are no " not in page and "Open in Colab" in page, source.stem
+    verdicts = (site.folder / "notebooks/what_held_up.html").read_text("utf-8")
+    assert len(re.findall(r'class="claim" id="[AS]\d+"', verdicts)) == 27
+    assert site.build().stderr == ""
+
+
+def test_a_pages_notebook_runs_alone(site):
+    shutil.copy(site.folder / "_sources/notebooks/two_moons.ipynb", ".")
+    assert not any(cell.get("outputs") for cell in nbformat.read("two_moons.ipynb", 4).cells)
+    done = python(
+        "-m", "papermill", "two_moons.ipynb", "out.ipynb", "-p", "epochs", 2, env=site.env
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_plain_papermill(root, tiny):

@@ -1,0 +1,51 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Out-of-distribution detection, checked
+#
+# Show a chair to a network that knows only cats and dogs, and it will say "cat" or "dog", often
+# with great confidence. The chair is **out-of-distribution** (OOD). This book is about teaching a
+# network to say "neither", and about how far you can trust it. It re-runs two papers:
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) on choosing the outliers to train on, and
+# [Song et al.](https://arxiv.org/abs/2007.04391) on breaking detectors.
+
+# %% tags=["remove-input"]
+from oodlib import experiments, plots
+
+ours = "source == 'Ours (laptop)' and task == 'cifar10'"
+rejection, attack = (
+    experiments.against_paper(name).query(ours) for name in ["rejection", "attack"]
+)
+plots.show(
+    plots.story(rejection.query("ood_set == ''"), attack.query("ood_set == ''")),
+    "Our runs on CIFAR-10. Left: one network, taught to reject five different sets. Right: six "
+    "detectors, before and after a change too small to see. All keep 95% of CIFAR-10.",
+)
+plots.say(plots.tally(experiments.verdicts()))
+
+# %% [markdown]
+# Begin with [Two moons](two_moons.ipynb), see [What held up](what_held_up.ipynb), or bring
+# [your own data and model](own_data.ipynb).
+#
+# ## How to read a chapter
+#
+# You need some Python, and to have trained a classifier before. Each chapter is a notebook, and
+# goes in the same order. The [Glossary](../book/glossary.md) has the terms.
+#
+# | Section | What it holds |
+# |---|---|
+# | The idea | The method, with its maths and a picture. |
+# | Run it | A live run. By default it uses digits and small made-up sets, and needs no download. |
+# | Against the paper | The published numbers, beside our recorded runs on real images and sounds. |
+# | What held | The verdict on each claim, and what we make of it. |
+# | Break it | A case where the method fails. |
+# | Exercises | One to predict, one to code, and one that is open. Solutions are folded away. |

@@ -1,0 +1,107 @@
+"""Every page in a browser: from files at a desktop's width, and under a sub-path at a phone's."""
+
+import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urldefrag
+
+import pytest
+
+pytestmark = pytest.mark.book
+
+LOOK = """async () => {
+  if (document.querySelector(".math")) await MathJax.startup.promise;
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const prose = document.querySelector("article").cloneNode(true);
+  prose.querySelectorAll("pre, code, script, style, mjx-container").forEach((e) => e.remove());
+  return {
+    links: all("a[href]").map((a) => a.href),
+    images: all("article img").map((img) => [img.naturalWidth, img.alt]),
+    formulas: all(".math").filter((m) => !m.querySelector("mjx-container")).length
+      + all("mjx-merror").length,
+    prose: prose.textContent,
+    overflow: document.documentElement.scrollWidth - innerWidth,
+  };
+}"""
+
+
+class Silent(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(params=["desktop", "phone"])
+def reader(request, site):
+    """The book's address, and the width of the window."""
+    if request.param == "desktop":
+        yield site.folder.as_uri() + "/", 1366
+        return
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(Silent, directory=site.folder.parent)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{site.folder.name}/", 375
+        server.shutdown()
+
+
+def test_every_page_is_whole_and_asks_for_nothing_outside(reader, site, browser):
+    (base, width), faults = reader, []
+    page = browser.new_page(viewport={"width": width, "height": 800})
+
+    def guard(route):
+        if route.request.url.startswith(base):
+            return route.continue_()
+        faults.append(f"asks for {route.request.url}")
+        route.abort()
+
+    page.route("**/*", guard)
+    page.on("requestfailed", lambda request: faults.append(f"cannot load {request.url}"))
+    page.on("response", lambda r: r.status >= 400 and faults.append(f"cannot load {r.url}"))
+    # jupyter-book 1 declares this constant twice on every page, to no effect.
+    page.on("pageerror", lambda e: "THEBE_JS_URL" in e.message or faults.append(e.message))
+    page.goto(base + "index.html")
+    page.wait_for_url("**/home.html", wait_until="load")
+
+    files = [*site.folder.glob("notebooks/*.html"), *site.folder.glob("book/*.html")]
+    ids = {file: set(re.findall(r' id="([^"]+)"', file.read_text("utf-8"))) for file in files}
+    assert len(files) > 20
+    for file in files:
+        page.goto(base + file.relative_to(site.folder).as_posix())
+        found = page.evaluate(LOOK)
+        for address, anchor in map(urldefrag, found["links"]):
+            if address.startswith(base):
+                target = site.folder / unquote(address.removeprefix(base))
+                assert target.is_file(), f"{file.name} links to {address}"
+                assert not anchor or anchor in ids[target], f"{file.name} links to #{anchor}"
+            else:
+                assert address.startswith("https://"), f"{file.name} links to {address}"
+        for pixels, alt in found["images"]:
+            assert pixels and len(alt.split()) > 2 and "_images" not in alt, file.name
+        assert not re.search(r"\$\S|\\[(\[]|\\(mathrm|frac|varepsilon)", found["prose"]), file.name
+        assert (found["formulas"], found["overflow"], faults) == (0, 0, []), file.name
+
+
+def test_no_file_holds_a_traceback_or_a_local_path(site, root):
+    places = [root, site.folder.parent, Path.home() / "x"]
+    local = [str(place).removesuffix("x") for place in places] + ["site-packages", "Traceback"]
+    for file in site.folder.rglob("*"):
+        if file.suffix in (".html", ".ipynb", ".md") or file.name == "searchindex.js":
+            text = file.read_text("utf-8")
+            text = re.sub(r"base64,[\w+/=]+", "", text)
+            assert not [word for word in local if word in text], file.name
+
+
+def test_the_playgrounds_work_inside_their_pages(site, browser):
+    page = browser.new_page()
+    page.goto((site.folder / "notebooks/protection_metrics.html").as_uri())
+    before = page.inner_text("output[name=CD]")
+    page.locator(".outlier").last.drag_to(page.locator(".playground svg"))
+    assert page.inner_text("output[name=CD]") != before
+
+    page.goto((site.folder / "notebooks/end_to_end_attack.html").as_uri())
+    assert 95 <= float(page.inner_text("output[name=TPR]").strip("%")) < 96
+    page.get_by_role("button", name="Attacked").click()
+    page.get_by_label("Threshold", exact=True).fill("0")
+    assert float(page.inner_text("output[name=TPR]").strip("%")) < 2

@@ -1,0 +1,241 @@
+"""Each criterion on the papers' own numbers, and each check on numbers that must fail it."""
+
+import json
+import math
+import shutil
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from oodlib import experiments, plots
+from oodlib.experiments import records
+from oodlib.experiments.claims import CLAIMS, song
+from oodlib.experiments.claims.evidence import Evidence
+from oodlib.experiments.claims.judging import decide, paper_tables
+
+# What the papers' numbers give, worked out from their tables apart from this code.
+PUBLISHED = {
+    ("A1", "moons"): [4, 1, 99.2],
+    ("A6", "svhn"): [0, 52.7],
+    ("A6", "cifar10"): [0, 63.7],
+    ("A6", "urbansound8k"): [0, 29.3],
+    ("A7", "svhn"): [100, 3.0],
+    ("A7", "cifar10"): [100, 0.9],
+    ("A8", "cifar10"): [2.67, -2.98],
+    ("A8", "urbansound8k"): [4.14, -7.88],
+    ("A9", "cifar10"): [0, 26.13 - 75.04, 93.03 - 86.38],
+    ("A10", "cifar10"): [0.3, 82.8, 89],
+    ("S2", "cifar10"): [9.1 - 21.3],
+    ("S3", "cifar10"): [76.5 - 9.1],
+    ("S5", "cifar10"): [99.5],
+    ("S6", "tiny-imagenet"): [63.5, 36.2],
+    ("S10", "cifar10"): [6],
+    ("S12", "cifar10"): [43],
+    ("S13", "cifar10"): [4],
+    ("S14", "tiny-imagenet"): [2.2, 10.5],
+}
+NO_NUMBERS = {"A5", "A12", "S7", "S8", "S9", "S15"}  # the papers give too few for a verdict
+
+
+def made_up(columns, rows):
+    table = pd.DataFrame(rows, columns=[*columns.split(), "metric", "value"])
+    return table.assign(paper_task="cifar10", seed=0)
+
+
+@pytest.fixture(scope="module")
+def tables():
+    """The papers' numbers, and where they give none, made-up ones that say what they say."""
+    sets, pair = song.SEMANTIC, song.PAIR
+    groups = {"clean": 0.1, "geometric": 0.5, "blurring": 0.5, "noise": 0.05}
+    changes = {"fog": 0.2, "shot_noise": -0.1}
+    by_k = product(enumerate("abcde"), (2, 4, 8, 16, 32, 64), ("cr", "cd"))
+    criteria = {
+        "cifar100-disjoint": 0.1,
+        "tiny-imagenet": 0.2,
+        "lsun": 0.3,
+        "isun": 0.4,
+        "svhn": 0.5,
+    }
+    corruption = [(d, s, g, "", "group_fpr", groups[g]) for d, s, g in product(pair, sets, groups)]
+    corruption += [
+        (d, s, "", c, "fpr_change", changes[c]) for d, s, c in product(pair, sets, changes)
+    ]
+    criterion = made_up("outliers", [(name, "criterion", v) for name, v in criteria.items()])
+    return paper_tables() | {
+        "sensitivity": made_up("outliers k", [(n, k, m, (i + k) / 99) for (i, n), k, m in by_k]),
+        "rejection": pd.concat([paper_tables()["rejection"], criterion]),
+        "corruption": made_up("detector ood_set group corruption", corruption),
+        "mixing": made_up(
+            "training", [("natural", "separability", 0.9), ("robust", "separability", 0.8)]
+        ),
+    }
+
+
+def test_the_claims_are_the_27():
+    assert list(CLAIMS) == [f"A{n}" for n in range(1, 13)] + [f"S{n}" for n in range(1, 16)]
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_the_papers_meet_their_own_criteria(name, tables):
+    for task in CLAIMS[name].tasks:
+        verdict, checks, _ = decide(CLAIMS[name], Evidence(paper_tables(), task))
+        assert verdict == ("not tested" if name in NO_NUMBERS else "agrees")
+        if (name, task) in PUBLISHED:
+            assert [c.value for c in checks] == pytest.approx(PUBLISHED[name, task], abs=0.11)
+    if name in NO_NUMBERS:
+        assert decide(CLAIMS[name], Evidence(tables, "cifar10"))[0] == "agrees"
+
+
+MOST, LEAST = "outliers == 'cifar100-disjoint'", "outliers == 'svhn'"
+NOISE, ODIN, MAHA = "outliers == 'gaussian'", "detector == 'odin'", "detector == 'mahalanobis'"
+ROBUST = "training == 'robust'"
+# For each check of each claim, in order: the experiment, metric and rows to change, and the value.
+SPOILERS = {
+    "A1": [
+        ("moons", "probes_rejected", "outliers == 'surrounding'", 3),
+        ("moons", "probes_rejected", "outliers == 'collapsed'", 3),
+        ("moons", "probe_confidence", "outliers == ''", 0.89),
+    ],
+    "A2": [("protection", "cr", "outliers == 'tiny-imagenet'", 0.9)],
+    "A3": [("protection", "cr", "outliers == 'lsun'", 0.001)],
+    "A4": [("protection", "se", NOISE, 2), ("protection", "cr", NOISE, 0.2)],
+    "A5": [("sensitivity", metric, "outliers == 'a' and k == 64", 1) for metric in ("cr", "cd")],
+    "A6": [
+        ("rejection", "ood_rejection", "outliers == 'lsun'", 0.88),
+        ("rejection", "mean_ood_rejection", LEAST, 0.66),
+    ],
+    "A7": [
+        ("rejection", "ood_rejection", f"{NOISE} and ood_set == 'gaussian'", 0.94),
+        ("rejection", "ood_rejection", f"{NOISE} and ood_set != 'gaussian'", 0.11),
+    ],
+    "A8": [("rejection", "accuracy", MOST, 0.8), ("rejection", "error", MOST, 0.12)],
+    "A9": [
+        ("calibration", "unseen_fpr", "outliers == 'lsun'", 0.24),
+        ("calibration", "unseen_fpr", LEAST, 0.25),
+        ("calibration", "unseen_auroc", LEAST, 0.94),
+    ],
+    "A10": [
+        ("fgs", "error", "series == 'most' and alpha > 0.095", 0.11),
+        ("fgs", "error", "series == 'vanilla'", 0.49),
+        ("fgs", "error", "series == 'least'", 0.49),
+    ],
+    "A11": [
+        ("fgs", "cd", "series == 'fgs' and 0.015 < alpha < 0.035", 9),
+        ("fgs", "cd", "series == 'most-protective'", 1),
+        ("fgs", "cd", "series == 'most-protective'", 9),
+    ],
+    "A12": [
+        ("rejection", "mean_ood_rejection", LEAST, 1),
+        ("rejection", "criterion", "outliers == 'lsun'", 0),
+    ],
+    "S1": [("detection", "fpr", ODIN, 0.6)],
+    "S2": [("detection", "fpr", ODIN, 0.05)],
+    "S3": [("detection", "fpr", f"{MAHA} and ood_set == 'internet-photos'", 0.38)],
+    "S4": [("detection", "fpr", "detector == 'autoencoder' and ood_set == 'uniform'", 0.06)],
+    "S5": [("detection architecture", "fpr", "value >= 0", 0.5)],
+    "S6": [("detection", "fpr", f"{d} and task == 'tiny-imagenet'", 0.3) for d in (ODIN, MAHA)],
+    "S7": [
+        ("corruption", "fpr_change", f"{d} and corruption == '{name}'", value)
+        for d in (ODIN, MAHA)
+        for name, value in (("fog", 0.04), ("shot_noise", -0.04))
+    ],
+    "S8": [("corruption", "group_fpr", f"group == '{g}'", 0.19) for g in ("geometric", "blurring")],
+    "S9": [("corruption", "group_fpr", "group == 'noise'", 0.1)],
+    "S10": [("attack", "ow_tsr", f"({ODIN} or {MAHA}) and ood_set == 'voc12'", 0.79)],
+    "S11": [
+        ("attack", "attacked_fpr", f"detector == '{name}' and ood_set == 'uniform'", 0.06)
+        for name in ("mahalanobis", "autoencoder")
+    ],
+    "S12": [("robust-attack", "ow_tsr", ODIN, 0.9)],
+    "S13": [("robust", "fpr", f"{ROBUST} and ({ODIN} or {MAHA})", 0.2)],
+    "S14": [("robust", "fpr", f"{ROBUST} and {d}", 0.5) for d in (ODIN, MAHA)],
+    "S15": [("mixing", "separability", ROBUST, 0.9)],
+}
+
+
+def changed(tables, names, metric, rows, value):
+    def spoil(table):
+        table = table.reset_index(drop=True)
+        return table.assign(
+            value=table["value"].mask(table.eval(rows) & (table["metric"] == metric), value)
+        )
+
+    return tables | {name: spoil(tables[name]) for name in names.split()}
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_each_check_can_fail_by_itself(name, tables):
+    task = "cifar10" if "cifar10" in CLAIMS[name].tasks else CLAIMS[name].tasks[0]
+    for place, spoiler in enumerate(SPOILERS[name]):
+        verdict, checks, _ = decide(CLAIMS[name], Evidence(changed(tables, *spoiler), task))
+        assert verdict == "disagrees"
+        assert [check.holds for check in checks] == [i != place for i in range(len(SPOILERS[name]))]
+
+
+def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
+    def with_seeds(name, rows, *values):
+        parts = [changed(tables, name, "fpr", rows, value)[name] for value in values]
+        return {name: pd.concat([part.assign(seed=seed) for seed, part in enumerate(parts)])}
+
+    def verdict(claim, more):
+        return decide(CLAIMS[claim], Evidence(tables | more, "cifar10"))[0]
+
+    noise = f"{MAHA} and ood_set == 'uniform'"
+    assert verdict("S4", with_seeds("detection", noise, 0, 0, 0.15)) == "agrees"
+    assert verdict("S4", with_seeds("detection", noise, 0, 0, 0.16)) == "disagrees"
+    steady = with_seeds("detection", "value >= 0", 0.1, 0.1)
+    assert verdict("S5", steady | with_seeds("architecture", "value >= 0", 0.3, 0.4)) == "agrees"
+    assert verdict("S5", steady | with_seeds("architecture", "value >= 0", 0.2, 0.5)) == "disagrees"
+
+
+def test_a_stand_in_counts_except_for_the_authors_own_photographs(tables):
+    stand_ins = {"internet-photos": "flickr-photos"}
+    swapped = {"detection": tables["detection"].replace({"ood_set": stand_ins})}
+    verdicts = [decide(CLAIMS[n], Evidence(swapped, "cifar10", stand_ins))[0] for n in ("S1", "S3")]
+    assert verdicts == ["agrees", "not tested"]
+    assert decide(CLAIMS["S1"], Evidence(swapped, "cifar10"))[::2] == (
+        "not tested",
+        "the records have nothing on internet-photos",
+    )
+
+
+def test_our_records_test_all_but_one_claim_with_no_data_present(oodlib):
+    done = oodlib("claims", "--json")
+    assert {row["claim"] for row in done.rows if row["verdict"] == "not tested"} >= {"S3"}
+    assert {row["claim"] for row in done.rows if row["verdict"] != "not tested"} == {*CLAIMS} - {
+        "S3"
+    }
+    assert {row["task"] for row in done.rows if row["claim"] == "A2"} >= {"gtsrb10"}
+    assert "GTSRB-10 stands in for SVHN" in done.err
+    for finding in experiments.verdicts():
+        for check, (low, high) in zip(finding.checks, finding.spreads, strict=True):
+            assert math.isnan(check.value) or low <= high
+
+
+def test_a_readers_own_records_get_verdicts_of_their_own(oodlib, tiny):
+    assert {r["verdict"] for r in oodlib("claims", "--profile", tiny, "--json").rows} == {
+        "not tested"
+    }
+    assert oodlib("claims", "--profile", "lapto").status == 2
+    oodlib("reproduce", "--profile", tiny, "--only", "moons", "--seeds", 2)
+    [folder] = experiments.own_records()
+    first, *others = experiments.verdicts(folder)
+    assert first.seeds == 2 and {finding.verdict for finding in others} == {"not tested"}
+    values = [
+        r.table.query("metric == 'probe_confidence'")["value"].iloc[0]
+        for r in records.in_folder(folder)
+    ]
+    assert first.spreads[2] == pytest.approx((100 * min(values), 100 * max(values)))
+    assert first.checks[2].value == pytest.approx(50 * sum(values))
+    assert "provisional" in plots.claims([first]) and "26 could not" in plots.tally(
+        [first, *others]
+    )
+
+    shutil.move("results", "elsewhere")
+    about = Path("elsewhere/tiny/moons-moons-seed1.json")
+    other = json.loads(about.read_text())
+    about.write_text(json.dumps(other | {"settings": other["settings"] | {"noise": 0.3}}))
+    done = oodlib("claims", "--profile", tiny, "--results", "elsewhere")
+    assert done.status == 2 and "differ in noise" in done.err

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from oodlib import _checks, _devices
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.models.folding import folded
 from oodlib.models.inference import batch_size, call, evaluating, prepare
 
 #: From inputs and their labels to each one's loss, and whether its attack has succeeded.
@@ -119,7 +120,7 @@ def pgd(
     x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
     labels, sizes = as_labels(labels, len(x)).cpu(), step_sizes(x, epsilon, steps, step_size)
 
-    with evaluating(model, device) as model:
+    with evaluating(folded(model), device) as model:
 
         def goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
             logits = call(model, x).cpu().double()

@@ -21,6 +21,7 @@ from oodlib.data.samples import labels_of
 from oodlib.experiments import store
 from oodlib.experiments.lab import build_network
 from oodlib.models.inference import forward, prepare
+from oodlib.training.batches import SMALLEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ def untrained(arguments: argparse.Namespace, task: data.Task) -> tuple[nn.Module
     """The network that was asked for, or else one that suits the data, and its recipe."""
     shape = task.train.inputs.shape[1:]
     suited = f"mlp inputs={shape[0]}" if len(shape) == 1 else "fastnet"
+    suited = "tiny-cnn" if len(shape) == 3 and shape[-1] < SMALLEST else suited
     suited = "audio-cnn" if len(shape) == 3 and shape[0] == 1 else suited
     model = build_network(arguments.network or suited, len(task.train.classes), arguments.seed)
     recipe = training.default_recipe(model, task.train)

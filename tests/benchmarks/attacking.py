@@ -4,6 +4,7 @@ import torch
 
 from oodlib import attacks, models
 
+EPSILON, STEPS = 8 / 255, 100
 BATCH = 125  # for the peers
 
 
@@ -15,45 +16,51 @@ def problem(folder):
     return model, x, targets
 
 
-def ours(epsilon, steps, folder):
+def ours(folder, epsilon=EPSILON):
     model, x, targets = problem(folder)
-    options = {"epsilon": epsilon, "steps": steps, "targeted": True}
-    return lambda: (folder, epsilon, attacks.pgd(model, x, targets, **options))
+    options = {"epsilon": epsilon, "steps": STEPS, "targeted": True}
+    return lambda: (folder, attacks.pgd(model, x, targets, **options))
 
 
-def in_batches(attack, epsilon, folder):
+def ours_taking_every_step(folder):
+    """With so small a budget no image drops out, so this compares the cost of a step."""
+    work = ours(folder, 1e-6)
+
+    def checked():
+        assert success(*work()) == 0
+
+    return checked
+
+
+def in_batches(attack, folder):
     _, x, targets = problem(folder)
-    return lambda: (
-        folder,
-        epsilon,
-        torch.cat([*map(attack, x.split(BATCH), targets.split(BATCH))]),
-    )
+    return lambda: (folder, torch.cat([*map(attack, x.split(BATCH), targets.split(BATCH))]))
 
 
-def torchattacks(epsilon, steps, folder):
+def torchattacks(folder):
     from torchattacks import PGD
 
-    attack = PGD(models.load(folder / "model"), eps=epsilon, alpha=epsilon / 4, steps=steps)
+    attack = PGD(models.load(folder / "model"), eps=EPSILON, alpha=EPSILON / 4, steps=STEPS)
     attack.set_mode_targeted_by_label(quiet=True)
-    return in_batches(attack, epsilon, folder)
+    return in_batches(attack, folder)
 
 
-def foolbox(epsilon, steps, folder):
+def foolbox(folder):
     import foolbox as fb
 
     model = fb.PyTorchModel(models.load(folder / "model"), bounds=(0, 1), device="cpu")
-    pgd = fb.attacks.LinfPGD(rel_stepsize=1 / 4, steps=steps)
+    pgd = fb.attacks.LinfPGD(rel_stepsize=1 / 4, steps=STEPS)
 
     def attack(x, targets):
-        return pgd(model, x, fb.criteria.TargetedMisclassification(targets), epsilons=epsilon)[1]
+        return pgd(model, x, fb.criteria.TargetedMisclassification(targets), epsilons=EPSILON)[1]
 
-    return in_batches(attack, epsilon, folder)
+    return in_batches(attack, folder)
 
 
-def success(folder, epsilon, attacked):
-    """The share that reached its target without leaving the budget or the pixel range."""
+def success(folder, attacked):
+    """The share that reached its target without leaving the budget."""
     model, x, targets = problem(folder)
-    near = (attacked - x).abs().amax((1, 2, 3)) <= epsilon + 1e-6
+    near = (attacked - x).abs().amax((1, 2, 3)) <= EPSILON + 1e-6
     return float((near & (models.logits(model, attacked).argmax(1) == targets)).float().mean())
 
 
@@ -62,8 +69,9 @@ def check(ours, theirs):
     return mine >= other, f"success {mine:.1%} against {other:.1%}"
 
 
-def check_steps(ours, theirs):
-    return success(*ours) == success(*theirs) == 0, check(ours, theirs)[1]
-
-
-SIDES = {"oodlib": ours, "torchattacks": torchattacks, "foolbox": foolbox}
+SIDES = {
+    "oodlib": ours,
+    "oodlib, all steps": ours_taking_every_step,
+    "torchattacks": torchattacks,
+    "foolbox": foolbox,
+}

@@ -12,7 +12,6 @@ SEVERITY = 2
 EXACT = {  # these draw nothing at random, so the pixels can be compared
     "gaussian_blur": 2,
     "defocus_blur": (4, 0.5),
-    "zoom_blur": 1.15,
     "pixelate": 0.5,
     "jpeg_compression": 18,
     "brightness": 0.2,
@@ -30,8 +29,10 @@ RANDOM = {  # of these, only the mean size of the change can
     "snow": (0.2, 0.3, 2, 0.5, 12, 4, 0.7),
     "elastic_transform": (16.25 * 0.005, 0.01, 0),
 }
-OWN_TEXTURE = {"frost": (0.8, 0.6), "spatter": (0.65, 0.3, 3, 0.68, 0.6)}  # timed, not compared
-CONSTANTS = EXACT | RANDOM | OWN_TEXTURE
+# Timed, but not compared. We draw our own frost and drops, and the peer rounds each zoom's crop to
+# whole pixels, which at 32 px moves the picture off centre.
+DIFFERENT = {"frost": (0.8, 0.6), "spatter": (0.65, 0.3, 3, 0.68, 0.6), "zoom_blur": 1.15}
+CONSTANTS = EXACT | RANDOM | DIFFERENT
 
 
 def images(folder):
@@ -69,7 +70,7 @@ def check(ours, theirs):
     }
     pixel, size = max(levels, key=levels.get), max(sizes, key=sizes.get)
     text = f"within {levels[pixel]:.1f} grey levels ({pixel}) and {sizes[size]:.0%} ({size})"
-    return levels[pixel] < 4 and sizes[size] < 0.1, text
+    return levels[pixel] < 1.5 and sizes[size] < 0.1, text
 
 
 SIDES = {"oodlib": ours, "imagecorruptions": imagecorruptions}

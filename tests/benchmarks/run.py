@@ -63,9 +63,10 @@ def write_inputs(folder):
 
 def compare(name, folder, repeats):
     work, runs = WORKS[name], {}
+    own = [side for side in work.sides if side.startswith("oodlib")]
     for _ in range(repeats):
         for side in work.sides:
-            python = sys.executable if side == "oodlib" else peers_python(folder / "peers")
+            python = sys.executable if side in own else peers_python(folder / "peers")
             subprocess.run([python, HERE / "works.py", name, side, folder], check=True)
             runs.setdefault(side, []).append(pickle.loads((folder / "result").read_bytes()))
     seconds = {side: [run["seconds"] for run in found] for side, found in runs.items()}
@@ -73,11 +74,12 @@ def compare(name, folder, repeats):
     print(f"\n{name}")
     for side, found in runs.items():
         median = statistics.median(seconds[side])
-        line = f"  {side:17}{median:7.2f} s ({min(seconds[side]):.2f}-{max(seconds[side]):.2f})"
+        line = f"  {side:18}{median:7.2f} s ({min(seconds[side]):.2f}-{max(seconds[side]):.2f})"
         line += f"  {max(run['megabytes'] for run in found):5.0f} MB"
-        if side != "oodlib":
+        if side not in own:
             same, evidence = work.check(ours, found[-1]["answer"])
-            line += f"  {median / statistics.median(seconds['oodlib']):5.2f}x  {evidence}"
+            line += "".join(f"  {median / statistics.median(seconds[o]):5.2f}x" for o in own)
+            line += f"  {evidence}"
             line, agreed = line + ("" if same else "  DIFFERENT"), agreed and same
         print(line, flush=True)
     return agreed

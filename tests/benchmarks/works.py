@@ -24,9 +24,7 @@ def given(sides, *values):
 
 WORKS = {
     "detectors": Work(detecting.SIDES, detecting.check),
-    # With so small a budget no image drops out, so that every side takes every step.
-    "pgd-step": Work(given(attacking.SIDES, 1e-5, 20), attacking.check_steps),
-    "pgd": Work(given(attacking.SIDES, 8 / 255, 100), attacking.check),
+    "pgd": Work(attacking.SIDES, attacking.check),
     "corruptions": Work(corrupting.SIDES, corrupting.check),
     "coverage-small": Work(given(covering.SIDES, 10_000, 512), covering.check, False),
     "coverage-large": Work(given(covering.SIDES, 100_000, 128), covering.check, False),

@@ -36,3 +36,10 @@ def test_a_mistake_is_one_line_and_costs_nothing(oodlib, words, cause):
     done = oodlib("train", *words)
     assert done.status == 2 and cause in done.err.splitlines()[-1]
     assert Path("thesis").read_text() == "years of work"
+
+
+def test_images_too_small_for_fastnet_get_another_network(oodlib, folders):
+    assert (
+        oodlib("train", folders / "digits", "--size", 10, "--epochs", 1, "--out", "m").status == 0
+    )
+    assert models.load("m").architecture == "tiny-cnn"

@@ -35,6 +35,7 @@ sphinx:
     html_static_path: [book/_static]
     html_theme_options:
       logo: {text: "OOD detection, checked"}
+      navbar_persistent: []  # the sidebar has a search box already
       navigation_with_keys: false
     myst_heading_anchors: 2
     napoleon_use_ivar: true

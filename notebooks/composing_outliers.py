@@ -15,7 +15,7 @@
 # **The first paper picks one whole set. If coverage is what protects, can we do better by picking
 # the outliers one by one, so as to cover as much as possible?**
 #
-# In this chapter you will turn a metric into a selection rule, test it fairly against three
+# In this chapter you will turn a metric into a selection rule, test it fairly against
 # simpler rules, and look at what it really chose. It assumes
 # [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and the FPR of
 # [Calibrated networks](calibrated_networks.ipynb). Nothing here is in either paper.
@@ -126,7 +126,8 @@ plots.show(
     plots.gallery({rule: pool[chosen] for rule, chosen in choices.items()}),
     "The first outliers that each rule takes.",
 )
-plots.say(", ".join(f"{rule}: CR {measure(chosen).cr:.1%}" for rule, chosen in choices.items()))
+for rule, chosen in choices.items():
+    plots.say(f"{rule.capitalize()}: CR {measure(chosen).cr:.1%}.")
 
 # %% [markdown]
 # CR is what the greedy rule maximises, so it proves nothing. The test is an A-CNN trained on the

@@ -238,13 +238,9 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 
 # %%
 def remedies(source, *arguments):
-    names = ["tradeoff", "robust", "attacked-outliers"]
-    curve, clean, new = (source(name, *arguments) for name in names)
-    ends = {0: "natural", curve["training_epsilon"].max(): "robust"}
-    plain = curve.assign(training=curve["training_epsilon"].map(ends))
-    exposed = pd.concat([clean, both(source, *arguments)]).query("detector == 'outlier-exposure'")
-    plain = plain.dropna(subset="training").query("detector != 'outlier-exposure'")
-    table = pd.concat([plain, exposed, new])
+    usual = pd.concat([source("robust", *arguments), both(source, *arguments)])
+    usual = usual.query("detector == 'outlier-exposure'")
+    table = pd.concat([usual, source("attacked-outliers", *arguments)])
     return plots.table(table, [*summary, "mean_ow_tsr"], by="detector", split="training")
 
 
@@ -253,13 +249,8 @@ remedies(experiments.run, lab)
 # %% [markdown]
 # And in the recorded runs:
 
-
 # %%
-def records_only(name):
-    return experiments.against_paper(name).query("source != 'Paper' and task != 'tiny-imagenet'")
-
-
-remedies(records_only)
+remedies(lambda name: experiments.against_paper(name).query("source != 'Paper'"))
 
 # %% [markdown]
 # EASE

@@ -247,13 +247,14 @@ shrunk = {
 plots.show(plots.gallery(shrunk), "The same photographs, shrunk to 32 pixels in two ways.")
 
 # %% [markdown]
-# The experiment scores one set both ways, with every detector. First this run, and then our
+# The experiment scores one set both ways, with every detector. First this run's, and then our
 # records, which shrink Flickr photographs from 224 pixels for CIFAR-10. The change is measured on
 # the same images, and its small figures are a 95% interval.
 
 # %%
 both_ways = ["antialiased_fpr", "aliased_fpr", "fpr_change"]
-plots.table(experiments.run("resizing", lab), both_ways, by="detector")
+resized = experiments.run("resizing", lab)
+plots.table(resized[resized["detector"].isin(ready)], both_ways, by="detector")
 
 # %%
 plots.table(experiments.against_paper("resizing"), both_ways, by="detector")

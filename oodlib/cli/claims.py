@@ -47,5 +47,4 @@ def run(arguments: argparse.Namespace) -> None:
             row |= {"note": verdicts.seeds(finding), "statement": statement}
         rows.append(row)
     print_table(rows, as_json=arguments.json)
-    stand_ins = {wanted: used for finding in findings for wanted, used in finding.stand_ins.items()}
-    note(verdicts.tally(findings) + verdicts.substitutions(stand_ins))
+    note(verdicts.tally(findings) + verdicts.stand_ins(findings))

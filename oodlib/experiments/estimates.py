@@ -13,12 +13,14 @@ from oodlib import _devices, corruptions
 from oodlib.data import builtin, downloads, loading
 from oodlib.experiments import methods
 from oodlib.experiments.lab import Lab, build_network
+from oodlib.experiments.pipelines import EXPOSED
 from oodlib.experiments.registry import find
 from oodlib.models.inference import prepare
 from oodlib.training.recipes import RECIPES
 
 TRAINING, GRADIENT = 3, 2  # passes for an input's weight update, and for its own gradient
 SCORING = {"odin": 3, "mahalanobis": 6}  # passes for a score, where it takes more than one
+ATTACKS = ("attack", "robust-attack", "tradeoff", "attacked-outliers")
 TUNING = 100  # passes for each tuning sample
 UNKNOWN_SIZE, BUILT_IN_SIZE = 50_000, 3000  # training samples of a set that we have not counted
 LOADING = 3.0  # seconds a job
@@ -36,7 +38,7 @@ def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) ->
             with torch.autocast(device.type, torch.bfloat16, enabled=fast):
                 loss = model(x).sum()
             loss.backward()
-            next(p for p in model.parameters() if p.grad is not None).grad.cpu()  # type: ignore[union-attr]
+            torch.zeros((), device=device).item()  # wait for a GPU to finish
             times.append(time.perf_counter() - started)
     return min(times) / len(x) / TRAINING
 
@@ -51,54 +53,57 @@ def _size(task: str) -> int:
     return loading.listing(task, split).count
 
 
+def _song_part(name: str, part: tuple) -> tuple[methods.Choice, float]:
+    """The part's detector, and the share of ε that its network is trained against."""
+    if name == "tradeoff":
+        return part[0], part[1]
+    if name == "robust":
+        return part[1], float(part[0] == "robust")
+    if not part:
+        return "msp" if name == "mixing" else "attacked-exposure", 1.0
+    return part[0], float(name == "robust-attack")
+
+
 def _work(name: str, lab: Lab, part: tuple) -> Iterator[tuple[object, float]]:
     """The passes that one part takes, each under a key that it shares with any equal work."""
-    s, second = lab.settings, name == "architecture"
+    s, size, second = lab.settings, _size(lab.task_name), name == "architecture"
     network = s.second_network if second else s.network
     recipe = RECIPES[s.recipe or network.split()[0]]
-    epochs = (s.second_epochs if second else s.epochs) or recipe.epochs
     area = sum(recipe.image_scale(step, 20) ** 2 for step in range(20)) / 20
-    whole = TRAINING * epochs * area * _size(lab.task_name)
+    whole = TRAINING * ((s.second_epochs if second else s.epochs) or recipe.epochs) * area * size
+    sets = len(lab.present(s.test_sets if lab.study == "song" else (*s.outliers, *s.test_sets)))
+    tested = (sets + 3) * min(s.test_samples, size // 4)
 
-    def retraining(steps: int, ratio: float, scratch: bool = s.from_scratch) -> float:
+    def retraining(steps: int, ratio: float, scratch: bool) -> float:
         return (1 + ratio) * (whole if scratch else TRAINING * steps * recipe.batch_size)
 
     yield (network, "vanilla"), whole
-    sets = len(lab.present((*s.outliers, *s.test_sets) if lab.study != "song" else s.test_sets))
-    tested, outliers = (
-        (sets + 3) * min(s.test_samples, _size(lab.task_name) // 4),
-        sets * s.outlier_samples,
-    )
-    if lab.study != "song":
-        if name in ("rejection", "calibration", "composition", "scratch") and part[0]:
-            scratch = s.from_scratch or name == "scratch"
-            yield (name, part), retraining(s.tuning_steps, s.outlier_ratio, scratch) + tested
-        elif name in ("fgs", "whitebox"):
-            yield (name, part), 4 * s.alpha_count * s.attack_samples + tested
-        else:
-            yield "features", min(outliers, _size(lab.task_name))
-        return
-
-    choice = next((p for p in part if p in methods.NAMED), "attacked-exposure" * ("outl" in name))
-    robust = "robust" in (name[:6], *part[:1]) and "natural" not in part or name == "mixing"
-    share = part[1] if name == "tradeoff" else float(robust or name == "attacked-outliers")
-    harder, cost = 1 + bool(share) * s.training_steps * GRADIENT / TRAINING, SCORING.get(choice, 1)
-    if share:
-        yield (network, "robust", share), harder * retraining(s.robust_steps, 0)
-    if choice and (kind := methods.find(choice).network) != "plain":
-        ratio, scratch = (2, False) if "expos" in choice else (s.outlier_ratio, s.from_scratch)
-        yield (network, kind, share), harder * retraining(s.tuning_steps, ratio, scratch)
-    yield (network, choice, share), s.fit_samples + (cost > 1) * TUNING * s.tuning_samples
-    steps = GRADIENT * s.steps * (len(s.attack_lambdas) if share else 1 / 2)
-    inputs = {
-        "corruption": len(corruptions.NAMES) * len(s.severities) * s.corruption_samples * sets,
-        "strength": 8 * steps * s.sweep_samples,
-    }
-    attacked = "attack" in name or name == "tradeoff"
-    yield (
-        (name, part),
-        cost * inputs.get(name, steps * s.attack_samples * sets if attacked else tested),
-    )
+    if name in ("protection", "sensitivity"):
+        yield "features", (sets + 1) * min(s.outlier_samples, size)
+    elif name in ("fgs", "whitebox"):
+        yield "surrogate", whole
+        yield (name, part), 4 * s.alpha_count * s.attack_samples
+    elif lab.study != "song":
+        again = retraining(s.tuning_steps, s.outlier_ratio, s.from_scratch or name == "scratch")
+        yield (name, part), again * bool(part[0]) + tested
+    else:
+        choice, share = _song_part(name, part)
+        harder = 1 + bool(share) * s.training_steps * GRADIENT / TRAINING
+        if share:
+            yield (network, share), harder * retraining(s.robust_steps, 0, s.from_scratch)
+        if (kind := methods.find(choice).network) != "plain":
+            ratio, scratch = (2, False) if kind in EXPOSED else (s.outlier_ratio, s.from_scratch)
+            yield (network, kind, share), harder * retraining(s.tuning_steps, ratio, scratch)
+        cost = SCORING.get(methods.name_of(choice), 1)
+        yield (network, choice, share), s.fit_samples + (cost > 1) * TUNING * s.tuning_samples
+        # Most inputs soon beat a natural network, and resist a robust one at every λ.
+        steps = GRADIENT * s.steps * (len(s.attack_lambdas) if share else 1 / 2)
+        inputs = {
+            "corruption": len(corruptions.NAMES) * len(s.severities) * s.corruption_samples * sets,
+            "strength": 8 * steps * s.sweep_samples,
+            **dict.fromkeys(ATTACKS, steps * s.attack_samples * sets),
+        }
+        yield (name, part), cost * inputs.get(name, tested)
 
 
 class Forecast:

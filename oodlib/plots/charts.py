@@ -32,7 +32,7 @@ def _layout(
     ]
     if not wanted:
         return panels.nothing(), []
-    columns = 3 if len(wanted) == 3 and "source" not in table else 2
+    columns = 3 if len(metrics) == 3 or (len(wanted) == 3 and "source" not in table) else 2
     height += 0.5 * (len(wanted) <= columns)
     figure, grid = panels.grid(len(wanted), columns=columns, height=height)
     for axes, (title, _, _) in zip(grid, wanted, strict=True):
@@ -122,6 +122,7 @@ def lines(
             ticks = np.sort(means[x].unique())
             axes.set_xscale("symlog", linthresh=ticks[ticks > 0].min(initial=1), linscale=0.4)
             axes.set_xticks(ticks, [label(float(tick)) for tick in ticks])
+            axes.tick_params("x", labelrotation=60 * (len(_names(metrics)) * len(ticks) > 12))
             axes.xaxis.set_minor_locator(NullLocator())
     panels.legend(figure)
     return figure

@@ -28,5 +28,5 @@ def story(rejection: pd.DataFrame, attack: pd.DataFrame) -> Figure:
     right.plot(after, names, ">", color=WINE, markersize=8, label="Attacked", clip_on=False)
     right.set(xlim=(0, 100), xlabel="OOD images accepted (%)")
     right.set_title("An attacker gets through", weight="bold")
-    right.legend(loc="lower left", borderpad=0, handletextpad=0, borderaxespad=0.1, fontsize=9)
+    right.legend(loc="center left", borderpad=0, handletextpad=0, borderaxespad=0.1, fontsize=9)
     return figure

@@ -26,8 +26,9 @@ def _cell(name: str, value: float, low: float, high: float) -> str:
         return "–"
     # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
     wide = round(low, digits) < round(high, digits)
-    interval = f"<br><small>{low:.{digits}f}–{high:.{digits}f}</small>" if wide else ""
-    return f"{value:.{digits}f}{interval}"
+    between = " to " if low < 0 else "–"
+    interval = f"<br><small>{low:.{digits}f}{between}{high:.{digits}f}</small>" if wide else ""
+    return f"{value:.{digits}f}{interval}".replace("-", "−")
 
 
 def _body(part: pd.DataFrame, by: str, across: str, headings: list[str]) -> list[str]:

@@ -46,8 +46,13 @@ def seeds(finding: Finding) -> str:
     """How many seeds agree, and whether there are enough of them."""
     if finding.verdict == NOT_TESTED:
         return finding.reason
-    text = f"{finding.agreeing} of {finding.seeds} seed{'s' * (finding.seeds != 1)} agree"
+    text = f"{finding.agreeing} of {finding.seeds} seeds agree" if finding.seeds > 1 else "one seed"
     return text + ", so provisional" * (finding.seeds < ENOUGH_SEEDS)
+
+
+def stand_ins(findings: Sequence[Finding]) -> str:
+    """Sentences that name every stand-in behind these verdicts."""
+    return substitutions({k: v for finding in findings for k, v in finding.stand_ins.items()})
 
 
 def _badge(finding: Finding, text: str) -> str:
@@ -57,11 +62,13 @@ def _badge(finding: Finding, text: str) -> str:
 
 def _task(finding: Finding) -> str:
     heading = f"{_badge(finding, finding.verdict)} <b>{escape(title(finding.task))}</b>"
+    replaced = [title(wanted) for wanted, used in finding.stand_ins.items() if used == finding.task]
+    heading += "".join(f" for {escape(name)}" for name in replaced)
     heading += f" <small>{escape(seeds(finding))}</small>"
     lines = [f'<tr class="task"><td colspan="4">{heading}</td></tr>']
     for check, line in zip(finding.checks, figures(finding), strict=True):
         cells = {name: escape(text) for name, text in line.items()}
-        ours = f"<b>{cells['ours']} ✗</b>" if check.holds is False else cells["ours"]
+        ours = f"<b>{cells['ours']}&nbsp;✗</b>" if check.holds is False else cells["ours"]
         ours += f"<br><small>{cells['spread']}</small>" * bool(cells["spread"])
         row = "".join(f"<td>{text}</td>" for text in (cells["needs"], cells["paper"], ours))
         lines.append(f"<tr><th>{cells['measure']}</th>{row}</tr>")
@@ -77,13 +84,12 @@ def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
         paper = "Abbasi" if name.startswith("A") else "Song"
         heading = "".join(f"<th>{text}</th>" for text in ("", "Needs", "Paper", "Ours"))
         heading = f'<tr class="heading">{heading}</tr>' * any(f.checks for f in own)
-        used = substitutions({k: v for finding in own for k, v in finding.stand_ins.items()})
         anchor = f' id="{name}"' * links
         parts.append(
             f'<div class="claim"{anchor}><p><b>{name}. {escape(claim.statement)}</b> '
             f"<small>{paper}, {claim.source}.</small>{link}</p>"
             f"<table>{heading}{''.join(map(_task, own))}</table>"
-            f'<p class="stand-ins">{escape(used)}</p></div>'
+            f'<p class="stand-ins">{escape(stand_ins(own))}</p></div>'
         )
     return Html("".join(parts) or "<p>There are no verdicts here.</p>")
 
@@ -114,4 +120,5 @@ def scoreboard(findings: Sequence[Finding]) -> Html:
         lines.append(f"<tr><th>{text}</th><td>{marks}</td></tr>")
     return Html(
         f'<p>{escape(tally(findings))}</p><table class="scoreboard">{"".join(lines)}</table>'
+        f'<p class="stand-ins">{escape(stand_ins(findings))}</p>'
     )

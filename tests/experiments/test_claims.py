@@ -170,7 +170,7 @@ def test_each_check_can_fail_by_itself(name, tables):
     task = "cifar10" if "cifar10" in CLAIMS[name].tasks else CLAIMS[name].tasks[0]
     for place, spoiler in enumerate(SPOILERS[name]):
         verdict, checks, _ = decide(CLAIMS[name], Evidence(changed(tables, *spoiler), task))
-        assert verdict == "disagrees"
+        assert verdict == "disagrees" and checks[place].holds is False
         assert [check.holds for check in checks] == [i != place for i in range(len(SPOILERS[name]))]
 
 

@@ -29,7 +29,7 @@ class Check:
     def holds(self) -> bool | None:
         if math.isnan(self.value):
             return None
-        return RELATIONS[self.relation](round(self.value, 6), self.bound)
+        return bool(RELATIONS[self.relation](round(self.value, 6), self.bound))
 
 
 @dataclass(frozen=True)

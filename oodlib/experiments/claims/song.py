@@ -185,7 +185,7 @@ CLAIMS = {
         "Adversarial training harms the detection of clean OOD inputs.",
         "Table 5", _ROBUST, training_harms, CIFAR),
     "S14": Claim(
-        "It does so for Tiny-ImageNet too.",
+        "Adversarial training harms detection for Tiny-ImageNet too.",
         "Table 7", _ROBUST, harms_there_too, TINY),
     "S15": Claim(
         "A robust network's features mix ID with OOD inputs.",

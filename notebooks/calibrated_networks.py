@@ -148,7 +148,10 @@ plots.table(recorded, ["accuracy", "unseen_auroc", "unseen_fpr"])
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# Calibrating on a broad set lowers the FPR on unseen sets a great deal, and calibrating on a
+# narrow one or on noise does next to nothing. That much is as in the paper. On CIFAR-10 the best
+# set is C100\*, as it is there, but our metrics had put Tiny-ImageNet just ahead of it, so the
+# claim fails as it is worded. On the traffic signs every network is near its ceiling.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="calibrated_networks"))

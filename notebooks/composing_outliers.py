@@ -195,8 +195,29 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# **Greedy coverage lost.** It reaches by far the highest CR, yet on average its A-CNN accepts the
+# most OOD images, and on the textures it is far behind. A plain random mix is as good as any rule
+# on the sets left out, and the best on the textures. So `oodlib` exports no function for composing
+# a set.
 #
+# The obvious suspect is that greedy coverage takes outliers which look like ID data. It does, but
+# that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass
+# for ID, do better.
+#
+# The cause is *where* it looks. Most OOD images excite the network's features only weakly, so they
+# crowd together at short feature vectors and share the same few neighbours. A handful of outliers
+# covers those, and the rule then spends its budget on rare outliers with long vectors. But the
+# crowd is where unseen OOD images land too. CR counts the ID samples that are guarded, and not how
+# much OOD data comes their way. The lines below let you check this on your own run.
+
+# %%
+unseen = models.features(vanilla, lab.test_sets[left_out].inputs, device=settings.device)
+groups = {"ID data": id_features, f"Unseen {left_out}": unseen}
+groups |= {f"Chosen by {rule}": features[choices[rule]] for rule in ["random", "greedy"]}
+for label, found in groups.items():
+    plots.say(f"{label}: mean feature length {found.norm(dim=1).mean():.1f}.")
+
+# %% [markdown]
 # ## Break it
 #
 # Let some ID images slip into the pool, as they do when it is scraped from the web. How many of

@@ -226,7 +226,10 @@ plots.show(
 )
 
 # %% [markdown]
-# MEET
+# In our records, **no set holds out longer for being more protective.** Every A-CNN is beaten
+# nearly always at half the usual budget, where black-box FGS still fails more often than not. If
+# anything, the network trained on noise lasts longest. A dustbin is one more output with a
+# gradient, and the attacker steers around it.
 #
 # ## Break it
 #

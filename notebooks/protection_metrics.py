@@ -179,7 +179,10 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# The coarse order held: varied photographs or sounds at the top, narrow sets below them, and noise
+# last, whatever $k$ is. The fine order did not. For CIFAR-10, C100\* and Tiny-ImageNet are so
+# nearly equal on all three metrics that the first place is a toss-up, and it went to
+# Tiny-ImageNet. The next chapter shows that the two are not equally good to train on.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))

@@ -183,7 +183,20 @@ plots.table(both, id_rates + ood_rates, split="training")
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# The choice of outliers matters, as the paper says. On CIFAR-10, noise teaches a network to reject
+# only noise, and the two sets that the metrics like best train by far the best A-CNNs. But the
+# metrics put those two in the wrong order, so A6 and A12 fail: use them to make a short list, not
+# to pick the winner. Much of the gap also comes from rejecting more ID data. At equal ID rejection
+# it is far smaller.
+#
+# **Training from scratch changes the picture.** The A-CNN of Tiny-ImageNet then still rejects that
+# set, and spares nearly all ID data, but rejects little else. It has found a shortcut: add faint
+# noise to those outliers and it accepts most of them, so it was reading the fine grain of their
+# pixels, and not what they show. A brief fine-tuning has no time to learn that. The metrics cannot
+# see such a shortcut, as they only ever look through the vanilla network.
+#
+# The traffic signs are so easy to tell from everything else that they cannot separate one natural
+# set from another. [Sound](sound.ipynb) discusses the sounds.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))

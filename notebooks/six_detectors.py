@@ -247,7 +247,7 @@ shrunk = {
 plots.show(plots.gallery(shrunk), "The same photographs, shrunk to 32 pixels in two ways.")
 
 # %% [markdown]
-# The experiment scores one set both ways, with every detector. First this run's, and then our
+# The experiment scores one set both ways, with every detector. First comes this run, and then our
 # records, which shrink Flickr photographs from 224 pixels for CIFAR-10. The change is measured on
 # the same images, and its small figures are a 95% interval.
 
@@ -260,7 +260,14 @@ plots.table(resized[resized["detector"].isin(ready)], both_ways, by="detector")
 plots.table(experiments.against_paper("resizing"), both_ways, by="detector")
 
 # %% [markdown]
-# RESIZE
+# **For two detectors, it is largely the resize.** Mahalanobis and the autoencoder accept most of
+# the photographs when they are antialiased, and far fewer when they are not. What they catch is
+# the grain, and not the subject. The detectors that read only a network's last layers hardly care.
+#
+# So a gap like the paper's, between one set of photographs and another, can come from the resize
+# alone. Its *good* results may be the artefact: our own sets are all antialiased, and on them
+# Mahalanobis does as badly as the paper's does on Internet Photos. We cannot check that, as we do
+# not have the paper's images.
 #
 # ## Break it
 #

@@ -128,7 +128,8 @@ plots.table(recorded, ["probes_rejected", "probe_confidence"])
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# The picture held. The surrounding outliers close both class regions, while the collapsed ones
+# guard only their own side and leave the vanilla network's confidence untouched elsewhere.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="two_moons"))

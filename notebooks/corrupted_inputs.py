@@ -150,7 +150,11 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# Corruptions move the FPR a long way in both directions, and noisy ones lower it on photographs,
+# as the paper says. But blur and geometry do not fool our Mahalanobis, because there is little
+# left to fool: it accepts most of the clean photographs, so its FPR cannot even double. The
+# paper's may have been catching the grain of an aliased resize, which a blur removes. Our sets
+# have no such grain; see [Six detectors](six_detectors.ipynb).
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="corrupted_inputs"))

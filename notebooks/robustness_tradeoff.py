@@ -221,7 +221,10 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **path)
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# The trade-off held. Adversarial training cuts the attack's success for every detector, mixes the
+# ID and OOD features, and makes the detectors that read the logits far worse on clean inputs.
+# Mahalanobis loses least. But our robust network is also much less accurate than our natural one,
+# and these runs cannot say how much of the price is for robustness, and how much for that.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
@@ -253,7 +256,9 @@ remedies(experiments.run, lab)
 remedies(lambda name: experiments.against_paper(name).query("source != 'Paper'"))
 
 # %% [markdown]
-# EASE
+# **It does not, at our scale.** The two robust networks are alike in clean FPR and in OW-TSR. They
+# were fine-tuned only briefly, from a network that can barely tell clean outliers from ID data, so
+# a longer training may come out otherwise.
 #
 # ## Break it
 #

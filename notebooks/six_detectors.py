@@ -220,7 +220,12 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 # %% [markdown]
 # ## What held
 #
-# CONCLUSION
+# The paper's broad message held: a detector's FPR depends heavily on the OOD set and on the
+# network, and the detectors that use the classifier beat those that do not. Its ranking did not.
+# Mahalanobis, its best on photographs of objects, is the worst of those four for us; the next
+# section finds a likely reason. Nor is noise always easy: our briefly fine-tuned Agnostophobia and
+# Outlier Exposure accept much of it. Tiny-ImageNet makes both detectors worse, but Mahalanobis
+# starts so high that it has little room to rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))

@@ -194,8 +194,8 @@ plots.show(
 #
 # Both claims held, with a far smaller network and a shorter attack. From photographs, the attack
 # gets nearly every image past every detector, and into the class of its choice. Only noise
-# resists, and only against the detectors that see low-level statistics: it starts further from the
-# ID data than the budget can carry it.
+# resists, and only against Mahalanobis and the autoencoder: to them it starts further from the ID
+# data than the budget can carry it.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))

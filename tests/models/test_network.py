@@ -14,6 +14,7 @@ SMALL = {
     "vgg16": ({}, (3, 32, 32)),
     "wide-resnet": ({"depth": 10, "width": 1}, (3, 64, 64)),
     "densenet": ({"depth": 10, "growth": 4}, (3, 64, 64)),
+    "salamon-cnn": ({}, (1, 128, 128)),
     "audio-cnn": ({}, (1, 64, 128)),
 }
 

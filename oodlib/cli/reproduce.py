@@ -127,9 +127,8 @@ def run(arguments: argparse.Namespace) -> None:
         with ExitStack() as stack:
             if arguments.scheduler:
                 client = stack.enter_context(cluster.connect(arguments.scheduler))
-            for (
-                name
-            ) in to_fetch:  # first, as a failure should come early and a worker may be offline
+            # Download first: a failure should come early, and a worker may be offline.
+            for name in to_fetch:
                 downloads.fetch(name)
             for job in [job for job in left if survey[job]["downloads"] and not force]:
                 if jobs.is_done(job, labs.of(job), out):

@@ -1,14 +1,11 @@
 """The detector file: safetensors, with a JSON description in the header. No pickle."""
 
-import hashlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
-import torch
 from torch import Tensor, nn
 
 from oodlib import _devices, _files
@@ -18,22 +15,11 @@ from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
 from oodlib.models.network import Network, wrap
-from oodlib.models.saving import describe, restore
+from oodlib.models.saving import describe, fingerprint, restore
 
 FORMAT, VERSION = "oodlib-detector", 1
 KINDS = (MaxSoftmax, Energy, ODIN, Dustbin, Mahalanobis, KNN, Autoencoder, DeepSVDD)
 UNSAVED = ("model", "device", "_copy")
-
-
-def _fingerprint(tensors: Mapping[str, object], text: str = "") -> str:
-    digest = hashlib.sha256(text.encode())
-    for name in sorted(tensors):
-        if isinstance(tensor := tensors[name], Tensor):
-            digest.update(f"{name} {tuple(tensor.shape)} {tensor.dtype}".encode())
-            digest.update(
-                tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
-            )
-    return digest.hexdigest()
 
 
 def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> dict[str, Any]:
@@ -72,12 +58,12 @@ def save(detector: Detector, path: str | Path) -> None:
         "detector": type(detector).__name__,
         "built_in": type(detector) in KINDS,
         "network": describe(model) if isinstance(model, Network) else None,
-        "fingerprint": _fingerprint(weights),
+        "fingerprint": fingerprint(weights),
         "state": {name: _encode(name, value, tensors) for name, value in attributes.items()},
     }
     tensors = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
     text = json.dumps(description)
-    header = {"oodlib": text, "checksum": _fingerprint(tensors, text)}
+    header = {"oodlib": text, "checksum": fingerprint(tensors, text)}
     with _files.atomically(Path(path)) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, header))
 
@@ -110,7 +96,7 @@ def load(
             raise ValueError("it was not written by Detector.save")
         if description["version"] > VERSION:
             raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
-        if header.get("checksum") != _fingerprint(tensors, header["oodlib"]):
+        if header.get("checksum") != fingerprint(tensors, header["oodlib"]):
             raise ValueError("it is damaged, as its checksum does not match")
         detector = _restore(description, tensors, model, kind)
     except (
@@ -153,10 +139,10 @@ def _restore(
         if not isinstance(model, nn.Module):
             raise ValueError(f"model must be a torch.nn.Module, not {type(model).__name__}")
         if (statistics := detector.preprocessing.get("normalization")) and (
-            _fingerprint(model.state_dict()) != description["fingerprint"]
+            fingerprint(model.state_dict()) != description["fingerprint"]
         ):
             model = wrap(model, **statistics)
-        if _fingerprint(model.state_dict()) != description["fingerprint"]:
+        if fingerprint(model.state_dict()) != description["fingerprint"]:
             raise ValueError("it was saved with another model, as the weights differ")
         detector.model = model
     elif description["network"]:

@@ -2,7 +2,8 @@
 
 An entry's key covers its own settings, its data and its code, and nothing else. Entries appear
 whole or not at all, a damaged one is computed again, and a lock makes a second process wait for
-the first instead of repeating its work. Deleting the store is always safe.
+the first instead of repeating its work. A training that is killed on the way to an entry goes on
+from its last whole epoch. Deleting the store is always safe.
 """
 
 import dataclasses
@@ -21,7 +22,7 @@ from torch import nn
 from oodlib import _devices, _files, models, training
 from oodlib.data.samples import Samples
 from oodlib.experiments import code
-from oodlib.models.saving import describe
+from oodlib.models.saving import describe, fingerprint
 from oodlib.training import checkpoints
 
 T = TypeVar("T")
@@ -43,10 +44,7 @@ def _plain(value: Any, modules: set[str]) -> Any:
     if isinstance(value, Samples):
         return value.fingerprint()
     if type(value) is models.Network:
-        weights = hashlib.sha256()
-        for tensor in value.state_dict().values():
-            weights.update(tensor.cpu().contiguous().numpy().tobytes())
-        return _plain(describe(value), modules), weights.hexdigest()
+        return _plain(describe(value), modules), fingerprint(value.state_dict())
     if dataclasses.is_dataclass(value) and type(value).__module__ in code.SOURCES:
         modules.add(type(value).__module__)
         values = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
@@ -74,14 +72,17 @@ def remember(
 ) -> T:
     """The stored result of `compute`, which depends on `ingredients` and on `modules` alone."""
     if (path := _path(name, ingredients, modules)) is None:
-        return compute()
+        with checkpoints.kept_in(None):
+            return compute()
     with ExitStack() as lock:
         with suppress(OSError):  # a store that cannot be written is reported below
             path.parent.mkdir(parents=True, exist_ok=True)
             lock.enter_context(FileLock(f"{path}.lock"))
         with suppress(OSError, ValueError):  # absent or damaged
             return load(path)
-        result = compute()
+        writable = os.access(path.parent, os.W_OK)
+        with checkpoints.kept_in(path.with_suffix(".checkpoints") if writable else None):
+            result = compute()
         try:
             with _files.atomically(path) as scratch:
                 save(result, scratch)
@@ -101,22 +102,17 @@ def train(
     seed: int,
     device: _devices.Device,
 ) -> nn.Module:
-    """`training.train`, done once. If it is killed, it goes on from its last whole epoch."""
+    """`training.train`, done once."""
     device = _devices.choose(device)
-    entry = (model, samples, objective, recipe, seed, device.type), {training.train.__module__}
-
-    def compute() -> nn.Module:
-        path = _path("checkpoint.pt", *entry)
-        path = path if path and os.access(path.parent, os.W_OK) else None
-        options: dict = {"objective": objective, "recipe": recipe, "seed": seed, "device": device}
-        try:
-            return training.train(model, samples, **options, checkpoint=path)
-        except checkpoints.Unusable:
-            assert path
-            path.unlink()
-            return training.train(model, samples, **options, checkpoint=path)
-
-    return remember("model.safetensors", *entry, compute, models.save, models.load)
+    options: dict = {"objective": objective, "recipe": recipe, "seed": seed, "device": device}
+    return remember(
+        "model.safetensors",
+        (model, samples, objective, recipe, seed, device.type),
+        {training.train.__module__},
+        lambda: training.train(model, samples, **options),
+        models.save,
+        models.load,
+    )
 
 
 def table(

@@ -1,17 +1,32 @@
 """The model file: safetensors weights, with a JSON description in their header. No pickle."""
 
+import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from oodlib import _devices, _files
 from oodlib.models.network import Network
 
 FORMAT, VERSION = "oodlib-model", 1
 BUILT_FROM = ("architecture", "num_classes", "options", "dustbin")
+
+
+def fingerprint(tensors: Mapping[str, object], text: str = "") -> str:
+    """A hash of some named tensors, such as a ``state_dict``, and of `text`."""
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(tensors):
+        if isinstance(tensor := tensors[name], Tensor):
+            digest.update(f"{name} {tuple(tensor.shape)} {tensor.dtype}".encode())
+            digest.update(
+                tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
+            )
+    return digest.hexdigest()
 
 
 def describe(model: Network) -> dict:

@@ -1,25 +1,77 @@
 """A training's state between two epochs, kept in a file so that it can go on after being killed."""
 
+import hashlib
 import pickle
+import shutil
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 
 from oodlib import _files
+from oodlib.data.samples import Samples
+from oodlib.models.saving import fingerprint
+from oodlib.training.objectives import Objective
 
 FORMAT, VERSION = "oodlib-checkpoint", 1
 PAUSE = 2.0  # seconds: an epoch that is shorter is cheaper to repeat than to save
+_folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
+
+
+@contextmanager
+def kept_in(folder: Path | None) -> Iterator[None]:
+    """Give each training in the block a checkpoint in `folder`, which goes when the block is done.
+
+    Until then a finished training stays there too, so a fit in two stages repeats neither.
+    """
+    token = _folder.set(folder)
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+    if folder:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def wanted(path: str | Path | None) -> bool:
+    """Whether a training that was given `path` keeps a checkpoint."""
+    return path is not None or _folder.get() is not None
+
+
+def _described(value: object) -> object:
+    """Something whose repr changes with `value`, and not with its place in memory."""
+    if isinstance(value, Samples):
+        return value.fingerprint()
+    if isinstance(value, Tensor):
+        return fingerprint({"": value})
+    if isinstance(value, nn.Module):
+        return fingerprint(value.state_dict(), str(value))
+    if isinstance(value, Objective):
+        return type(value).__name__, [_described(field) for field in vars(value).values()]
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else type(value).__name__
 
 
 class Checkpoint:
-    """The file at `path`, for one `run`. Each of `parts` has a ``state_dict``, as a model does."""
+    """One training's file: `path`, or else one in the folder of `kept_in`.
 
-    def __init__(self, path: Path, run: str, parts: Sequence[Any]) -> None:
-        self.path, self.parts, self.saved_at = path, parts, time.monotonic()
+    Args:
+        path: The file, if the caller named one.
+        ingredients: All that the training depends on. A file with others is not used.
+        parts: What to keep. Each has a ``state_dict``, as a model does.
+    """
+
+    def __init__(self, path: str | Path | None, ingredients: tuple, parts: Sequence[Any]) -> None:
+        run = hashlib.sha256(repr(_described(ingredients)).encode()).hexdigest()[:24]
+        self.named, self.parts, self.saved_at = path is not None, parts, time.monotonic()
+        self.path = Path(_folder.get() or "", f"{run}.pt") if path is None else Path(path)
         self.header = {"format": FORMAT, "version": VERSION, "run": run}
 
     def restore(self) -> int:
@@ -31,28 +83,30 @@ class Checkpoint:
             if saved["header"] != self.header:
                 raise ValueError("it belongs to another training")
         except (ValueError, LookupError, TypeError, RuntimeError, EOFError, OSError) as error:
-            raise self._unusable(error) from error
-        except pickle.UnpicklingError as error:
-            raise self._unusable("it is not a checkpoint") from error
+            return self._unusable(error)
+        except pickle.UnpicklingError:
+            return self._unusable("it is not a checkpoint")
         for part, state in zip(self.parts, saved["states"], strict=True):
             part.load_state_dict(state)
         return saved["step"]
 
-    def save(self, step: int) -> None:
+    def _unusable(self, cause: object) -> int:
+        """A file of ours is simply replaced. One that the caller named may be worth something."""
+        if self.named:
+            raise ValueError(
+                f"Cannot go on from {self.path}: {cause}. Name another checkpoint file."
+            )
+        return 0
+
+    def save(self, step: int, *, last: bool) -> None:
         """Keep the state after `step` steps. A full disk does not stop the training."""
-        if time.monotonic() - self.saved_at < PAUSE:
-            return
-        states = [part.state_dict() for part in self.parts]
-        try:
-            with _files.atomically(self.path) as scratch, scratch.open("wb") as file:
-                torch.save({"header": self.header, "step": step, "states": states}, file)
-        except (OSError, RuntimeError) as error:
-            warnings.warn(f"Could not write the checkpoint {self.path}: {error}", stacklevel=2)
-        self.saved_at = time.monotonic()
-
-    def _unusable(self, cause: object) -> "Unusable":
-        return Unusable(f"Cannot go on from {self.path}: {cause}. Name another checkpoint file.")
-
-
-class Unusable(ValueError):
-    """The file is damaged, or is not this training's checkpoint."""
+        if last and self.named:
+            self.path.unlink(missing_ok=True)
+        elif time.monotonic() - self.saved_at >= PAUSE:
+            states = [part.state_dict() for part in self.parts]
+            try:
+                with _files.atomically(self.path) as scratch, scratch.open("wb") as file:
+                    torch.save({"header": self.header, "step": step, "states": states}, file)
+            except (OSError, RuntimeError) as error:
+                warnings.warn(f"Could not write the checkpoint {self.path}: {error}", stacklevel=2)
+            self.saved_at = time.monotonic()

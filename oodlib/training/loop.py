@@ -15,8 +15,8 @@ from oodlib import _checks, _devices
 from oodlib.data.samples import Samples
 from oodlib.models.inference import batch_size, call, prepare
 from oodlib.models.network import Network
+from oodlib.training import checkpoints
 from oodlib.training.batches import shrunk, stream
-from oodlib.training.checkpoints import Checkpoint
 from oodlib.training.objectives import Batch, Objective, Plain
 from oodlib.training.recipes import Recipe, default_recipe
 
@@ -78,9 +78,9 @@ def train(
             raise ValueError(f"Training diverged by step {step}: lower the learning rate.")
 
     done, kept = 0, None
-    if checkpoint is not None:
-        run = repr((recipe, seed, type(objective).__name__, samples.fingerprint(), str(model)))
-        kept = Checkpoint(Path(checkpoint), run, [model, *optimizers, scaler])
+    if checkpoints.wanted(checkpoint):
+        ingredients = model, samples, objective, repr(recipe), seed
+        kept = checkpoints.Checkpoint(checkpoint, ingredients, [model, *optimizers, scaler])
         done = kept.restore()
     batches = _batches(samples, objective, recipe, device, seed, done)
     per_epoch = replace(recipe, epochs=1).steps(len(samples))
@@ -94,10 +94,8 @@ def train(
                 for step in range(first, min(first + per_epoch, steps)):
                     learn(next(batches), step)
                     bar.update()
-            if kept and step + 1 < steps:
-                kept.save(step + 1)
-    if kept:
-        kept.path.unlink(missing_ok=True)
+            if kept:
+                kept.save(step + 1, last=step + 1 == steps)
     if isinstance(model, Network):
         model.input_shape = tuple(samples.inputs.shape[1:])
     return model.cpu().eval()

@@ -78,7 +78,7 @@ def test_a_header_that_we_do_not_understand_is_refused(change, cause, path):
     with safetensors.safe_open(path, "pt") as file:
         text = json.dumps(json.loads(file.metadata()["oodlib"]) | change)
     tensors = safetensors.torch.load(path.read_bytes())
-    header = {"oodlib": text, "checksum": saving._fingerprint(tensors, text)}
+    header = {"oodlib": text, "checksum": saving.fingerprint(tensors, text)}
     edited = path.with_name("edited")
     edited.write_bytes(safetensors.torch.save(tensors, header))
     with pytest.raises(ValueError, match=cause):

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from oodlib import _files, models, training
-from oodlib.experiments import store
-from oodlib.training import checkpoints
+from oodlib import _files, data, models, training
+from oodlib.experiments import methods, store
+from oodlib.training import checkpoints, unsupervised
 
 RECIPE = training.Recipe(epochs=3.5, batch_size=8, optimizer="muon", small_start=((0.8, 0.5),))
 
@@ -13,16 +13,25 @@ RECIPE = training.Recipe(epochs=3.5, batch_size=8, optimizer="muon", small_start
 @pytest.fixture
 def fragile(monkeypatch):
     """Counts the steps, and stops the training at step number `fatal`."""
-    state, loss = {"steps": 0, "fatal": None}, training.Plain.loss
+    state = {"steps": 0, "fatal": None}
 
-    def counted(self, model, batch):
-        state["steps"] += 1
-        if state["steps"] == state["fatal"]:
-            raise KeyboardInterrupt
-        return loss(self, model, batch) * (1 + torch.rand(()))  # as random as dropout
+    def counting(loss):
+        def counted(self, model, batch):
+            state["steps"] += 1
+            if state["steps"] == state["fatal"]:
+                raise KeyboardInterrupt
+            return loss(self, model, batch) * (1 + torch.rand(()))  # as random as dropout
+
+        return counted
 
     monkeypatch.setattr(checkpoints, "PAUSE", 0)
-    monkeypatch.setattr(training.Plain, "loss", counted)
+    for kind in (
+        training.Plain,
+        training.Uniform,
+        unsupervised.Reconstruction,
+        unsupervised.OneClass,
+    ):
+        monkeypatch.setattr(kind, "loss", counting(kind.loss))
     return state
 
 
@@ -55,12 +64,52 @@ def test_a_damaged_checkpoint_in_the_store_is_replaced(problem, fragile):
     assert fragile["steps"] == 5 + 7
 
 
-def test_another_file_is_refused_and_kept(problem, fragile):
+@pytest.mark.parametrize(
+    "name, options, fatal, repeated",
+    [
+        ("autoencoder", {}, 4, 4),
+        ("deep-svdd", {"pretrain_epochs": 2, "width": 2}, 3, 2 + 6),
+        ("deep-svdd", {"pretrain_epochs": 2, "width": 2}, 4 + 5, 2),
+    ],
+)
+def test_a_killed_detector_goes_on_to_the_same_scores(
+    problem, fragile, name, options, fatal, repeated
+):
+    model, samples = problem
+    options = options | {"epochs": 3, "batch_size": 8}  # two steps an epoch
+
+    def fit():
+        return methods.fit(name, model, samples, samples, None, options=options, device="cpu")
+
+    whole = methods.find(name).kind(**options, device="cpu").fit(samples.inputs)
+    fragile.update(steps=0, fatal=fatal)
+    with pytest.raises(KeyboardInterrupt):
+        fit()
+    fragile.update(steps=0, fatal=None)
+    assert torch.equal(fit().score(samples.inputs), whole.score(samples.inputs))
+    assert fragile["steps"] == repeated and not list(_files.cache_folder().rglob("*.pt"))
+
+
+def test_a_named_file_serves_only_its_own_training(problem, fragile):
+    model, samples = problem
+    outliers = 255 - samples.inputs
+    usual = {"model": model, "samples": samples, "objective": training.Uniform(outliers)}
+    usual |= {"recipe": RECIPE, "checkpoint": "run.pt"}
     fragile["fatal"] = 5
     with pytest.raises(KeyboardInterrupt):
-        training.train(*problem, recipe=RECIPE, checkpoint="run.pt")
+        training.train(**usual)
     Path("notes.txt").write_text("mine")
-    for name, cause in (("run.pt", "another training"), ("notes.txt", "notes.txt")):
-        with pytest.raises(ValueError, match=cause):
-            training.train(*problem, recipe=RECIPE, seed=1, checkpoint=name)
-        assert Path(name).exists()
+    for change in (
+        {"checkpoint": "notes.txt"},
+        {"seed": 1},
+        {"epochs": 4},
+        {"model": models.build("fastnet", 10, widths=(24, 8, 8), seed=1)},
+        {"samples": data.Samples(outliers, samples.labels)},
+        {"objective": training.Uniform(outliers // 2)},
+        {"objective": training.Uniform(outliers, weight=2)},
+    ):
+        with pytest.raises(ValueError, match="Cannot go on from"):
+            training.train(**usual | change)
+    assert Path("notes.txt").read_text() == "mine"
+    training.train(**usual)
+    assert fragile["steps"] == 5 + 3 and not Path("run.pt").exists()

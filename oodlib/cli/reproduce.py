@@ -47,13 +47,13 @@ def _survey(planned: list["Job"], labs: "Labs", arguments: argparse.Namespace) -
     for job in planned:
         lab, out = labs.of(job), arguments.out
         done = not arguments.force and jobs.is_done(job, lab, out)
-        minutes = forecast.seconds(job.experiment, lab) / 60
+        minutes = forecast.seconds(job.experiment, lab, done=done) / 60
         found[job] = {
             "experiment": job.experiment,
             "task": lab.task_name,
             "seed": job.seed,
             "status": "kept" if done else "to do",
-            "minutes": 0.0 if done else round(minutes, 1),
+            "minutes": round(minutes, 1),
             "downloads": jobs.to_download(job, lab),
             "record": str(records.path_of(job.experiment, lab, out)),
         }
@@ -74,40 +74,6 @@ def _announce(survey: list[dict]) -> list[str]:
         time = _duration(sum(row["minutes"] for row in left))
         note(f"Time: roughly {time} on this machine alone, less whatever is in the store.")
     return sets
-
-
-def _print_results(survey: dict["Job", dict], arguments: argparse.Namespace) -> None:
-    """Each of the papers' results that --only names: ours for each task, then the paper's."""
-    import pandas as pd
-
-    from oodlib.experiments import paper_results, profiles, published, records
-    from oodlib.plots import layouts
-    from oodlib.plots.vocabulary import title
-
-    studies, everything = profiles.load(arguments.profile).studies, []
-    for name in dict.fromkeys(n for n in arguments.only if n in paper_results.RESULTS):
-        result = paper_results.RESULTS[name]
-        tables: dict[tuple[str, str], list[records.Record]] = {}
-        for job, row in survey.items():
-            if result.needs(job.experiment, job.task, list(studies[job.study])):
-                tables.setdefault((job.study, job.task), []).append(
-                    records.read(Path(row["record"]))
-                )
-        for (study, task), found in tables.items():
-            seeds = f"mean of {len(found)} seeds" if len(found) > 1 else "one seed"
-            views = [("this run", pd.concat([r.table for r in found]), f" ({seeds})")]
-            paper = published.published(result.experiment, study)
-            if len(paper) and len(paper := paper[paper["task"] == (result.task or task)]):
-                views.append(("paper", paper, ""))
-            for source, table, remark in views:
-                lines, used = layouts.laid_out(result, table), table["task"].iloc[0]
-                everything += [{"result": name, "source": source, "task": used} | x for x in lines]
-                if not arguments.json:
-                    print(f"\n{name}: {result.title}. {title(used)}, {source}{remark}.")
-                    print(*filter(None, [layouts.legend(result)]), end="\n")
-                    print_table(lines, as_json=False)
-    if arguments.json:
-        print_table(everything, as_json=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -141,7 +107,11 @@ def run(arguments: argparse.Namespace) -> None:
             for job in finished:
                 survey[job]["status"] = "written"
 
-    if not arguments.dry_run and paper_results.RESULTS.keys() & set(arguments.only):
-        return _print_results(survey, arguments)
+    named = [name for name in dict.fromkeys(arguments.only) if name in paper_results.RESULTS]
+    if named and not arguments.dry_run:
+        from oodlib.cli.results import print_results
+
+        written = {job: Path(row["record"]) for job, row in survey.items()}
+        return print_results(named, written, as_json=arguments.json)
     columns += ["downloads"] * (arguments.dry_run and arguments.json)
     print_table([{c: row[c] for c in columns} for row in survey.values()], as_json=arguments.json)

@@ -24,23 +24,30 @@ ATTACKS = ("attack", "robust-attack", "tradeoff", "attacked-outliers")
 TUNING = 100  # passes for each tuning sample
 UNKNOWN_SIZE, BUILT_IN_SIZE = 50_000, 3000  # training samples of a set that we have not counted
 LOADING = 3.0  # seconds a job
+QUICK = 0.05  # seconds a step
 
 
 @cache
 def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) -> float:
-    """A third of a training step, for one input."""
-    model, times = build_network(network, 10, 0).to(device).train(), []
-    x = prepare(torch.zeros(8 if device.type == "cpu" else 128, *shape), device)
+    """A third of a training step, for one input, in the largest batch that is quick to time."""
+    model = build_network(network, 10, 0).to(device).train()
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     fast = _devices.has_fast_bfloat16(device)
+
+    def step(x: torch.Tensor) -> float:
+        started = time.perf_counter()
+        with torch.autocast(device.type, torch.bfloat16, enabled=fast):
+            loss = model(x).sum()
+        loss.backward()
+        torch.zeros((), device=device).item()  # wait for a GPU to finish
+        return time.perf_counter() - started
+
     with _devices.seeded(0, device), torch.enable_grad():
-        for _ in range(3):
-            started = time.perf_counter()
-            with torch.autocast(device.type, torch.bfloat16, enabled=fast):
-                loss = model(x).sum()
-            loss.backward()
-            torch.zeros((), device=device).item()  # wait for a GPU to finish
-            times.append(time.perf_counter() - started)
-    return min(times) / len(x) / TRAINING
+        for count in (8, 32, 128):
+            x = prepare(torch.zeros(count, *shape), device)
+            if (seconds := min(step(x) for _ in range(3))) > QUICK:
+                break
+    return seconds / count / TRAINING
 
 
 @cache
@@ -112,10 +119,10 @@ class Forecast:
     def __init__(self) -> None:
         self.counted: set[object] = set()
 
-    def seconds(self, name: str, lab: Lab) -> float:
+    def seconds(self, name: str, lab: Lab, *, done: bool = False) -> float:
         s = lab.settings
         if lab.study == "moons":
-            return LOADING
+            return 0.0 if done else LOADING
         network = s.second_network if name == "architecture" else s.network
         shape = (
             (1, 128 if s.paper_sound else 64, 128) if lab.study == "sound" else (3, s.size, s.size)
@@ -125,6 +132,8 @@ class Forecast:
             for key, count in _work(name, lab, part):
                 passes += count * ((lab.task_name, s.seed, key) not in self.counted)
                 self.counted.add((lab.task_name, s.seed, key))
+        if done:
+            return 0.0
         try:
             return LOADING + passes * _pass_seconds(network, shape, _devices.choose(s.device))
         except RuntimeError:  # the task's inputs have another shape: vectors, say

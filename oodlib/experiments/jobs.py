@@ -31,12 +31,14 @@ class Labs:
         self.device = device
         self.last: tuple[tuple, Lab] | None = None
 
-    def of(self, job: Job) -> Lab:
-        key = job.profile, job.study, job.task, job.seed
-        if self.last is None or self.last[0] != key:
-            given = {"task": job.task, "seed": job.seed, "device": self.device}
-            self.last = key, open_lab(job.study, job.profile, given)
+    def open(self, profile: str, study: str, task: str, seed: int) -> Lab:
+        if self.last is None or self.last[0] != (profile, study, task, seed):
+            given = {"task": task, "seed": seed, "device": self.device}
+            self.last = (profile, study, task, seed), open_lab(study, profile, given)
         return self.last[1]
+
+    def of(self, job: Job) -> Lab:
+        return self.open(job.profile, job.study, job.task, job.seed)
 
 
 def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) -> list[Job]:
@@ -63,7 +65,7 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
             if names and study != "moons" and not loading.available(loading.or_stand_in(task)):
                 absent.append(task)
             elif names:
-                listed = labs.of(Job("", profile, study, task, seed)).settings.only or names
+                listed = labs.open(profile, study, task, seed).settings.only or names
                 names = [name for name in names if find(name) in map(find, listed)]
                 names = [name for name in names if seed == 0 or not find(name).once]
                 jobs += [Job(name, profile, study, task, seed) for name in names]

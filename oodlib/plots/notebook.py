@@ -76,8 +76,10 @@ def describe_records(table: pd.DataFrame) -> None:
     for source, rows in table.groupby("source", sort=False) if len(table) else ():
         if source != "Paper":
             pairs = {pair for note in rows["note"].unique() for pair in note.split()}
-            seeds = rows["seed"].nunique()
+            counts = rows.groupby("task", sort=False)["seed"].nunique()
+            seeds = {task: "one seed" if n == 1 else f"{n} seeds" for task, n in counts.items()}
+            each = ", ".join(f"{text} on {title(task)}" for task, text in seeds.items())
             say(
-                f"{source}: {'one seed, so provisional' if seeds == 1 else f'{seeds} seeds'}."
+                f"{source}: {each if counts.nunique() > 1 else next(iter(seeds.values()))}."
                 + substitutions(dict(pair.split(">") for pair in sorted(pairs)))
             )

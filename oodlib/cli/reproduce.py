@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oodlib import _checks, _files
-from oodlib.cli import options
+from oodlib.cli import memory, options
 from oodlib.cli.output import note, print_table
 
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ def run(arguments: argparse.Namespace) -> None:
                 finished = jobs.run_here(left, labs, out, force, note)
             for job in finished:
                 survey[job]["status"] = "written"
+                memory.release_freed_blocks()
 
     named = [name for name in dict.fromkeys(arguments.only) if name in paper_results.RESULTS]
     if named and not arguments.dry_run:

@@ -136,7 +136,7 @@ plots.show(
 # candidate. Our recorded runs fine-tune a small network, on reduced copies of the sets (see
 # [Data](../book/data.md)), and add the vanilla network and noise for comparison.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("calibration")
 plots.describe_records(recorded)
 plots.show(

@@ -177,7 +177,7 @@ plots.table(means(results), summary, by="strategy")
 # keeps 4,000 outliers, the last one skips a quarter of the pool, and the judging set is a
 # collection of textures. Small figures give the range over seeds.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("composition")
 plots.describe_records(recorded)
 plots.show(
@@ -186,7 +186,7 @@ plots.show(
 )
 plots.table(means(recorded), summary, by="strategy")
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(means(recorded), "source_share", rows="strategy", columns="outliers"),
     "Where each rule found its outliers, averaged over the pools.",
@@ -195,27 +195,40 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# **Greedy coverage lost.** It reaches by far the highest CR, yet on average its A-CNN accepts the
-# most OOD images, and on the textures it is far behind. A plain random mix is as good as any rule
-# on the sets left out, and the best on the textures. So `oodlib` exports no function for composing
-# a set.
+# **On real images, greedy coverage lost**, whatever it did on the easy digits. It reaches by far
+# the highest CR, yet on average its A-CNN accepts the most OOD images, and on the textures it is
+# far behind. The paper's best single set and a plain random mix are as good as any rule. So
+# `oodlib` exports no function for composing a set.
 #
 # The obvious suspect is that greedy coverage takes outliers which look like ID data. It does, but
-# that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass
-# for ID, do better.
+# that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass for
+# ID, do better.
 #
-# The cause is *where* it looks. Most OOD images excite the network's features only weakly, so they
+# The cause is *where* it looks. Many OOD images excite the network's features only weakly, so they
 # crowd together at short feature vectors and share the same few neighbours. A handful of outliers
-# covers those, and the rule then spends its budget on rare outliers with long vectors. But the
-# crowd is where unseen OOD images land too. CR counts the ID samples that are guarded, and not how
-# much OOD data comes their way. The lines below let you check this on your own run.
+# covers those, and the rule then spends its budget on outliers with long vectors. But the crowd is
+# where unseen OOD images land too. CR counts the ID samples that are guarded, and not how much OOD
+# data comes their way.
+#
+# We can test that. Swap each greedy outlier for its *twin*: the sample of the pool whose feature
+# vector is next in length, whatever it shows. If length is the cause, the twins will lose too. We
+# ran this once on CIFAR-10, with seed 1 and without the Intel scenes. The twins had a CR close to
+# the random mix's, and did as badly as greedy coverage, on the scenes and on the textures. Here is
+# the same test on your own run.
 
 # %%
+lengths = features.norm(dim=1)
+by_length = lengths.argsort()
+choices["twins"] = by_length[by_length.argsort()[choices["greedy"]] - 1]
+
 unseen = models.features(vanilla, lab.test_sets[left_out].inputs, device=settings.device)
-groups = {"ID data": id_features, f"Unseen {left_out}": unseen}
-groups |= {f"Chosen by {rule}": features[choices[rule]] for rule in ["random", "greedy"]}
-for label, found in groups.items():
-    plots.say(f"{label}: mean feature length {found.norm(dim=1).mean():.1f}.")
+plots.say(f"Unseen {left_out}: mean feature length {unseen.norm(dim=1).mean():.1f}.")
+for rule in ["random", "greedy", "twins"]:
+    chosen = choices[rule]
+    plots.say(
+        f"{rule.capitalize()}: mean length {lengths[chosen].mean():.1f}, "
+        f"CR {measure(chosen).cr:.1%}, FPR {fpr(chosen):.1%}."
+    )
 
 # %% [markdown]
 # ## Break it

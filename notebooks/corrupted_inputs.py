@@ -128,12 +128,12 @@ plots.show(
 # of Mahalanobis on VOC12 and ImageNet about fivefold. Here are its clean figures, from Table 1,
 # and our recorded runs on reduced copies of the sets (see [Data](../book/data.md)).
 
-# %%
+# %% tags=["hide-input"]
 clean = experiments.against_paper("detection").query("source == 'Paper' and task == 'cifar10'")
 clean = clean[clean["detector"].isin(["odin", "mahalanobis"])]
 plots.table(clean, "fpr", by="detector", across="ood_set")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("corruption")
 plots.describe_records(recorded)
 plots.show(
@@ -141,7 +141,7 @@ plots.show(
     "Each group's mean FPR in the recorded runs. A clean FPR above 20% cannot rise fivefold.",
 )
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(recorded, "fpr_change", rows="corruption", split="detector"),
     "The change in FPR under each corruption, in the recorded runs.",

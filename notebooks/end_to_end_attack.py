@@ -167,7 +167,7 @@ plots.show(
 # network, on reduced copies of the sets (see [Data](../book/data.md)). A shorter attack can only
 # understate the danger.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("attack")
 plots.describe_records(recorded)
 plots.show(
@@ -175,14 +175,14 @@ plots.show(
     "OW-TSR in Table 3 of the paper, beside the recorded runs.",
 )
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(recorded, "attacked_fpr", rows="detector"),
     "FPR under attack in Table 3, beside the recorded runs.",
 )
 plots.table(recorded, means, by="detector")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("strength")
 plots.show(
     plots.lines(recorded, "ow_tsr", x="epsilon", by="detector", log=True),
@@ -229,10 +229,10 @@ plots.show(
 )
 
 # %% [markdown]
-# In our records, **no set holds out longer for being more protective.** Every A-CNN is beaten
-# nearly always at half the usual budget, where black-box FGS still fails more often than not. If
-# anything, the network trained on noise lasts longest. A dustbin is one more output with a
-# gradient, and the attacker steers around it.
+# In our records, **no set holds out longer for being more protective.** At 4/255, half the usual
+# budget, the white-box attack beats every A-CNN nearly always, while each still withstands most of
+# the black-box examples. If anything, the network trained on noise lasts longest. A dustbin is one
+# more output with a gradient, and the attacker steers around it.
 #
 # ## Break it
 #

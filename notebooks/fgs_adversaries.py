@@ -126,7 +126,7 @@ plots.show(
 # reduced copies of the sets (see [Data](../book/data.md)), and take "most" and "least" from their
 # own ranking.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("fgs")
 plots.describe_records(recorded)
 plots.show(
@@ -134,7 +134,7 @@ plots.show(
     "Error against α: Fig. 5a and 5c of the paper beside the recorded runs.",
 )
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.lines(recorded, "cd", x="alpha", by="series"),
     "Coverage distance against α: Fig. 5b and 5d. Compare shapes only, as CD depends on the "

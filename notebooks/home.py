@@ -27,8 +27,9 @@ rejection, attack = (
 )
 plots.show(
     plots.story(rejection.query("ood_set == ''"), attack.query("ood_set == ''")),
-    "Our runs on CIFAR-10. Left: one network, taught to reject five different sets. Right: six "
-    "detectors, before and after a change too small to see. All keep 95% of CIFAR-10.",
+    "Our runs on CIFAR-10, keeping 95% of its images. Left: five networks, each taught to reject "
+    "one set (C100* is part of CIFAR-100, and GTSRB-10 is traffic signs). Right: six detectors, "
+    "before and after a change too small to see.",
 )
 plots.say(plots.tally(experiments.verdicts()))
 

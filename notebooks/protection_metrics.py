@@ -159,7 +159,7 @@ plots.table(sweep, ["cr_order", "cd_order"], by="k")
 # much smaller than the paper's VGG-16. Compare the order within a panel, not the values between
 # panels: CR depends on $N$ and $M$, and CD on the network.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("protection")
 plots.describe_records(recorded)
 plots.show(plots.bubbles(recorded), "Fig. 2 of the paper beside the recorded runs.")
@@ -168,7 +168,7 @@ plots.show(plots.bubbles(recorded), "Fig. 2 of the paper beside the recorded run
 # We have no values for the paper's Fig. 3, which claims that the order hardly depends on $k$.
 # These are ours.
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.lines(
         experiments.against_paper("sensitivity"), ["cr", "cd"], x="k", by="outliers", log=True
@@ -180,9 +180,12 @@ plots.show(
 # ## What held
 #
 # The coarse order held: varied photographs or sounds at the top, narrow sets below them, and noise
-# last, whatever $k$ is. The fine order did not. For CIFAR-10, C100\* and Tiny-ImageNet are so
-# nearly equal on all three metrics that the first place is a toss-up, and it went to
-# Tiny-ImageNet. The next chapter shows that the two are not equally good to train on.
+# last, whatever $k$ is. The fine order did not. For CIFAR-10, C100\* and Tiny-ImageNet are nearly
+# equal on all three metrics, and change places from seed to seed. On average C100\* has the higher
+# $P$, but by less than 2%. So CD decides, and picks Tiny-ImageNet.
+#
+# That one toss-up is why A2 fails on CIFAR-10, and in the next chapters A6, A9 and A12 too: the two
+# sets are not equally good to train on.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))

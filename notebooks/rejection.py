@@ -147,7 +147,7 @@ plots.table(
 # reduced copies of the sets (see [Data](../book/data.md)). The ten traffic signs that stand in for
 # SVHN are a far easier task, and leave little room for one outlier set to beat another.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("rejection")
 plots.describe_records(recorded)
 plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
@@ -156,10 +156,10 @@ plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside 
 # Table 1 of the paper has the vanilla network and the A-CNNs of its least and most protective
 # sets. Ours has every candidate.
 
-# %%
+# %% tags=["hide-input"]
 plots.table(recorded, id_rates + ood_rates)
 
-# %%
+# %% tags=["hide-input"]
 both = pd.concat([recorded, experiments.against_paper("protection")])
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
@@ -173,7 +173,7 @@ plots.show(
 # To find out, we trained the A-CNNs of the most and the least protective set from scratch too, as
 # the paper does. That was done once, so both halves of this table are of seed 0.
 
-# %%
+# %% tags=["hide-input"]
 scratch = experiments.against_paper("scratch").query("outliers != ''")
 keys = ["source", "task", "seed", "outliers"]
 tuned = recorded.merge(scratch[keys].drop_duplicates())
@@ -184,10 +184,10 @@ plots.table(both, id_rates + ood_rates, split="training")
 # ## What held
 #
 # The choice of outliers matters, as the paper says. On CIFAR-10, noise teaches a network to reject
-# only noise, and the two sets that the metrics like best train by far the best A-CNNs. But the
-# metrics put those two in the wrong order, so A6 and A12 fail: use them to make a short list, not
-# to pick the winner. Much of the gap also comes from rejecting more ID data. At equal ID rejection
-# it is far smaller.
+# only noise, and the two sets that the metrics like best train by far the best A-CNNs. C100\* beats
+# Tiny-ImageNet on every seed, but the metrics cannot tell them apart, so A6 and A12 fail: use them
+# to make a short list, not to pick the winner. Much of the gap between sets also comes from
+# rejecting more ID data. At equal ID rejection it is far smaller.
 #
 # **Training from scratch changes the picture.** The A-CNN of Tiny-ImageNet then still rejects that
 # set, and spares nearly all ID data, but rejects little else. It has found a shortcut: add faint

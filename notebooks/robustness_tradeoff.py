@@ -178,19 +178,19 @@ plots.table(curve, [*summary, "mean_ow_tsr"], **path)
 # network briefly, against three steps of PGD, on reduced copies of the sets (see
 # [Data](../book/data.md)). So read their accuracies before their detection rates.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("robust")
 plots.describe_records(recorded)
 plots.table(recorded, summary, by="detector", split="training")
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(recorded.query("training == 'robust'"), "fpr", rows="detector"),
     "Clean FPR after adversarial training: Tables 5 (top) and 7 (bottom) of the paper beside the "
     "recorded runs.",
 )
 
-# %%
+# %% tags=["hide-input"]
 attacked = both(experiments.against_paper)
 plots.show(
     plots.matrix(attacked, "ow_tsr", rows="detector", split="training"),
@@ -201,16 +201,16 @@ plots.show(
 # Table 4 also gives an FPR under attack that is often *below* the clean FPR of Table 5. That is no
 # sign of robustness: leaving the image alone is a legal attack. Our worst FPR counts it.
 
-# %%
+# %% tags=["hide-input"]
 rates = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 plots.table(attacked.query("training == 'robust'"), rates, by="detector")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("mixing")
 plots.show(plots.embedding(recorded), "Our version of the paper's Fig. 2, from the recorded runs.")
 plots.table(recorded, "separability", by="training")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")
 plots.show(
     plots.scatter(recorded, "mean_fpr", "mean_ow_tsr", **path, joined=True),

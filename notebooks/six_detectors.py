@@ -198,7 +198,7 @@ plots.table(other, ["accuracy", "mean_fpr"], by="detector")
 # and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The
 # paper does not say what it tuned on; we never tune on a test set.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("detection")
 plots.describe_records(recorded)
 plots.show(
@@ -206,10 +206,10 @@ plots.show(
     "Tables 1 (top) and 6 (bottom) of the paper beside the recorded runs.",
 )
 
-# %%
+# %% tags=["hide-input"]
 plots.table(recorded, ["accuracy", "mean_fpr"], by="detector", split="family")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("architecture")
 plots.show(
     plots.matrix(recorded, "fpr", rows="detector"),
@@ -266,8 +266,9 @@ plots.table(experiments.against_paper("resizing"), both_ways, by="detector")
 
 # %% [markdown]
 # **For two detectors, it is largely the resize.** Mahalanobis and the autoencoder accept most of
-# the photographs when they are antialiased, and far fewer when they are not. What they catch is
-# the grain, and not the subject. The detectors that read only a network's last layers hardly care.
+# the photographs when they are antialiased, and far fewer when they are not. What they catch is the
+# grain, and not the subject. The others move much less, and not all one way: Outlier Exposure
+# accepts *more* of the grainy ones.
 #
 # So a gap like the paper's, between one set of photographs and another, can come from the resize
 # alone. Its *good* results may be the artefact: our own sets are all antialiased, and on them

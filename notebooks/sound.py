@@ -133,12 +133,12 @@ plots.table(experiments.run("calibration", lab), detection)
 # Our recorded runs train on about a quarter of it, at 16 kHz, and test on its tenth fold (see
 # [Data](../book/data.md)). We have no copy of the TUT scenes, and nothing stands in for them.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("protection", study="sound")
 plots.describe_records(recorded)
 plots.show(plots.bubbles(recorded), "The sound panel of Fig. 2 beside the recorded runs.")
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("rejection", study="sound")
 plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 beside the recorded runs.")
 plots.table(recorded, rates)
@@ -146,7 +146,7 @@ plots.table(recorded, rates)
 # %% [markdown]
 # Those are the rows of the paper's Table 1, and these of its Table 2.
 
-# %%
+# %% tags=["hide-input"]
 plots.table(experiments.against_paper("calibration", study="sound"), detection)
 
 # %% [markdown]

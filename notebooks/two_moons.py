@@ -120,7 +120,7 @@ plots.table(results, ["accuracy", "rejection", "error", "probes_rejected", "prob
 # placed the outliers and the probes by eye. For an augmented network, the confidence may be
 # confidence in the dustbin.
 
-# %%
+# %% tags=["hide-input"]
 recorded = experiments.against_paper("moons")
 plots.describe_records(recorded)
 plots.table(recorded, ["probes_rejected", "probe_confidence"])

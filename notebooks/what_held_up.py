@@ -33,9 +33,10 @@ plots.scoreboard(findings)
 # ## Claim by claim
 #
 # A claim agrees when each of its checks has the value that it *needs*. Rates are in percent, and
-# differences in points. *Ours* is computed on the mean over seeds, and the small figures are its
-# lowest and highest value on a single seed. The criteria ask for three seeds. Where a claim
-# speaks of the most or the least protective set without naming it, that is by our own ranking.
+# differences in points. *Ours* is computed from the means over the seeds. The small figures are
+# its lowest and highest value on a single seed; a check that picks the worst cell can fall outside
+# them, as each seed has its own worst. Where a claim speaks of the most or the least protective set
+# without naming it, that is by our own ranking.
 
 # %% tags=["remove-input"]
 plots.claims(findings, links=True)

@@ -60,6 +60,10 @@ def _badge(finding: Finding, text: str) -> str:
     return f'<span class="verdict {kind}">{MARKS[finding.verdict]} {escape(text)}</span>'
 
 
+def _footnote(findings: Sequence[Finding]) -> str:
+    return f'<p class="stand-ins">{escape(stand_ins(findings))}</p>'
+
+
 def _task(finding: Finding) -> str:
     heading = f"{_badge(finding, finding.verdict)} <b>{escape(title(finding.task))}</b>"
     replaced = [title(wanted) for wanted, used in finding.stand_ins.items() if used == finding.task]
@@ -76,7 +80,10 @@ def _task(finding: Finding) -> str:
 
 
 def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
-    """Each claim with its verdicts and their figures; with `links`, a link to its chapter."""
+    """Each claim with its verdicts and their figures.
+
+    With `links`, each stands alone: it links to its chapter, and names its own stand-ins.
+    """
     parts = []
     for name, group in groupby(findings, lambda finding: finding.claim):
         claim, own = CLAIMS[name], list(group)
@@ -88,10 +95,11 @@ def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
         parts.append(
             f'<div class="claim"{anchor}><p><b>{name}. {escape(claim.statement)}</b> '
             f"<small>{paper}, {claim.source}.</small>{link}</p>"
-            f"<table>{heading}{''.join(map(_task, own))}</table>"
-            f'<p class="stand-ins">{escape(stand_ins(own))}</p></div>'
+            f"<table>{heading}{''.join(map(_task, own))}</table>{_footnote(own) * links}</div>"
         )
-    return Html("".join(parts) or "<p>There are no verdicts here.</p>")
+    if not parts:
+        return Html("<p>There are no verdicts here.</p>")
+    return Html("".join(parts) + _footnote(findings) * (not links))
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -120,5 +128,5 @@ def scoreboard(findings: Sequence[Finding]) -> Html:
         lines.append(f"<tr><th>{text}</th><td>{marks}</td></tr>")
     return Html(
         f'<p>{escape(tally(findings))}</p><table class="scoreboard">{"".join(lines)}</table>'
-        f'<p class="stand-ins">{escape(stand_ins(findings))}</p>'
+        + _footnote(findings)
     )

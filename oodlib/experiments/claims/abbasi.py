@@ -87,7 +87,7 @@ def closed_regions(e: Evidence) -> list[Check]:
 
 
 def most_protective(e: Evidence) -> list[Check]:
-    return [Check("Its place by P", _place(e, MOST, _ranking(e)), "≤", 1, 0)]
+    return [Check("Its place by P, or CD in a near tie", _place(e, MOST, _ranking(e)), "≤", 1, 0)]
 
 
 def least_protective(e: Evidence) -> list[Check]:

@@ -12,20 +12,21 @@ INSTALL = """\
 # This installs oodlib only if it is missing, and keeps any torch that is already here.
 import subprocess
 import sys
-from importlib import metadata, util
+from importlib import invalidate_caches, metadata, util
 
-if util.find_spec("oodlib") is None:
+if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin
 """
 FROM_ADDRESS = """\
     present = [name for name in ("torch", "torchvision", "torchaudio") if util.find_spec(name)]
     kept = [f"{{name}}=={{metadata.version(name)}}" for name in present]
     source = "git+{address}"
-    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", source, *kept])"""
+    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", source, *kept])
+    invalidate_caches()"""
 NO_ADDRESS = """\
 # Check that oodlib is installed.
 from importlib import util
 
-if util.find_spec("oodlib") is None:
+if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin
     raise SystemExit("Install oodlib first: in a clone of its repository, run pip install .")"""
 
 

@@ -3,6 +3,7 @@ import builtins
 import subprocess
 from importlib import metadata, util
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -36,17 +37,22 @@ def test_students_get_every_cell_but_the_solutions_and_need_none_of_those(oodlib
     assert oodlib("init", "class", "--student").status == 2
 
 
-@pytest.mark.parametrize("present", [{"torch"}, {"torch", "oodlib"}, set()])
-def test_the_install_cell_uses_the_address_and_keeps_torch(present, monkeypatch):
+PACKAGE, FOLDER = SimpleNamespace(origin="__init__.py"), SimpleNamespace(origin=None)
+
+
+@pytest.mark.parametrize(
+    "torch, oodlib", [(PACKAGE, None), (PACKAGE, PACKAGE), (PACKAGE, FOLDER), (None, None)]
+)
+def test_the_install_cell_uses_the_address_and_keeps_torch(torch, oodlib, monkeypatch):
     cells = handouts.alone(notebooks.read("two_moons"), ADDRESS).cells
     install, calls = next(cell for cell in cells if cell.cell_type == "code"), []
     with monkeypatch.context() as patch:
-        patch.setattr(util, "find_spec", lambda name: name in present or None)
+        patch.setattr(util, "find_spec", {"torch": torch, "oodlib": oodlib}.get)
         patch.setattr(metadata, "version", lambda name: "2.11.0+cu128")
         patch.setattr(subprocess, "check_call", calls.append)
         exec(install.source, {})
-    wanted = [f"git+{ADDRESS}", *["torch==2.11.0+cu128"] * ("torch" in present)]
-    assert [call[5:] for call in calls] == [wanted] * ("oodlib" not in present)
+    wanted = [f"git+{ADDRESS}", *["torch==2.11.0+cu128"] * bool(torch)]
+    assert [call[5:] for call in calls] == [wanted] * (oodlib is not PACKAGE)
 
 
 def test_without_an_address_nothing_is_installed_or_linked():

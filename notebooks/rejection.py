@@ -189,11 +189,13 @@ plots.table(both, id_rates + ood_rates, split="training")
 # to make a short list, not to pick the winner. Much of the gap between sets also comes from
 # rejecting more ID data. At equal ID rejection it is far smaller.
 #
-# **Training from scratch changes the picture.** The A-CNN of Tiny-ImageNet then still rejects that
-# set, and spares nearly all ID data, but rejects little else. It has found a shortcut: add faint
-# noise to those outliers and it accepts most of them, so it was reading the fine grain of their
-# pixels, and not what they show. A brief fine-tuning has no time to learn that. The metrics cannot
-# see such a shortcut, as they only ever look through the vanilla network.
+# **Training from scratch keeps the order, but not the size of the gap.** The A-CNN of Tiny-ImageNet
+# still beats that of the traffic signs, and at equal ID rejection it does as well as when
+# fine-tuned. Left to its own dustbin, though, it now rejects its own set and little else; in the
+# paper too, it lets C100\* and SVHN through. It has found a shortcut: add faint noise to those
+# outliers and it accepts most of them, so it was reading the fine grain of their pixels, and not
+# what they show. A brief fine-tuning has no time to learn that. The metrics cannot see such a
+# shortcut, as they only ever look through the vanilla network.
 #
 # The traffic signs are so easy to tell from everything else that they cannot separate one natural
 # set from another. [Sound](sound.ipynb) discusses the sounds.

@@ -145,13 +145,14 @@ plots.show(
 # ## What held
 #
 # A protective set helps, but far less than in the paper. On CIFAR-10 its A-CNN makes fewer errors
-# than the other networks under a large attack, and still many.
+# than the other networks under a large attack, and still many. On the traffic signs it makes none,
+# but the A-CNN of the least protective set can do as well, depending on the seed.
 #
-# The paper's explanation fails there too: as $\alpha$ grows, CD *falls*. That is not a fault in
-# the measurement. The attack washes out the patterns that our network looks for, so an image's
-# feature vector gets shorter, and moves in among the ID data instead of away from it. With every
-# vector scaled to length 1, CD rises as the paper says. The same effect trips up a detector in
-# [Six detectors](six_detectors.ipynb).
+# The paper's explanation holds on the traffic signs, and fails on CIFAR-10: there, as $\alpha$
+# grows, CD *falls*. That is not a fault in the measurement. The attack washes out the patterns that
+# our network looks for, so an image's feature vector gets shorter, and moves in among the ID data
+# instead of away from it. With every vector scaled to length 1, CD rises as the paper says. The
+# same effect trips up a detector in [Six detectors](six_detectors.ipynb).
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))

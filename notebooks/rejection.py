@@ -184,10 +184,10 @@ plots.table(both, id_rates + ood_rates, split="training")
 # ## What held
 #
 # The choice of outliers matters, as the paper says. On CIFAR-10, noise teaches a network to reject
-# only noise, and the two sets that the metrics like best train by far the best A-CNNs. C100\* beats
-# Tiny-ImageNet on every seed, but the metrics cannot tell them apart, so A6 and A12 fail: use them
-# to make a short list, not to pick the winner. Much of the gap between sets also comes from
-# rejecting more ID data. At equal ID rejection it is far smaller.
+# only noise, and the two sets that the metrics like best train by far the best A-CNNs. That of
+# C100\* rejects more than that of Tiny-ImageNet on every seed, but the metrics cannot tell the two
+# sets apart, so A6 and A12 fail: use them to make a short list, not to pick the winner. Much of the
+# gap between sets also comes from rejecting more ID data. At equal ID rejection it is far smaller.
 #
 # **Training from scratch keeps the order, but not the size of the gap.** The A-CNN of Tiny-ImageNet
 # still beats that of the traffic signs, and at equal ID rejection it does as well as when

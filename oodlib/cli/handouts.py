@@ -8,15 +8,15 @@ from oodlib.cli.notebooks import Notebook
 
 BRANCH = "colab"  # where the publishing workflow puts the pages' notebooks
 ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
-INSTALL = """\
+IF_MISSING = """\
+if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin"""
+FROM_ADDRESS = """\
 # This installs oodlib only if it is missing, and keeps any torch that is already here.
 import subprocess
 import sys
 from importlib import invalidate_caches, metadata, util
 
-if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin
-"""
-FROM_ADDRESS = """\
+{if_missing}
     present = [name for name in ("torch", "torchvision", "torchaudio") if util.find_spec(name)]
     kept = [f"{{name}}=={{metadata.version(name)}}" for name in present]
     source = "git+{address}"
@@ -26,7 +26,7 @@ NO_ADDRESS = """\
 # Check that oodlib is installed.
 from importlib import util
 
-if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin
+{if_missing}
     raise SystemExit("Install oodlib first: in a clone of its repository, run pip install .")"""
 
 
@@ -74,7 +74,8 @@ def alone(notebook: Notebook, repository: str) -> Notebook:
     from nbformat.v4 import new_code_cell
 
     notebook = copy.deepcopy(notebook)
-    source = INSTALL + FROM_ADDRESS.format(address=repository) if repository else NO_ADDRESS
+    template = FROM_ADDRESS if repository else NO_ADDRESS
+    source = template.format(if_missing=IF_MISSING, address=repository)
     kinds = [cell.cell_type for cell in notebook.cells]
     notebook.cells.insert([*kinds, "code"].index("code"), new_code_cell(source))
     for cell in notebook.cells if repository.startswith("https://github.com/") else ():

@@ -16,10 +16,9 @@ from oodlib.plots.vocabulary import title
 
 def _views(result: Result, written: Mapping[Job, Path]) -> Iterator[tuple[str, pd.DataFrame, str]]:
     """For each task, our table and then any of the paper's, with its source and a remark."""
-    tables = defaultdict(list)
+    tables, studies = defaultdict(list), profiles.load(next(iter(written)).profile).studies
     for job, path in written.items():
-        tasks = profiles.load(job.profile).studies[job.study]
-        if result.needs(job.experiment, job.task, list(tasks)):
+        if result.needs(job.experiment, job.task, list(studies[job.study])):
             tables[job.study, job.task].append(records.read(path).table)
     for (study, task), seeds in tables.items():
         remark = f" (mean of {len(seeds)} seeds)" if len(seeds) > 1 else " (one seed)"

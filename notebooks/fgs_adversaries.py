@@ -145,8 +145,8 @@ plots.show(
 # ## What held
 #
 # A protective set helps, but far less than in the paper. On CIFAR-10 its A-CNN makes fewer errors
-# than the other networks under a large attack, and still many. On the traffic signs it makes none,
-# but the A-CNN of the least protective set can do as well, depending on the seed.
+# than the other networks under a large attack, and still many. On the traffic signs it makes almost
+# none, but on two seeds of three the same is true of the least protective set's A-CNN.
 #
 # The paper's explanation holds on the traffic signs, and fails on CIFAR-10: there, as $\alpha$
 # grows, CD *falls*. That is not a fault in the measurement. The attack washes out the patterns that

@@ -185,7 +185,8 @@ plots.show(
 # $P$, but by less than 2%. So CD decides, and picks Tiny-ImageNet.
 #
 # That one toss-up is why A2 fails on CIFAR-10, and in the next chapters A6, A9 and A12 too: the two
-# sets are not equally good to train on.
+# sets are not equally good to train on. Ranked by $P$ alone, all four would agree there. We keep
+# the rule that was fixed before the runs, as one chosen after seeing the results could not fail.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))

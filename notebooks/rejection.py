@@ -197,8 +197,9 @@ plots.table(both, id_rates + ood_rates, split="training")
 # what they show. A brief fine-tuning has no time to learn that. The metrics cannot see such a
 # shortcut, as they only ever look through the vanilla network.
 #
-# The traffic signs are so easy to tell from everything else that they cannot separate one natural
-# set from another. [Sound](sound.ipynb) discusses the sounds.
+# The traffic signs are so easy to tell from everything else that even the A-CNN of noise rejects
+# most photographs. Those of the natural sets all reject over 99%, so A12 agrees there on tenths of
+# a point, and means little. [Sound](sound.ipynb) discusses the sounds.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))

@@ -223,8 +223,13 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **path)
 #
 # The trade-off held. Adversarial training cuts the attack's success for every detector, mixes the
 # ID and OOD features, and makes the detectors that read the logits far worse on clean inputs.
-# Mahalanobis loses least. But our robust network is also much less accurate than our natural one,
-# and these runs cannot say how much of the price is for robustness, and how much for that.
+# Mahalanobis loses least. No point of the curve is free: on every seed, each rise in the training
+# budget lowers the attack's success and raises the clean FPR. But our robust network is also much
+# less accurate than our natural one, and these runs cannot say how much of the price is for
+# robustness, and how much for that.
+#
+# S14 says little. Our Tiny-ImageNet classifier is weak, and both of its detectors already accept
+# nine in ten photographs, so their FPR has only a few points to rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -154,10 +154,12 @@ plots.table(experiments.against_paper("calibration", study="sound"), detection)
 #
 # The metrics carry over to sounds: ESC-50 comes first, speech after it and noise last, and ESC-50
 # trains the best calibrated network. The A-CNN is another matter. That of ESC-50 rejects the most,
-# but it also rejects a large share of the ID sounds, and at equal ID rejection its lead is gone.
-# Our classifier is weak and has seen few recordings, so street sounds from a new fold are nearly
-# as strange to it as the outliers. With only two natural sets, the rank correlations cannot be
-# tested.
+# but it also rejects a large share of the ID sounds. Our classifier is weak and has seen few
+# recordings, so street sounds from a new fold are nearly as strange to it as the outliers.
+#
+# At equal ID rejection, the A-CNN of speech does better. Trust that comparison less than the
+# others: its threshold comes from some 200 validation clips, which our networks find much harder
+# than the test fold. With only two natural sets, the rank correlations cannot be tested.
 
 # %% tags=["remove-input"]
 plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])

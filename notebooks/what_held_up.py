@@ -30,6 +30,10 @@ findings = experiments.verdicts()
 plots.scoreboard(findings)
 
 # %% [markdown]
+# Four of the disagreements on CIFAR-10 (A2, A6, A9 and A12) come from
+# [one near tie](protection_metrics.ipynb) between two outlier sets, and would agree had it gone the
+# other way. The traffic signs are so easy that few verdicts on them say much.
+#
 # ## Claim by claim
 #
 # A claim agrees when each of its checks has the value that it *needs*. Rates are in percent, and

@@ -229,7 +229,8 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **path)
 # robustness, and how much for that.
 #
 # S14 says little. Our Tiny-ImageNet classifier is weak, and both of its detectors already accept
-# nine in ten photographs, so their FPR has only a few points to rise.
+# nine in ten photographs, so their FPR has only a few points to rise. The claim leaves out MNIST;
+# with it, the mean FPR of Mahalanobis falls.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

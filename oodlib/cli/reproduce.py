@@ -43,9 +43,12 @@ def _survey(planned: list["Job"], labs: "Labs", arguments: argparse.Namespace) -
     """For each job: whether it is done and, if not, its downloads and its likely minutes."""
     from oodlib.experiments import estimates, jobs, records
 
-    forecast, found = estimates.Forecast(), {}
-    for job in planned:
-        lab, out = labs.of(job), arguments.out
+    forecast, found, out, checked = estimates.Forecast(), {}, arguments.out, set()
+    for job, lab in jobs.by_task(planned, labs):
+        path = records.path_of(job.experiment, lab, out)
+        if path.exists() and not arguments.force and lab.task_name not in checked:
+            checked.add(lab.task_name)  # loading real data can take minutes
+            note(f"Checking the records of {lab.task_name} against its settings and data")
         done = not arguments.force and jobs.is_done(job, lab, out)
         minutes = forecast.seconds(job.experiment, lab, done=done) / 60
         found[job] = {
@@ -55,9 +58,9 @@ def _survey(planned: list["Job"], labs: "Labs", arguments: argparse.Namespace) -
             "status": "kept" if done else "to do",
             "minutes": round(minutes, 1),
             "downloads": jobs.to_download(job, lab),
-            "record": str(records.path_of(job.experiment, lab, out)),
+            "record": str(path),
         }
-    return found
+    return {job: found[job] for job in planned}
 
 
 def _announce(survey: list[dict]) -> list[str]:

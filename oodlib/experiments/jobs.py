@@ -78,6 +78,15 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
     return jobs
 
 
+def by_task(jobs: Sequence[Job], labs: Labs) -> Iterator[tuple[Job, Lab]]:
+    """Each job with its lab, task by task, so that a task's seeds load its data once."""
+    for study, task in dict.fromkeys((job.study, job.task) for job in jobs):
+        own = [job for job in jobs if (job.study, job.task) == (study, task)]
+        first = labs.of(own[0])
+        for job in own:
+            yield job, first.replace(seed=job.seed)
+
+
 def to_download(job: Job, lab: Lab) -> list[str]:
     """The sets that the job needs, and that are not here yet."""
     if job.study == "moons":

@@ -13,6 +13,8 @@ from oodlib.experiments import paper_results, records, registry
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
 SMALL = """extends = "demo"
+[moons]
+epochs = 2
 [abbasi]
 network = "tiny-cnn width=4"
 epochs = 2
@@ -52,6 +54,23 @@ def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
     assert all(row["status"] == "to do" and row["minutes"] >= 0 for row in done.rows)
     assert "cifar10 (about" in done.err and "Time: roughly" in done.err
     assert not Path("results").exists() and not list(_files.cache_folder().iterdir())
+
+
+def test_checking_finished_records_loads_a_task_once_for_all_its_seeds(oodlib, monkeypatch):
+    from oodlib import data
+
+    Path("small.toml").write_text(SMALL)
+    command = ("reproduce", "--profile", "small.toml", "--only", "rejection", "--only", "moons")
+    assert oodlib(*command, "--seeds", 2).status == 0
+    loaded, task = [], data.task
+    monkeypatch.setattr(data, "task", lambda name, **how: loaded.append(name) or task(name, **how))
+    done = oodlib(*command, "--seeds", 3, "--dry-run", "--json")
+    assert loaded == ["digits"] and done.err.count("Checking the records of digits") == 1
+    assert [(row["seed"], row["task"], row["status"]) for row in done.rows] == [
+        (seed, name, status)
+        for seed, status in enumerate(["kept", "kept", "to do"])
+        for name in ("moons", "digits")
+    ]
 
 
 def test_a_papers_result_is_printed_in_its_layout(oodlib):

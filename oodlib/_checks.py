@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from fractions import Fraction
 from numbers import Integral, Real
 
 
@@ -12,6 +13,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     nearest = difflib.get_close_matches(str(name), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return ValueError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def all_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    """Raise `unknown` for the first of `names` that is not `known`."""
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
 
 def whole(name: str, value: object, minimum: int = 1) -> int:
@@ -32,3 +40,12 @@ def number(
     bounds = f"{'above' if above else 'at least'} {low:g}"
     bounds += f" and at most {high:g}" if high < math.inf else ""
     raise ValueError(f"{name} must be a finite number, {bounds}; got {value!r}.")
+
+
+def fraction(name: str, text: str) -> float:
+    """A number from text such as "4", "1e-3" or "8/255"."""
+    try:
+        exact = Fraction(text.replace(" ", ""))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{name} must be a number, as 4, 1e-3 or 8/255; got {text!r}.") from None
+    return int(exact) if exact.denominator == 1 else float(exact)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
-from oodlib.cli import audit, build, claims, data, init, memory, rank, reproduce, run, train
-from oodlib.cli.notebooks import NotebookError
+from oodlib import _memory
+from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, train
 from oodlib.cli.output import note
+from oodlib.publishing.notebooks import NotebookError
 
 __all__ = ["main"]
 
@@ -41,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__))
     arguments = parser.parse_args(argv)
     if argv is None:  # the process is ours
-        memory.keep_freed_blocks()
+        _memory.keep_freed_blocks()
     if getattr(arguments, "data", None):
         os.environ["OODLIB_DATA"] = str(arguments.data)  # notebooks' kernels inherit it
     if reconfigure := getattr(sys.stdout, "reconfigure", None):

@@ -17,8 +17,8 @@ from oodlib.cli import options
 from oodlib.cli.output import note, print_table
 
 if TYPE_CHECKING:
-    from oodlib.cli.subject import Subject
-    from oodlib.experiments.audit import Audit, Plan
+    from oodlib.audit.auditing import Audit, Plan
+    from oodlib.audit.subject import Subject
 
 MIN_VALIDATION = 100
 
@@ -39,19 +39,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _asked(arguments: argparse.Namespace) -> Plan:
     """What the command line asks for, checked before any data is read."""
-    from oodlib.cli.subject import importable_from_here, words
-    from oodlib.experiments import audit, settings
+    from oodlib.audit import auditing as audit
+    from oodlib.audit.subject import importable_from_here, words
+    from oodlib.detectors import methods
 
     conditions = words(arguments.conditions) or audit.CONDITIONS
     for name in set(conditions) - set(audit.CONDITIONS):
         raise _checks.unknown("condition", name, audit.CONDITIONS)
     with importable_from_here():
-        chosen = settings.parse("methods", words(arguments.detectors) or [])
+        chosen = tuple(dict.fromkeys(map(methods.parse, words(arguments.detectors) or [])))
     return audit.Plan(
         chosen,
         tuple(name for name in audit.CONDITIONS if name in ("clean", *conditions)),
         _checks.whole("--limit", arguments.limit),
-        _checks.number("--epsilon", settings.fraction("--epsilon", arguments.epsilon or "8/255")),
+        _checks.number("--epsilon", _checks.fraction("--epsilon", arguments.epsilon or "8/255")),
         words(arguments.layers),
         arguments.seed,
         arguments.device,
@@ -60,7 +61,8 @@ def _asked(arguments: argparse.Namespace) -> Plan:
 
 def _possible(plan: Plan, subject: Subject, arguments: argparse.Namespace) -> Plan:
     """The plan without what does not apply. Asking for such a thing by name is an error."""
-    from oodlib.experiments import audit, methods
+    from oodlib.audit import auditing as audit
+    from oodlib.detectors import methods
 
     task = subject.task
     reasons = {
@@ -90,7 +92,7 @@ def _possible(plan: Plan, subject: Subject, arguments: argparse.Namespace) -> Pl
 
 def _cautions(arguments: argparse.Namespace, subject: Subject, audit: Audit) -> list[str]:
     """Reasons to trust the results less, as far as the data shows them."""
-    from oodlib.experiments.copies import count_copies, is_copy
+    from oodlib.data.copies import count_copies, is_copy
 
     task, found = subject.task, []
     ours = [replace(task.train, mirror=mirror).fingerprint() for mirror in (False, True)]
@@ -132,9 +134,10 @@ def _duration(seconds: float) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.cli import audit_files, subject
+    from oodlib.audit import files as audit_files
+    from oodlib.audit import subject
+    from oodlib.audit.auditing import Audit
     from oodlib.data.loading import as_typed
-    from oodlib.experiments.audit import Audit
 
     audit_files.check(arguments.out)
     plan = _asked(arguments)

@@ -16,8 +16,9 @@ from typing import Any
 
 import oodlib
 from oodlib import _files
-from oodlib.cli import handouts, init, notebooks, options, site
+from oodlib.cli import init, options
 from oodlib.cli.output import note
+from oodlib.publishing import handouts, notebooks, site
 
 MAX_WORKERS = 3  # each takes over 1 GB of memory
 

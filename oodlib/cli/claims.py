@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.experiments import profiles
-    from oodlib.experiments.claims import judging
+    from oodlib.experiments.running import profiles
     from oodlib.plots import verdicts
+    from oodlib.results.claims import judging
 
     name = Path(arguments.profile).stem
     folder = arguments.results / name if arguments.results else judging.folder_of(name)

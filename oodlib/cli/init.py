@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from oodlib import _files
-from oodlib.cli import handouts, notebooks
+from oodlib.publishing import handouts, notebooks
 
 PARTS = ("_config.yml", "_toc.yml", "book", "notebooks")
 

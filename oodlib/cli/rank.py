@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from oodlib import coverage, models
-    from oodlib.cli import subject
+    from oodlib.audit import subject
+    from oodlib.data.copies import count_copies
     from oodlib.data.loading import as_typed
-    from oodlib.experiments.copies import count_copies
 
     k = _checks.whole("-k", arguments.k)
     loaded = subject.load(arguments)

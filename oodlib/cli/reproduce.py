@@ -1,16 +1,15 @@
 """Run a profile's experiments, and write a record of each. Finished records are skipped."""
 
 import argparse
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oodlib import _checks, _files
-from oodlib.cli import memory, options
+from oodlib.cli import options
 from oodlib.cli.output import note, print_table
 
 if TYPE_CHECKING:
-    from oodlib.experiments.jobs import Job, Labs
+    from oodlib.experiments.running.reproduce import Progress
+    from oodlib.results.paper_results import View
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,89 +32,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def _duration(minutes: float) -> str:
-    if minutes < 100:
-        return f"{max(1, round(minutes))} min"
-    return f"{minutes / 60:.1f} hours" if minutes < 72 * 60 else f"{minutes / 1440:.0f} days"
-
-
-def _survey(planned: list["Job"], labs: "Labs", arguments: argparse.Namespace) -> dict["Job", dict]:
-    """For each job: whether it is done and, if not, its downloads and its likely minutes."""
-    from oodlib.experiments import estimates, jobs, records
-
-    forecast, found, out, checked = estimates.Forecast(), {}, arguments.out, set()
-    for job, lab in jobs.by_task(planned, labs):
-        path = records.path_of(job.experiment, lab, out)
-        if path.exists() and not arguments.force and lab.task_name not in checked:
-            checked.add(lab.task_name)  # loading real data can take minutes
-            note(f"Checking the records of {lab.task_name} against its settings and data")
-        done = not arguments.force and jobs.is_done(job, lab, out)
-        minutes = forecast.seconds(job.experiment, lab, done=done) / 60
-        found[job] = {
-            "experiment": job.experiment,
-            "task": lab.task_name,
-            "seed": job.seed,
-            "status": "kept" if done else "to do",
-            "minutes": round(minutes, 1),
-            "downloads": jobs.to_download(job, lab),
-            "record": str(path),
-        }
-    return {job: found[job] for job in planned}
-
-
-def _announce(survey: list[dict]) -> list[str]:
-    """Say what is left, and return the sets to download."""
-    from oodlib.data.sources import DOWNLOADS
-
-    left = [row for row in survey if row["status"] == "to do"]
-    names = ", ".join(dict.fromkeys(row["experiment"] for row in left))
-    note(f"{len(left)} of {len(survey)} records are left to do{': ' * bool(left)}{names}.")
-    sets = list(dict.fromkeys(name for row in left for name in row["downloads"]))
-    if left:
-        sizes = ", ".join(f"{name} ({DOWNLOADS[name].size})" for name in sets)
-        note(f"Downloads: {sizes or 'none'}.")
-        time = _duration(sum(row["minutes"] for row in left))
-        note(f"Time: roughly {time} on this machine alone, less whatever is in the store.")
-    return sets
-
-
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.data import downloads
-    from oodlib.experiments import cluster, jobs, paper_results
+    from oodlib.experiments.running import reproduce
 
-    first, out, force = _checks.whole("--seed", arguments.seed, 0), arguments.out, arguments.force
-    seeds = range(first, first + _checks.whole("--seeds", arguments.seeds))
-    labs = jobs.Labs(None if arguments.scheduler else arguments.device)  # a login node has no GPU
-    _files.check_writable(out)
-    survey = _survey(jobs.plan(arguments.profile, seeds, arguments.only, labs), labs, arguments)
-    to_fetch = _announce(list(survey.values()))
-    columns = ["experiment", "task", "seed", "status", "minutes" if arguments.dry_run else "record"]
+    survey = reproduce.reproduce(
+        arguments.profile,
+        first_seed=arguments.seed,
+        seed_count=arguments.seeds,
+        only=arguments.only,
+        out=arguments.out,
+        force=arguments.force,
+        dry_run=arguments.dry_run,
+        scheduler=arguments.scheduler,
+        device=arguments.device,
+        say=note,
+    )
+    views = [] if arguments.dry_run else list(reproduce.views(arguments.only, survey))
+    if views:
+        _print_views(views, as_json=arguments.json)
+    else:
+        _print_survey(survey, dry_run=arguments.dry_run, as_json=arguments.json)
 
-    left = [job for job, row in survey.items() if row["status"] == "to do"]
-    if left and not arguments.dry_run:
-        with ExitStack() as stack:
-            if arguments.scheduler:
-                client = stack.enter_context(cluster.connect(arguments.scheduler))
-            # Download first: a failure should come early, and a worker may be offline.
-            for name in to_fetch:
-                downloads.fetch(name)
-            for job in [job for job in left if survey[job]["downloads"] and not force]:
-                if jobs.is_done(job, labs.of(job), out):
-                    survey[job]["status"] = "kept"
-                    left.remove(job)
-            if arguments.scheduler:
-                finished = cluster.run_there(client, left, labs, out, force, arguments.device, note)
-            else:
-                finished = jobs.run_here(left, labs, out, force, note)
-            for job in finished:
-                survey[job]["status"] = "written"
-                memory.release_freed_blocks()
 
-    named = [name for name in dict.fromkeys(arguments.only) if name in paper_results.RESULTS]
-    if named and not arguments.dry_run:
-        from oodlib.cli.results import print_results
+def _print_survey(survey: list["Progress"], *, dry_run: bool, as_json: bool) -> None:
+    rows = []
+    for progress in survey:
+        row: dict[str, object] = {
+            "experiment": progress.job.experiment,
+            "task": progress.task,
+            "seed": progress.job.seed,
+            "status": progress.status,
+        }
+        if not dry_run:
+            row["record"] = str(progress.record)
+        else:
+            row["minutes"] = progress.minutes
+            if as_json:
+                row["downloads"] = progress.downloads
+        rows.append(row)
+    print_table(rows, as_json=as_json)
 
-        written = {job: Path(row["record"]) for job, row in survey.items()}
-        return print_results(named, written, as_json=arguments.json)
-    columns += ["downloads"] * (arguments.dry_run and arguments.json)
-    print_table([{c: row[c] for c in columns} for row in survey.values()], as_json=arguments.json)
+
+def _print_views(views: list["View"], *, as_json: bool) -> None:
+    """Print tables and figures in the papers' own layouts."""
+    from oodlib.plots import layouts
+    from oodlib.results.paper_results import RESULTS
+
+    everything = []
+    for view in views:
+        lines = layouts.laid_out(RESULTS[view.result], view.table)
+        about = {"result": view.result, "source": view.source, "task": view.table["task"].iloc[0]}
+        everything += [about | line for line in lines]
+        if not as_json:
+            print(f"\n{layouts.heading(view)}")
+            print_table(lines, as_json=False)
+    if as_json:
+        print_table(everything, as_json=True)

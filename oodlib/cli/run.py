@@ -5,8 +5,9 @@ from itertools import count
 from pathlib import Path
 
 from oodlib import _checks, _files
-from oodlib.cli import notebooks, options
+from oodlib.cli import options
 from oodlib.cli.output import note, print_table
+from oodlib.publishing import notebooks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

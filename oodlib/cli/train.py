@@ -32,10 +32,9 @@ def _check_out(path: Path) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib import _devices, metrics, models, training
-    from oodlib.cli import subject
+    from oodlib import _devices, metrics, models, store, training
+    from oodlib.audit import subject
     from oodlib.data.loading import as_typed
-    from oodlib.experiments import store
 
     device = _devices.choose(arguments.device)
     _checks.whole("--seed", arguments.seed, 0)

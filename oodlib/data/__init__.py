@@ -1,8 +1,9 @@
 """Data sets as tensors in memory, and tasks that keep their splits apart."""
 
+from oodlib.data.builtin import is_natural
 from oodlib.data.loading import load, waveforms
 from oodlib.data.moons import moon_outliers, moons
-from oodlib.data.samples import Samples
+from oodlib.data.samples import Samples, labels_of
 from oodlib.data.sounds import SoundFormat
 from oodlib.data.tasks import Splits, Task, task
 
@@ -11,6 +12,8 @@ __all__ = [
     "SoundFormat",
     "Splits",
     "Task",
+    "is_natural",
+    "labels_of",
     "load",
     "moon_outliers",
     "moons",

@@ -116,6 +116,11 @@ SOUNDS: dict[str, SoundMaker] = {
 SETS = IMAGES | SOUNDS
 
 
+def is_natural(name: str) -> bool:
+    """Whether the set of this name is anything but noise. The papers' averages leave noise out."""
+    return name not in NOISES
+
+
 def generator(name: str, split: str) -> np.random.Generator:
     """The random numbers behind one split of a built-in set: the same every time."""
     return np.random.default_rng(zlib.crc32(f"{name} {split}".encode()))

@@ -25,6 +25,13 @@ def is_named(source: Source) -> bool:
     return isinstance(source, str) and (source in builtin.SETS or source in catalogue.ENTRIES)
 
 
+def identity(source: Source) -> Source:
+    """What two sources have in common when they are the same files under different names."""
+    if is_named(source):
+        return catalogue.entry(str(source)).files_of or source
+    return Path(source).expanduser().resolve()
+
+
 def as_typed(source: str) -> str:
     """What a person means by `source`: their own folder, if one of our sets has its name."""
     if is_named(source) and Path(source).is_dir() and Path.cwd() != data_folder().resolve():

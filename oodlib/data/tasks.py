@@ -59,7 +59,7 @@ class Task(Splits):
 
     def _check(self, source: loading.Source) -> None:
         other = loading.kind(source)
-        if _identity(source) == _identity(self.name):
+        if loading.identity(source) == loading.identity(self.name):
             raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")
         own = "sounds" if self.sound else "vectors" if self.train.inputs.ndim == 2 else "images"
         if other != own:
@@ -81,12 +81,6 @@ class Task(Splits):
                         raise ValueError(f"Every recording of {source} is also in {self.name}.")
                     samples = samples[~shared]
         return samples
-
-
-def _identity(source: loading.Source) -> loading.Source:
-    if loading.is_named(source):
-        return catalogue.entry(str(source)).files_of or source
-    return Path(source).expanduser().resolve()
 
 
 def _parts(

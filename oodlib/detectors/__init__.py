@@ -6,6 +6,7 @@ from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
 from oodlib.detectors.saving import load
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
+from oodlib.detectors.system import System
 
 __all__ = [
     "KNN",
@@ -17,5 +18,6 @@ __all__ = [
     "Energy",
     "Mahalanobis",
     "MaxSoftmax",
+    "System",
     "load",
 ]

@@ -1,9 +1,30 @@
-"""The book's experiments: a profile's settings in, a tidy table out."""
+"""The book's experiments.
 
-from oodlib.experiments.claims import verdicts
-from oodlib.experiments.comparison import against_paper, own_records
-from oodlib.experiments.lab import Lab
-from oodlib.experiments.pipelines import pipeline
-from oodlib.experiments.running import configure, run
+`abbasi`, `song` and `beyond` hold one plain function for each table or figure. It takes networks,
+detectors, samples and numbers, and returns a DataFrame. The other names here supply those
+arguments from a profile, and find the recorded results.
+"""
 
-__all__ = ["Lab", "against_paper", "configure", "own_records", "pipeline", "run", "verdicts"]
+from oodlib.experiments import abbasi, beyond, song
+from oodlib.experiments.running.lab import Lab
+from oodlib.experiments.running.parameters import configure
+from oodlib.experiments.running.pipelines import pipeline, systems
+from oodlib.experiments.running.runs import against_paper, run
+from oodlib.results.claims import verdicts
+from oodlib.results.comparison import own_records
+from oodlib.store import cached
+
+__all__ = [
+    "Lab",
+    "abbasi",
+    "against_paper",
+    "beyond",
+    "cached",
+    "configure",
+    "own_records",
+    "pipeline",
+    "run",
+    "song",
+    "systems",
+    "verdicts",
+]

@@ -5,6 +5,7 @@ run, or our records beside the paper's numbers. Several seeds are averaged.
 """
 
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
+from oodlib.plots.listings import source
 from oodlib.plots.notebook import describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
 from oodlib.plots.playgrounds import coverage_playground, threshold_playground
@@ -34,6 +35,7 @@ __all__ = [
     "scatter",
     "scoreboard",
     "show",
+    "source",
     "story",
     "table",
     "tally",

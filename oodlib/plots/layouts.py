@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from oodlib.experiments.paper_results import Result
 from oodlib.plots import panels
 from oodlib.plots.vocabulary import COLUMNS, metric, title
+from oodlib.results.paper_results import RESULTS, Result, View
 
 
 def legend(result: Result) -> str:
@@ -31,3 +31,10 @@ def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
             line[metric(heading).title if result.columns == "metric" else title(heading)] = cell
         found.append(line)
     return found
+
+
+def heading(view: View) -> str:
+    """Two lines that say what a view shows, and what its cells hold."""
+    result = RESULTS[view.result]
+    task = title(view.table["task"].iloc[0])
+    return f"{view.result}: {result.title}. {task}, {view.source}{view.remark}.\n{legend(result)}"

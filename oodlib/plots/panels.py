@@ -66,6 +66,8 @@ def parts(
     if table.empty:
         return []
     table = table[table["metric"].isin(metrics)]
+    if "task" not in table:  # straight from a table function
+        table = table.assign(task="")
     recorded, extra = "source" in table, [split] if split else []
     if recorded:
         if split:  # gather each value's rows, in order of appearance

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from html import escape
 from itertools import groupby
 
-from oodlib.experiments.claims import CLAIMS
-from oodlib.experiments.claims.judging import AGREES, DISAGREES, NOT_TESTED, Finding
 from oodlib.plots.notebook import substitutions
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import title
+from oodlib.results.claims import CLAIMS
+from oodlib.results.claims.judging import AGREES, DISAGREES, NOT_TESTED, Finding
 
 MARKS = {AGREES: "✓", DISAGREES: "✗", NOT_TESTED: "–"}
 ENOUGH_SEEDS = 3

@@ -23,7 +23,7 @@ import training
 from works import WORKS
 
 from oodlib import data, models
-from oodlib.experiments import store
+from oodlib.store import entries
 
 HERE = Path(__file__).parent
 # Installed without their dependencies, or pip might give them another torch than ours.
@@ -109,9 +109,9 @@ def main():
     args.folder.mkdir(parents=True, exist_ok=True)
     print(f"torch {torch.__version__}, {args.threads} threads, bfloat16: {training.HAS_BFLOAT16}")
 
-    os.environ["OODLIB_CACHE"] = str(cache := args.folder / "cache")
+    os.environ["OODLIB_CACHE"] = str(args.folder / "cache")
     if trainings := [name for name in wanted if name in training.TARGETS]:
-        shutil.rmtree(cache / f"store-v{store.VERSION}", ignore_errors=True)
+        shutil.rmtree(entries.folder(), ignore_errors=True)
     for name in trainings:
         training.compare(name)
     compared = [name for name in wanted if name in WORKS]

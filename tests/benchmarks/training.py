@@ -7,9 +7,8 @@ from dataclasses import replace
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from oodlib import _devices, data, models, training
-from oodlib.experiments import store
-from oodlib.experiments.lab import build_network
+from oodlib import _devices, data, models, store, training
+from oodlib.models.descriptions import build_network
 from oodlib.training.batches import shrunk
 from oodlib.training.recipes import RECIPES
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from oodlib import data, detectors
-from oodlib.experiments import audit
+from oodlib.audit import auditing as audit
 
 FACTORY = """
 import torch

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from oodlib.cli import handouts, notebooks
+from oodlib.publishing import handouts, notebooks
 
 ADDRESS = "https://github.com/owner/name"
 

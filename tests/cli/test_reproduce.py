@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from oodlib import _files
-from oodlib.experiments import paper_results, records, registry
+from oodlib.experiments import registry
+from oodlib.results import paper_results, records
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
 SMALL = """extends = "demo"

@@ -8,7 +8,8 @@ import pytest
 import soundfile
 from PIL import Image
 
-from oodlib.experiments import pipelines, profiles, records, registry
+from oodlib.experiments import pipelines, profiles, registry
+from oodlib.results import records
 
 IMAGES = ["cifar10", "svhn", "tiny-imagenet", "cifar100", "mnist", "textures", "imagenette"]
 NARROW = {

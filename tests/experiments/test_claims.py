@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments, plots
-from oodlib.experiments import records
-from oodlib.experiments.claims import CLAIMS, song
-from oodlib.experiments.claims.evidence import Evidence
-from oodlib.experiments.claims.judging import decide, paper_tables
+from oodlib.results import records
+from oodlib.results.claims import CLAIMS, song
+from oodlib.results.claims.evidence import Evidence
+from oodlib.results.claims.judging import decide, paper_tables
 
 # What the papers' numbers give, worked out from their tables apart from this code.
 PUBLISHED = {

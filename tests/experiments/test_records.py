@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments
-from oodlib.experiments import published, records, registry
+from oodlib.experiments import registry
+from oodlib.results import published, records
 
 
 def test_reproduce_writes_skips_and_mends(oodlib, tiny, tmp_path, monkeypatch):

@@ -91,7 +91,7 @@ def test_a_parameter_changes_the_run(parameter, labs):
 
 
 def test_every_notebook_parameter_is_tried_above(root):
-    from oodlib.cli import notebooks
+    from oodlib.publishing import notebooks
 
     offered = {p for name in notebooks.names() for p in notebooks.parameters(notebooks.read(name))}
     assert offered - set(CHANGES) == {"profile", "device", "second_task"}

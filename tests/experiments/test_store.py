@@ -3,8 +3,8 @@ import threading
 import pytest
 import torch
 
-from oodlib import _files, data, models, training
-from oodlib.experiments import code, store
+from oodlib import _files, data, models, store, training
+from oodlib.store import code
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from oodlib import _files, data, models, training
-from oodlib.experiments import methods, store
+from oodlib import _files, data, models, store, training
+from oodlib.detectors import methods
 from oodlib.training import checkpoints, unsupervised
 
 RECIPE = training.Recipe(epochs=3.5, batch_size=8, optimizer="muon", small_start=((0.8, 0.5),))
@@ -79,7 +79,7 @@ def test_a_killed_detector_goes_on_to_the_same_scores(
     options = options | {"epochs": 3, "batch_size": 8}  # two steps an epoch
 
     def fit():
-        return methods.fit(name, model, samples, samples, None, options=options, device="cpu")
+        return store.fit(name, model, samples, samples, None, options=options, device="cpu")
 
     whole = methods.find(name).kind(**options, device="cpu").fit(samples.inputs)
     fragile.update(steps=0, fatal=fatal)

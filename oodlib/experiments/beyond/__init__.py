@@ -1,0 +1,17 @@
+"""The tables and figures that are in neither paper."""
+
+from oodlib.experiments.beyond import selection
+from oodlib.experiments.beyond.composition import composition_table
+from oodlib.experiments.beyond.resizing import resizing_table
+from oodlib.experiments.beyond.strength import strength_table
+from oodlib.experiments.beyond.tradeoff import tradeoff_table
+from oodlib.experiments.beyond.whitebox import whitebox_table
+
+__all__ = [
+    "composition_table",
+    "resizing_table",
+    "selection",
+    "strength_table",
+    "tradeoff_table",
+    "whitebox_table",
+]

@@ -1,0 +1,86 @@
+"""Refusing settings that cannot work or that leak, before anything is loaded or trained."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import combinations
+
+import torch
+
+from oodlib import _checks, _devices
+from oodlib.data import loading
+from oodlib.experiments.running.settings import SET_LISTS, Settings
+from oodlib.models.descriptions import build_network
+from oodlib.training import recipes
+
+
+def check(study: str, settings: Settings, given: Collection[str]) -> None:
+    """Raise a `ValueError` for the first mistake. `given` names the settings that the user set."""
+    _devices.choose(settings.device)
+    with torch.device("meta"):  # building checks the options, and here it costs nothing
+        build_network(settings.network, num_classes=2, seed=0)
+        if study == "song":
+            build_network(settings.second_network, num_classes=2, seed=0)
+    named_recipes = [name for name in (settings.recipe, settings.tuning_recipe) if name]
+    _checks.all_known("recipe", named_recipes, recipes.RECIPES)
+    if settings.k > settings.reference_samples:
+        raise ValueError(
+            f"k = {settings.k} is more than the {settings.reference_samples} reference samples."
+        )
+    if study != "moons":
+        _check_names(settings, given)
+    if study == "song":
+        _check_song_sets(settings)
+    elif study != "moons":
+        _check_abbasi_sets(settings, given)
+
+
+def present(wanted: Iterable[str], task: str) -> list[str]:
+    """The OOD sets that are here, with stand-ins for those that are not, each counted once."""
+    names = dict.fromkeys(loading.or_stand_in(name) for name in wanted if name)
+    return [name for name in names if loading.available(name) and name != loading.or_stand_in(task)]
+
+
+def _check_names(settings: Settings, given: Collection[str]) -> None:
+    """The task must be here, and every other set must at least exist somewhere."""
+    task = loading.or_stand_in(settings.task)
+    if not loading.available(task):
+        loading.splits(task)  # raises, and says where to put it
+    present([settings.second_task, settings.resize_set], task)  # a misspelt name raises
+    for setting in SET_LISTS:
+        names = getattr(settings, setting)
+        present(names, task)
+        if setting in given and task in map(loading.or_stand_in, names):
+            warnings.warn(f"{task} is the task, so it is left out of {setting}.", stacklevel=1)
+
+
+def _check_song_sets(settings: Settings) -> None:
+    """No detector may be trained or tuned on a set that it is tested on, under any name."""
+    seen = present([*settings.outliers, *settings.validation_sets], settings.task)
+    tested = present(settings.test_sets, settings.task)
+    seen_names = {loading.identity(name): name for name in seen}
+    for name in tested:
+        if seen_as := seen_names.get(loading.identity(name)):
+            alias = "" if seen_as == name else f", as {seen_as}"
+            raise ValueError(
+                f"{name} is in test_sets, but detectors are also trained or tuned on it{alias}. "
+                "Choose other test_sets, outliers or validation_sets."
+            )
+    for name in present(settings.attack_sets, settings.task):
+        if name not in tested:
+            raise ValueError(f"{name} is in attack_sets, so it must be in test_sets too.")
+
+
+def _check_abbasi_sets(settings: Settings, given: Collection[str]) -> None:
+    """A set that was trained on must not count as unseen under another name."""
+    candidates = present(settings.outliers, settings.task)
+    others = present([*settings.test_sets, *settings.judge_sets], settings.task)
+    for name, other in combinations(dict.fromkeys(candidates + others), 2):
+        if name in candidates and loading.identity(name) == loading.identity(other):
+            raise ValueError(
+                f"{other} holds the same samples as the candidate {name}, so it would count as "
+                "unseen for a network that was trained on it. Name only one of them."
+            )
+    if "judge_sets" in given:
+        for name in present(settings.judge_sets, settings.task):
+            if name in candidates:
+                raise ValueError(f"{name} is in judge_sets, so it cannot be in outliers too.")

@@ -1,0 +1,188 @@
+"""A rough forecast of the time that some jobs will take on this machine.
+
+Work is counted in forward passes of one input, and one pass is timed on blank inputs.
+"""
+
+import time
+from collections.abc import Hashable
+from functools import cache
+
+import torch
+
+from oodlib import _devices, corruptions
+from oodlib.data import builtin, downloads, loading
+from oodlib.detectors import methods
+from oodlib.experiments.beyond.selection import STRATEGIES
+from oodlib.experiments.running.bindings import find
+from oodlib.experiments.running.bindings.experiment import Part
+from oodlib.experiments.running.lab import Lab
+from oodlib.experiments.running.pipelines import EXPOSED
+from oodlib.models.descriptions import build_network
+from oodlib.models.inference import prepare
+from oodlib.training.recipes import RECIPES
+
+# The cost of some work on one input, in forward passes.
+TRAINING_PASSES = 3
+GRADIENT_PASSES = 2
+TUNING_PASSES = 100
+SCORING_PASSES = {"odin": 3, "mahalanobis": 6}  # every other detector takes one
+
+# The training samples of a set that we have not counted.
+UNKNOWN_SIZE = 50_000
+BUILT_IN_SIZE = 3000
+
+LOADING_SECONDS = 3.0  # of each job
+TIMING_SECONDS = 0.05  # a step this long is long enough to time
+ATTACKS = ("attack", "robust-attack", "tradeoff", "attacked-outliers")
+
+#: Passes, by what they compute. Work that two parts share has the same key in both.
+Work = dict[Hashable, float]
+
+
+class Forecast:
+    """Call it on each job in turn. Work that an earlier job will have done is not counted again."""
+
+    def __init__(self) -> None:
+        self._counted: set[Hashable] = set()
+
+    def seconds(self, name: str, lab: Lab, *, done: bool = False) -> float:
+        """The time of one experiment. One that is `done` takes none, but its work is now shared."""
+        if lab.study == "moons":
+            return 0.0 if done else LOADING_SECONDS
+        parts = find(name).parts(lab)
+        if name == "architecture":
+            settings = lab.settings
+            lab = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
+
+        passes = 0.0
+        for part in parts:
+            work = _song_work if lab.study == "song" else _abbasi_work
+            for what, count in work(name, lab, part).items():
+                key = (lab.task_name, lab.settings.seed, lab.settings.network, what)
+                if key not in self._counted:
+                    self._counted.add(key)
+                    passes += count
+        if done:
+            return 0.0
+        try:
+            device = _devices.choose(lab.settings.device)
+            return LOADING_SECONDS + passes * _pass_seconds(
+                lab.settings.network, _shape(lab), device
+            )
+        except RuntimeError:  # the task's inputs have another shape: vectors, say
+            return LOADING_SECONDS
+
+
+def _shape(lab: Lab) -> tuple[int, ...]:
+    if lab.study == "sound":
+        return (1, 128 if lab.settings.paper_sound else 64, 128)
+    return (3, lab.settings.size, lab.settings.size)
+
+
+@cache
+def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) -> float:
+    """A third of a training step, for one input, in the largest batch that is quick to time."""
+    model = build_network(network, num_classes=10, seed=0).to(device).train()
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    use_bfloat16 = _devices.has_fast_bfloat16(device)
+
+    def step_seconds(x: torch.Tensor) -> float:
+        started = time.perf_counter()
+        with torch.autocast(device.type, torch.bfloat16, enabled=use_bfloat16):
+            loss = model(x).sum()
+        loss.backward()
+        torch.zeros((), device=device).item()  # wait for a GPU to finish
+        return time.perf_counter() - started
+
+    with _devices.seeded(0, device), torch.enable_grad():
+        for count in (8, 32, 128):
+            x = prepare(torch.zeros(count, *shape), device)
+            seconds = min(step_seconds(x) for _ in range(3))
+            if seconds > TIMING_SECONDS:
+                break
+    return seconds / count / TRAINING_PASSES
+
+
+@cache
+def _training_size(task: str) -> int:
+    if task in builtin.SETS:
+        return BUILT_IN_SIZE
+    if loading.is_named(task) and not downloads.locate(task):
+        return UNKNOWN_SIZE
+    splits = loading.splits(task)
+    return loading.listing(task, "train" if "train" in splits else next(iter(splits), None)).count
+
+
+def _training(lab: Lab, *, tuning_steps: int | None = None, ratio: float = 0) -> float:
+    """The passes of a training from scratch, or of a fine-tuning, with `ratio` outliers on top."""
+    settings = lab.settings
+    recipe = RECIPES[settings.recipe or settings.network.split()[0]]
+    if tuning_steps is None:
+        mean_area = sum(recipe.image_scale(step, 20) ** 2 for step in range(20)) / 20
+        inputs = (settings.epochs or recipe.epochs) * mean_area * _training_size(lab.task_name)
+    else:
+        inputs = tuning_steps * recipe.batch_size
+    return TRAINING_PASSES * (1 + ratio) * inputs
+
+
+def _testing(lab: Lab, set_count: int) -> float:
+    """The inputs of a table on clean data: its OOD sets, and about three sets' worth of ID data."""
+    return (set_count + 3) * min(lab.settings.test_samples, _training_size(lab.task_name) // 4)
+
+
+def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
+    settings = lab.settings
+    set_count = len(lab.present([*settings.outliers, *settings.test_sets]))
+    work: Work = {"vanilla": _training(lab)}
+    if name in ("protection", "sensitivity"):
+        each = min(settings.outlier_samples, _training_size(lab.task_name))
+        work["features"] = (set_count + 1) * each
+    elif name in ("fgs", "whitebox"):
+        work["surrogate"] = _training(lab)
+        work[name, part.outliers] = 4 * settings.alpha_count * settings.attack_samples
+    else:
+        steps = None if settings.from_scratch or name == "scratch" else settings.tuning_steps
+        passes = _testing(lab, set_count)
+        if part.outliers or name == "scratch":
+            passes += _training(lab, tuning_steps=steps, ratio=settings.outlier_ratio)
+        networks = len(STRATEGIES) if name == "composition" else 1
+        work[name, repr(part)] = networks * passes
+    return work
+
+
+def _song_work(name: str, lab: Lab, part: Part) -> Work:
+    settings = lab.settings
+    share = part.training_share
+    work: Work = {"vanilla": _training(lab)}
+
+    slowdown = 1 + settings.training_steps * GRADIENT_PASSES / TRAINING_PASSES if share else 1
+    if share:
+        steps = None if settings.from_scratch else settings.robust_steps
+        work["plain", share] = slowdown * _training(lab, tuning_steps=steps)
+    kind = methods.find(part.method).network
+    if kind in EXPOSED:
+        work[kind, share] = slowdown * _training(lab, tuning_steps=settings.tuning_steps, ratio=2)
+    elif kind != "plain":
+        steps = None if settings.from_scratch else settings.tuning_steps
+        ratio = settings.outlier_ratio
+        work[kind, share] = slowdown * _training(lab, tuning_steps=steps, ratio=ratio)
+
+    score_passes = SCORING_PASSES.get(methods.name_of(part.method), 1)
+    tuning = TUNING_PASSES * settings.tuning_samples if part.method in SCORING_PASSES else 0
+    work["fit", methods.name_of(part.method), share] = settings.fit_samples + tuning
+
+    set_count = len(lab.present(settings.test_sets))
+    # Most inputs soon beat a natural network, and resist a robust one at every λ.
+    rounds = len(settings.attack_lambdas) if share else 1 / 2
+    attack_passes = GRADIENT_PASSES * settings.steps * rounds
+    if name == "corruption":
+        versions = len(corruptions.NAMES) * len(settings.severities)
+        scores: float = versions * settings.corruption_samples * set_count
+    elif name == "strength":
+        scores = 8 * attack_passes * settings.sweep_samples
+    elif name in ATTACKS:
+        scores = attack_passes * settings.attack_samples * set_count
+    else:
+        scores = _testing(lab, set_count)
+    work[name, repr(part)] = score_passes * scores
+    return work

@@ -1,0 +1,101 @@
+"""What ``oodlib reproduce`` has to do: a job for each experiment, task and seed."""
+
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from oodlib import _checks
+from oodlib.data import catalogue, downloads, loading
+from oodlib.experiments.running import profiles
+from oodlib.experiments.running.bindings import EXPERIMENTS, find
+from oodlib.experiments.running.lab import Lab, parsed
+from oodlib.results.paper_results import RESULTS
+
+
+@dataclass(frozen=True)
+class Job:
+    """One record's worth of work, in plain values that can be sent to another machine."""
+
+    experiment: str
+    profile: str
+    study: str
+    task: str
+    seed: int
+
+
+class Labs:
+    """Opens the lab of each job. Jobs on one task share its data, until another task's turn."""
+
+    def __init__(self, device: str | None) -> None:
+        self.device = device
+        self._opened_for: tuple[str, str, str] | None = None
+        self._lab: Lab
+
+    def of(self, job: Job) -> Lab:
+        if self._opened_for != (job.profile, job.study, job.task):
+            given = parsed({"task": job.task, "device": self.device})
+            self._lab = Lab(job.study, profiles.load(job.profile), given)
+            self._opened_for = (job.profile, job.study, job.task)
+        return self._lab.replace(seed=job.seed)
+
+
+def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) -> list[Job]:
+    """The jobs, seed by seed. Every task's lab is opened here, so that a mistake shows at once.
+
+    `only` names experiments, studies or results of the papers; if it is empty, all are wanted.
+    """
+    studies = profiles.load(profile).studies
+    _checks.all_known("experiment", only, dict.fromkeys([*EXPERIMENTS, *studies, *RESULTS]))
+
+    jobs, absent_tasks = [], []
+    for study, tasks in studies.items():
+        for task in tasks:
+            names = [name for name in EXPERIMENTS if _is_wanted(name, study, task, [*tasks], only)]
+            if not names:
+                continue
+            if study != "moons" and not loading.available(loading.or_stand_in(task)):
+                absent_tasks.append(task)
+                continue
+            listed = labs.of(Job(names[0], profile, study, task, seeds[-1])).settings.only
+            _checks.all_known("experiment", listed, EXPERIMENTS)
+            for name in names:
+                if listed and name not in listed:
+                    continue
+                own_seeds = [seed for seed in seeds if seed == 0 or not find(name).first_seed_only]
+                jobs += [Job(name, profile, study, task, seed) for seed in own_seeds]
+
+    for task in dict.fromkeys(absent_tasks):
+        if not jobs:
+            loading.splits(task)  # raises, and says where to put it
+        warnings.warn(f"{task} is missing, so its experiments are left out.", stacklevel=1)
+    if not jobs:
+        raise ValueError(f"The profile {profile} has nothing to run for {', '.join(only)}.")
+    return sorted(jobs, key=lambda job: job.seed)
+
+
+def _is_wanted(name: str, study: str, task: str, tasks: list[str], only: Collection[str]) -> bool:
+    """Whether `only` asks for an experiment on `task`, one of the `tasks` of a study."""
+    if study not in find(name).studies:
+        return False
+    if not only or name in only or study in only:
+        return True
+    return any(RESULTS[result].needs(name, task, tasks) for result in only if result in RESULTS)
+
+
+def by_task(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs of each task together, so that its data is loaded once for all the seeds."""
+    groups: dict[tuple[str, str], list[Job]] = {}
+    for job in jobs:
+        groups.setdefault((job.study, job.task), []).append(job)
+    return [job for group in groups.values() for job in group]
+
+
+def to_download(job: Job, lab: Lab) -> list[str]:
+    """The sets that the job needs, and that are not here yet."""
+    if job.study == "moons":
+        return []
+    settings = lab.settings
+    wanted = [*settings.outliers, *settings.test_sets, *settings.validation_sets]
+    names = [lab.task_name, *lab.present(wanted + find(job.experiment).extra_names(lab))]
+    files = dict.fromkeys(catalogue.entry(name).files_of or name for name in names)
+    return [name for name in files if downloads.on_first_use(name) and not downloads.locate(name)]

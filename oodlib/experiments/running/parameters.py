@@ -1,0 +1,45 @@
+"""From a notebook's parameters to a `Lab`."""
+
+import ast
+import sys
+from typing import Any
+
+from oodlib import _checks
+from oodlib.experiments.running import profiles
+from oodlib.experiments.running.lab import Lab, parsed
+
+
+def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
+    """Check a notebook's parameters, and return the lab that they describe.
+
+    Args:
+        study: "moons", "abbasi", "sound" or "song".
+        profile: "demo", "laptop", "paper", or the path of a TOML file.
+        **parameters: Settings to change. None means the profile's value. Text is parsed to the
+            setting's type, so "8/255", "false" and "[1, 2]" all work.
+    """
+    if parameters:
+        _check_injected(["profile", *parameters])
+    chosen = profiles.load("demo" if profile is None else str(profile))
+    lab = Lab(study, chosen, parsed(parameters))
+    lab.parameter_names = tuple(parameters)
+    return lab
+
+
+def _check_injected(passed: list[str]) -> None:
+    """Refuse a parameter that papermill has set and the notebook lacks. papermill only warns."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    cells = shell.user_ns.get("In", []) if shell else []
+    for place, cell in enumerate(cells):
+        if cell.startswith("# Parameters\n"):  # papermill's cell, just after the notebook's own
+            declared = _assigned_names(cells[place - 1])
+            _checks.all_known("parameter", _assigned_names(cell), dict.fromkeys(passed + declared))
+
+
+def _assigned_names(cell: str) -> list[str]:
+    try:
+        nodes = ast.walk(ast.parse(cell))
+    except SyntaxError:  # the history also holds the cells that failed
+        return []
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]

@@ -1,0 +1,84 @@
+"""Reading a setting from the text that a command line or papermill delivers."""
+
+import ast
+import typing
+from dataclasses import fields
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any
+
+from oodlib import _checks
+from oodlib.detectors import methods
+from oodlib.experiments.running.settings import Settings
+
+FIELDS = {field.name: field for field in fields(Settings)}
+TYPES = typing.get_type_hints(Settings)
+TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+LONGEST_PATH = 250  # asking whether a longer file name exists is an error on some systems
+
+
+def is_none(value: object) -> bool:
+    """Whether a parameter asks for the profile's value."""
+    return value is None or (isinstance(value, str) and value.strip() in ("None", "null"))
+
+
+def parse(name: str, value: Any) -> Any:
+    """The value of a setting in its own type, checked: "8/255" is a float, "[1,2]" a tuple."""
+    if name not in FIELDS:
+        raise _checks.unknown("parameter", name, FIELDS)
+    if name == "methods":
+        return tuple(dict.fromkeys(methods.parse(item) for item in _items(value)))
+
+    kind = TYPES[name]
+    if isinstance(kind, UnionType):  # such as float | None
+        if is_none(value):
+            return None
+        kind = next(option for option in typing.get_args(kind) if option is not NoneType)
+    if typing.get_origin(kind) is not tuple:
+        return _parse_one(name, kind, value)
+
+    item_kind = typing.get_args(kind)[0]
+    items = tuple(dict.fromkeys(_parse_one(name, item_kind, item) for item in _items(value)))
+    if not items and FIELDS[name].default:
+        raise ValueError(f"{name} needs at least one value.")
+    return items
+
+
+def _items(value: Any) -> list:
+    """The items of a list, or of text such as "[1, 2]" or "a,b". Anything else is one item."""
+    if isinstance(value, list | tuple | range):
+        return list(value)
+    if not isinstance(value, str):
+        return [value]
+    text = value.strip()
+    if 0 < len(text) < LONGEST_PATH and Path(text).exists():  # a path may hold commas and brackets
+        return [text]
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1]
+        if "\\" not in text:  # in a Windows path, a backslash is no escape
+            try:
+                return list(ast.literal_eval(f"[{text}]"))
+            except (ValueError, SyntaxError):
+                pass  # names without quotes
+    return [item.strip().strip("'\"") for item in text.split(",") if item.strip()]
+
+
+def _parse_one(name: str, kind: type, value: Any) -> Any:
+    if kind is str:
+        if isinstance(value, bool | list | tuple | dict):
+            raise ValueError(f"{name} must be a name or a path; got {value!r}.")
+        return str(value)
+    if kind is bool:
+        word = str(value).strip().lower()
+        if word not in TRUTH_VALUES:
+            raise ValueError(f"{name} must be true or false; got {value!r}.")
+        return TRUTH_VALUES[word]
+
+    if isinstance(value, str):
+        value = _checks.fraction(name, value)
+    limits = FIELDS[name].metadata
+    if kind is int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        _checks.whole(name, value, limits["low"])
+    return kind(_checks.number(name, value, **limits))

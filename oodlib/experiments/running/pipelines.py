@@ -1,0 +1,125 @@
+"""The systems that Song et al. test, as a profile describes them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+from oodlib import data, detectors, store, training
+from oodlib.detectors import methods
+from oodlib.experiments.running.lab import Lab
+
+#: The kinds of network that Outlier Exposure trains. They are always fine-tuned.
+EXPOSED = ("exposed", "attacked")
+#: The authors' own training of the two detectors that need no classifier.
+PAPER_OPTIONS: dict[methods.Choice, dict[str, Any]] = {
+    "autoencoder": {"epochs": 400, "learning_rate": 1e-3, "batch_size": 256, "stepped": True},
+    "deep-svdd": {
+        "epochs": 150,
+        "pretrain_epochs": 350,
+        "learning_rate": 1e-4,
+        "batch_size": 200,
+        "stepped": True,
+    },
+}
+
+
+def systems(
+    lab: Lab, default: Iterable[methods.Choice], *, training_epsilon: float = 0
+) -> dict[str, detectors.System]:
+    """The `pipeline` of each detector in the setting `methods`, by name.
+
+    Args:
+        lab: From ``configure("song")``.
+        default: The detectors to use where `methods` names none.
+        training_epsilon: Above 0, the classifiers are trained against PGD of this size.
+    """
+    choices = [methods.parse(choice) for choice in lab.settings.methods or default]
+    return {
+        methods.name_of(choice): pipeline(lab, choice, training_epsilon=training_epsilon)
+        for choice in choices
+    }
+
+
+def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -> detectors.System:
+    """A fitted and calibrated detector, and the classifier that it guards.
+
+    Args:
+        lab: From ``configure("song")``.
+        method: A detector's name, or a subclass of `detectors.Detector`.
+        training_epsilon: Above 0, the classifier is trained against PGD of this size.
+    """
+    settings = lab.settings
+    choice = methods.parse(method)
+    network = classifier(lab, methods.find(choice).network, training_epsilon)
+    train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
+    validation_sets = lab.validation_sets
+    detector = store.fit(
+        choice,
+        network,
+        train,
+        lab.task.validation,
+        _pooled(validation_sets.values()) if validation_sets else None,
+        options=_options(lab, choice, len(train)),
+        device=settings.device,
+    )
+    return detectors.System(detector, network)
+
+
+def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0) -> nn.Module:
+    """A network of one kind, trained naturally or, with a `training_epsilon`, against PGD."""
+    settings = lab.settings
+    if kind == "plain" and not training_epsilon:
+        return lab.vanilla()
+
+    objective = _objective(lab, kind)
+    if training_epsilon:
+        objective = training.Adversarial(
+            objective,
+            epsilon=training_epsilon,
+            steps=settings.training_steps,
+            attack_outliers=kind == "attacked",
+        )
+    if kind == "plain":
+        return lab.replace(tuning_steps=settings.robust_steps).retrain(objective)
+    if settings.from_scratch and kind not in EXPOSED:
+        return lab.train(objective)
+    return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
+
+
+def _pooled(sets: Iterable[data.Samples]) -> data.Samples:
+    return data.Samples(torch.cat([samples.inputs for samples in sets]))
+
+
+def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
+    """Outlier Exposure trains on all the outlier sets; Agnostophobia and the A-CNN on the first."""
+    if kind == "plain":
+        return training.Plain()
+    settings = lab.settings
+    sets = [
+        lab.outliers(name).train.draw(settings.outlier_samples, seed=settings.seed)
+        for name in lab.usable_outliers()
+    ]
+    if kind in EXPOSED:
+        return training.Uniform(_pooled(sets), weight=0.5 * settings.outlier_weight, ratio=2)
+    if kind == "entropic":
+        return training.Entropic(sets[0], objectosphere=settings.objectosphere, **lab.mix)
+    return training.Dustbin(sets[0], **lab.mix)
+
+
+def _options(lab: Lab, choice: methods.Choice, fit_count: int) -> dict[str, Any]:
+    """The options that the profile gives one detector, which is fitted on `fit_count` samples."""
+    settings = lab.settings
+    if choice in ("odin", "mahalanobis"):
+        return {"tuning_samples": settings.tuning_samples}
+    if choice == "knn":
+        return {"k": max(1, fit_count // 1000)}  # the authors' 50 of 50,000, in proportion
+    if choice not in PAPER_OPTIONS:
+        return {}
+    options: dict[str, Any] = {"seed": settings.seed}
+    if choice == "deep-svdd":
+        options["width"] = settings.svdd_width
+    if settings.paper_detectors:
+        options |= PAPER_OPTIONS[choice]
+    return options

@@ -1,0 +1,96 @@
+"""Profiles: which sets, networks and sample counts a run uses. Ours are in profiles.toml."""
+
+import codecs
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from oodlib import _checks
+from oodlib.data import catalogue
+from oodlib.experiments.running.parsing import parse
+from oodlib.experiments.running.settings import Settings
+
+Values = dict[str, Any]  # settings, by name
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A profile's name, and for each study the checked settings of each of its tasks."""
+
+    name: str
+    studies: dict[str, dict[str, Values]]
+
+    def settings(self, study: str, given: Values) -> Settings:
+        """The settings of one task, with the `given` values laid over them."""
+        if study not in self.studies:
+            raise _checks.unknown("study", study, self.studies)
+        tasks = self.studies[study]
+        task = given.get("task", next(iter(tasks)))
+        values = tasks[_lender(task, tasks)] | {"task": task}
+        if "test_sets" in given:
+            values["attack_sets"] = ()  # attack all that was asked for
+        return Settings(**values | given)
+
+
+def _lender(task: str, tasks: dict[str, Values]) -> str:
+    """The listed task whose settings `task` gets: itself, one it stands in for, or the first."""
+    if task in tasks:
+        return task
+    for listed in tasks:
+        if catalogue.entry(listed).stand_in == task:
+            return listed
+    return next(iter(tasks))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    raw = path.read_bytes()
+    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
+    return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+
+
+def _merged(layers: list[Values]) -> Values:
+    """The layers' settings, checked. Each layer overrides those before it."""
+    merged: Values = {}
+    for layer in layers:
+        values = {name: parse(name, value) for name, value in layer.items() if name != "tasks"}
+        if "test_sets" in values:  # what was chosen for attack among other test sets may be gone
+            inherited = merged.get("attack_sets", ())
+            merged["attack_sets"] = tuple(name for name in inherited if name in values["test_sets"])
+        merged |= values
+    return merged
+
+
+def _tasks(study: str, ours: Values, changes: Any) -> dict[str, Values]:
+    """The settings of each task of one study, with a profile file's `changes` laid over ours."""
+    tasks = changes.get("tasks", ours["tasks"]) if isinstance(changes, dict) else None
+    if not isinstance(tasks, dict) or {type(values) for values in tasks.values()} != {dict}:
+        raise ValueError(f"settings belong under [{study}] or [{study}.tasks.NAME].")
+    our_first = next(iter(ours["tasks"].values()))
+    merged = {}
+    for task in tasks:
+        our_task = ours["tasks"].get(task, our_first)
+        their_task = changes.get("tasks", {}).get(task, {})
+        merged[task] = _merged([ours, our_task, changes, their_task])
+    return merged
+
+
+def load(profile: str | Path) -> Profile:
+    """One of our profiles by name, or a TOML file that ``extends`` one and changes some values."""
+    ours = _read(Path(__file__).with_name("profiles.toml"))
+    path = Path(profile).expanduser()
+    if profile not in ours and not path.is_file():
+        raise _checks.unknown("profile or profile file", str(profile), ours)
+    try:
+        changes = {"extends": profile} if profile in ours else _read(path)
+        base = changes.pop("extends", "demo")
+        if not isinstance(base, str) or base not in ours:
+            raise _checks.unknown("profile", base, ours)
+        _checks.all_known("study", changes, ours[base])
+        studies = {
+            study: _tasks(study, values, changes.get(study, {}))
+            for study, values in ours[base].items()
+        }
+    except ValueError as error:
+        raise ValueError(f"In the profile {profile}: {error}") from error
+    return Profile(path.stem, studies)

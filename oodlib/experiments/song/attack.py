@@ -1,0 +1,69 @@
+"""Tables 3 and 4 of Song et al."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from oodlib import attacks, detectors
+from oodlib.results import rows
+
+
+def attack_table(
+    systems: Mapping[str, detectors.System],
+    ood_sets: Mapping[str, Tensor],
+    *,
+    num_classes: int,
+    epsilon: float = 8 / 255,
+    steps: int = 100,
+    lambdas: Sequence[float] = (0, 0.01, 0.1, 1, 10, 100),
+    resamples: int = 500,
+    seed: int = 0,
+    device: str | None = None,
+) -> pd.DataFrame:
+    """Table 3 of Song et al.: the end-to-end attack on every system, from every OOD set.
+
+    With adversarially trained classifiers it is their Table 4.
+
+    Args:
+        systems: Calibrated detectors with their classifiers, by name.
+        ood_sets: The inputs to attack, by the name of their set.
+        num_classes: The number of ID classes. Each input gets one at random as its target.
+        epsilon: The budget, in pixel units.
+        steps: The most steps at each λ.
+        lambdas: The weights of the detector's term to try.
+        resamples: Of the bootstrap.
+        seed: Fixes the targets and the random starts.
+        device: By default, the best one present.
+    """
+    table = []
+    for name, (detector, classifier) in systems.items():
+        clean, attacked, worst, succeeded = {}, {}, {}, {}
+        for ood_set, x in ood_sets.items():
+            generator = torch.Generator().manual_seed(seed)
+            targets = torch.randint(num_classes, (len(x),), generator=generator)
+            result = attacks.open_world(
+                detector,
+                classifier,
+                x,
+                targets,
+                epsilon=epsilon,
+                steps=steps,
+                lambdas=lambdas,
+                seed=seed,
+                device=device,
+            )
+            clean[ood_set] = result.clean.accepted
+            attacked[ood_set] = result.accepted
+            worst[ood_set] = result.ever_accepted
+            succeeded[ood_set] = result.succeeded
+
+        measured = [
+            *rows.shares_by_set("clean_fpr", clean, resamples),
+            *rows.shares_by_set("attacked_fpr", attacked, resamples),
+            *rows.shares_by_set("worst_fpr", worst, resamples),
+            *rows.shares_by_set("ow_tsr", succeeded, resamples),
+        ]
+        table += rows.about(measured, detector=name)
+    return rows.table(table)

@@ -1,0 +1,51 @@
+"""Tables 1, 2, 5, 6 and 7 of Song et al."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from torch import Tensor
+
+from oodlib import data, detectors, models
+from oodlib.results import rows
+
+
+def detection_table(
+    systems: Mapping[str, detectors.System],
+    id_test: data.Samples,
+    ood_sets: Mapping[str, Tensor],
+    *,
+    resamples: int = 500,
+    device: str | None = None,
+) -> pd.DataFrame:
+    """Table 1 of Song et al.: each detector's FPR and AUROC on clean OOD inputs.
+
+    With other networks or another task it is their Table 2, 5, 6 or 7.
+
+    Args:
+        systems: Calibrated detectors with their classifiers, by name.
+        id_test: Labelled ID samples that nothing was trained or calibrated on.
+        ood_sets: The sets to detect, by name.
+        resamples: Of the bootstrap.
+        device: Of the classifiers; by default, the best one present.
+    """
+    table = []
+    with models.shared_passes():  # a network runs once on a batch, however many detectors read it
+        for name, (detector, classifier) in systems.items():
+            if detector.threshold is None:
+                raise ValueError(f"{name} has no threshold: call calibrate(x) first.")
+            id_scores = detector.score(id_test.inputs)
+            ood_scores = {ood_set: detector.score(x) for ood_set, x in ood_sets.items()}
+            accepted = {
+                ood_set: scores <= detector.threshold for ood_set, scores in ood_scores.items()
+            }
+            predictions = models.logits(classifier, id_test.inputs, device=device).argmax(1)
+
+            measured = [
+                rows.share("accuracy", predictions == data.labels_of(id_test)),
+                rows.share("tpr", id_scores <= detector.threshold),
+                *rows.shares_by_set("fpr", accepted, resamples),
+            ]
+            for ood_set, scores in ood_scores.items():
+                measured.append({"ood_set": ood_set} | rows.auroc(id_scores, scores, resamples))
+            table += rows.about(measured, detector=name, ood_set="")
+    return rows.table(table)

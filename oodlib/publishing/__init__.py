@@ -1,0 +1,1 @@
+"""Running the notebooks, building the site from them, and making handouts."""

@@ -1,0 +1,103 @@
+"""Notebooks to take away: for students, without solutions, and from a page, able to run alone."""
+
+import copy
+import re
+from pathlib import Path
+
+from oodlib.publishing.notebooks import Notebook
+
+BRANCH = "colab"  # where the publishing workflow puts the pages' notebooks
+ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
+IF_MISSING = """\
+if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin"""
+FROM_ADDRESS = """\
+# This installs oodlib only if it is missing, and keeps any torch that is already here.
+import subprocess
+import sys
+from importlib import invalidate_caches, metadata, util
+
+{if_missing}
+    present = [name for name in ("torch", "torchvision", "torchaudio") if util.find_spec(name)]
+    kept = [f"{{name}}=={{metadata.version(name)}}" for name in present]
+    source = "git+{address}"
+    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", source, *kept])
+    invalidate_caches()"""
+NO_ADDRESS = """\
+# Check that oodlib is installed.
+from importlib import util
+
+{if_missing}
+    raise SystemExit("Install oodlib first: in a clone of its repository, run pip install .")"""
+
+
+def address(root: Path, given: str | None) -> str:
+    """The repository's address: as given, or else from ``_config.yml``; empty if there is none."""
+    import yaml
+
+    try:
+        config = yaml.safe_load((root / "_config.yml").read_bytes()) or {}
+        text = given or (config.get("repository") or {}).get("url") or ""
+    except (yaml.YAMLError, AttributeError) as error:
+        raise ValueError(f"Cannot read repository: url: in _config.yml: {error}") from error
+    text = str(text).strip().rstrip("/").removesuffix(".git")
+    if text and not ADDRESS.fullmatch(text):
+        raise ValueError(
+            f"The repository must be an address like https://HOST/OWNER/NAME: {text!r}."
+        )
+    return text
+
+
+def links(name: str, repository: str) -> str:
+    """The markup that offers a page's notebook."""
+    found = [f'<a href="../_sources/notebooks/{name}.ipynb" download>Download this notebook</a>']
+    if repository.startswith("https://github.com/"):
+        place = repository.removeprefix("https://github.com/")
+        colab = f"https://colab.research.google.com/github/{place}/blob/{BRANCH}/{name}.ipynb"
+        found.append(f'<a href="{colab}">Open in Colab</a>')
+    return f'<p class="take-away">{" ".join(found)}</p>'
+
+
+def _clean(notebook: Notebook) -> Notebook:
+    """A copy without outputs, whose cells have the same ids every time."""
+    notebook = copy.deepcopy(notebook)
+    notebook.nbformat_minor = max(notebook.nbformat_minor, 5)
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        cell.metadata.pop("lines_to_next_cell", None)
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+    return notebook
+
+
+def alone(notebook: Notebook, repository: str) -> Notebook:
+    """The notebook with a cell, before its first code, that sees to oodlib being installed."""
+    from nbformat.v4 import new_code_cell
+
+    notebook = copy.deepcopy(notebook)
+    template = FROM_ADDRESS if repository else NO_ADDRESS
+    source = template.format(if_missing=IF_MISSING, address=repository)
+    kinds = [cell.cell_type for cell in notebook.cells]
+    notebook.cells.insert([*kinds, "code"].index("code"), new_code_cell(source))
+    for cell in notebook.cells if repository.startswith("https://github.com/") else ():
+        if cell.cell_type == "markdown":  # the reference pages do not travel with it
+            cell.source = cell.source.replace("](../book/", f"]({repository}/blob/HEAD/book/")
+    return _clean(notebook)
+
+
+def for_students(notebook: Notebook) -> Notebook:
+    """The notebook with an empty cell in the place of each solution."""
+    from nbformat.v4 import new_code_cell
+
+    notebook = copy.deepcopy(notebook)
+    for index, cell in enumerate(notebook.cells):
+        if "solution" in cell.metadata.get("tags", []):
+            notebook.cells[index] = new_code_cell("# Your answer")
+    return _clean(notebook)
+
+
+def write(notebook: Notebook, path: Path) -> None:
+    """Save it as an .ipynb file."""
+    import nbformat
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8")

@@ -1,0 +1,40 @@
+"""Which records may be averaged: those that differ in nothing but their seed."""
+
+from collections.abc import Iterable
+
+from oodlib.results.records import Record
+
+
+def differences(first: Record, second: Record) -> list[str]:
+    """What, besides the seed, tells apart two records of one experiment and task."""
+    ours, theirs = first.provenance, second.provenance
+    # A record lists only the settings that it depends on, so the two lists need not be the same.
+    shared_settings = sorted(ours["settings"].keys() & theirs["settings"].keys() - {"seed"})
+    found = [name for name in shared_settings if ours["settings"][name] != theirs["settings"][name]]
+    if ours["stand_ins"] != theirs["stand_ins"]:
+        found.append("stand_ins")
+    for name in sorted(ours["data"].keys() | theirs["data"].keys()):
+        if ours["data"].get(name) != theirs["data"].get(name):
+            found.append(f"the data of {name}")
+    if (ours["hardware"]["device"] == "cpu") != (theirs["hardware"]["device"] == "cpu"):
+        found.append("the device")
+    return found
+
+
+def like_groups(records: Iterable[Record]) -> list[list[Record]]:
+    """The records of one experiment and task, in groups that differ only in their seeds."""
+    groups: list[list[Record]] = []
+    for record in records:
+        for group in groups:
+            if not any(differences(member, record) for member in group):
+                group.append(record)
+                break
+        else:
+            groups.append([record])
+    return groups
+
+
+def name_seeds(seeds: Iterable[int]) -> str:
+    """Seeds in words, as "seed 1" or "seeds 0 and 2"."""
+    *others, last = [str(seed) for seed in sorted(seeds)]
+    return f"seeds {', '.join(others)} and {last}" if others else f"seed {last}"

@@ -1,0 +1,116 @@
+"""The three calls that go through the store: training, fitting a detector, and making a table."""
+
+import functools
+import hashlib
+import inspect
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import pandas as pd
+from torch import nn
+
+from oodlib import _devices, detectors, models, training
+from oodlib.data.samples import Samples
+from oodlib.detectors import methods
+from oodlib.store import keys
+from oodlib.store.entries import remember
+
+P = ParamSpec("P")
+
+
+def train(
+    model: nn.Module,
+    samples: Samples,
+    *,
+    objective: training.Objective,
+    recipe: training.Recipe,
+    seed: int,
+    device: _devices.Device,
+) -> nn.Module:
+    """The result of `training.train`, which runs only if the store does not have it."""
+    options: dict[str, Any] = {
+        "objective": objective,
+        "recipe": recipe,
+        "seed": seed,
+        "device": _devices.choose(device),
+    }
+    can_be_saved = type(model) is models.Network
+    key = keys.key(training.train, model, samples, options) if can_be_saved else None
+    compute = functools.partial(training.train, model, samples, **options)
+    return remember(key, "model.safetensors", compute, models.save, models.load)
+
+
+def fit(
+    choice: methods.Choice,
+    model: nn.Module,
+    train: Samples,
+    validation: Samples,
+    outliers: Samples | None,
+    *,
+    options: dict[str, Any],
+    device: _devices.Device,
+) -> detectors.Detector:
+    """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`."""
+    method = methods.find(choice)
+    device = _devices.choose(device)
+    options = {**method.options, **options}
+    if choice in methods.NAMED:  # a user's class is promised to be built from the model alone
+        options["device"] = device
+    networks = [] if method.standalone else [model]
+    tuning_outliers = None if outliers is None or method.standalone else outliers.inputs
+
+    def compute() -> detectors.Detector:
+        detector = method.kind(*networks, **options)
+        detector.device = device
+        detector.fit(
+            train.inputs,
+            train.labels,
+            validation_inputs=validation.inputs,
+            validation_outliers=tuning_outliers,
+        )
+        return detector.calibrate(validation.inputs)
+
+    def load(path: Path) -> detectors.Detector:
+        return detectors.load(path, *networks, device=device)
+
+    key = keys.key(fit, method.kind, networks, options, train, validation, tuning_outliers, device)
+    return remember(key, "detector.safetensors", compute, detectors.Detector.save, load)
+
+
+def cached(function: Callable[P, pd.DataFrame]) -> Callable[P, pd.DataFrame]:
+    """The same table function, but one that keeps its results on disk.
+
+    A call is repeated only when the contents of an argument change, or the code of oodlib that it
+    runs. A function, a network or a detector that is your own code is computed every time, because
+    we could not notice when you edit it.
+    """
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> pd.DataFrame:
+        bound = inspect.signature(function).bind(*args, **kwargs)
+        bound.apply_defaults()
+        arguments = dict(bound.arguments)
+        if "device" in arguments:  # None means another device on another machine
+            arguments["device"] = _devices.choose(arguments["device"])
+        key = keys.key(function, arguments)
+        compute = functools.partial(function, *args, **kwargs)
+        return remember(key, f"{function.__name__}.table", compute, _save_table, _load_table)
+
+    return call
+
+
+def _save_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a hash, and then the table as Parquet. Parquet's own checksums skip its footer."""
+    content = table.to_parquet()
+    path.write_bytes(hashlib.sha256(content).digest() + content)
+
+
+def _load_table(path: Path) -> pd.DataFrame:
+    with path.open("rb") as file:
+        checksum = file.read(hashlib.sha256().digest_size)
+        content = file.read()
+    if hashlib.sha256(content).digest() != checksum:
+        raise ValueError(f"{path} is damaged.")
+    return pd.read_parquet(io.BytesIO(content))

@@ -4,25 +4,26 @@ import base64
 import io
 from collections.abc import Iterable, Mapping
 from html import escape
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import PIL.Image
 from matplotlib.figure import Figure
 
+from oodlib.plots.parameters import Run, parameter_table
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import title
 
-if TYPE_CHECKING:
-    from oodlib.experiments import Lab
+DRAWN_DPI = 160
+SHOWN_DPI = 100  # the same for every figure, so that all their text has one size
 
 
 def say(text: str, *, caption: bool = False) -> None:
     """Show a sentence, usually one with measured numbers in it."""
     from IPython.display import display
 
-    display(Html(f"<p>{f'<em>{escape(text)}</em>' if caption else escape(text)}</p>"))
+    markup = f"<em>{escape(text)}</em>" if caption else escape(text)
+    display(Html(f"<p>{markup}</p>"))
 
 
 def show(figure: Figure, caption: str) -> None:
@@ -30,56 +31,79 @@ def show(figure: Figure, caption: str) -> None:
     from IPython.display import Image, display
 
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=160, facecolor="white", bbox_inches="tight")
-    width = round(PIL.Image.open(png).width / 1.6)  # 100 pixels an inch, so all text is one size
+    figure.savefig(png, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches="tight")
+    width = round(PIL.Image.open(png).width / (DRAWN_DPI / SHOWN_DPI))
     display(Image(png.getvalue(), width=width, alt=caption))
     say(caption, caption=True)
 
 
+def _player(waveform: np.ndarray, rate: int, name: str) -> str:
+    import soundfile
+
+    file = io.BytesIO()
+    soundfile.write(file, waveform, rate, "PCM_16", format="WAV")
+    source = f"data:audio/wav;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f'<audio controls aria-label="{escape(name)}" src="{source}"></audio> '
+
+
 def play(clips: Mapping[str, np.ndarray], rate: int) -> None:
     """Show a labelled row of players for each entry's waveforms. The sound is in the page."""
-    import soundfile
     from IPython.display import display
 
     lines = []
-    for name, waves in clips.items():
-        players, text = "", escape(title(name))
-        for wave in waves:
-            file = io.BytesIO()
-            soundfile.write(file, wave, rate, "PCM_16", format="WAV")
-            source = f"data:audio/wav;base64,{base64.b64encode(file.getvalue()).decode()}"
-            players += f'<audio controls aria-label="{text}" src="{source}"></audio> '
-        lines.append(f"<p>{text}<br>{players}</p>")
+    for name, waveforms in clips.items():
+        players = "".join(_player(waveform, rate, title(name)) for waveform in waveforms)
+        lines.append(f"<p>{escape(title(name))}<br>{players}</p>")
     display(Html("".join(lines)))
 
 
 def substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
-    """Sentences that name each stand-in and each missing set."""
-    text = ""
+    """Sentences that name each stand-in and each missing set. Each starts with a space."""
+    sentences = []
     for used in dict.fromkeys(stand_ins.values()):
         wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
-        text += f" {title(used)} stands in for {wanted}."
-    return text + "".join(f" {title(name)} is missing and is left blank." for name in missing)
+        sentences.append(f" {title(used)} stands in for {wanted}.")
+    for name in missing:
+        sentences.append(f" {title(name)} is missing and is left blank.")
+    return "".join(sentences)
 
 
-def describe(lab: "Lab") -> None:
-    """Say what this run uses, and name every stand-in and every missing set."""
-    s = lab.settings
+def describe(lab: Run) -> None:
+    """Say what this run uses, and name every stand-in and every missing set.
+
+    A table follows, with the value used for each parameter that was passed to `configure`.
+    """
+    from IPython.display import display
+
+    settings = lab.settings
     say(
-        f"This run: profile {lab.profile}, task {title(lab.task_name)}, network {s.network}, "
-        f"seed {s.seed}.{substitutions(lab.stand_ins, lab.missing)}"
+        f"This run: profile {lab.profile}, task {title(lab.task_name)}, "
+        f"network {settings.network}, seed {settings.seed}."
+        + substitutions(lab.stand_ins, lab.missing)
     )
+    if lab.parameter_names:
+        display(parameter_table(lab))
+
+
+def _seed_counts(rows: pd.DataFrame) -> str:
+    """How many seeds there are: for each task, unless all tasks have as many."""
+    counts = rows.groupby("task", sort=False)["seed"].nunique()
+    in_words = counts.map(lambda count: "one seed" if count == 1 else f"{count} seeds")
+    if counts.nunique() == 1:
+        return in_words.iloc[0]
+    return ", ".join(f"{seeds} on {title(task)}" for task, seeds in in_words.items())
+
+
+def _stand_ins(notes: Iterable[str]) -> dict[str, str]:
+    """The stand-ins in the `note` column, which holds pairs such as "svhn>gtsrb10"."""
+    pairs = {pair for note in notes for pair in note.split()}
+    return dict(pair.split(">") for pair in sorted(pairs))
 
 
 def describe_records(table: pd.DataFrame) -> None:
     """Say where the rows from `experiments.against_paper` come from: seeds and stand-ins."""
-    for source, rows in table.groupby("source", sort=False) if len(table) else ():
-        if source != "Paper":
-            pairs = {pair for note in rows["note"].unique() for pair in note.split()}
-            counts = rows.groupby("task", sort=False)["seed"].nunique()
-            seeds = {task: "one seed" if n == 1 else f"{n} seeds" for task, n in counts.items()}
-            each = ", ".join(f"{text} on {title(task)}" for task, text in seeds.items())
-            say(
-                f"{source}: {each if counts.nunique() > 1 else next(iter(seeds.values()))}."
-                + substitutions(dict(pair.split(">") for pair in sorted(pairs)))
-            )
+    if table.empty:
+        return
+    for source, rows in table[table["source"] != "Paper"].groupby("source", sort=False):
+        stand_ins = _stand_ins(rows["note"].unique())
+        say(f"{source}: {_seed_counts(rows)}.{substitutions(stand_ins)}")

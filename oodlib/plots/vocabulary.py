@@ -32,15 +32,15 @@ METRICS = {
     "accuracy": Metric("ID accuracy", "↑"),
     "rejection": Metric("ID rejected", "↓"),
     "error": Metric("Error", "↓"),
-    "probes_rejected": Metric("Probes rejected, of 4", "↑", False, 0),
+    "probes_rejected": Metric("Probes rejected, of 4", "↑", percent=False, digits=0),
     "probe_confidence": Metric("Confidence at the probes"),
-    "se": Metric("SE (nats)", "↑", False, 2),
+    "se": Metric("SE (nats)", "↑", percent=False, digits=2),
     "cr": Metric("CR", "↑"),
-    "cd": Metric("CD", "", False, 2),
+    "cd": Metric("CD", percent=False, digits=2),
     "protectiveness": Metric("P", "↑"),
-    "rank": Metric("Rank", "↓", False, 0),
-    "cr_order": Metric("Order by CR (Spearman)", "↑", False, 2),
-    "cd_order": Metric("Order by CD (Spearman)", "↑", False, 2),
+    "rank": Metric("Rank", "↓", percent=False, digits=0),
+    "cr_order": Metric("Order by CR (Spearman)", "↑", percent=False, digits=2),
+    "cd_order": Metric("Order by CD (Spearman)", "↑", percent=False, digits=2),
     "ood_rejection": Metric("OOD rejected", "↑"),
     "mean_ood_rejection": Metric("Natural OOD rejected", "↑"),
     "unseen_ood_rejection": Metric("Unseen OOD rejected", "↑"),
@@ -144,25 +144,77 @@ TITLES = {
     "scratch": "From scratch",
 }
 
-# Paul Tol's colour-blind-safe "muted" scheme. Sets that never share a chart may share a colour.
-INDIGO, CYAN, TEAL, GREEN, OLIVE = "#332288", "#88CCEE", "#44AA99", "#117733", "#999933"
-SAND, ROSE, WINE, PURPLE, GREY = "#DDCC77", "#CC6677", "#882255", "#AA4499", "#888888"
+# Paul Tol's colour-blind-safe "muted" scheme.
+INDIGO = "#332288"
+CYAN = "#88CCEE"
+TEAL = "#44AA99"
+GREEN = "#117733"
+OLIVE = "#999933"
+SAND = "#DDCC77"
+ROSE = "#CC6677"
+WINE = "#882255"
+PURPLE = "#AA4499"
+GREY = "#888888"
+PALETTE = (INDIGO, CYAN, TEAL, GREEN, OLIVE, SAND, ROSE, WINE, PURPLE, GREY)
 INK = "#222222"
-_WEARERS = {
-    INDIGO: "cifar100 cifar100-disjoint glyphs esc50 synth-effects most most-protective "
-    "surrounding imagenet imagenet-sample odin",
-    CYAN: "cifar10 faces agnostophobia",
-    TEAL: "tiny-imagenet letters voc12 imagenet-objects autoencoder",
-    GREEN: "lsun intel-scenes photos tut outlier-exposure",
-    OLIVE: "isun surfaces textures energy",
-    SAND: "scribbles synth-voices internet-photos flickr-photos deep-svdd",
-    ROSE: "svhn gtsrb10 dashes speech-commands synth-beeps least collapsed mahalanobis",
-    WINE: "fgs mnist digits knn",
-    PURPLE: "uniform a-cnn",
-    GREY: "gaussian gaussian-narrow white-noise msp",
+
+#: The colour of each set, series and detector. Those that never share a chart may share one.
+COLOURS = {
+    "": INK,
+    "vanilla": INK,
+    "ID": INK,
+    "cifar100": INDIGO,
+    "cifar100-disjoint": INDIGO,
+    "glyphs": INDIGO,
+    "esc50": INDIGO,
+    "synth-effects": INDIGO,
+    "most": INDIGO,
+    "most-protective": INDIGO,
+    "surrounding": INDIGO,
+    "imagenet": INDIGO,
+    "imagenet-sample": INDIGO,
+    "odin": INDIGO,
+    "cifar10": CYAN,
+    "faces": CYAN,
+    "agnostophobia": CYAN,
+    "tiny-imagenet": TEAL,
+    "letters": TEAL,
+    "voc12": TEAL,
+    "imagenet-objects": TEAL,
+    "autoencoder": TEAL,
+    "lsun": GREEN,
+    "intel-scenes": GREEN,
+    "photos": GREEN,
+    "tut": GREEN,
+    "outlier-exposure": GREEN,
+    "isun": OLIVE,
+    "surfaces": OLIVE,
+    "textures": OLIVE,
+    "energy": OLIVE,
+    "scribbles": SAND,
+    "synth-voices": SAND,
+    "internet-photos": SAND,
+    "flickr-photos": SAND,
+    "deep-svdd": SAND,
+    "svhn": ROSE,
+    "gtsrb10": ROSE,
+    "dashes": ROSE,
+    "speech-commands": ROSE,
+    "synth-beeps": ROSE,
+    "least": ROSE,
+    "collapsed": ROSE,
+    "mahalanobis": ROSE,
+    "fgs": WINE,
+    "mnist": WINE,
+    "digits": WINE,
+    "knn": WINE,
+    "uniform": PURPLE,
+    "a-cnn": PURPLE,
+    "gaussian": GREY,
+    "gaussian-narrow": GREY,
+    "white-noise": GREY,
+    "msp": GREY,
 }
-COLOURS = {name: colour for colour, names in _WEARERS.items() for name in names.split()}
-COLOURS |= dict.fromkeys(["", "vanilla", "ID"], INK)
 
 
 def metric(name: str) -> Metric:
@@ -171,25 +223,35 @@ def metric(name: str) -> Metric:
 
 
 def _number(value: float) -> str:
-    """A budget such as 8/255 is shown as the fraction that people know it by."""
+    """A number to three digits, or a budget such as 8/255 as the fraction that people know."""
     levels = round(value * 255, 3)
-    return (
-        f"{levels:g}/255"
-        if (2 * levels).is_integer() and round(value, 3) != value
-        else f"{value:.3g}"
-    )
+    is_whole_or_half = (2 * levels).is_integer()
+    is_short_decimal = round(value, 3) == value
+    if is_whole_or_half and not is_short_decimal:
+        return f"{levels:g}/255"
+    return f"{value:.3g}"
+
+
+def short_path(name: str) -> str:
+    """The last two parts of an absolute path, as pages get shared. Any other name is kept."""
+    path = PurePath(name)
+    return "/".join(path.parts[1:][-2:]) if path.is_absolute() else name
 
 
 def title(value: object) -> str:
     """The name that a reader sees for a set, a network or any other value in a table."""
+    if isinstance(value, float):
+        return _number(value)
     if not isinstance(value, str):
-        return _number(value) if isinstance(value, float) else str(value)
-    if value in TITLES or value in catalogue.ENTRIES:
-        return TITLES.get(value) or catalogue.ENTRIES[value].title
-    if PurePath(value).is_absolute():  # the rest of a path is nobody else's business
-        return "/".join(PurePath(value).parts[1:][-2:])
-    ours = value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, *CONDITIONS)
-    return value[0].upper() + value[1:].replace("_", " ").replace("-", " ") if ours else value
+        return str(value)
+    if value in TITLES:
+        return TITLES[value]
+    if value in catalogue.ENTRIES:
+        return catalogue.ENTRIES[value].title
+    if value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, *CONDITIONS):
+        words = value.replace("_", " ").replace("-", " ")
+        return words[0].upper() + words[1:]
+    return short_path(value)
 
 
 def label(value: object) -> str:
@@ -201,5 +263,6 @@ def colours(values: Iterable[str]) -> dict[str, str]:
     """Each value's own colour, and for a value that has none, one that is still free."""
     values = list(dict.fromkeys(values))
     taken = {COLOURS.get(value) for value in values}
-    spare = cycle([colour for colour in _WEARERS if colour not in taken] or _WEARERS)
+    free = [colour for colour in PALETTE if colour not in taken]
+    spare = cycle(free or PALETTE)
     return {value: COLOURS.get(value) or next(spare) for value in values}

@@ -56,3 +56,9 @@ def oodlib(capsys):
         return SimpleNamespace(status=status, out=out, err=err, rows=rows)
 
     return run
+
+
+@pytest.fixture
+def warm_store(tmp_path_factory, monkeypatch):
+    """A store that the tests which ask for it share."""
+    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path_factory.getbasetemp() / "warm-store"))

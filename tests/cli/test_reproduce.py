@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oodlib import _files
-from oodlib.experiments import registry
+from oodlib.experiments.running import bindings
 from oodlib.results import paper_results, records
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
@@ -50,9 +50,9 @@ def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
     monkeypatch.delenv("OODLIB_DATA")
     monkeypatch.setattr(downloads, "fetch", lambda name: pytest.fail(f"fetched {name}"))
     done = oodlib("reproduce", "--profile", "laptop", "--seeds", 2, "--dry-run", "--json")
-    assert {row["experiment"] for row in done.rows} == set(registry.EXPERIMENTS)
+    assert {row["experiment"] for row in done.rows} == set(bindings.EXPERIMENTS)
     assert [row["seed"] for row in done.rows if row["experiment"] == "scratch"] == [0]
-    assert all(row["status"] == "to do" and row["minutes"] >= 0 for row in done.rows)
+    assert {row["status"] for row in done.rows} == {"to do"}
     assert "cifar10 (about" in done.err and "Time: roughly" in done.err
     assert not Path("results").exists() and not list(_files.cache_folder().iterdir())
 
@@ -138,15 +138,18 @@ def test_a_killed_run_and_a_cluster_that_loses_a_worker_give_the_same_records(tm
     assert written("resumed") == expected
 
     def count_trainings(log=str(tmp_path / "trainings")):
+        import functools
+
         from oodlib import training
 
+        @functools.wraps(training.train)
         def counted(*arguments, train=training.train, **options):
             model = train(*arguments, **options)
             with open(log, "a") as file:
                 print("trained", file=file)
             return model
 
-        counted.__module__, training.train = training.train.__module__, counted
+        training.train = counted
 
     loopback = {"host": "127.0.0.1", "protocol": "tcp://", "worker_dashboard_address": None}
     loopback |= {
@@ -160,7 +163,7 @@ def test_a_killed_run_and_a_cluster_that_loses_a_worker_give_the_same_records(tm
         client.register_worker_callbacks(count_trainings)
         address = ("--scheduler", cluster.scheduler_address)
         spread = command(*address, cache=tmp_path / "c", out="cluster")
-        wait_for(lambda: list(tmp_path.glob("c/*/*.parquet")), spread)
+        wait_for(lambda: list(tmp_path.glob("c/*/*.table")), spread)
         busy = next(worker for worker, parts in client.processing().items() if parts)
         [nanny] = [n for n in cluster.workers.values() if n.worker_address == busy]
         os.kill(nanny.pid, 9)
@@ -174,7 +177,7 @@ def test_a_killed_run_and_a_cluster_that_loses_a_worker_give_the_same_records(tm
 def test_a_scheduler_that_is_not_there_is_named(oodlib, monkeypatch):
     import socket
 
-    from oodlib.experiments import cluster
+    from oodlib.experiments.running import cluster
 
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from PIL import Image
 
-from oodlib.experiments import pipelines, profiles, registry
+from oodlib.experiments.running import bindings, pipelines, profiles
 from oodlib.results import records
 
 IMAGES = ["cifar10", "svhn", "tiny-imagenet", "cifar100", "mnist", "textures", "imagenette"]
@@ -46,7 +46,7 @@ def test_every_experiment_runs_there(oodlib, device, monkeypatch):
 
     done = oodlib("reproduce", "--profile", "short.toml", "--device", device, "--json")
     assert done.status == 0, done.err
-    assert {row["experiment"] for row in done.rows} == registry.EXPERIMENTS.keys() - {"scratch"}
+    assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {"scratch"}
     tasks = {task for study in profiles.load("paper").studies.values() for task in study}
     assert {row["task"] for row in done.rows} == tasks
     for row in done.rows:

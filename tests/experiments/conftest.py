@@ -7,8 +7,3 @@ from oodlib import experiments
 def labs(tiny):
     """One tiny lab for each study. They keep their data and networks from test to test."""
     return {s: experiments.configure(s, profile=tiny) for s in ("moons", "abbasi", "song")}
-
-
-@pytest.fixture
-def warm_store(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path_factory.getbasetemp() / "warm-store"))

@@ -1,10 +1,8 @@
-import sys
-
 import pytest
 import torch
 
-from oodlib import detectors, experiments, metrics, models
-from oodlib.experiments import registry, running, settings
+from oodlib import detectors, experiments, metrics, models, training
+from oodlib.experiments.running import bindings
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -13,23 +11,11 @@ def values(table, metric, *keys):
     return table[table["metric"] == metric].set_index(list(keys))["value"]
 
 
-@pytest.mark.parametrize("name", registry.EXPERIMENTS)
-def test_a_table_is_tidy_and_its_key_covers_every_setting_that_it_reads(name, labs, monkeypatch):
-    experiment, read = registry.EXPERIMENTS[name], set()
-    bookkeeping = {"__init__", "__hash__", "__eq__", "_wanted"}
-
-    def spy(self, attribute):
-        frame = sys._getframe(1)
-        if attribute in settings.FIELDS and frame.f_code.co_name not in bookkeeping:
-            read.add(attribute)
-        return object.__getattribute__(self, attribute)
-
-    lab = labs[experiment.studies[0]]
-    monkeypatch.setattr(settings.Settings, "__getattribute__", spy)
-    parts = [running.compute_part(name, lab, p, force=True) for p in experiment.parts(lab)]
-    table = running.joined(lab, parts)
-    monkeypatch.delattr(settings.Settings, "__getattribute__")
-    assert read - {"task", "device"} <= set(experiment.settings(lab))
+@pytest.mark.parametrize("name", bindings.EXPERIMENTS)
+def test_a_table_is_tidy(name, labs):
+    table = experiments.run(name, labs[bindings.EXPERIMENTS[name].studies[0]])
+    assert list(table.columns[:2]) == ["task", "seed"]
+    assert list(table.columns[-5:]) == ["metric", "value", "n", "low", "high"]
     assert not table.duplicated(list(table.columns[:-4])).any()
     assert not (table["low"] > table["high"]).any()
 
@@ -71,7 +57,7 @@ CHANGES = {
 @pytest.mark.parametrize("parameter", CHANGES)
 def test_a_parameter_changes_the_run(parameter, labs):
     name, value = CHANGES[parameter]
-    lab = labs[registry.EXPERIMENTS[name].studies[0]]
+    lab = labs[bindings.EXPERIMENTS[name].studies[0]]
     if parameter == "resize_set":  # more than there are faces
         lab = lab.replace(test_samples=60)
     if parameter == "steps":
@@ -98,12 +84,11 @@ def test_every_notebook_parameter_is_tried_above(root):
 
 
 def test_the_rejection_matrix_is_the_share_in_the_dustbin(labs):
-    from oodlib.experiments.rejection import a_cnn
-
     lab = labs["abbasi"].replace(tuning_steps=40, outliers=["photos", "dashes"])
     table = experiments.run("rejection", lab)
+    a_cnn = lab.retrain(training.Dustbin(lab.candidates["photos"].train, **lab.mix))
     rejected = {
-        name: (models.logits(a_cnn(lab, "photos"), s.inputs).argmax(1) == 10).double().mean().item()
+        name: (models.logits(a_cnn, s.inputs).argmax(1) == 10).double().mean().item()
         for name, s in lab.test_sets.items()
     }
     assert values(table, "ood_rejection", "outliers", "ood_set")["photos"].to_dict() == rejected

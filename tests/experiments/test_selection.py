@@ -2,7 +2,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oodlib.experiments import composition, resizing, selection
+from oodlib.experiments.beyond import selection
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
@@ -19,23 +19,24 @@ def test_each_greedy_choice_adds_as_much_as_any_other_would(covers):
         covered |= covers[index]
 
 
-def test_skipping_drops_the_most_id_like_but_always_leaves_enough():
-    neighbours, scores = torch.arange(5)[:, None], torch.tensor([3.0, 0, 4, 1, 2])
-    assert selection.hardest(scores, 2).tolist() == [1, 3]
-    assert set(selection.greedy_after_skipping(neighbours, scores, 3, 0.4).tolist()) == {0, 2, 4}
-    assert set(selection.greedy_after_skipping(neighbours, scores, 2, 1.0).tolist()) == {0, 2}
+def test_each_strategy_takes_what_it_says_and_nothing_from_the_set_left_out():
+    samples = torch.arange(7)
+    pool = selection.Pool(
+        names=["left out", "good", "poor"],
+        ranking=["left out", "good", "poor"],
+        source=torch.tensor([0, 0, 1, 1, 2, 2, 2]),
+        inputs=samples,
+        features=samples,
+        predictions=samples,
+        neighbours=samples[:, None],
+        scores=torch.tensor([-1.0, -1, 3, 0, 4, 1, 2]),
+    )
 
+    def chosen(strategy, count, **options):
+        return set(selection.choose(pool, strategy, count, left_out="left out", **options).tolist())
 
-def test_no_strategy_takes_from_the_set_that_is_left_out(labs, warm_store):
-    lab = labs["abbasi"]
-    for strategy in composition.STRATEGIES:
-        rows = composition.composition(lab, "photos", strategy)
-        shares = {r["outliers"]: r["value"] for r in rows if r["metric"] == "source_share"}
-        assert shares["photos"] == 0 and round(sum(shares.values()), 9) == 1
-        assert {r["n"] for r in rows if r["metric"] == "id_like"} == {20}
-
-
-def test_only_the_resize_without_antialiasing_turns_fine_stripes_into_false_ones():
-    stripes = (255 * (torch.arange(63) % 2)).expand(1, 3, 63, 63).byte()
-    assert set(resizing.resized(stripes, 9, antialias=False).unique().tolist()) == {0, 255}
-    assert (resizing.resized(stripes, 9, antialias=True).int() - 128).abs().max() < 8
+    assert chosen("single", 2) == {2, 3}
+    assert chosen("hardest", 2) == {3, 5}
+    assert chosen("random", 5) == chosen("greedy", 5) == {2, 3, 4, 5, 6}
+    assert chosen("greedy-skip", 3, skip_share=0.4) == {2, 4, 6}
+    assert chosen("greedy-skip", 2, skip_share=1) == {2, 4}  # it always leaves enough

@@ -1,8 +1,12 @@
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
 from oodlib import detectors, experiments
-from oodlib.experiments import profiles
-from oodlib.experiments.settings import FIELDS, parse
+from oodlib.experiments.running import profiles
+from oodlib.experiments.running.parsing import FIELDS, parse
 
 
 @pytest.mark.parametrize(
@@ -43,6 +47,8 @@ def test_text_takes_the_settings_type(name, text, value):
         ({"device": "cuda:99"}, "no device"),
         ({"test_sets": "glyphs"}, "trained or tuned on it"),
         ({"test_sets": "dashes"}, "trained or tuned on it"),
+        ({"attack_sets": "gaussian"}, "must be in test_sets too"),
+        ({"test_sets": "faces", "attack_sets": "letters"}, "must be in test_sets too"),
     ],
 )
 def test_a_mistake_is_refused_by_the_first_call(parameters, cause):
@@ -61,9 +67,55 @@ def test_a_profile_file_changes_ours_and_parameters_change_it(tmp_path, encoding
     assert lab.replace(k=9).settings.k == 9
 
 
-def test_another_task_brings_its_own_sets():
-    lab = experiments.configure("song", test_sets="letters", seed=4).replace(task="letters")
-    assert "digits" in lab.settings.test_sets and lab.settings.seed == 4
+def test_another_task_keeps_what_was_given_and_otherwise_brings_its_own():
+    lab = experiments.configure("song", test_sets="letters, faces", methods="energy", seed=4)
+    settings = lab.replace(task="letters").settings
+    assert (settings.test_sets, settings.methods, settings.seed) == (("faces",), ("energy",), 4)
+    assert settings.second_task == "digits"
+
+
+def test_sets_that_another_task_cannot_use_give_way_with_a_warning():
+    with pytest.warns(UserWarning, match="the profile's test_sets are used"):
+        lab = experiments.configure("song", test_sets="letters").replace(task="letters")
+    assert "digits" in lab.settings.test_sets
+
+
+def test_another_study_keeps_the_attacks_parameters():
+    lab = experiments.configure("song", epsilon=0.3, steps=7, attack_lambdas=2, attack_samples=9)
+    other = lab.for_study("abbasi").settings
+    assert (other.whitebox_epsilon, other.steps, other.attack_lambdas) == (0.3, 7, (2,))
+    assert other.sweep_samples == 9
+
+
+def test_a_set_that_was_asked_for_is_never_dropped_in_silence():
+    with pytest.warns(UserWarning, match="digits is the task, so it is left out of outliers"):
+        experiments.configure("abbasi", outliers="digits, photos")
+    with pytest.raises(ValueError, match="photos is in judge_sets"):
+        experiments.configure("abbasi", judge_sets="photos")
+    lab = experiments.configure("song", test_sets="faces, mnist", attack_sets="mnist")
+    with pytest.raises(ValueError, match="None of the attack_sets"):
+        _ = lab.attack_sets
+
+
+def test_a_profile_with_other_test_sets_attacks_those_of_ours_that_are_left():
+    Path("mine.toml").write_text('[song]\ntest_sets = ["faces", "surfaces"]')
+    assert experiments.configure("song", profile="mine.toml").settings.attack_sets == ("surfaces",)
+
+
+def test_none_in_replace_is_the_profiles_value():
+    lab = experiments.configure("abbasi", device="cpu", k=9, test_samples=5)
+    settings = lab.replace(device=None, k=None, test_samples=None).settings
+    assert (settings.device, settings.k, settings.test_samples) == ("auto", 4, 600)
+
+
+def test_papermill_may_set_a_parameter_that_the_reader_has_added(monkeypatch):
+    cells = ["", "seed = 0\nmy_rate = 0.1", "# Parameters\nmy_rate = 0.2"]
+    shell = SimpleNamespace(user_ns={"In": cells})
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    assert experiments.configure("moons", seed=3).settings.seed == 3
+    cells[-1] = "# Parameters\nmy_rat = 0.2"
+    with pytest.raises(ValueError, match="Did you mean 'my_rate'"):
+        experiments.configure("moons", seed=3)
 
 
 @pytest.mark.parametrize("name", ["demo", "laptop", "paper"])

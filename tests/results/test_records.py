@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oodlib import experiments
+from oodlib.experiments.running import bindings
+from oodlib.results import published, records
+from oodlib.store import code
+
+
+def test_reproduce_writes_skips_and_mends(oodlib, tiny, tmp_path, monkeypatch):
+    def statuses(*extra):
+        done = oodlib("reproduce", "--profile", tiny, "--only", "moons", "--json", *extra)
+        return [row["status"] for row in done.rows]
+
+    assert statuses() == ["written"]
+    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path))
+    assert statuses("--seeds", 2) == ["kept", "written"]
+    path = Path("results/tiny/moons-moons-seed0.csv")
+    original = path.read_bytes()
+    assert statuses("--force") == ["written"] and path.read_bytes() == original
+    assert "Yours (tiny)" in set(experiments.against_paper("moons")["source"])
+
+    path.write_bytes(original.replace(b"\n", b"\r\n"))  # as git may check it out
+    assert records.read(path).provenance["settings"]["epochs"] == 5
+    path.write_bytes(original.replace(b"0.", b"1.", 1))
+    with pytest.raises(ValueError, match="has changed"):
+        records.read(path)
+    assert statuses() == ["written"]
+
+
+SMALL = """[sound]
+only = ["rejection"]
+[abbasi]
+network = "tiny-cnn width=2"
+epochs = 0.1
+outliers = ["mine.npy"]
+test_sets = []
+"""
+
+
+@pytest.fixture
+def protection(oodlib, digits):
+    """Reproduce one small table, on outliers in a file, with some more lines in the profile."""
+    np.save("mine.npy", digits.test_set("faces").inputs.numpy())
+
+    def reproduce(lines="", *words):
+        Path("small.toml").write_text(SMALL + lines)
+        return oodlib("reproduce", "--profile", "small.toml", "--only", "protection", *words)
+
+    return reproduce
+
+
+def test_a_record_depends_on_the_settings_that_its_run_read(protection, digits):
+    def status(lines):
+        return protection(lines, "--json").rows[0]["status"]
+
+    assert status("") == "written"
+    about = records.read(Path("results/small/protection-digits-seed0.csv")).provenance
+    assert about["settings"]["k"] == 4 and about["settings"]["epochs"] == 0.1
+    assert status("gap_weight = 3\ntuning_steps = 9") == "kept"
+    assert status("k = 3") == "written"
+    np.save("mine.npy", digits.test_set("faces").inputs[1:].numpy())
+    assert status("k = 3") == "written"
+
+
+def test_a_record_lists_the_same_settings_whether_or_not_the_store_had_its_networks(oodlib, tiny):
+    listed = []
+    for words in [(), ("--out", "again")]:
+        done = oodlib("reproduce", "--profile", tiny, "--only", "mixing", "--json", *words)
+        listed.append(records.read(Path(done.rows[0]["record"])).provenance["settings"])
+    assert listed[0] == listed[1]
+    assert {"network", "epochs", "robust_steps", "training_steps", "epsilon"} <= listed[0].keys()
+
+
+def test_a_record_names_its_code_and_other_code_is_pointed_out(protection, monkeypatch):
+    protection()
+    assert "other code" not in protection().err
+    source = code.SOURCES["oodlib.coverage"]
+    monkeypatch.setitem(code.SOURCES, "oodlib.coverage", source + b"\nEDITED = True")
+    assert "1 of the finished records were made by other code" in protection().err
+
+
+def test_seeds_on_different_data_are_not_pooled(protection, digits):
+    protection("", "--seeds", 2)
+    assert "Yours (small)" in set(experiments.against_paper("protection")["source"])
+    np.save("mine.npy", digits.test_set("faces").inputs[1:].numpy())
+    protection("", "--seed", 2)
+    table = experiments.against_paper("protection").query("task == 'digits'")
+    assert table.groupby("source")["seed"].unique().map(list).to_dict() == {
+        "Yours (small, seeds 0 and 1 only: others differ in the data of mine.npy)": [0, 1],
+        "Yours (small, seed 2 only: others differ in the data of mine.npy)": [2],
+    }
+
+
+def test_a_missing_task_does_not_stop_the_others(oodlib):
+    Path("mine.toml").write_text('extends = "laptop"\n[moons]\nepochs = 1')
+    done = oodlib("reproduce", "--profile", "mine.toml", "--json")
+    assert [row["task"] for row in done.rows] == ["moons"] and "cifar10 is missing" in done.err
+    done = oodlib("reproduce", "--profile", "laptop", "--only", "sound")
+    assert done.status == 2 and "urbansound8k is not in" in done.err
+
+
+def test_names_stay_text(tmp_path):
+    table = pd.DataFrame({"outliers": ["=1+1", "'a", "007", "NA", ""], "value": [-1.5] * 5})
+    path = tmp_path / "moons-moons-seed0.csv"
+    records.write(path, table, {})
+    assert "'=1+1,-1.5" in path.read_text("utf-8")
+    assert records.read(path).table.to_dict() == table.to_dict()
+
+
+def test_our_records_open_and_come_from_committed_code(root):
+    paths = list(root.glob("book/results/*/*.csv"))
+    assert paths
+    for path in paths:
+        provenance = records.read(path).provenance
+        assert provenance["experiment"] in bindings.EXPERIMENTS
+        assert len(provenance["commit"]) == 40
+
+
+@pytest.mark.parametrize(
+    "name, study, query, value",
+    [
+        ("detection", "song", "detector == 'mahalanobis' and ood_set == 'internet-photos'", 0.765),
+        ("detection", "song", "detector == 'odin' and ood_set == 'voc12'", 0.178),
+        ("robust", "song", "training == 'robust' and detector == 'odin'", 0.779),
+        ("robust-attack", "song", "detector == 'odin' and metric == 'ow_tsr'", 0.036),
+        ("calibration", "abbasi", "outliers == 'lsun' and metric == 'unseen_auroc'", 0.9331),
+    ],
+)
+def test_published_numbers_keep_their_meaning(name, study, query, value):
+    table = published.published(name, study).query("task == 'cifar10'")
+    assert table.query(query)["value"].iloc[0] == pytest.approx(value)

@@ -36,4 +36,5 @@ parts:
       - file: book/publishing
       - file: book/glossary
       - file: book/api
+      - file: book/code_map
       - file: book/bibliography

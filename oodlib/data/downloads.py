@@ -3,24 +3,22 @@
 import os
 import shutil
 import sys
-import tarfile
-import warnings
-import zipfile
 from pathlib import Path
 
 from oodlib import _files
-from oodlib.data import arrays, folders, layouts
-from oodlib.data.layouts import UNPACKED
-from oodlib.data.listing import Parts, reading
+from oodlib.data import archives, arrays, catalogue, folders, layouts
+from oodlib.data.layouts import UNPACKED, Copy
+from oodlib.data.listing import reading
 from oodlib.data.sources import DOWNLOADS, File
 
-ARCHIVES = (".tar", ".tar.gz", ".tgz", ".zip")
 TIMEOUT = 60  # seconds of silence from a server
+DATA_SUFFIXES = folders.SUFFIXES | arrays.SUFFIXES | {".parquet"}
 
 
 def data_folder() -> Path:
     """Where named sets live: ``OODLIB_DATA``, or else ``data`` in the cache folder."""
-    if not (named := os.environ.get("OODLIB_DATA")):
+    named = os.environ.get("OODLIB_DATA")
+    if not named:
         return _files.cache_folder() / "data"
     folder = Path(named).expanduser()
     if not folder.is_dir():
@@ -28,30 +26,32 @@ def data_folder() -> Path:
     return folder
 
 
-def locate(name: str) -> tuple[Path, Parts | None] | None:
-    """The folder that holds a set, with its splits if its layout is official. None if absent."""
-    own = data_folder() / name
-    if found := layouts.find(name, own):
-        return found
-    if own.is_dir() and any(folders.files(own, folders.SUFFIXES | arrays.SUFFIXES | {".parquet"})):
-        return own, None
-    return layouts.find(name, own.parent)
+def locate(name: str) -> Copy | None:
+    """The copy of a set in the data folder, or None if it is absent."""
+    folder = data_folder() / name
+    official = layouts.find(name, folder)
+    if official:
+        return official
+    if folder.is_dir() and any(folders.files(folder, DATA_SUFFIXES)):
+        return Copy(folder, name)
+    return layouts.find(name, folder.parent)
 
 
 def on_first_use(name: str) -> bool:
     """Whether loading a missing set downloads it. It never does into a folder that a user names."""
-    wanted = name in DOWNLOADS and DOWNLOADS[name].on_first_use
-    return wanted and not os.environ.get("OODLIB_DATA")
+    allowed = name in DOWNLOADS and DOWNLOADS[name].on_first_use
+    return allowed and not os.environ.get("OODLIB_DATA")
 
 
 def advice(name: str) -> str:
     """How to get a missing set."""
-    own = data_folder() / name
+    folder = data_folder() / name
     if name not in DOWNLOADS:
-        return f"It has no download. Put it in {own}, as Parquet files or as class folders."
+        return f"It has no download. Put it in {folder}, as Parquet files or as class folders."
     download = DOWNLOADS[name]
-    fetching = f"Run `oodlib data fetch {name}` ({download.size}), or put a copy in {own}."
-    return download.by_hand.format(folder=own) or fetching
+    if download.by_hand:
+        return download.by_hand.format(folder=folder)
+    return f"Run `oodlib data fetch {name}` ({download.size}), or put a copy in {folder}."
 
 
 def fetch(name: str) -> Path:
@@ -62,106 +62,96 @@ def fetch(name: str) -> Path:
     """
     from filelock import FileLock
 
-    if found := locate(name):
-        return found[0]
-    own = data_folder() / name
+    copy = locate(name)
+    if copy:
+        return copy.root
+    folder = data_folder() / name
     files = DOWNLOADS[name].files if name in DOWNLOADS else ()
-    if not files or not all(file.url or _at_hand(file, own) for file in files):
+    if not files or not all(file.url or _at_hand(file, folder) for file in files):
         raise ValueError(f"{name} cannot be downloaded automatically. {advice(name)}")
-    _files.check_writable(own)
-    own.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(own.with_name(f".{name}.lock")):
+
+    _files.check_writable(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{name}.lock")):
         if not locate(name):
-            size, licence = DOWNLOADS[name].size, DOWNLOADS[name].licence
-            print(f"Fetching {name} ({size}) into {own}. Licence: {licence}.", file=sys.stderr)
-            scratch = own.with_name(f".{name}.partial")
+            _announce(name, folder)
+            scratch = folder.with_name(f".{name}.partial")
             shutil.rmtree(scratch, ignore_errors=True)  # from a process that was killed
             try:
-                _install(files, own, scratch)
+                _install(files, folder, scratch)
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
-    return (locate(name) or (own,))[0]
+    copy = locate(name)
+    return copy.root if copy else folder
 
 
-def _install(files: tuple[File, ...], own: Path, scratch: Path) -> None:
-    paths, downloaded = [], []
+def _announce(name: str, folder: Path) -> None:
+    download = DOWNLOADS[name]
+    credit = catalogue.entry(name).credit
+    print(f"Fetching {name} ({download.size}) into {folder}.", file=sys.stderr)
+    print(f"Credit: {credit or 'unknown'}. Licence: {download.licence}.", file=sys.stderr)
+
+
+def _install(files: tuple[File, ...], folder: Path, scratch: Path) -> None:
+    """Get every file into the set's `folder`, and unpack those that are archives."""
+    paths = {}
+    downloaded = []
     for file in files:
-        if path := _at_hand(file, own):
-            if not _genuine(file, path):
-                raise ValueError(
-                    f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
-                    "again, or, if you trust it, unpack it there yourself."
-                )
-        else:
-            downloaded.append(path := _download(file, own, scratch))
-        paths.append(path)
-    if archives := [path for path in paths if path.name.endswith(ARCHIVES)]:
-        for archive in archives:
-            print(f"Unpacking {archive.name}", file=sys.stderr)
-            with reading(archive):
-                _unpack(archive, scratch / UNPACKED)
-        if not layouts.find(own.name, scratch):
-            raise ValueError(f"{archives[0]} does not hold {own.name} in the layout we expect.")
-        own.mkdir(exist_ok=True)
-        shutil.rmtree(own / UNPACKED, ignore_errors=True)  # what is left of an earlier fetch
-        os.replace(scratch / UNPACKED, own / UNPACKED)
-        for archive in downloaded:
-            archive.unlink()
+        path = _at_hand(file, folder)
+        if path is None:
+            path = _download(file, folder, scratch)
+            downloaded.append(path)
+        elif not archives.is_genuine(file, path):
+            raise ValueError(
+                f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
+                "again, or, if you trust it, unpack it there yourself."
+            )
+        paths[file] = path
+
+    if any(archives.is_archive(file) for file in files):
+        _unpack(paths, folder, scratch)
+        for path in downloaded:
+            path.unlink()
 
 
-def _at_hand(file: File, own: Path) -> Path | None:
+def _unpack(paths: dict[File, Path], folder: Path, scratch: Path) -> None:
+    """Put the set together in `scratch`, and move it into its `folder` once it is whole."""
+    for file, path in paths.items():
+        print(f"Unpacking {file.name}", file=sys.stderr)
+        with reading(path):
+            archives.unpack(path, scratch / UNPACKED)
+    if not layouts.find(folder.name, scratch):
+        first = next(iter(paths.values()))
+        raise ValueError(f"{first} does not hold {folder.name} in the layout we expect.")
+    folder.mkdir(exist_ok=True)
+    shutil.rmtree(folder / UNPACKED, ignore_errors=True)  # what is left of an earlier fetch
+    os.replace(scratch / UNPACKED, folder / UNPACKED)
+
+
+def _at_hand(file: File, folder: Path) -> Path | None:
     """A copy that the user saved, or that an interrupted fetch had already finished."""
-    places = (own, own.parent) if file.name.endswith(ARCHIVES) else (own,)
-    return next((place / file.name for place in places if (place / file.name).is_file()), None)
+    places = (folder, folder.parent) if archives.is_archive(file) else (folder,)
+    for place in places:
+        if (place / file.name).is_file():
+            return place / file.name
+    return None
 
 
-def _genuine(file: File, path: Path) -> bool:
-    import pooch
-
-    algorithm, _, expected = file.checksum.partition(":")
-    if pooch.file_hash(str(path), algorithm) == expected:
-        return True
-    if file.clips and zipfile.is_zipfile(path):
-        with reading(path), zipfile.ZipFile(path) as zipped:
-            clips = sum(name.endswith(".wav") for name in zipped.namelist())
-        if clips == file.clips:
-            message = f"{file.name} has a new checksum, but still holds {clips:,} clips: using it."
-            warnings.warn(message, stacklevel=2)
-            return True
-    return False
-
-
-def _download(file: File, own: Path, scratch: Path) -> Path:
+def _download(file: File, folder: Path, scratch: Path) -> Path:
+    """Download a file into `scratch`, and move it into the set's `folder` if it is genuine."""
     import pooch
 
     scratch.mkdir(exist_ok=True)
+    arriving = scratch / file.name
     download = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT)
     try:
-        download(file.url, str(scratch / file.name), None)
-        if not _genuine(file, scratch / file.name):
+        download(file.url, str(arriving), None)
+        if not archives.is_genuine(file, arriving):
             raise ValueError("what arrived has the wrong checksum")
     except (OSError, ValueError) as error:
         raise ValueError(
             f"Could not download {file.name} ({error}). Try again, or get it from {file.url} "
-            f"yourself, save it as {own / file.name} and run `oodlib data fetch {own.name}`."
+            f"yourself, save it as {folder / file.name} and run `oodlib data fetch {folder.name}`."
         ) from error
-    own.mkdir(exist_ok=True)
-    return (scratch / file.name).replace(own / file.name)
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Unpack regular files only, and none outside `folder`."""
-    if archive.suffix == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            zipped.extractall(folder)  # it makes no links, and drops ".." and drives from names
-        return
-    folder = folder.resolve()
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if member.isfile() and (content := tar.extractfile(member)):
-                target = (folder / member.name).resolve()
-                if not target.is_relative_to(folder):
-                    raise ValueError(f"{member.name} would be unpacked outside its folder.")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as output:
-                    shutil.copyfileobj(content, output)
+    folder.mkdir(exist_ok=True)
+    return arriving.replace(folder / file.name)

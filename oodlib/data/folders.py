@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from oodlib.data import images, sounds
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts
+from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, split_named_in
+from oodlib.data.samples import Kind, Split
 
 SUFFIXES = images.SUFFIXES | sounds.SUFFIXES
 SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
@@ -22,24 +23,31 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-def files(
-    folder: Path, suffixes: Collection[str] = SUFFIXES, visiting: tuple[Path, ...] = ()
-) -> Iterator[Path]:
+def files(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
     """The files of the given types in `folder` and below it. No link is followed in a circle."""
-    visiting += (folder.resolve(),)
+    return _walk(folder, suffixes, ancestors=())
+
+
+def _walk(folder: Path, suffixes: Collection[str], ancestors: tuple[Path, ...]) -> Iterator[Path]:
+    ancestors += (folder.resolve(),)
     for entry in _entries(folder):
-        if not entry.is_dir():
-            if os.path.splitext(entry.name)[1].lower() in suffixes:
-                yield folder / entry.name
-        elif not entry.is_symlink() or not any(
-            above.is_relative_to(Path(entry).resolve()) for above in visiting
-        ):
-            yield from files(folder / entry.name, suffixes, visiting)
+        path = folder / entry.name
+        if entry.is_dir():
+            if not (entry.is_symlink() and _leads_back(path, ancestors)):
+                yield from _walk(path, suffixes, ancestors)
+        elif os.path.splitext(entry.name)[1].lower() in suffixes:
+            yield path
+
+
+def _leads_back(link: Path, ancestors: tuple[Path, ...]) -> bool:
+    target = link.resolve()
+    return any(ancestor.is_relative_to(target) for ancestor in ancestors)
 
 
 def subfolders(folder: Path) -> list[Path]:
     """The folders in `folder` that hold images or sounds."""
-    return [Path(e) for e in _entries(folder) if e.is_dir() and any(files(Path(e)))]
+    inside = [Path(entry) for entry in _entries(folder) if entry.is_dir()]
+    return [subfolder for subfolder in inside if any(files(subfolder))]
 
 
 def of_files(
@@ -50,18 +58,26 @@ def of_files(
     groups: Sequence[int] | None = None,
 ) -> Listing:
     """The listing of files that are either all images or all sounds."""
-    examples = {"sounds" if p.suffix.lower() in sounds.SUFFIXES else "images": p for p in paths}
-    if not examples:
+    example_of_kind = {_kind(path): path for path in paths}
+    if not example_of_kind:
         raise ValueError(f"There are no images or sounds in {origin}.")
-    if len(examples) > 1:
-        both = " and ".join(map(str, examples.values()))
+    if len(example_of_kind) > 1:
+        both = " and ".join(map(str, example_of_kind.values()))
         raise ValueError(f"{origin} mixes images and sounds, such as {both}. Keep one kind.")
-    return Listing(next(iter(examples)), origin, len(paths), paths, labels, classes, groups)
+    return Listing(_kind(paths[0]), origin, len(paths), paths, labels, classes, groups)
+
+
+def _kind(file: Path) -> Kind:
+    return "sounds" if file.suffix.lower() in sounds.SUFFIXES else "images"
 
 
 def read(folder: Path, training: Path | None = None) -> Listing:
-    """One split. Its labels follow the class folders of `training`, whichever it has itself."""
-    paths, depth = list(files(folder)), len(folder.parts)
+    """The files of one split, labelled by the folders that they lie in.
+
+    The classes are numbered as in the `training` split, as this one may lack some of them.
+    """
+    paths = list(files(folder))
+    depth = len(folder.parts)
     loose = [path for path in paths if len(path.parts) == depth + 1]
     if len(loose) == len(paths):
         return of_files(paths, folder)
@@ -71,53 +87,76 @@ def read(folder: Path, training: Path | None = None) -> Listing:
         problem = f"{loose[0]} lies beside the subfolders, so they are not read as classes."
         warnings.warn(problem, stacklevel=2)
         return of_files(paths, folder)
-    composed = partial(unicodedata.normalize, "NFC")  # macOS may store an accent separately
-    classes = [composed(path.name) for path in subfolders(training or folder)]
-    return of_files(paths, folder, [composed(path.parts[depth]) for path in paths], classes)
+    labels = [_class_name(path.parts[depth]) for path in paths]
+    classes = [_class_name(subfolder.name) for subfolder in subfolders(training or folder)]
+    return of_files(paths, folder, labels, classes)
 
 
-def _splits_among(inside: list[Path]) -> dict[str, Path]:
-    """The folders that are splits: train/ and test/, or namesakes like seg_train/ and seg_test/."""
-    families: dict[tuple[str, ...], list[tuple[str, Path]]] = {}
-    for path in inside:
-        words = re.findall(r"[^\W\d_]+|\d+", path.name.lower())
-        if split := next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None):
-            rest = tuple(word for word in words if word not in SPLIT_NAMES)
-            families.setdefault(rest, []).append((split, path))
-    # Without a namesake, bullet_train/ and test_tube/ are classes.
-    found = families.get(()) or [pair for own in families.values() if own[1:] for pair in own]
-    # Among bus/ and car/, so is a train/ that holds only files.
-    if len(found) == 1 < len(inside) and not subfolders(found[0][1]):
+def _class_name(folder_name: str) -> str:
+    return unicodedata.normalize("NFC", folder_name)  # macOS may store an accent separately
+
+
+def _words(folder: Path) -> list[str]:
+    """The words and numbers in a folder's name: train2017 has "train" and "2017"."""
+    return re.findall(r"[^\W\d_]+|\d+", folder.name.lower())
+
+
+def _named_like_splits(inside: list[Path]) -> list[Path]:
+    """Folders like train/ and test/, or else a family like seg_train/ and seg_test/."""
+    families: dict[tuple[str, ...], list[Path]] = {}
+    for folder in inside:
+        words = _words(folder)
+        if split_named_in(words):
+            other_words = tuple(word for word in words if word not in SPLIT_NAMES)
+            families.setdefault(other_words, []).append(folder)
+    if () in families:
+        return families[()]
+    # A family of one, such as bullet_train/ or test_tube/, is a class.
+    return [folder for family in families.values() if len(family) > 1 for folder in family]
+
+
+def _splits_among(inside: list[Path]) -> dict[Split | None, Path]:
+    """Those of the folders that are splits, not classes."""
+    candidates = _named_like_splits(inside)
+    # Among bus/ and car/, a train/ that holds only files is a class.
+    if len(candidates) == 1 and len(inside) > 1 and not subfolders(candidates[0]):
         return {}
-    splits: dict[str, Path] = {}
-    for split, path in found:
-        if splits.setdefault(split, path) != path:
-            raise ValueError(f"Both {splits[split]} and {path} could be the {split} split.")
+    splits: dict[Split | None, Path] = {}
+    for folder in candidates:
+        split = split_named_in(_words(folder))
+        if split in splits:
+            raise ValueError(f"Both {splits[split]} and {folder} could be the {split} split.")
+        splits[split] = folder
     return splits
 
 
+def _has_loose_files(folder: Path) -> bool:
+    return any(file.parent == folder for file in files(folder))
+
+
 def _unwrapped(folder: Path) -> Path:
-    """Unpacking train.zip into a folder of its own gives train/train/."""
+    """The inner folder of train/train/, which unpacking train.zip often gives; else `folder`."""
     inner = folder / folder.name
-    return inner if subfolders(folder) == [inner] and folder not in _parents(folder) else folder
-
-
-def _parents(folder: Path) -> Iterator[Path]:
-    return (file.parent for file in files(folder))
+    if subfolders(folder) == [inner] and not _has_loose_files(folder):
+        return inner
+    return folder
 
 
 def parts(folder: Path) -> Parts:
     """The splits of a folder, or nothing if it holds no images or sounds."""
     inside = subfolders(folder)
-    if found := _splits_among(inside):
-        if others := [path.name for path in inside if path not in found.values()]:
-            warnings.warn(
-                f"Not splits, so left out of {folder}: {', '.join(others)}.", stacklevel=2
-            )
-        found = {split: _unwrapped(path) for split, path in found.items()}
-        return {split: partial(read, path, found.get("train")) for split, path in found.items()}
-    if len(inside) == 1 and folder not in _parents(folder):
-        wrapped = parts(inside[0])  # unpacking an archive often adds a folder around the splits
-        if None not in wrapped or inside[0].name == folder.resolve().name:
+    splits = _splits_among(inside)
+    if splits:
+        others = ", ".join(path.name for path in inside if path not in splits.values())
+        if others:
+            warnings.warn(f"Not splits, so left out of {folder}: {others}.", stacklevel=2)
+        splits = {split: _unwrapped(path) for split, path in splits.items()}
+        return {split: partial(read, path, splits.get("train")) for split, path in splits.items()}
+
+    # Unpacking an archive often adds a folder around the splits, or repeats the folder's name.
+    if len(inside) == 1 and not _has_loose_files(folder):
+        wrapped = parts(inside[0])
+        is_divided = None not in wrapped
+        if is_divided or inside[0].name == folder.resolve().name:
             return wrapped
     return {None: partial(read, folder)} if any(files(folder)) else {}

@@ -30,8 +30,14 @@ def _as_shown(image: Image.Image) -> Image.Image:
     """Eight bits a channel, and anything transparent laid on white."""
     if image.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
         levels = np.nan_to_num(np.asarray(image))
-        white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
-        image = Image.fromarray((levels.clip(0, white) / (white / 255)).round().astype(np.uint8))
+        if image.mode.startswith("I"):
+            white = 65535
+        elif levels.max() > 1:
+            white = 255
+        else:
+            white = 1
+        scaled = levels.clip(0, white) / (white / 255)
+        image = Image.fromarray(scaled.round().astype(np.uint8))
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))

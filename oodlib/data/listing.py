@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import io
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,11 +17,12 @@ import numpy as np
 import torch
 
 from oodlib.data import images, sounds
-from oodlib.data.samples import Samples
+from oodlib.data.samples import Kind, Samples, Split
 
 MAX_GB = 4.0
+# The first two columns of a row, with or without quotes, whatever separates them.
 ROW = re.compile(r'[\s",;]*([^\s",;]+)[\s",;]+([^\t",;]+)')
-SPLIT_NAMES = {
+SPLIT_NAMES: dict[str, Split] = {
     "train": "train",
     "training": "train",
     "val": "validation",
@@ -36,7 +38,7 @@ class Listing:
     """One split. It is cheap to make, so a mistake is found before the slow work starts.
 
     Attributes:
-        kind: "images", "sounds" or "vectors".
+        kind: What its samples are.
         origin: The file or folder that it came from, for error messages.
         count: The number of samples.
         contents: For each sample a path, a file's bytes, a `sounds.Clip` or an array (pixels
@@ -46,7 +48,7 @@ class Listing:
         groups: Each sample's group: see `Samples`.
     """
 
-    kind: str
+    kind: Kind
     origin: object
     count: int
     contents: Iterable[Any]
@@ -68,7 +70,9 @@ class Listing:
         """Each sample's content, and what to call it in an error."""
         for row, content in enumerate(self.contents):
             name = str(content) if isinstance(content, Path) else f"{row} of {self.origin}"
-            yield io.BytesIO(content) if isinstance(content, bytes) else content, name
+            if isinstance(content, bytes):
+                content = io.BytesIO(content)
+            yield content, name
 
     def decode(self, size: int, sound: sounds.SoundFormat) -> Samples:
         """Decode the samples one by one, straight into the array that will hold them."""
@@ -84,34 +88,41 @@ class Listing:
             inputs = self._allocate((3, size, size), np.uint8)
             for row, (content, name) in zip(inputs, self.named(), strict=True):
                 row[:] = images.decode(content, size, name)
+
         groups = None if self.groups is None else torch.tensor(self.groups)
         if self.labels is None:
             return Samples(torch.from_numpy(inputs), groups=groups)
-        index = {name: i for i, name in enumerate(dict.fromkeys([*self.classes, *self.labels]))}
-        labels = torch.tensor([index[name] for name in self.labels])
-        return Samples(torch.from_numpy(inputs), labels, tuple(index), groups)
+        classes = tuple(dict.fromkeys([*self.classes, *self.labels]))
+        number_of = {name: number for number, name in enumerate(classes)}
+        labels = torch.tensor([number_of[name] for name in self.labels])
+        return Samples(torch.from_numpy(inputs), labels, classes, groups)
 
     def _allocate(self, shape: tuple[int, ...], dtype: type) -> np.ndarray:
         what = f"The {self.count:,} {self.kind} of {self.origin}, at {shape[1]} x {shape[2]},"
-        check_memory(self.count * shape[0] * shape[1] * shape[2] * np.dtype(dtype).itemsize, what)
+        check_memory(self.count * math.prod(shape) * np.dtype(dtype).itemsize, what)
         return np.empty((self.count, *shape), dtype)
 
 
 # A source's splits, each with the function that lists it. An undivided source has the split None.
-Parts = dict[str | None, Callable[[], Listing]]
+Parts = dict[Split | None, Callable[[], Listing]]
 
 
-def check_memory(size: int, what: str) -> None:
+def split_named_in(words: Iterable[str]) -> Split | None:
+    """The first split that one of these words names, as "val" does."""
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
+def check_memory(byte_count: int, what: str) -> None:
     """Refuse to hold more than ``OODLIB_MAX_GB`` in one array."""
     setting = os.environ.get("OODLIB_MAX_GB") or MAX_GB
     try:
         limit = float(setting)
     except ValueError:
         raise ValueError(f"OODLIB_MAX_GB must be a number; got {setting!r}.") from None
-    if size > limit * 1e9:
+    if byte_count > limit * 1e9:
         raise ValueError(
-            f"{what} would take {size / 1e9:.3g} GB of memory, and the limit is {limit:g} GB. "
-            "Use fewer or smaller samples, or raise OODLIB_MAX_GB."
+            f"{what} would take {byte_count / 1e9:.3g} GB of memory, "
+            f"and the limit is {limit:g} GB. Use fewer or smaller samples, or raise OODLIB_MAX_GB."
         )
 
 
@@ -137,11 +148,12 @@ def read_text(file: Path) -> str:
     """A list that comes with a set, also after Windows or a spreadsheet has saved it again."""
     with reading(file):
         raw = file.read_bytes()
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16" if utf16 else "utf-8-sig", errors="replace").replace("\\", "/")
+    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = raw.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    return text.replace("\\", "/")
 
 
 def table(file: Path) -> dict[str, str]:
-    """The first two columns of a list, as a dictionary. The first holds no separator."""
+    """The first two columns of a list, as a dictionary. The first must have no spaces in it."""
     rows = (ROW.match(line) for line in read_text(file).splitlines())
     return {row[1]: row[2].strip() for row in rows if row}

@@ -1,10 +1,12 @@
 """From a name or a path to `Samples`."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +14,11 @@ from oodlib import _checks
 from oodlib.data import arrays, builtin, catalogue, downloads, folders, layouts, parquet, sounds
 from oodlib.data.downloads import data_folder
 from oodlib.data.listing import Listing, Parts
-from oodlib.data.samples import Samples
+from oodlib.data.samples import Kind, Samples, Split
 from oodlib.data.sounds import SoundFormat
 
 Source = str | Path
+Choice = TypeVar("Choice", bound=Split | None)
 
 FORMATS = "images, sounds, .parquet, .npy or .npz"
 
@@ -26,14 +29,14 @@ def is_named(source: Source) -> bool:
 
 
 def identity(source: Source) -> Source:
-    """What two sources have in common when they are the same files under different names."""
+    """A value that is equal for two sources if they are the same files under different names."""
     if is_named(source):
         return catalogue.entry(str(source)).files_of or source
     return Path(source).expanduser().resolve()
 
 
 def as_typed(source: str) -> str:
-    """What a person means by `source`: their own folder, if one of our sets has its name."""
+    """What a person who types `source` means: a folder here wins over our set of that name."""
     if is_named(source) and Path(source).is_dir() and Path.cwd() != data_folder().resolve():
         warnings.warn(f"Using the folder ./{source}, not our set of that name.", stacklevel=2)
         return f"./{source}"
@@ -46,7 +49,8 @@ def _path(source: Source) -> Path:
     path = Path(source).expanduser()
     if source and path.exists():
         return path
-    if isinstance(source, Path) or path.name != source or path.suffix:
+    looks_like_a_path = isinstance(source, Path) or path.name != source or path.suffix
+    if looks_like_a_path:
         raise ValueError(f"The file or folder {source} does not exist.")
     raise _checks.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
 
@@ -64,86 +68,108 @@ def available(source: Source) -> bool:
 
 def or_stand_in(source: str) -> str:
     """`source` if it is available, or else the name of its best stand-in that is."""
-    return next(filter(available, (source, *catalogue.entry(source).stand_ins)), source)
+    for name in (source, *catalogue.entry(source).stand_ins):
+        if available(name):
+            return name
+    return source
 
 
 def known_as(source: Source) -> str:
     """The catalogue's name for a source, also for the path of an official copy; else ""."""
     if is_named(source):
         return str(source)
-    found = layouts.recognise(path) if (path := _path(source)).is_dir() else None
-    return found[0] if found else ""
+    copy = _recognise(_path(source))
+    return copy.name if copy else ""
+
+
+def _recognise(path: Path) -> layouts.Copy | None:
+    return layouts.recognise(path) if path.is_dir() else None
 
 
 def _parts_at(path: Path, group_fields: int = 0) -> Parts:
     """The splits of a file or folder in any of the general formats."""
-    suffix = path.suffix.lower()
     if path.is_dir():
-        if found := parquet.parts(path, group_fields) or folders.parts(path) or arrays.parts(path):
-            return found
-        raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
+        parts = parquet.parts(path, group_fields) or folders.parts(path) or arrays.parts(path)
+        if not parts:
+            raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
+        return parts
+    suffix = path.suffix.lower()
     if suffix == ".parquet":
         return parquet.parts(path)
     if suffix in folders.SUFFIXES:
         return {None: partial(folders.of_files, [path], path)}
-    if suffix in arrays.SUFFIXES and (found := arrays.parts(path)):
-        return found
-    raise ValueError(f"Cannot read {path}. Data must be {FORMATS} files, or a folder of them.")
+    parts = arrays.parts(path) if suffix in arrays.SUFFIXES else {}
+    if not parts:
+        raise ValueError(f"Cannot read {path}. Data must be {FORMATS} files, or a folder of them.")
+    return parts
 
 
 def _parts(source: Source) -> Parts:
+    """The splits of any source that lies on disk, once it has been downloaded if need be."""
     if not is_named(source):
-        official = layouts.recognise(path) if (path := _path(source)).is_dir() else None
-        return official[1] if official and official[1] else _parts_at(path)
+        path = _path(source)
+        copy = _recognise(path)
+        return copy.parts if copy and copy.parts else _parts_at(path)
+
     entry = catalogue.ENTRIES[str(source)]
     name = entry.files_of or str(source)
     if downloads.on_first_use(name):
         downloads.fetch(name)
-    if found := downloads.locate(name):
-        return found[1] or _parts_at(found[0], entry.group_fields)
-    raise ValueError(
-        f"The data set {source} is not in {data_folder()}. {downloads.advice(name)} "
-        "If you have it elsewhere, name that folder with --data or OODLIB_DATA."
-    )
+    copy = downloads.locate(name)
+    if copy is None:
+        raise ValueError(
+            f"The data set {source} is not in {data_folder()}. {downloads.advice(name)} "
+            "If you have it elsewhere, name that folder with --data or OODLIB_DATA."
+        )
+    return copy.parts or _parts_at(copy.root, entry.group_fields)
 
 
-def splits(source: Source) -> tuple[str, ...]:
+def splits(source: Source) -> tuple[Split, ...]:
     """The splits that a source comes with; none for a plain folder."""
     if is_named(source) and source in builtin.SETS:
         return builtin.SPLITS
-    return tuple(filter(None, _parts(source)))
+    return tuple(split for split in _parts(source) if split)
 
 
-def _chosen(source: Source, split: str | None, present: tuple[str | None, ...]) -> str | None:
+def _chosen(source: Source, split: str | None, present: Sequence[Choice]) -> Choice:
+    """The one of the `present` splits that is asked for. A lone one need not be named."""
     if split is None and len(present) == 1:
         return present[0]
-    if split not in present:
-        names = ", ".join(filter(None, present))
-        choices = f"Choose from: {names}." if names else "It has none: omit split."
-        problem = "needs a split" if split is None else f"has no split {split!r}"
-        raise ValueError(f"{source} {problem}. {choices}")
-    return split
+    for candidate in present:
+        if candidate == split:
+            return candidate
+    names = ", ".join(filter(None, present))
+    choices = f"Choose from: {names}." if names else "It has none: omit split."
+    problem = "needs a split" if split is None else f"has no split {split!r}"
+    raise ValueError(f"{source} {problem}. {choices}")
 
 
 def listing(source: Source, split: str | None, sound: SoundFormat | None = None) -> Listing:
     """One split, not yet decoded, of any source but the built-in images."""
     if is_named(source) and source in builtin.SOUNDS:
-        name, split = str(source), str(_chosen(source, split, builtin.SPLITS))
-        return builtin.SOUNDS[name](split, _format(sound), builtin.generator(name, split))
+        return builtin.sound_set(
+            str(source), _chosen(source, split, builtin.SPLITS), _format(sound)
+        )
+
     parts = _parts(source)
-    found = parts.pop(_chosen(source, split, tuple(parts)))()
-    if found.groups and catalogue.entry(known_as(source)).freesound:
+    chosen = _chosen(source, split, list(parts))
+    listed = parts[chosen]()
+    if listed.groups and catalogue.entry(known_as(source)).freesound:
         # The official folds put a few recordings on both sides of a split.
-        elsewhere = {group for other in parts.values() for group in other().groups or ()}
-        return found.keep([group not in elsewhere for group in found.groups])
-    return found
+        elsewhere: set[int] = set()
+        for other, list_other in parts.items():
+            if other != chosen:
+                elsewhere.update(list_other().groups or ())
+        return listed.keep([group not in elsewhere for group in listed.groups])
+    return listed
 
 
-def kind(source: Source) -> str:
-    """What a source holds: "images", "sounds" or "vectors"."""
+def kind(source: Source) -> Kind:
+    """Whether a source holds images, sounds or vectors."""
     if is_named(source):
         return "sounds" if source in builtin.SOUNDS else catalogue.entry(str(source)).kind
-    return next(iter(_parts(source).values()))().kind
+    list_first_split = next(iter(_parts(source).values()))
+    return list_first_split().kind
 
 
 def _format(sound: SoundFormat | None) -> SoundFormat:
@@ -153,7 +179,7 @@ def _format(sound: SoundFormat | None) -> SoundFormat:
 
 
 def load(
-    source: Source, split: str | None = None, *, size: int = 32, sound: SoundFormat | None = None
+    source: Source, split: Split | None = None, *, size: int = 32, sound: SoundFormat | None = None
 ) -> Samples:
     """Load a named set, a folder or a file into memory.
 
@@ -166,25 +192,29 @@ def load(
         size: Images are cropped to their central square and resized to this side.
         sound: How sounds are transformed; by default, ``SoundFormat()``.
     """
-    size, sound, name = _checks.whole("size", size), _format(sound), known_as(source)
+    size = _checks.whole("size", size)
+    sound = _format(sound)
+    name = known_as(source)
     if name in builtin.IMAGES:
-        split = str(_chosen(source, split, builtin.SPLITS))
-        return builtin.IMAGES[name](split, size, builtin.generator(name, split))
-    samples, entry = listing(source, split, sound).decode(size, sound), catalogue.entry(name)
+        return builtin.image_set(name, _chosen(source, split, builtin.SPLITS), size)
+
+    samples = listing(source, split, sound).decode(size, sound)
+    entry = catalogue.entry(name)
     if entry.apart_from:
         samples = catalogue.without_overlap(samples, entry.apart_from, name)
     return replace(samples, mirror=entry.mirror)
 
 
 def waveforms(
-    source: Source, split: str | None, count: int, *, sound: SoundFormat | None = None
+    source: Source, split: Split | None, count: int, *, sound: SoundFormat | None = None
 ) -> np.ndarray:
     """The sounds behind the first `count` samples of ``load(source, split)``, for playing.
 
     Each row is one mono clip in [-1, 1], at ``sound.rate`` samples a second.
     """
-    count, sound = _checks.whole("count", count), _format(sound)
-    if (held := kind(source)) != "sounds":
-        raise ValueError(f"{source} holds {held}, not sounds.")
+    count = _checks.whole("count", count)
+    sound = _format(sound)
+    if kind(source) != "sounds":
+        raise ValueError(f"{source} holds {kind(source)}, not sounds.")
     clips = islice(listing(source, split, sound).named(), count)
     return np.stack([sounds.waveform(clip, sound, name) for clip, name in clips]).clip(-1, 1)

@@ -12,9 +12,13 @@ import numpy as np
 
 from oodlib.data import folders
 from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, group_id, reading
+from oodlib.data.samples import Kind, Split
 
-CONTENT_COLUMNS = {"image": "images", "img": "images", "audio": "sounds"}
+Shards = dict[Split | None, list[Path]]  # the files of each split
+
+CONTENT_COLUMNS: dict[str, Kind] = {"image": "images", "img": "images", "audio": "sounds"}
 LABEL_COLUMNS = ("label", "fine_label", "labels", "category", "class", "target")
+HIDDEN_LABEL = -1  # the hub's label for a row whose class is secret
 SPLIT_WORD = re.compile(rf"(?:^|[/_.-])({'|'.join(SPLIT_NAMES)})(?=[/_.-])", re.IGNORECASE)
 
 
@@ -24,33 +28,74 @@ def parts(path: Path, group_fields: int = 0) -> Parts:
     With `group_fields`, training rows whose file names share that many leading fields (separated
     by underscores) form one group.
     """
-    root, files = (path.parent, [path]) if path.is_file() else (path, _files(path))
-    # What comes before the split in a file's path names its configuration.
-    found: dict[str, dict[str | None, list[Path]]] = {}
+    shards = _shards(path)
+    splits: Parts = {}
+    for split, files in shards.items():
+        training_files = shards.get("train", files)
+        fields = group_fields if split == "train" else 0
+        splits[split] = partial(_read, files, training_files, fields)
+    return splits
+
+
+def _shards(path: Path) -> Shards:
+    """The files of each split. They must all be of one configuration (one version of the set)."""
+    if path.is_file():
+        root, files = path.parent, [path]
+    else:
+        root = path
+        files = [file for file in folders.files(path, {".parquet"}) if file.stem != "metadata"]
+
+    by_configuration: dict[str, Shards] = {}
     for file in files:
-        name = file.relative_to(root).as_posix()
-        word = [None, *SPLIT_WORD.finditer(name)][-1]
-        configuration = name[: word.start()] if word else name.rpartition("/")[0]
-        if word and Path(configuration).name == word[1]:  # train/train-00000.parquet
-            configuration = configuration.rpartition("/")[0]
-        if Path(configuration).name == "partial":  # the hub's conversion of a large set
-            configuration = configuration.rpartition("/")[0]
-        split = SPLIT_NAMES[word[1].lower()] if word else None
-        found.setdefault(configuration, {}).setdefault(split, []).append(file)
-    if len(found) > 1:
-        choices = ", ".join(str(root / name) for name in found)
+        configuration, split = _configuration_and_split(file.relative_to(root).as_posix())
+        shards = by_configuration.setdefault(configuration, {})
+        shards.setdefault(split, []).append(file)
+    if len(by_configuration) > 1:
+        choices = ", ".join(str(root / name) for name in by_configuration)
         raise ValueError(f"{path} holds several configurations. Give one of them: {choices}.")
-    shards = next(iter(found.values()), {})
+
+    shards = next(iter(by_configuration.values()), {})
     if len(shards) > 1:
         shards.pop(None, None)  # splits that we have no use for, such as "extra"
-    return {
-        split: partial(_read, own, shards.get("train", own), group_fields * (split == "train"))
-        for split, own in shards.items()
-    }
+    return shards
 
 
-def _files(folder: Path) -> list[Path]:
-    return [file for file in folders.files(folder, {".parquet"}) if file.stem != "metadata"]
+def _configuration_and_split(name: str) -> tuple[str, Split | None]:
+    """What a file's path says. All that comes before the split names the configuration."""
+    matches = list(SPLIT_WORD.finditer(name))
+    if matches:
+        word = matches[-1][1]
+        split = SPLIT_NAMES[word.lower()]
+        configuration = name[: matches[-1].start()]
+        if Path(configuration).name == word:  # train/train-00000.parquet
+            configuration = _parent(configuration)
+    else:
+        split = None
+        configuration = _parent(name)
+    if Path(configuration).name == "partial":  # the hub's conversion of a large set
+        configuration = _parent(configuration)
+    return configuration, split
+
+
+def _parent(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _read(files: list[Path], training_files: list[Path], group_fields: int) -> Listing:
+    """One split. Classes are matched by name, because two splits may number them differently."""
+    origin = files[0] if len(files) == 1 else f"{files[0]} and the shards after it"
+    kind = CONTENT_COLUMNS[_content_column(files[0])]
+    count = sum(_count_rows(file) for file in files)
+
+    labels = [str(label) for file in files for label in _labels(file)]
+    if 0 < len(labels) < count:
+        unlabelled = count - len(labels)
+        raise ValueError(f"{unlabelled:,} of the {count:,} rows of {origin} have no label.")
+    classes = _classes(training_files)
+    groups = _groups_by_name(files, group_fields) if group_fields else _groups_by_column(files)
+
+    contents = (content for file in files for content in _contents(file))
+    return Listing(kind, origin, count, contents, labels or None, classes, groups)
 
 
 def _schema(file: Path) -> Any:
@@ -60,25 +105,34 @@ def _schema(file: Path) -> Any:
         return pq.read_schema(file)
 
 
-def _values(file: Path, column: str) -> Iterator[Any]:
-    """One column, a few rows at a time. "image.bytes" means that field of the column."""
+def _count_rows(file: Path) -> int:
     import pyarrow.parquet as pq
 
-    field = column.partition(".")[2]
+    with reading(file):
+        return pq.read_metadata(file).num_rows
+
+
+def _values(file: Path, column: str, field: str | None = None) -> Iterator[Any]:
+    """One column, or one `field` of it, read a few rows at a time."""
+    import pyarrow.parquet as pq
+
+    wanted = f"{column}.{field}" if field else column
     with reading(file), pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False) as opened:
-        for batch in opened.iter_batches(256, columns=[column], use_threads=False):
+        for batch in opened.iter_batches(256, columns=[wanted], use_threads=False):
             for value in batch.column(0).to_pylist():
                 yield value[field] if field and value else value
 
 
 def _content_column(file: Path) -> str:
     names = _schema(file).names
-    if column := next((name for name in CONTENT_COLUMNS if name in names), None):
-        return column
+    for column in CONTENT_COLUMNS:
+        if column in names:
+            return column
     raise ValueError(f"{file} needs a column named {' or '.join(CONTENT_COLUMNS)}; it has {names}.")
 
 
 def _contents(file: Path) -> Iterator[bytes]:
+    """Each row's encoded image or sound."""
     for row, value in enumerate(_values(file, _content_column(file))):
         content = value.get("bytes") if isinstance(value, dict) else value
         if not isinstance(content, bytes):
@@ -86,51 +140,60 @@ def _contents(file: Path) -> Iterator[bytes]:
         yield content
 
 
-def _labels(file: Path) -> tuple[list[Any], list[str]]:
-    """Each row's class (None where it has none), and the class names that the file declares."""
-    schema = _schema(file)
-    column = next((name for name in LABEL_COLUMNS if name in schema.names), None)
+def _label_column(file: Path) -> str | None:
+    names = _schema(file).names
+    return next((column for column in LABEL_COLUMNS if column in names), None)
+
+
+def _declared_classes(file: Path) -> list[str]:
+    """The class names that the file's metadata gives, if any."""
+    metadata = _schema(file).metadata or {}
+    column = _label_column(file)
     if column is None:
-        return [], []
-    values = [None if value == -1 else value for value in _values(file, column)]
+        return []
     with reading(file):
-        info = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {})
+        info = json.loads(metadata.get(b"huggingface", "{}")).get("info", {})
         names = info.get("features", {}).get(column, {}).get("names", [])
         uses = Counter(names)  # ImageNet has two classes called "crane"
-        names = [f"{name} ({i})" if uses[name] > 1 else name for i, name in enumerate(names)]
-    for value in values:
-        numbered = isinstance(value, int) and 0 <= value < len(names)
-        if isinstance(value, list | dict) or (names and value is not None and not numbered):
+        return [f"{name} ({i})" if uses[name] > 1 else name for i, name in enumerate(names)]
+
+
+def _labels(file: Path) -> list[Any]:
+    """The class of each row that has one: its declared name, or else the value in the column."""
+    column = _label_column(file)
+    if column is None:
+        return []
+    names = _declared_classes(file)
+    labels = []
+    for value in _values(file, column):
+        if value is None or value == HIDDEN_LABEL:
+            continue
+        has_a_name = isinstance(value, int) and 0 <= value < len(names)
+        if isinstance(value, list | dict) or (names and not has_a_name):
             raise ValueError(f"{value!r:.40} in the column {column!r} of {file} is not a class.")
-    return [names[v] if names and v is not None else v for v in values], names
+        labels.append(names[value] if names else value)
+    return labels
 
 
-def _read(files: list[Path], training: list[Path], group_fields: int) -> Listing:
-    """One split. Classes are matched by name, because two splits may number them differently."""
-    import pyarrow.parquet as pq
+def _classes(files: list[Path]) -> list[str]:
+    """The classes that these files declare, or else their labels in order."""
+    classes = _declared_classes(files[0])
+    if not classes:
+        classes = sorted({label for file in files for label in _labels(file)})
+    return [str(name) for name in classes]
 
-    origin = files[0] if len(files) == 1 else f"{files[0]} and the shards after it"
-    column = _content_column(files[0])
-    count = 0
+
+def _groups_by_name(files: list[Path], fields: int) -> list[int]:
+    """A number for each row, which is shared by rows whose file names start with equal fields."""
+    prefixes = []
     for file in files:
-        with reading(file):
-            count += pq.read_metadata(file).num_rows
+        for name in _values(file, _content_column(file), "path"):
+            prefixes.append("_".join(name.split("_")[:fields]))
+    return np.unique(prefixes, return_inverse=True)[1].tolist()
 
-    known = [label for file in files for label in _labels(file)[0] if label is not None]
-    if 0 < len(known) < count:
-        raise ValueError(f"{count - len(known):,} of the {count:,} rows of {origin} have no label.")
-    classes = _labels(training[0])[1] or sorted(
-        {label for file in training for label in _labels(file)[0]} - {None}
-    )
 
-    groups = None
-    if group_fields:
-        names = (name for file in files for name in _values(file, f"{column}.path"))
-        keys = ["_".join(name.split("_")[:group_fields]) for name in names]
-        groups = np.unique(keys, return_inverse=True)[1].tolist()
-    elif all("group" in _schema(file).names for file in files):
-        groups = [group_id(group) for file in files for group in _values(file, "group")]
-
-    contents = (content for file in files for content in _contents(file))
-    labels, classes = list(map(str, known)) or None, list(map(str, classes))
-    return Listing(CONTENT_COLUMNS[column], origin, count, contents, labels, classes, groups)
+def _groups_by_column(files: list[Path]) -> list[int] | None:
+    """Each row's group, if every file has a column for it."""
+    if not all("group" in _schema(file).names for file in files):
+        return None
+    return [group_id(group) for file in files for group in _values(file, "group")]

@@ -55,5 +55,7 @@ def load(file: Path) -> dict[str, Any]:
     for key, value in loaded.items():
         if isinstance(value, _Record):
             value = value.array()
-        plain[_text(key)] = list(map(_text, value)) if isinstance(value, list) else value
+        elif isinstance(value, list):
+            value = [_text(item) for item in value]
+        plain[_text(key)] = value
     return plain

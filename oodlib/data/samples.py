@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from torch import Tensor
 from oodlib import _checks
 
 Array = Tensor | np.ndarray
+Kind = Literal["images", "sounds", "vectors"]
+Split = Literal["train", "validation", "test"]
 
 
 def as_tensor(x: object, name: str = "x") -> Tensor:
@@ -88,18 +91,20 @@ class Samples:
     mirror: bool = False
 
     def __post_init__(self) -> None:
-        checked: dict[str, object] = {"inputs": as_inputs(self.inputs, "inputs").detach()}
+        inputs = as_inputs(self.inputs, "inputs").detach()
         classes = tuple(map(str, self.classes))
+        checked: dict[str, object] = {"inputs": inputs, "classes": classes}
         if self.labels is not None:
-            checked["labels"] = labels = as_labels(self.labels, len(self.inputs))
+            labels = as_labels(self.labels, len(inputs))
             largest = int(labels.max())
-            classes = classes or tuple(map(str, range(largest + 1)))
-            if largest >= len(classes):
+            if classes and largest >= len(classes):
                 raise ValueError(f"There is a label {largest}, but only {len(classes)} classes.")
+            checked["labels"] = labels
+            checked["classes"] = classes or tuple(map(str, range(largest + 1)))
         if self.groups is not None:
-            checked["groups"] = as_labels(self.groups, len(self.inputs), "groups")
-        for name, value in (checked | {"classes": classes}).items():
-            object.__setattr__(self, name, value)
+            checked["groups"] = as_labels(self.groups, len(inputs), "groups")
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)  # plain assignment is barred: we are frozen
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -130,21 +135,20 @@ class Samples:
         """
         _checks.whole("count", count)
         groups = np.arange(len(self)) if self.groups is None else self.groups.cpu().numpy()
-        _, first, group_of, sizes = np.unique(groups, True, True, True)
-        labels = np.zeros(len(first)) if self.labels is None else self.labels.cpu().numpy()[first]
-        # Spread each class's groups evenly over (0, 1) in a random order; hold out from 0 up.
-        rng, turn = np.random.default_rng(seed), np.empty(len(first))
-        for label in np.unique(labels):
-            members = rng.permutation(np.flatnonzero(labels == label))
-            turn[members] = (np.arange(len(members)) + 0.5) / len(members)
-            turn[members[-1]] = np.inf
-        order = np.argsort(turn, kind="stable")[: np.isfinite(turn).sum()]
+        _, first_members, group_of, sizes = np.unique(
+            groups, return_index=True, return_inverse=True, return_counts=True
+        )
+        labels = np.zeros(len(self)) if self.labels is None else self.labels.cpu().numpy()
+        group_labels = labels[first_members]
+
+        order = _holding_order(group_labels, seed)
         if sizes[order].sum() < count:
             raise ValueError(
                 f"Cannot hold out {count} of {len(self)} samples: there are too few, "
-                f"in {len(np.unique(labels))} classes and {len(first)} independent groups."
+                f"in {len(np.unique(group_labels))} classes and {len(sizes)} independent groups."
             )
-        held = np.isin(group_of, order[: np.searchsorted(sizes[order].cumsum(), count) + 1])
+        groups_needed = np.searchsorted(sizes[order].cumsum(), count) + 1
+        held = np.isin(group_of, order[:groups_needed])
         return self[~held], self[held]
 
     def without(self, classes: Collection[str]) -> "Samples":
@@ -165,6 +169,22 @@ class Samples:
                 digest.update(repr((tuple(tensor.shape), tensor.dtype)).encode())
                 digest.update(tensor.cpu().contiguous().numpy().data)
         return digest.hexdigest()[:16]
+
+
+def _holding_order(group_labels: np.ndarray, seed: int) -> np.ndarray:
+    """The groups that may be held out, in an order that takes from each class in proportion.
+
+    Each class's groups are shuffled and spread evenly over (0, 1), and the order runs from 0 up.
+    The last group of each class is left out of it.
+    """
+    rng = np.random.default_rng(seed)
+    position = np.empty(len(group_labels))
+    for label in np.unique(group_labels):
+        members = rng.permutation(np.flatnonzero(group_labels == label))
+        position[members] = (np.arange(len(members)) + 0.5) / len(members)
+        position[members[-1]] = np.inf
+    order = np.argsort(position, kind="stable")
+    return order[np.isfinite(position[order])]
 
 
 def labels_of(samples: Samples) -> Tensor:

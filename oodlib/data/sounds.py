@@ -43,7 +43,7 @@ class SoundFormat:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            _checks.whole(name, value, 1000 if name == "rate" else 1)
+            _checks.whole(name, value, minimum=1000 if name == "rate" else 1)
 
     @property
     def length(self) -> int:
@@ -64,11 +64,13 @@ def _read(file: Path | IO[bytes], seconds: float, name: str) -> Clip:
 
     try:
         with soundfile.SoundFile(file) as opened:
-            rate, wanted = opened.samplerate, math.ceil(seconds * opened.samplerate)
+            rate = opened.samplerate
+            wanted = math.ceil(seconds * rate)
             if opened.frames > MAX_SECONDS * rate:
                 raise ValueError(f"it is over the limit of {MAX_SECONDS} s. Cut it into clips.")
             start = max(0, (opened.frames - wanted) // 2)
-            wave = opened.read(start + wanted, "float32", always_2d=True)[start:].mean(1)
+            channels = opened.read(start + wanted, "float32", always_2d=True)
+        wave = channels[start:].mean(1)
         if not len(wave) or not np.isfinite(wave).all():
             raise ValueError("it is empty, or contains NaN or infinity.")
     except (soundfile.SoundFileError, OSError, ValueError) as error:
@@ -92,8 +94,10 @@ def waveform(source: Path | IO[bytes] | Clip, sound: SoundFormat, name: str) -> 
     wave, rate = source if isinstance(source, Clip) else _read(source, seconds, name)
     if rate != sound.rate:
         wave = _resampler(rate, sound.rate)(torch.from_numpy(wave)).numpy()
-    wave = wave[max(0, (len(wave) - sound.length) // 2) :]
-    return np.tile(wave, math.ceil(sound.length / len(wave)))[: sound.length]
+    start = max(0, (len(wave) - sound.length) // 2)
+    wave = wave[start:]
+    repeats = math.ceil(sound.length / len(wave))
+    return np.tile(wave, repeats)[: sound.length]
 
 
 @lru_cache(16)

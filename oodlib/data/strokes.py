@@ -1,13 +1,12 @@
 """Pens that draw white strokes on black, framed as MNIST frames its digits."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
-
-Pen = Callable[[np.random.Generator], tuple[np.ndarray, str]]  # a picture and its class
 
 CANVAS = 96
 # Characters that could pass for a digit (B, G, I, O, S, Z and their kin) are left out.
@@ -26,6 +25,17 @@ FONTS = (
     "DejaVuSerif-Italic",
     "STIXGeneral",
 )
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A 28 x 28 picture, and the name of its class."""
+
+    picture: np.ndarray
+    label: str
+
+
+Pen = Callable[[np.random.Generator], Drawing]
 
 
 @cache
@@ -52,37 +62,44 @@ def _framed(canvas: Image.Image, rng: np.random.Generator) -> np.ndarray:
 
 
 def _printed(character: str, rng: np.random.Generator) -> np.ndarray:
-    return _framed(_character(character, str(rng.choice(FONTS)), int(rng.integers(2))), rng)
+    font = str(rng.choice(FONTS))
+    weight = int(rng.integers(2))
+    return _framed(_character(character, font, weight), rng)
 
 
 def _line(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A line through `points`, which lie in the unit square."""
     canvas = Image.new("L", (CANVAS, CANVAS))
     path = (CANVAS * (0.1 + 0.8 * points)).ravel().tolist()
-    ImageDraw.Draw(canvas).line(path, 255, int(rng.integers(5, 9)), joint="curve")
+    ImageDraw.Draw(canvas).line(path, fill=255, width=int(rng.integers(5, 9)), joint="curve")
     return _framed(canvas, rng)
 
 
-def letter(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+def letter(rng: np.random.Generator) -> Drawing:
     """A printed Latin capital."""
     character = LETTERS[rng.integers(len(LETTERS))]
-    return _printed(character, rng), character
+    return Drawing(_printed(character, rng), character)
 
 
-def glyph(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+def glyph(rng: np.random.Generator) -> Drawing:
     """A printed character from one of several scripts: the broad set."""
     script = str(rng.choice(list(GLYPHS)))
-    return _printed(GLYPHS[script][rng.integers(len(GLYPHS[script]))], rng), script
+    characters = GLYPHS[script]
+    character = characters[rng.integers(len(characters))]
+    return Drawing(_printed(character, rng), script)
 
 
-def scribble(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+def scribble(rng: np.random.Generator) -> Drawing:
     """A smooth curve through a few random points."""
     from scipy.interpolate import make_interp_spline
 
     knots = rng.random((rng.integers(5, 9), 2))
     curve = make_interp_spline(np.linspace(0, 1, len(knots)), knots, k=2)
-    return _line(curve(np.linspace(0, 1, 30)).clip(0, 1), rng), "scribble"
+    points = curve(np.linspace(0, 1, 30)).clip(0, 1)
+    return Drawing(_line(points, rng), "scribble")
 
 
-def dash(rng: np.random.Generator) -> tuple[np.ndarray, str]:
+def dash(rng: np.random.Generator) -> Drawing:
     """One nearly level stroke: the narrow set."""
-    return _line(np.array([[0.1, 0.5], [0.5, rng.uniform(0.45, 0.55)], [0.9, 0.5]]), rng), "dash"
+    points = np.array([[0.1, 0.5], [0.5, rng.uniform(0.45, 0.55)], [0.9, 0.5]])
+    return Drawing(_line(points, rng), "dash")

@@ -1,23 +1,27 @@
 """Synthetic sounds for the demo: notes of six instruments, and outliers from broad to narrow."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from oodlib.data.listing import Listing
+from oodlib.data.samples import Split
 from oodlib.data.sounds import Clip, SoundFormat
 
 HARMONICS = np.arange(1, 25)
-TABLE = np.sin(np.outer(HARMONICS, np.linspace(0, 2 * np.pi, 2048, endpoint=False)))
+# One period of each harmonic, a row for each.
+SINES = np.sin(np.outer(HARMONICS, np.linspace(0, 2 * np.pi, 2048, endpoint=False)))
 
 
 def _tone(pitch: np.ndarray, strengths: np.ndarray, rate: int) -> np.ndarray:
     """A periodic wave that follows `pitch` (in Hz), with harmonics of the given strengths."""
-    period = (strengths * (HARMONICS * pitch.max() < rate / 2)) @ TABLE
-    return period[(np.cumsum(pitch) * (len(period) / rate)).astype(int) % len(period)]
+    below_nyquist = HARMONICS * pitch.max() < rate / 2
+    period = np.where(below_nyquist, strengths, 0) @ SINES
+    position = np.cumsum(pitch) * (len(period) / rate)
+    return period[position.astype(int) % len(period)]
 
 
 def _hiss(length: int, centre: float, octaves: float, rate: int, rng: Generator) -> np.ndarray:
@@ -28,22 +32,31 @@ def _hiss(length: int, centre: float, octaves: float, rate: int, rng: Generator)
     return np.fft.irfft(spectrum)[:length]
 
 
-def _note(
-    slope: float, even: float, attack: float, decay: float, vibrato: float,
-    t: np.ndarray, rate: int, rng: Generator,
-) -> np.ndarray:  # fmt: skip
-    """One note. Every trait varies from note to note, so that the instruments overlap a little.
+@dataclass(frozen=True)
+class Instrument:
+    """What the notes of one instrument are like.
 
-    Harmonic k has the strength k ** -slope, times `even` if k is even. The note rises for
-    `attack` seconds and fades by `decay` a second, and its pitch wavers by the share `vibrato`.
+    Attributes:
+        slope: Harmonic k has the strength k ** -slope.
+        even: A further factor on the even harmonics.
+        attack: The seconds for which a note rises.
+        decay: How fast it fades, per second.
+        vibrato: The share by which its pitch wavers.
     """
-    slope, even, attack, decay, vibrato = rng.lognormal(0, 0.3, 5) * (
-        slope, even, attack, decay, vibrato,
-    )  # fmt: skip
-    pitch = 150 * 2 ** rng.uniform(0, 2) * (1 + vibrato * np.sin(2 * np.pi * 6 * t))
-    strengths = HARMONICS**-slope * np.where(HARMONICS % 2, 1, even)
-    envelope = np.minimum(t / attack, 1) * np.exp(-decay * t)
-    return _tone(pitch, strengths, rate) * envelope
+
+    slope: float
+    even: float
+    attack: float
+    decay: float
+    vibrato: float
+
+    def __call__(self, t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+        """One note. Every trait varies from note to note, so that instruments overlap a little."""
+        slope, even, attack, decay, vibrato = rng.lognormal(0, 0.3, 5) * astuple(self)
+        pitch = 150 * 2 ** rng.uniform(0, 2) * (1 + vibrato * np.sin(2 * np.pi * 6 * t))
+        strengths = HARMONICS**-slope * np.where(HARMONICS % 2 == 0, even, 1)
+        envelope = np.minimum(t / attack, 1) * np.exp(-decay * t)
+        return _tone(pitch, strengths, rate) * envelope
 
 
 def _vowel(formants: tuple[int, ...], t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
@@ -55,32 +68,44 @@ def _vowel(formants: tuple[int, ...], t: np.ndarray, rate: int, rng: Generator) 
 
 
 def _beep(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    return np.sin(2 * np.pi * rng.uniform(1900, 2100) * t) * (t % 0.25 < 0.1)
+    wave = np.sin(2 * np.pi * rng.uniform(1900, 2100) * t)
+    is_on = t % 0.25 < 0.1
+    return np.where(is_on, wave, 0)
 
 
 def _sweep(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     pitch = 150 * 2 ** (rng.uniform(0, 3) + rng.uniform(-1.5, 1.5) * t)
-    return _tone(pitch, HARMONICS ** -rng.uniform(0.5, 3), rate) * np.exp(-rng.uniform(0, 5) * t)
+    strengths = HARMONICS ** -rng.uniform(0.5, 3)
+    envelope = np.exp(-rng.uniform(0, 5) * t)
+    return _tone(pitch, strengths, rate) * envelope
 
 
 def _siren(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     swing = rng.uniform(0.1, 0.5) * np.sin(2 * np.pi * rng.uniform(1, 5) * t)
-    return _tone(200 * 2 ** (rng.uniform(0, 2) + swing), HARMONICS ** -rng.uniform(0.5, 3), rate)
+    pitch = 200 * 2 ** (rng.uniform(0, 2) + swing)
+    strengths = HARMONICS ** -rng.uniform(0.5, 3)
+    return _tone(pitch, strengths, rate)
 
 
 def _clang(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     partials = rng.uniform(150, 600) * np.cumsum(rng.uniform(0.5, 2, 5))
     waves = np.sin((2 * np.pi * np.outer(partials, t)).astype(np.float32))
-    return rng.random(5) @ waves * np.exp(-rng.uniform(1, 8) * t)
+    strengths = rng.random(5)
+    envelope = np.exp(-rng.uniform(1, 8) * t)
+    return (strengths @ waves) * envelope
 
 
 def _buzz(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     pitch = np.full_like(t, 50 * 2 ** rng.uniform(0, 3))
-    return _tone(pitch, rng.random(len(HARMONICS)) ** 4, rate) * (t * rng.uniform(1, 8) % 1 < 0.7)
+    strengths = rng.random(len(HARMONICS)) ** 4
+    is_on = (t * rng.uniform(1, 8)) % 1 < 0.7
+    return np.where(is_on, _tone(pitch, strengths, rate), 0)
 
 
 def _gust(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    noise = _hiss(len(t), 200 * 2 ** rng.uniform(0, 4), rng.uniform(0.2, 1.5), rate, rng)
+    centre = 200 * 2 ** rng.uniform(0, 4)
+    octaves = rng.uniform(0.2, 1.5)
+    noise = _hiss(len(t), centre, octaves, rate, rng)
     return noise * np.exp(-rng.uniform(0, 10) * t)
 
 
@@ -90,29 +115,31 @@ class Synthesizer:
 
     voices: dict[str, Callable[[np.ndarray, int, Generator], np.ndarray]]
 
-    def __call__(self, split: str, sound: SoundFormat, rng: Generator) -> Listing:
+    def __call__(self, split: Split, sound: SoundFormat, rng: Generator) -> Listing:
         classes = list(self.voices)
-        labels = [classes[i % len(classes)] for i in range(360 if split == "train" else 150)]
+        count = 360 if split == "train" else 150
+        labels = [classes[i % len(classes)] for i in range(count)]
         clips = (self._clip(label, sound.rate, rng) for label in labels)
         return Listing("sounds", "a synthetic set", len(labels), clips, labels, classes)
 
     def _clip(self, label: str, rate: int, rng: Generator) -> Clip:
         """About a second. Every set has the same levels and background, which give no clue."""
         t = np.arange(int(rng.uniform(0.5, 1) * rate)) / rate
-        wave = self.voices[label](t, rate, rng) * np.minimum((t[-1] - t) / 0.02, 1)
+        fade_out = np.minimum((t[-1] - t) / 0.02, 1)
+        wave = self.voices[label](t, rate, rng) * fade_out
         wave *= rng.uniform(0.1, 0.6) / (np.abs(wave).max() + 1e-12)
         wave += 10 ** rng.uniform(-3.3, -2.3) * rng.standard_normal(len(t), np.float32)
         return Clip(wave.astype(np.float32), rate)
 
 
 instruments = Synthesizer(
-    {  # slope, even, attack, decay, vibrato
-        "flute": partial(_note, 3.0, 1.0, 0.08, 0.3, 0.008),
-        "clarinet": partial(_note, 1.4, 0.1, 0.04, 0.3, 0.0),
-        "violin": partial(_note, 1.1, 1.0, 0.15, 0.2, 0.02),
-        "trumpet": partial(_note, 0.6, 1.0, 0.03, 0.6, 0.002),
-        "guitar": partial(_note, 1.4, 1.0, 0.004, 4.0, 0.0),
-        "marimba": partial(_note, 2.8, 0.5, 0.003, 8.0, 0.0),
+    {
+        "flute": Instrument(slope=3.0, even=1.0, attack=0.08, decay=0.3, vibrato=0.008),
+        "clarinet": Instrument(slope=1.4, even=0.1, attack=0.04, decay=0.3, vibrato=0.0),
+        "violin": Instrument(slope=1.1, even=1.0, attack=0.15, decay=0.2, vibrato=0.02),
+        "trumpet": Instrument(slope=0.6, even=1.0, attack=0.03, decay=0.6, vibrato=0.002),
+        "guitar": Instrument(slope=1.4, even=1.0, attack=0.004, decay=4.0, vibrato=0.0),
+        "marimba": Instrument(slope=2.8, even=0.5, attack=0.003, decay=8.0, vibrato=0.0),
     }
 )
 effects = Synthesizer(
@@ -128,7 +155,7 @@ voices = Synthesizer(
 beeps = Synthesizer({"beep": _beep})
 
 
-def white_noise(split: str, sound: SoundFormat, rng: Generator) -> Listing:
+def white_noise(split: Split, sound: SoundFormat, rng: Generator) -> Listing:
     """Gaussian waveforms, made at the format's own rate so that they fill every band."""
     count = 1600 if split == "train" else 400
     waves = (0.1 * rng.standard_normal(sound.length, np.float32) for _ in range(count))

@@ -1,18 +1,20 @@
 """A task: the in-distribution (ID) data in three disjoint splits, and the sets outside it."""
 
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import torch
 
 from oodlib.data import catalogue, loading
-from oodlib.data.samples import Samples, labels_of
+from oodlib.data.samples import Kind, Samples, Split, labels_of
 from oodlib.data.sounds import SoundFormat
 
 MAX_VALIDATION = 2000
+# The splits that can serve each purpose, best first.
+FOR_TRAINING: tuple[Split, ...] = ("train", "validation", "test")
+FOR_TESTING: tuple[Split, ...] = ("test", "validation", "train")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,80 +40,104 @@ class Task(Splits):
     name: str
     size: int
     sound: SoundFormat | None = None
-    held_out: tuple[str, ...] = ()
+    held_out: tuple[Split, ...] = ()
 
     def outliers(self, source: loading.Source) -> Splits:
         """An OOD set in three splits, without the classes and recordings that this task has."""
         self._check(source)
-        return _split(source, _parts(source, partial(self._load, source)))
+        parts = {split: self._load(source, split) for split in _present(source)}
+        return _three_splits(source, parts)
 
     def test_set(self, source: loading.Source) -> Samples:
         """An OOD set that is never trained on: its test split, or all of it if it has none."""
         self._check(source)
-        present = loading.splits(source)
-        split = next((name for name in ("test", "validation", "train") if name in present), None)
-        return self._load(source, split)
+        return self._load(source, _first_of(FOR_TESTING, _present(source)))
 
     def pool(self, source: loading.Source) -> Samples:
         """An OOD set that is only trained on: its training split, or all of it if it has none."""
         self._check(source)
-        return self._load(source, _training_split(loading.splits(source)))
+        return self._load(source, _first_of(FOR_TRAINING, _present(source)))
+
+    @property
+    def _kind(self) -> Kind:
+        if self.sound:
+            return "sounds"
+        return "vectors" if self.train.inputs.ndim == 2 else "images"
 
     def _check(self, source: loading.Source) -> None:
-        other = loading.kind(source)
+        """Refuse a source that cannot be an OOD set of this task."""
+        kind = loading.kind(source)
         if loading.identity(source) == loading.identity(self.name):
             raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")
-        own = "sounds" if self.sound else "vectors" if self.train.inputs.ndim == 2 else "images"
-        if other != own:
-            raise ValueError(f"{source} holds {other}, but the task {self.name} is on {own}.")
+        if kind != self._kind:
+            raise ValueError(f"{source} holds {kind}, but the task {self.name} is on {self._kind}.")
 
-    def _load(self, source: loading.Source, split: str | None) -> Samples:
+    def _load(self, source: loading.Source, split: Split | None) -> Samples:
+        """One split of an OOD set in this task's format, without what the two share."""
         samples = loading.load(source, split, size=self.size, sound=self.sound)
-        width, own_width = samples.inputs.shape[1], self.train.inputs.shape[1]
-        if samples.inputs.ndim == 2 and width != own_width:
-            raise ValueError(f"{source} has {width} values a vector, and the task {own_width}.")
+        width = samples.inputs.shape[1]
+        task_width = self.train.inputs.shape[1]
+        if samples.inputs.ndim == 2 and width != task_width:
+            raise ValueError(f"{source} has {width} values a vector, and the task {task_width}.")
+
         # A task may be built by hand, under a name that is neither a set nor a path.
-        own = loading.known_as(self.name) if Path(self.name).expanduser().is_dir() else self.name
-        other = loading.known_as(source)
-        samples = catalogue.without_overlap(samples, own, other)
-        if catalogue.entry(own).freesound and catalogue.entry(other).freesound:
-            for part in (self.train, self.validation, self.test):
-                if samples.groups is not None and part.groups is not None:
-                    if (shared := torch.isin(samples.groups, part.groups)).all():
-                        raise ValueError(f"Every recording of {source} is also in {self.name}.")
-                    samples = samples[~shared]
+        is_a_path = Path(self.name).expanduser().is_dir()
+        task_name = loading.known_as(self.name) if is_a_path else self.name
+        ood_name = loading.known_as(source)
+        samples = catalogue.without_overlap(samples, task_name, ood_name)
+        if catalogue.entry(task_name).freesound and catalogue.entry(ood_name).freesound:
+            samples = self._without_our_recordings(samples, source)
+        return samples
+
+    def _without_our_recordings(self, samples: Samples, source: loading.Source) -> Samples:
+        for part in (self.train, self.validation, self.test):
+            if samples.groups is None or part.groups is None:
+                continue
+            shared = torch.isin(samples.groups, part.groups)
+            if shared.all():
+                raise ValueError(f"Every recording of {source} is also in {self.name}.")
+            samples = samples[~shared]
         return samples
 
 
-def _parts(
-    source: loading.Source, load: Callable[[str | None], Samples]
-) -> dict[str | None, Samples]:
-    return {name: load(name) for name in loading.splits(source) or (None,)}
+def _present(source: loading.Source) -> tuple[Split | None, ...]:
+    """The splits to load. None stands for the whole of a source that is not divided."""
+    return loading.splits(source) or (None,)
 
 
-def _split(source: loading.Source, parts: dict[str | None, Samples]) -> Splits:
+def _first_of(preferred: tuple[Split, ...], present: Collection[Split | None]) -> Split | None:
+    return next((split for split in preferred if split in present), None)
+
+
+def _three_splits(source: loading.Source, parts: dict[Split | None, Samples]) -> Splits:
     """Use the splits that a source has and cut the others, in the same way for every seed."""
-    train = parts.pop(_training_split(parts))
-    test = parts.pop("test", None) or parts.pop("validation", None)
-    validation = parts.get("validation")
+    unused = dict(parts)
+    train = unused.pop(_first_of(FOR_TRAINING, unused))
+    test = unused.pop("test", None) or unused.pop("validation", None)
+    validation = unused.get("validation")
     try:
         if test is None:
             train, test = train.hold_out(max(1, len(train) // 5))
-            warnings.warn(
-                f"{source} has no train/test split: holding out {len(test)}.", stacklevel=3
-            )
+            message = f"{source} has no train/test split: holding out {len(test)}."
+            warnings.warn(message, stacklevel=3)
         if validation is None:
-            train, validation = train.hold_out(min(MAX_VALIDATION, max(1, len(train) // 10)))
+            a_tenth = max(1, len(train) // 10)
+            train, validation = train.hold_out(min(MAX_VALIDATION, a_tenth))
     except ValueError as error:
         raise ValueError(f"{source} is too small to split. {error}") from error
     return Splits(train, validation, test)
 
 
-def _training_split(present: Collection[str | None]) -> str | None:
-    return next((name for name in ("train", "validation", "test") if name in present), None)
+def _held_out(split_count: int) -> tuple[Split, ...]:
+    """The splits that `_three_splits` cuts from the training data of a source with so many."""
+    if split_count == 1:
+        return ("validation", "test")
+    if split_count == 2:
+        return ("validation",)
+    return ()
 
 
-def _shown(samples: Samples) -> set[str]:
+def _classes_shown(samples: Samples) -> set[str]:
     """The classes that have at least one sample."""
     return {samples.classes[label] for label in labels_of(samples).unique().tolist()}
 
@@ -133,19 +159,36 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
     Where the source has no validation split, a tenth of its training data (at most 2,000
     samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
     """
-    training = _training_split(loading.splits(source))
+    present = _present(source)
+    training_split = _first_of(FOR_TRAINING, present)
     if not loading.is_named(source):  # refuse before the slow decoding
-        _check_labels(source, loading.listing(source, training).labels)
-    parts = _parts(source, partial(loading.load, source, size=size, sound=sound))
-    _check_labels(source, None if parts[training].labels is None else _shown(parts[training]))
-    for name in [name for name, part in parts.items() if part.labels is None]:
-        warnings.warn(f"The {name} split of {source} has no labels: leaving it out.", stacklevel=2)
-        del parts[name]
-    held_out = ("validation", "test")[: 3 - len(parts)]
-    cut = _split(source, parts)
-    if unseen := (_shown(cut.test) | _shown(cut.validation)) - _shown(cut.train):
-        raise ValueError(f"{source} has no training samples of: {', '.join(sorted(unseen))}.")
-    sound = (sound or SoundFormat()) if loading.kind(source) == "sounds" else None
-    # Path("./mnist") prints as mnist, which would name our set and not the user's folder.
-    path = f"./{source}" if isinstance(source, Path) and loading.is_named(str(source)) else source
-    return Task(cut.train, cut.validation, cut.test, str(path), size, sound, held_out)
+        _check_labels(source, loading.listing(source, training_split).labels)
+    parts = {split: loading.load(source, split, size=size, sound=sound) for split in present}
+    training = parts[training_split]
+    _check_labels(source, None if training.labels is None else _classes_shown(training))
+
+    for split in present:
+        if parts[split].labels is None:
+            message = f"The {split} split of {source} has no labels: leaving it out."
+            warnings.warn(message, stacklevel=2)
+            del parts[split]
+
+    splits = _three_splits(source, parts)
+    tested = _classes_shown(splits.test) | _classes_shown(splits.validation)
+    untrained = tested - _classes_shown(splits.train)
+    if untrained:
+        raise ValueError(f"{source} has no training samples of: {', '.join(sorted(untrained))}.")
+
+    name = str(source)
+    if isinstance(source, Path) and loading.is_named(name):
+        name = f"./{name}"  # Path("./mnist") prints as mnist, which would name our set
+    is_on_sounds = loading.kind(source) == "sounds"
+    return Task(
+        splits.train,
+        splits.validation,
+        splits.test,
+        name=name,
+        size=size,
+        sound=(sound or SoundFormat()) if is_on_sounds else None,
+        held_out=_held_out(len(parts)),
+    )

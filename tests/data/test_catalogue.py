@@ -45,3 +45,5 @@ def test_entries_refer_only_to_entries_and_have_plain_names():
         others = {*entry.stand_ins, entry.files_of, entry.apart_from, entry.overlaps_as} - {None}
         assert others <= catalogue.ENTRIES.keys() - {name}
         assert name.replace("-", "").isalnum() and name.islower()
+        assert entry.kind in ("images", "sounds") and entry.credit
+        assert entry.overlaps.keys() <= catalogue.ENTRIES.keys()

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from oodlib import data
-from oodlib.data import downloads, loading
+from oodlib.data import catalogue, downloads, layouts, loading
 from oodlib.data.sources import DOWNLOADS, Download, File
 
 Image.new("L", (8, 8), 7).save(_encoded := io.BytesIO(), "PNG")
@@ -108,6 +108,7 @@ def test_a_set_is_announced_then_fetched_once(server, home, capsys, seen, name, 
     assert downloads.fetch("lsun") == downloads.fetch("lsun") == home / "lsun/unpacked/LSUN_resize"
     assert server.requests == [name]
     assert "about 30 MB" in before[0] and "for tests only" in before[0]
+    assert "Yu et al. 2015" in before[0]
     assert kept(home) == ["lsun/unpacked/LSUN_resize/LSUN_resize/0.jpg"]
     assert seen(data.load("lsun")) == {7: None}
 
@@ -211,6 +212,18 @@ def test_an_archive_of_something_else_is_not_installed(server, home):
     with pytest.raises(ValueError, match="does not hold isun"):
         downloads.fetch("isun")
     assert kept(home) == ["isun/a.tar.gz"]
+
+
+def test_a_new_set_of_class_folders_needs_no_reader_of_its_own(server, monkeypatch, seen):
+    layout = layouts.Layout("pets", layouts.READERS["folders"], "train/cat", ("pets-v1",))
+    monkeypatch.setattr(layouts, "LAYOUTS", (layout,))
+    monkeypatch.setitem(catalogue.ENTRIES, "pets", catalogue.Entry("Pets"))
+    (picture,) = PICTURE.values()
+    members = dict.fromkeys(["pets-v1/train/cat/1.png", "pets-v1/test/dog/1.png"], picture)
+    server.offer("pets", {"pets.zip": zipped(members)})
+    downloads.fetch("pets")
+    assert seen(data.load("pets", "train")) == {7: "cat"}
+    assert seen(data.load("pets", "test")) == {7: "dog"}
 
 
 def test_a_zip_of_a_branch_may_change_if_its_clips_are_all_there(server):

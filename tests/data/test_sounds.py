@@ -20,10 +20,12 @@ def test_silence_is_zero(tmp_path):
 
 
 @pytest.mark.parametrize(("length", "rate"), [(1, 44_100), (100, 44_100), (100, 44_101), (99, 50)])
-def test_very_short_clips_and_odd_rates_give_the_usual_patch(tmp_path, length, rate):
+def test_very_short_clips_and_odd_rates_fill_the_usual_patch(tmp_path, length, rate):
     soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).uniform(-1, 1, length), rate)
     x = data.load(tmp_path).inputs
-    assert x.shape == (1, 1, 64, 128) and x.min() >= 0 and 0 < x.max() <= 1
+    assert x.shape == (1, 1, 64, 128)
+    loudest_in_each_frame = x[0, 0].amax(0)
+    assert loudest_in_each_frame.min() > 0.3  # padding with silence would give 0
 
 
 def test_a_pitch_falls_in_the_same_band_in_every_format(tmp_path, tone):
@@ -68,7 +70,7 @@ def test_a_long_clip_gives_its_middle_and_a_short_one_repeats(tmp_path):
 
 @pytest.mark.parametrize(
     ("wave", "cause"),
-    [([], "empty"), ([0.1, np.nan], "NaN"), ([0.0] * 60_100, "limit of 600 s"), (None, "")],
+    [([], "empty"), ([0.1, np.nan], "NaN"), ([0.0] * 60_100, "limit of 600 s"), (None, "Format")],
 )
 def test_an_unusable_file_is_named(tmp_path, wave, cause):
     (tmp_path / "bad.wav").write_text("not a sound")

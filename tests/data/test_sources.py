@@ -4,18 +4,36 @@ import re
 
 import pytest
 
-from oodlib.data import catalogue, layouts, loading
+from oodlib.data import archives, catalogue, layouts, loading
 from oodlib.data.sources import DOWNLOADS
 
 
-def test_every_download_has_checksums_a_name_and_a_reader():
-    readable = {layout.name for layout in layouts.LAYOUTS}
-    assert readable == {name for name, download in DOWNLOADS.items() if download.files}
-    assert DOWNLOADS.keys() <= catalogue.ENTRIES.keys()
+def test_every_download_has_checksums_and_a_way_to_get_it():
     for download in DOWNLOADS.values():
         for file in download.files:
             assert re.fullmatch("md5:[0-9a-f]{32}|sha256:[0-9a-f]{64}", file.checksum)
-            assert file.url or file.name in download.by_hand
+            assert file.url.startswith("http") or file.name in download.by_hand
+
+
+def test_every_archive_has_a_layout():
+    with_a_layout = {layout.name for layout in layouts.LAYOUTS}
+    for name, download in DOWNLOADS.items():
+        if any(map(archives.is_archive, download.files)):
+            assert name in with_a_layout
+
+
+def test_a_file_has_its_own_address_or_else_the_shared_one():
+    assert [file.url for file in DOWNLOADS["svhn"].files] == [
+        "http://ufldl.stanford.edu/housenumbers/train_32x32.mat",
+        "http://ufldl.stanford.edu/housenumbers/test_32x32.mat",
+    ]
+    assert DOWNLOADS["esc50"].files[0].url.endswith("/ESC-50/archive/master.zip")
+    assert [file.url for file in DOWNLOADS["imagenet"].files] == ["", ""]
+
+
+def test_the_data_page_lists_every_set(root):
+    page = (root / "book" / "data.md").read_text("utf-8")
+    assert [name for name in catalogue.ENTRIES if f"`{name}`" not in page] == []
 
 
 @pytest.fixture

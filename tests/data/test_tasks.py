@@ -26,13 +26,18 @@ def test_an_undivided_folder_is_split_aloud_and_always_alike(tmp_path, pictures,
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
-    ("given", "validation", "test"),
-    [({"test/b": [60]}, 5, 60), ({"val/b": [70]}, 5, 70), ({"test/b": [60], "val/b": [70]}, 1, 60)],
+    ("given", "validation", "test", "held_out"),
+    [
+        ({"test/b": [60]}, 5, 60, ("validation",)),
+        ({"val/b": [70]}, 5, 70, ("validation",)),
+        ({"test/b": [60], "val/b": [70]}, 1, 60, ()),
+    ],
 )
-def test_given_splits_are_used(tmp_path, pictures, seen, given, validation, test):
+def test_given_splits_are_used(tmp_path, pictures, seen, given, validation, test, held_out):
     pictures(tmp_path / "train", TWO)
     task = data.task(pictures(tmp_path, given))
     assert seen(task.test) == {test: "b"} and len(task.validation) == validation
+    assert task.held_out == held_out
     assert not seen(task.train).keys() & seen(task.validation).keys()
 
 
@@ -49,6 +54,7 @@ def test_an_unlabelled_test_folder_is_replaced_aloud(tmp_path, pictures, seen):
     with pytest.warns(UserWarning) as caught:
         task = data.task(pictures(tmp_path, {"test": [99]}))
     assert "test split" in str(caught[0].message) and 99 not in seen(task.test)
+    assert task.held_out == ("validation", "test")
 
 
 @pytest.mark.filterwarnings("ignore:.*holding out")

@@ -74,7 +74,7 @@ class Listing:
                 content = io.BytesIO(content)
             yield content, name
 
-    def decode(self, size: int, sound: sounds.SoundFormat) -> Samples:
+    def decode(self, size: int, resize: images.Resize, sound: sounds.SoundFormat) -> Samples:
         """Decode the samples one by one, straight into the array that will hold them."""
         if not self.count:
             raise ValueError(f"There are no {self.kind} in {self.origin}.")
@@ -87,7 +87,7 @@ class Listing:
         else:
             inputs = self._allocate((3, size, size), np.uint8)
             for row, (content, name) in zip(inputs, self.named(), strict=True):
-                row[:] = images.decode(content, size, name)
+                row[:] = images.decode(content, size, resize, name)
 
         groups = None if self.groups is None else torch.tensor(self.groups)
         if self.labels is None:

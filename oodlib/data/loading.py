@@ -13,6 +13,7 @@ import numpy as np
 from oodlib import _checks
 from oodlib.data import arrays, builtin, catalogue, downloads, folders, layouts, parquet, sounds
 from oodlib.data.downloads import data_folder
+from oodlib.data.images import RESIZES, Resize
 from oodlib.data.listing import Listing, Parts
 from oodlib.data.samples import Kind, Samples, Split
 from oodlib.data.sounds import SoundFormat
@@ -179,7 +180,12 @@ def _format(sound: SoundFormat | None) -> SoundFormat:
 
 
 def load(
-    source: Source, split: Split | None = None, *, size: int = 32, sound: SoundFormat | None = None
+    source: Source,
+    split: Split | None = None,
+    *,
+    size: int = 32,
+    resize: Resize = "antialiased",
+    sound: SoundFormat | None = None,
 ) -> Samples:
     """Load a named set, a folder or a file into memory.
 
@@ -189,16 +195,19 @@ def load(
     Args:
         source: A name or a path; the book's Data page lists the names and the layouts.
         split: "train", "validation" or "test"; optional where the source has one split or none.
-        size: Images are cropped to their central square and resized to this side.
+        size: The side that images are resized to.
+        resize: "antialiased" keeps an image's central square, and smooths it as it shrinks.
+            "aliased" squashes the whole image with no smoothing, as ``cv2.resize`` does by default.
         sound: How sounds are transformed; by default, ``SoundFormat()``.
     """
     size = _checks.whole("size", size)
+    _checks.all_known("resize", [resize], RESIZES)
     sound = _format(sound)
     name = known_as(source)
     if name in builtin.IMAGES:
-        return builtin.image_set(name, _chosen(source, split, builtin.SPLITS), size)
+        return builtin.image_set(name, _chosen(source, split, builtin.SPLITS), size, resize)
 
-    samples = listing(source, split, sound).decode(size, sound)
+    samples = listing(source, split, sound).decode(size, resize, sound)
     entry = catalogue.entry(name)
     if entry.apart_from:
         samples = catalogue.without_overlap(samples, entry.apart_from, name)

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from oodlib.data import catalogue, loading
+from oodlib.data.images import Resize
 from oodlib.data.samples import Kind, Samples, Split, labels_of
 from oodlib.data.sounds import SoundFormat
 
@@ -35,12 +36,14 @@ class Task(Splits):
         size: The side of its images.
         sound: The format of its sounds; None unless it is a task on sounds.
         held_out: The splits that the source lacks, which were cut from its training data.
+        resize: How its images, and those of its OOD sets, are brought to `size`: see `load`.
     """
 
     name: str
     size: int
     sound: SoundFormat | None = None
     held_out: tuple[Split, ...] = ()
+    resize: Resize = "antialiased"
 
     def outliers(self, source: loading.Source) -> Splits:
         """An OOD set in three splits, without the classes and recordings that this task has."""
@@ -74,7 +77,7 @@ class Task(Splits):
 
     def _load(self, source: loading.Source, split: Split | None) -> Samples:
         """One split of an OOD set in this task's format, without what the two share."""
-        samples = loading.load(source, split, size=self.size, sound=self.sound)
+        samples = loading.load(source, split, size=self.size, resize=self.resize, sound=self.sound)
         width = samples.inputs.shape[1]
         task_width = self.train.inputs.shape[1]
         if samples.inputs.ndim == 2 and width != task_width:
@@ -153,8 +156,14 @@ def _check_labels(source: loading.Source, labels: Collection[str] | None) -> Non
         raise ValueError(f"{source} has a single class ({only}). A classifier needs at least two.")
 
 
-def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = None) -> Task:
-    """Load a labelled set as a classification task; `size` and `sound` are as in `load`.
+def task(
+    source: loading.Source,
+    *,
+    size: int = 32,
+    resize: Resize = "antialiased",
+    sound: SoundFormat | None = None,
+) -> Task:
+    """Load a labelled set as a classification task; the options are as in `load`.
 
     Where the source has no validation split, a tenth of its training data (at most 2,000
     samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
@@ -163,7 +172,10 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
     training_split = _first_of(FOR_TRAINING, present)
     if not loading.is_named(source):  # refuse before the slow decoding
         _check_labels(source, loading.listing(source, training_split).labels)
-    parts = {split: loading.load(source, split, size=size, sound=sound) for split in present}
+    parts = {
+        split: loading.load(source, split, size=size, resize=resize, sound=sound)
+        for split in present
+    }
     training = parts[training_split]
     _check_labels(source, None if training.labels is None else _classes_shown(training))
 
@@ -191,4 +203,5 @@ def task(source: loading.Source, *, size: int = 32, sound: SoundFormat | None = 
         size=size,
         sound=(sound or SoundFormat()) if is_on_sounds else None,
         held_out=_held_out(len(parts)),
+        resize=resize,
     )

@@ -1,4 +1,4 @@
-"""An image file gives the picture that a viewer shows, through one antialiased resize."""
+"""An image file gives the picture that a viewer shows, by default through an antialiased resize."""
 
 import numpy as np
 import pytest

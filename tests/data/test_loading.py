@@ -17,6 +17,7 @@ from oodlib.data import loading
         (["faces"], {}, "needs a split. Choose from: train, test"),
         (["faces", "val"], {}, "no split 'val'"),
         (["faces", "test"], {"size": 0}, "size must be"),
+        (["faces", "test"], {"resize": "alias"}, "Did you mean 'aliased'"),
         (["faces", "test"], {"sound": 16_000}, "SoundFormat"),
         (["cifar100-disjoint", "test"], {}, "oodlib data fetch cifar100`"),
         (["imagenet"], {}, r"Log in at .*ILSVRC2012_img_val\.tar"),

@@ -36,6 +36,7 @@ class Entry:
         group_fields: How many leading fields of a training file's name identify one object.
         freesound: Whether its groups are Freesound's recording numbers, which sets can share.
         folds: The official folds that make up each split.
+        recording_column: The column of the hub's Parquet files that names a clip's recording.
         classes: The names of its classes, if its files only number them.
     """
 
@@ -52,6 +53,7 @@ class Entry:
     group_fields: int = 0
     freesound: bool = False
     folds: Mapping[Split, Sequence[int]] = field(default_factory=dict)
+    recording_column: str | None = None
     classes: tuple[str, ...] = ()
 
     @property

@@ -11,7 +11,17 @@ from typing import TypeVar
 import numpy as np
 
 from oodlib import _checks
-from oodlib.data import arrays, builtin, catalogue, downloads, folders, layouts, parquet, sounds
+from oodlib.data import (
+    arrays,
+    builtin,
+    catalogue,
+    downloads,
+    folders,
+    hub_sounds,
+    layouts,
+    parquet,
+    sounds,
+)
 from oodlib.data.downloads import data_folder
 from oodlib.data.images import RESIZES, Resize
 from oodlib.data.listing import Listing, Parts
@@ -79,24 +89,31 @@ def known_as(source: Source) -> str:
     """The catalogue's name for a source, also for the path of an official copy; else ""."""
     if is_named(source):
         return str(source)
-    copy = _recognise(_path(source))
-    return copy.name if copy else ""
+    path = _path(source)
+    copy = _recognise(path)
+    if copy:
+        return copy.name
+    return hub_sounds.recognise(path) or ""
 
 
 def _recognise(path: Path) -> layouts.Copy | None:
     return layouts.recognise(path) if path.is_dir() else None
 
 
+def _parquet_parts(path: Path, group_fields: int = 0) -> Parts:
+    return hub_sounds.parts(path) or parquet.parts(path, group_fields)
+
+
 def _parts_at(path: Path, group_fields: int = 0) -> Parts:
     """The splits of a file or folder in any of the general formats."""
     if path.is_dir():
-        parts = parquet.parts(path, group_fields) or folders.parts(path) or arrays.parts(path)
+        parts = _parquet_parts(path, group_fields) or folders.parts(path) or arrays.parts(path)
         if not parts:
             raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
         return parts
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        return parquet.parts(path)
+        return _parquet_parts(path)
     if suffix in folders.SUFFIXES:
         return {None: partial(folders.of_files, [path], path)}
     parts = arrays.parts(path) if suffix in arrays.SUFFIXES else {}

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlib.data import folders
+from oodlib.data import catalogue, folders
 from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, group_id, reading
 from oodlib.data.samples import Kind, Split
 
@@ -18,6 +18,9 @@ Shards = dict[Split | None, list[Path]]  # the files of each split
 
 CONTENT_COLUMNS: dict[str, Kind] = {"image": "images", "img": "images", "audio": "sounds"}
 LABEL_COLUMNS = ("label", "fine_label", "labels", "category", "class", "target")
+RECORDING_COLUMNS = [
+    entry.recording_column for entry in catalogue.ENTRIES.values() if entry.recording_column
+]
 HIDDEN_LABEL = -1  # the hub's label for a row whose class is secret
 SPLIT_WORD = re.compile(rf"(?:^|[/_.-])({'|'.join(SPLIT_NAMES)})(?=[/_.-])", re.IGNORECASE)
 
@@ -28,19 +31,20 @@ def parts(path: Path, group_fields: int = 0) -> Parts:
     With `group_fields`, training rows whose file names share that many leading fields (separated
     by underscores) form one group.
     """
-    shards = _shards(path)
+    files_of_split = shards(path)
     splits: Parts = {}
-    for split, files in shards.items():
-        training_files = shards.get("train", files)
+    for split, files in files_of_split.items():
+        training_files = files_of_split.get("train", files)
         fields = group_fields if split == "train" else 0
-        splits[split] = partial(_read, files, training_files, fields)
+        splits[split] = partial(read, files, training_files, fields)
     return splits
 
 
-def _shards(path: Path) -> Shards:
+def shards(path: Path) -> Shards:
     """The files of each split. They must all be of one configuration (one version of the set)."""
     if path.is_file():
-        root, files = path.parent, [path]
+        root = path.parent
+        files = [path] if path.suffix.lower() == ".parquet" else []
     else:
         root = path
         files = [file for file in folders.files(path, {".parquet"}) if file.stem != "metadata"]
@@ -48,16 +52,16 @@ def _shards(path: Path) -> Shards:
     by_configuration: dict[str, Shards] = {}
     for file in files:
         configuration, split = _configuration_and_split(file.relative_to(root).as_posix())
-        shards = by_configuration.setdefault(configuration, {})
-        shards.setdefault(split, []).append(file)
+        files_of_split = by_configuration.setdefault(configuration, {})
+        files_of_split.setdefault(split, []).append(file)
     if len(by_configuration) > 1:
         choices = ", ".join(str(root / name) for name in by_configuration)
         raise ValueError(f"{path} holds several configurations. Give one of them: {choices}.")
 
-    shards = next(iter(by_configuration.values()), {})
-    if len(shards) > 1:
-        shards.pop(None, None)  # splits that we have no use for, such as "extra"
-    return shards
+    files_of_split = next(iter(by_configuration.values()), {})
+    if len(files_of_split) > 1:
+        files_of_split.pop(None, None)  # splits that we have no use for, such as "extra"
+    return files_of_split
 
 
 def _configuration_and_split(name: str) -> tuple[str, Split | None]:
@@ -81,7 +85,7 @@ def _parent(name: str) -> str:
     return name.rpartition("/")[0]
 
 
-def _read(files: list[Path], training_files: list[Path], group_fields: int) -> Listing:
+def read(files: list[Path], training_files: list[Path], group_fields: int = 0) -> Listing:
     """One split. Classes are matched by name, because two splits may number them differently."""
     origin = files[0] if len(files) == 1 else f"{files[0]} and the shards after it"
     kind = CONTENT_COLUMNS[_content_column(files[0])]
@@ -105,6 +109,12 @@ def _schema(file: Path) -> Any:
         return pq.read_schema(file)
 
 
+def shared_columns(files: list[Path]) -> set[str]:
+    """The columns that every one of these files has."""
+    columns = [set(_schema(file).names) for file in files]
+    return set.intersection(*columns) if columns else set()
+
+
 def _count_rows(file: Path) -> int:
     import pyarrow.parquet as pq
 
@@ -112,7 +122,7 @@ def _count_rows(file: Path) -> int:
         return pq.read_metadata(file).num_rows
 
 
-def _values(file: Path, column: str, field: str | None = None) -> Iterator[Any]:
+def values(file: Path, column: str, field: str | None = None) -> Iterator[Any]:
     """One column, or one `field` of it, read a few rows at a time."""
     import pyarrow.parquet as pq
 
@@ -133,7 +143,7 @@ def _content_column(file: Path) -> str:
 
 def _contents(file: Path) -> Iterator[bytes]:
     """Each row's encoded image or sound."""
-    for row, value in enumerate(_values(file, _content_column(file))):
+    for row, value in enumerate(values(file, _content_column(file))):
         content = value.get("bytes") if isinstance(value, dict) else value
         if not isinstance(content, bytes):
             raise ValueError(f"Row {row} of {file} holds no encoded file, but {value!r:.60}.")
@@ -165,7 +175,7 @@ def _labels(file: Path) -> list[Any]:
         return []
     names = _declared_classes(file)
     labels = []
-    for value in _values(file, column):
+    for value in values(file, column):
         if value is None or value == HIDDEN_LABEL:
             continue
         has_a_name = isinstance(value, int) and 0 <= value < len(names)
@@ -187,13 +197,16 @@ def _groups_by_name(files: list[Path], fields: int) -> list[int]:
     """A number for each row, which is shared by rows whose file names start with equal fields."""
     prefixes = []
     for file in files:
-        for name in _values(file, _content_column(file), "path"):
+        for name in values(file, _content_column(file), "path"):
             prefixes.append("_".join(name.split("_")[:fields]))
     return np.unique(prefixes, return_inverse=True)[1].tolist()
 
 
 def _groups_by_column(files: list[Path]) -> list[int] | None:
-    """Each row's group, if every file has a column for it."""
-    if not all("group" in _schema(file).names for file in files):
-        return None
-    return [group_id(group) for file in files for group in _values(file, "group")]
+    """Each row's group or recording, if every file has a column for it."""
+    columns = shared_columns(files)
+    candidates = ["group", *RECORDING_COLUMNS] if "audio" in columns else ["group"]
+    for column in candidates:
+        if column in columns:
+            return [group_id(group) for file in files for group in values(file, column)]
+    return None

@@ -84,7 +84,7 @@ class Task(Splits):
             raise ValueError(f"{source} has {width} values a vector, and the task {task_width}.")
 
         # A task may be built by hand, under a name that is neither a set nor a path.
-        is_a_path = Path(self.name).expanduser().is_dir()
+        is_a_path = Path(self.name).expanduser().exists()
         task_name = loading.known_as(self.name) if is_a_path else self.name
         ood_name = loading.known_as(source)
         samples = catalogue.without_overlap(samples, task_name, ood_name)

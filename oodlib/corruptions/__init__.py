@@ -3,9 +3,7 @@
 Song et al. name only the groups. Ours hold the 19 corruptions of CIFAR-10-C and three from
 CIFAR-10-P (Hendrycks & Dietterich 2019).
 
-Each group's file ends in a table, which maps a name to a function and its parameters at
-severities 1 to 5: one row for 32 px images, then one for 64 px unless the two are the same.
-A function takes a float batch in [0, 1], a generator and those parameters.
+Each group's file ends in a table, which gives each corruption's parameters at severities 1 to 5.
 """
 
 from difflib import get_close_matches
@@ -15,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import blurring, geometric, noise, photometric, weather
+from oodlib.corruptions import blurring, geometric, noise, photometric, weather
 
 __all__ = ["GROUPS", "NAMES", "apply"]
 
@@ -26,11 +24,11 @@ _TABLES = {
     "photometric": photometric.TABLE,
     "weather": weather.TABLE,
 }
-_ENTRIES = {name: entry for table in _TABLES.values() for name, entry in table.items()}
+_CORRUPTIONS = {name: table[name] for table in _TABLES.values() for name in table}
 _CHUNK_PIXELS = 2**16  # Bounds the working memory, and keeps it in the processor's cache.
 
 GROUPS: dict[str, tuple[str, ...]] = {group: tuple(table) for group, table in _TABLES.items()}
-NAMES: tuple[str, ...] = tuple(_ENTRIES)
+NAMES: tuple[str, ...] = tuple(_CORRUPTIONS)
 
 
 def apply(x: Tensor | np.ndarray, name: str, severity: int, *, seed: int = 0) -> Tensor:
@@ -50,13 +48,11 @@ def apply(x: Tensor | np.ndarray, name: str, severity: int, *, seed: int = 0) ->
             holds whichever device `x` is on.
 
     Returns:
-        A tensor of the same shape on the same device: uint8 if `x` is, float32 otherwise.
+        A tensor of the same shape, on the same device. It is uint8 if `x` is, and otherwise
+        float32.
     """
     if name not in NAMES:
-        typed = str(name).lower()
-        nearest = [known for known in NAMES if typed in known] or get_close_matches(typed, NAMES)
-        hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(NAMES)}"
-        raise ValueError(f"unknown corruption {name!r}; {hint}")
+        raise ValueError(f"unknown corruption {name!r}; {_hint(name)}")
     if not _is_integer(severity) or not 1 <= severity <= 5:
         raise ValueError(f"severity must be an integer from 1 to 5, not {severity!r}")
     if not _is_integer(seed) or not 0 <= seed < 2**64:
@@ -64,20 +60,28 @@ def apply(x: Tensor | np.ndarray, name: str, severity: int, *, seed: int = 0) ->
     x = _as_images(x)
 
     height, width = x.shape[2:]
-    function, rows = _ENTRIES[name]
-    level = rows[0 if min(height, width) < 48 else -1][severity - 1]
-    parameters = level if isinstance(level, tuple) else (level,)
+    corruption = _CORRUPTIONS[name]
+    parameters = corruption.parameters(severity, min(height, width))
     rng = torch.Generator().manual_seed(int(seed))
 
     is_bytes = x.dtype == torch.uint8
     result = x.new_empty(x.shape, dtype=torch.uint8 if is_bytes else torch.float32)
-    step = max(1, _CHUNK_PIXELS // (height * width))
-    for start in range(0, len(x), step):
-        chunk = x[start : start + step].to("cpu", torch.float32).contiguous()
+    chunk_size = max(1, _CHUNK_PIXELS // (height * width))
+    for start in range(0, len(x), chunk_size):
+        rows = slice(start, start + chunk_size)
+        chunk = x[rows].to("cpu", torch.float32).contiguous()
         chunk = chunk / 255 if is_bytes else chunk.clamp(0, 1)
-        rounded = function(chunk, rng, *parameters).clamp(0, 1).mul_(255).round_()
-        result[start : start + step] = rounded if is_bytes else rounded / 255
+        corrupted = corruption.function(chunk, rng, **parameters)
+        rounded = corrupted.clamp(0, 1).mul_(255).round_()
+        result[rows] = rounded if is_bytes else rounded / 255
     return result
+
+
+def _hint(name: object) -> str:
+    """The corruption that was probably meant, or else all of them."""
+    typed = str(name).lower()
+    nearest = [known for known in NAMES if typed in known] or get_close_matches(typed, NAMES)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(NAMES)}"
 
 
 def _is_integer(value: object) -> bool:
@@ -93,7 +97,8 @@ def _as_images(x: Tensor | np.ndarray) -> Tensor:
         x = torch.from_numpy(np.array(x, dtype=x.dtype.newbyteorder("="), order="C"))
     if not isinstance(x, Tensor):
         raise ValueError(f"images must be a tensor or a NumPy array, not {type(x).__name__}")
-    x, shape = x.detach(), tuple(x.shape)
+    x = x.detach()
+    shape = tuple(x.shape)
     if x.dtype != torch.uint8 and not x.is_floating_point():
         raise ValueError(f"images must be uint8 or float, not {x.dtype}")
     if x.ndim != 4:

@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor
 
-from .filters import Table, separable, smooth, streak, stretch, zoom
+from oodlib.corruptions.filters import separable, smooth, streak, stretch, zoom
+from oodlib.corruptions.severities import Corruption
 
 
 def gaussian_blur(x: Tensor, rng: Generator, sigma: float) -> Tensor:
@@ -28,7 +29,8 @@ def defocus_blur(x: Tensor, rng: Generator, radius: float, sigma: float) -> Tens
 
 def glass_blur(x: Tensor, rng: Generator, sigma: float, d: int, passes: int) -> Tensor:
     """Blur; let each inner pixel copy the one at a random offset in [-d, d - 1]²; blur again."""
-    sigma, d = sigma * stretch(x), round(d * stretch(x))
+    sigma = sigma * stretch(x)
+    d = round(d * stretch(x))
     count, _, height, width = x.shape
     x = smooth(x, sigma)
     for _ in range(passes):
@@ -47,8 +49,10 @@ def _copy_backwards(x: Tensor, offsets: Tensor) -> Tensor:
     """
     own = torch.arange(x.shape[2])
     end = own + offsets.clamp(min=0)
-    while not torch.equal(further := end.gather(1, end), end):
+    further = end.gather(1, end)
+    while not torch.equal(further, end):
         end = further
+        further = end.gather(1, end)
     source = (own + offsets).gather(1, end)
     return x.gather(2, source[:, None].expand_as(x))
 
@@ -62,7 +66,10 @@ def motion_blur(x: Tensor, rng: Generator, radius: int, sigma: float) -> Tensor:
 def zoom_blur(x: Tensor, rng: Generator, largest: float) -> Tensor:
     """The mean of x and its zooms by 1.00, 1.01, ... up to `largest`."""
     factors = [percent / 100 for percent in range(100, round(100 * largest) + 1)]
-    return sum((zoom(x, factor) for factor in factors), start=x) / (len(factors) + 1)
+    total = x
+    for factor in factors:
+        total = total + zoom(x, factor)
+    return total / (len(factors) + 1)
 
 
 def pixelate(x: Tensor, rng: Generator, factor: float) -> Tensor:
@@ -77,19 +84,39 @@ def pixelate(x: Tensor, rng: Generator, factor: float) -> Tensor:
     return separable(x, matrix)
 
 
-# fmt: off
-TABLE: Table = {
-    "gaussian_blur": (gaussian_blur, [[.4, .6, .7, .8, 1], [.5, .75, 1, 1.25, 1.5]]),
-    "defocus_blur": (defocus_blur, [
-        [(.3, .4), (.4, .5), (.5, .6), (1, .2), (1.5, .1)],
-        [(.5, .6), (1, .1), (1.5, .1), (2.5, .01), (3, .1)]]),
-    "glass_blur": (glass_blur, [
-        [(.05, 1, 1), (.25, 1, 1), (.4, 1, 1), (.25, 1, 2), (.4, 1, 2)],
-        [(.1, 1, 1), (.5, 1, 1), (.6, 1, 2), (.7, 2, 1), (.9, 2, 2)]]),
-    "motion_blur": (motion_blur, [
-        [(6, 1), (6, 1.5), (6, 2), (8, 2), (9, 2.5)],
-        [(10, 1), (10, 1.5), (10, 2), (10, 2.5), (12, 3)]]),
-    "zoom_blur": (zoom_blur, [[1.06, 1.11, 1.15, 1.2, 1.25]]),
-    "pixelate": (pixelate, [[.95, .9, .85, .75, .65], [.9, .8, .7, .6, .5]]),
+TABLE = {
+    "gaussian_blur": Corruption(
+        gaussian_blur,
+        at_32_px={"sigma": (0.4, 0.6, 0.7, 0.8, 1)},
+        at_64_px={"sigma": (0.5, 0.75, 1, 1.25, 1.5)},
+    ),
+    "defocus_blur": Corruption(
+        defocus_blur,
+        at_32_px={"radius": (0.3, 0.4, 0.5, 1, 1.5), "sigma": (0.4, 0.5, 0.6, 0.2, 0.1)},
+        at_64_px={"radius": (0.5, 1, 1.5, 2.5, 3), "sigma": (0.6, 0.1, 0.1, 0.01, 0.1)},
+    ),
+    "glass_blur": Corruption(
+        glass_blur,
+        at_32_px={
+            "sigma": (0.05, 0.25, 0.4, 0.25, 0.4),
+            "d": (1, 1, 1, 1, 1),
+            "passes": (1, 1, 1, 2, 2),
+        },
+        at_64_px={
+            "sigma": (0.1, 0.5, 0.6, 0.7, 0.9),
+            "d": (1, 1, 1, 2, 2),
+            "passes": (1, 1, 2, 1, 2),
+        },
+    ),
+    "motion_blur": Corruption(
+        motion_blur,
+        at_32_px={"radius": (6, 6, 6, 8, 9), "sigma": (1, 1.5, 2, 2, 2.5)},
+        at_64_px={"radius": (10, 10, 10, 10, 12), "sigma": (1, 1.5, 2, 2.5, 3)},
+    ),
+    "zoom_blur": Corruption(zoom_blur, at_32_px={"largest": (1.06, 1.11, 1.15, 1.2, 1.25)}),
+    "pixelate": Corruption(
+        pixelate,
+        at_32_px={"factor": (0.95, 0.9, 0.85, 0.75, 0.65)},
+        at_64_px={"factor": (0.9, 0.8, 0.7, 0.6, 0.5)},
+    ),
 }
-# fmt: on

@@ -7,9 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-# name -> (function, rows of five parameter settings)
-Table = dict[str, tuple[Callable[..., Tensor], list[list]]]
-
 
 def stretch(x: Tensor) -> float:
     """The factor on lengths in pixels: 1 up to 64 px, and the shorter side / 64 beyond."""
@@ -72,9 +69,11 @@ def streak(x: Tensor, radius: int, sigma: float, degrees: Tensor) -> Tensor:
     weights = torch.softmax(-0.5 * (torch.arange(reach + 1) / sigma) ** 2, dim=0)
     padded = F.pad(x, [reach] * 4, mode="replicate")
     shifted = padded.unfold(2, x.shape[2], 1).unfold(3, x.shape[3], 1)  # A view of every shift.
-    images, angle = torch.arange(len(x)), degrees.deg2rad()
+    images = torch.arange(len(x))
+    angle = degrees.deg2rad()
     result = torch.zeros_like(x)
     for t, weight in enumerate(weights.tolist()):
-        down, right = (t * angle.sin()).round().long(), (t * angle.cos()).round().long()
+        down = (t * angle.sin()).round().long()
+        right = (t * angle.cos()).round().long()
         result.add_(shifted[images, :, reach + down, reach + right], alpha=weight)
     return result

@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor
 
-from .filters import Table, canvas, enlarge, smooth, stretch, zoom
+from oodlib.corruptions.filters import canvas, enlarge, smooth, stretch, zoom
+from oodlib.corruptions.severities import Corruption
 
 
 def elastic_transform(x: Tensor, rng: Generator, a: float, sigma: float, jitter: float) -> Tensor:
@@ -46,6 +47,7 @@ def scale(x: Tensor, rng: Generator, factor: float) -> Tensor:
 
 
 def _signs(x: Tensor, rng: Generator) -> Tensor:
+    """N x 1 x 1: -1 or 1 for each image, with equal chance."""
     return 2 * x.new_empty(len(x), 1, 1).bernoulli_(0.5, generator=rng) - 1
 
 
@@ -62,13 +64,23 @@ def _sample(x: Tensor, positions: Tensor) -> Tensor:
     return F.grid_sample(x, grid, padding_mode="reflection", align_corners=False)
 
 
-# fmt: off
-TABLE: Table = {
-    "elastic_transform": (elastic_transform, [
-        [(0, 0, .08), (.05, .2, .07), (.08, .06, .06), (.1, .04, .05), (.1, .03, .03)],
-        [(0, 0, .08), (.05, .3, .06), (.1, .08, .06), (.1, .03, .03), (.16, .03, .02)]]),
-    "translate": (translate, [[2, 3, 5, 6, 8], [3, 6, 9, 12, 15]]),
-    "rotate": (rotate, [[3, 6, 9, 12, 15]]),
-    "scale": (scale, [[1.06, 1.12, 1.18, 1.24, 1.3]]),
+TABLE = {
+    "elastic_transform": Corruption(
+        elastic_transform,
+        at_32_px={
+            "a": (0, 0.05, 0.08, 0.1, 0.1),
+            "sigma": (0, 0.2, 0.06, 0.04, 0.03),
+            "jitter": (0.08, 0.07, 0.06, 0.05, 0.03),
+        },
+        at_64_px={
+            "a": (0, 0.05, 0.1, 0.1, 0.16),
+            "sigma": (0, 0.3, 0.08, 0.03, 0.03),
+            "jitter": (0.08, 0.06, 0.06, 0.03, 0.02),
+        },
+    ),
+    "translate": Corruption(
+        translate, at_32_px={"pixels": (2, 3, 5, 6, 8)}, at_64_px={"pixels": (3, 6, 9, 12, 15)}
+    ),
+    "rotate": Corruption(rotate, at_32_px={"degrees": (3, 6, 9, 12, 15)}),
+    "scale": Corruption(scale, at_32_px={"factor": (1.06, 1.12, 1.18, 1.24, 1.3)}),
 }
-# fmt: on

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from torch import Generator, Tensor
 
-from .filters import Table
+from oodlib.corruptions.severities import Corruption
 
 
 def gaussian_noise(x: Tensor, rng: Generator, sigma: float) -> Tensor:
@@ -23,7 +23,8 @@ def shot_noise(x: Tensor, rng: Generator, photons: float) -> Tensor:
 def impulse_noise(x: Tensor, rng: Generator, share: float) -> Tensor:
     """Set a share of the values to 0 or 1, with equal chance."""
     draw = torch.empty_like(x).uniform_(generator=rng)
-    return torch.where(draw < share, (draw < share / 2).to(x), x)
+    white_or_black = (draw < share / 2).to(x)
+    return torch.where(draw < share, white_or_black, x)
 
 
 def speckle_noise(x: Tensor, rng: Generator, sigma: float) -> Tensor:
@@ -41,12 +42,30 @@ def jpeg_compression(x: Tensor, rng: Generator, quality: int) -> Tensor:
     return images.permute(0, 3, 1, 2).to(x) / 255
 
 
-# fmt: off
-TABLE: Table = {
-    "gaussian_noise": (gaussian_noise, [[.04, .06, .08, .09, .1], [.04, .08, .12, .15, .18]]),
-    "shot_noise": (shot_noise, [[500, 250, 100, 75, 50], [250, 100, 50, 30, 15]]),
-    "impulse_noise": (impulse_noise, [[.01, .02, .03, .05, .07], [.01, .02, .05, .08, .14]]),
-    "speckle_noise": (speckle_noise, [[.06, .1, .12, .16, .2], [.15, .2, .25, .3, .35]]),
-    "jpeg_compression": (jpeg_compression, [[80, 65, 58, 50, 40], [65, 58, 50, 40, 25]]),
+TABLE = {
+    "gaussian_noise": Corruption(
+        gaussian_noise,
+        at_32_px={"sigma": (0.04, 0.06, 0.08, 0.09, 0.1)},
+        at_64_px={"sigma": (0.04, 0.08, 0.12, 0.15, 0.18)},
+    ),
+    "shot_noise": Corruption(
+        shot_noise,
+        at_32_px={"photons": (500, 250, 100, 75, 50)},
+        at_64_px={"photons": (250, 100, 50, 30, 15)},
+    ),
+    "impulse_noise": Corruption(
+        impulse_noise,
+        at_32_px={"share": (0.01, 0.02, 0.03, 0.05, 0.07)},
+        at_64_px={"share": (0.01, 0.02, 0.05, 0.08, 0.14)},
+    ),
+    "speckle_noise": Corruption(
+        speckle_noise,
+        at_32_px={"sigma": (0.06, 0.1, 0.12, 0.16, 0.2)},
+        at_64_px={"sigma": (0.15, 0.2, 0.25, 0.3, 0.35)},
+    ),
+    "jpeg_compression": Corruption(
+        jpeg_compression,
+        at_32_px={"quality": (80, 65, 58, 50, 40)},
+        at_64_px={"quality": (65, 58, 50, 40, 25)},
+    ),
 }
-# fmt: on

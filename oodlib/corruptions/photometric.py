@@ -7,7 +7,7 @@ V (1 - S h), where h in [0, 1] depends on the hue alone, so S and V can change w
 import torch
 from torch import Generator, Tensor
 
-from .filters import Table
+from oodlib.corruptions.severities import Corruption
 
 
 def brightness(x: Tensor, rng: Generator, amount: float) -> Tensor:
@@ -35,12 +35,20 @@ def saturate(x: Tensor, rng: Generator, a: float, b: float) -> Tensor:
     return value - hue * torch.minimum(a * chroma + b * value, value)
 
 
-# fmt: off
-TABLE: Table = {
-    "brightness": (brightness, [[.05, .1, .15, .2, .3], [.1, .2, .3, .4, .5]]),
-    "contrast": (contrast, [[.75, .5, .4, .3, .15], [.4, .3, .2, .1, .05]]),
-    "saturate": (saturate, [
-        [(.3, 0), (.1, 0), (1.5, 0), (2, .1), (2.5, .2)],
-        [(.3, 0), (.1, 0), (2, 0), (5, .1), (30, .2)]]),
+TABLE = {
+    "brightness": Corruption(
+        brightness,
+        at_32_px={"amount": (0.05, 0.1, 0.15, 0.2, 0.3)},
+        at_64_px={"amount": (0.1, 0.2, 0.3, 0.4, 0.5)},
+    ),
+    "contrast": Corruption(
+        contrast,
+        at_32_px={"factor": (0.75, 0.5, 0.4, 0.3, 0.15)},
+        at_64_px={"factor": (0.4, 0.3, 0.2, 0.1, 0.05)},
+    ),
+    "saturate": Corruption(
+        saturate,
+        at_32_px={"a": (0.3, 0.1, 1.5, 2, 2.5), "b": (0, 0, 0, 0.1, 0.2)},
+        at_64_px={"a": (0.3, 0.1, 2, 5, 30), "b": (0, 0, 0, 0.1, 0.2)},
+    ),
 }
-# fmt: on

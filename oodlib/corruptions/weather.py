@@ -6,14 +6,18 @@ import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor
 
-from .filters import Table, canvas, enlarge, smooth, streak, zoom
+from oodlib.corruptions.filters import canvas, enlarge, smooth, streak, zoom
+from oodlib.corruptions.severities import Corruption
 
-ICE, WATER, MUD = (220, 238, 255), (175, 238, 238), (63, 42, 20)
+ICE = (220, 238, 255)
+WATER = (175, 238, 238)
+MUD = (63, 42, 20)
 
 
 def fog(x: Tensor, rng: Generator, a: float, decay: float) -> Tensor:
     """(x + a F) max(x) / (max(x) + a), where F is a fractal cloud in [0, 1]."""
-    return (x + a * enlarge(_cloud(x, rng, decay), x)) * _peak(x) / (_peak(x) + a)
+    cloud = enlarge(_cloud(x, rng, decay), x)
+    return (x + a * cloud) * _peak(x) / (_peak(x) + a)
 
 
 def frost(x: Tensor, rng: Generator, a: float, b: float) -> Tensor:
@@ -48,8 +52,10 @@ def snow(
     """
     flakes = zoom(canvas(x).normal_(mean, spread, generator=rng), size)
     degrees = x.new_empty(len(x)).uniform_(-135, -45, generator=rng)
-    flakes = enlarge(streak((flakes * (flakes >= cut)).clamp(max=1), radius, sigma, degrees), x)
-    return w * x + (1 - w) * torch.maximum(x, 1.5 * _grey(x) + 0.5) + flakes + flakes.flip(2, 3)
+    flakes = torch.where(flakes >= cut, flakes, 0).clamp(max=1)
+    flakes = enlarge(streak(flakes, radius, sigma, degrees), x)
+    whitened = torch.maximum(x, 1.5 * _grey(x) + 0.5)
+    return w * x + (1 - w) * whitened + flakes + flakes.flip(2, 3)
 
 
 def spatter(
@@ -71,7 +77,8 @@ def spatter(
     drops = (field >= cut).to(x)
     if mud:
         cover = smooth(drops, strength)
-        return torch.lerp(x, _colour(MUD, x), enlarge(cover * (cover >= 0.8), x))
+        cover = torch.where(cover >= 0.8, cover, 0)
+        return torch.lerp(x, _colour(MUD, x), enlarge(cover, x))
     emboss = x.new_tensor([[[[-2, -1, 0], [-1, 1, 1], [0, 1, 2]]]])
     relief = F.conv2d(F.pad(smooth(drops, 1), [1] * 4, mode="replicate"), emboss)
     shine = field * drops * (0.5 + relief).clamp(0, 1)
@@ -94,7 +101,8 @@ def _cloud(x: Tensor, rng: Generator, decay: float) -> Tensor:
     levels = math.ceil(math.log2(min(height, width)))
     grid = x.new_zeros(len(x), 1, math.ceil(height / 2**levels), math.ceil(width / 2**levels))
     for level in range(levels):
-        across, down = grid + grid.roll(-1, 3), grid + grid.roll(-1, 2)
+        across = grid + grid.roll(-1, 3)
+        down = grid + grid.roll(-1, 2)
         centres = between(across + across.roll(-1, 2), level)
         tops = between(across + centres + centres.roll(1, 2), level)
         lefts = between(down + centres + centres.roll(1, 3), level)
@@ -120,23 +128,55 @@ def _colour(rgb: tuple[int, int, int], x: Tensor) -> Tensor:
     return _grey(pixel) if x.shape[1] == 1 else pixel
 
 
-# fmt: off
-TABLE: Table = {
-    "fog": (fog, [
-        [(.2, 3), (.5, 3), (.75, 2.5), (1, 2), (1.5, 1.75)],
-        [(.4, 3), (.7, 3), (1, 2.5), (1.5, 2), (2, 1.75)]]),
-    "frost": (frost, [
-        [(1, .2), (1, .3), (.9, .4), (.85, .4), (.75, .45)],
-        [(1, .3), (.9, .4), (.8, .45), (.75, .5), (.7, .55)]]),
-    "snow": (snow, [
-        [(.1, .2, 1, .6, 8, 3, .95), (.1, .2, 1, .5, 10, 4, .9), (.15, .3, 1.75, .55, 10, 4, .9),
-         (.25, .3, 2.25, .6, 12, 6, .85), (.3, .3, 1.25, .65, 14, 12, .8)],
-        [(.1, .2, 1, .6, 8, 3, .8), (.1, .2, 1, .5, 10, 4, .8), (.15, .3, 1.75, .55, 10, 4, .7),
-         (.25, .3, 2.25, .6, 12, 6, .65), (.3, .3, 1.25, .65, 14, 12, .6)]]),
-    "spatter": (spatter, [
-        [(.62, .1, .7, .7, .5), (.65, .1, .8, .7, .5), (.65, .3, 1, .69, .5),
-         (.65, .1, .7, .69, .6, True), (.65, .1, .5, .68, .6, True)],
-        [(.62, .1, .7, .7, .6), (.65, .1, .8, .7, .6), (.65, .3, 1, .69, .6),
-         (.65, .1, .7, .68, .6, True), (.65, .1, .5, .67, .6, True)]]),
+TABLE = {
+    "fog": Corruption(
+        fog,
+        at_32_px={"a": (0.2, 0.5, 0.75, 1, 1.5), "decay": (3, 3, 2.5, 2, 1.75)},
+        at_64_px={"a": (0.4, 0.7, 1, 1.5, 2), "decay": (3, 3, 2.5, 2, 1.75)},
+    ),
+    "frost": Corruption(
+        frost,
+        at_32_px={"a": (1, 1, 0.9, 0.85, 0.75), "b": (0.2, 0.3, 0.4, 0.4, 0.45)},
+        at_64_px={"a": (1, 0.9, 0.8, 0.75, 0.7), "b": (0.3, 0.4, 0.45, 0.5, 0.55)},
+    ),
+    "snow": Corruption(
+        snow,
+        at_32_px={
+            "mean": (0.1, 0.1, 0.15, 0.25, 0.3),
+            "spread": (0.2, 0.2, 0.3, 0.3, 0.3),
+            "size": (1, 1, 1.75, 2.25, 1.25),
+            "cut": (0.6, 0.5, 0.55, 0.6, 0.65),
+            "radius": (8, 10, 10, 12, 14),
+            "sigma": (3, 4, 4, 6, 12),
+            "w": (0.95, 0.9, 0.9, 0.85, 0.8),
+        },
+        at_64_px={
+            "mean": (0.1, 0.1, 0.15, 0.25, 0.3),
+            "spread": (0.2, 0.2, 0.3, 0.3, 0.3),
+            "size": (1, 1, 1.75, 2.25, 1.25),
+            "cut": (0.6, 0.5, 0.55, 0.6, 0.65),
+            "radius": (8, 10, 10, 12, 14),
+            "sigma": (3, 4, 4, 6, 12),
+            "w": (0.8, 0.8, 0.7, 0.65, 0.6),
+        },
+    ),
+    "spatter": Corruption(
+        spatter,
+        at_32_px={
+            "mean": (0.62, 0.65, 0.65, 0.65, 0.65),
+            "spread": (0.1, 0.1, 0.3, 0.1, 0.1),
+            "sigma": (0.7, 0.8, 1, 0.7, 0.5),
+            "cut": (0.7, 0.7, 0.69, 0.69, 0.68),
+            "strength": (0.5, 0.5, 0.5, 0.6, 0.6),
+            "mud": (False, False, False, True, True),
+        },
+        at_64_px={
+            "mean": (0.62, 0.65, 0.65, 0.65, 0.65),
+            "spread": (0.1, 0.1, 0.3, 0.1, 0.1),
+            "sigma": (0.7, 0.8, 1, 0.7, 0.5),
+            "cut": (0.7, 0.7, 0.69, 0.68, 0.67),
+            "strength": (0.6, 0.6, 0.6, 0.6, 0.6),
+            "mud": (False, False, False, True, True),
+        },
+    ),
 }
-# fmt: on

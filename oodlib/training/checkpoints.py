@@ -5,6 +5,8 @@ import pickle
 import shutil
 import time
 import warnings
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,7 +21,8 @@ from oodlib.data.samples import Samples
 from oodlib.models.saving import fingerprint
 from oodlib.training.objectives import Objective
 
-FORMAT, VERSION = "oodlib-checkpoint", 1
+FORMAT = "oodlib-checkpoint"
+VERSION = 1
 PAUSE = 2.0  # seconds: an epoch that is shorter is cheaper to repeat than to save
 _folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
@@ -45,7 +48,11 @@ def wanted(path: str | Path | None) -> bool:
 
 
 def _described(value: object) -> object:
-    """Something whose repr changes with `value`, and not with its place in memory."""
+    """Something whose repr changes with `value`, and not with its place in memory.
+
+    A checkpoint is known by a hash of this. So renaming an objective, reordering its fields or
+    changing the repr of `Recipe` makes existing checkpoints useless.
+    """
     if isinstance(value, Samples):
         return value.fingerprint()
     if isinstance(value, Tensor):
@@ -56,7 +63,23 @@ def _described(value: object) -> object:
         return type(value).__name__, [_described(field) for field in vars(value).values()]
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else type(value).__name__
+    if isinstance(value, str | int | float | None):
+        return value
+    return type(value).__name__
+
+
+def _read(path: Path) -> Any:
+    """The contents of a file from ``torch.save``, which is a zip archive.
+
+    The archive has a checksum for each of its members, but ``torch.load`` does not look at them.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is not None:
+                raise ValueError("it is damaged, as a checksum does not match")
+        return torch.load(path, "cpu", weights_only=True)
+    except (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError) as error:
+        raise ValueError("it is damaged, or is not a checkpoint") from error
 
 
 class Checkpoint:
@@ -70,37 +93,33 @@ class Checkpoint:
 
     def __init__(self, path: str | Path | None, ingredients: tuple, parts: Sequence[Any]) -> None:
         run = hashlib.sha256(repr(_described(ingredients)).encode()).hexdigest()[:24]
-        self.named, self.parts, self.saved_at = path is not None, parts, time.monotonic()
-        self.path = Path(_folder.get() or "", f"{run}.pt") if path is None else Path(path)
         self.header = {"format": FORMAT, "version": VERSION, "run": run}
+        self.named_by_caller = path is not None
+        self.path = Path(_folder.get() or "", f"{run}.pt") if path is None else Path(path)
+        self.parts = parts
+        self.saved_at = time.monotonic()
 
     def restore(self) -> int:
         """Load the parts' state, and return the number of steps that it had taken."""
         if not self.path.exists():
             return 0
         try:
-            saved = torch.load(self.path, "cpu", weights_only=True)
+            saved = _read(self.path)
             if saved["header"] != self.header:
                 raise ValueError("it belongs to another training")
         except (ValueError, LookupError, TypeError, RuntimeError, EOFError, OSError) as error:
-            return self._unusable(error)
-        except pickle.UnpicklingError:
-            return self._unusable("it is not a checkpoint")
+            if self.named_by_caller:  # the file may be worth something, so do not overwrite it
+                raise ValueError(
+                    f"Cannot go on from {self.path}: {error}. Name another checkpoint file."
+                ) from error
+            return 0
         for part, state in zip(self.parts, saved["states"], strict=True):
             part.load_state_dict(state)
         return saved["step"]
 
-    def _unusable(self, cause: object) -> int:
-        """A file of ours is simply replaced. One that the caller named may be worth something."""
-        if self.named:
-            raise ValueError(
-                f"Cannot go on from {self.path}: {cause}. Name another checkpoint file."
-            )
-        return 0
-
     def save(self, step: int, *, last: bool) -> None:
         """Keep the state after `step` steps. A full disk does not stop the training."""
-        if last and self.named:
+        if last and self.named_by_caller:
             self.path.unlink(missing_ok=True)
         elif time.monotonic() - self.saved_at >= PAUSE:
             states = [part.state_dict() for part in self.parts]

@@ -1,3 +1,5 @@
+import io
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -53,15 +55,48 @@ def test_a_killed_training_goes_on_to_the_same_weights(problem, fragile, fatal, 
     assert all(torch.equal(w, resumed.state_dict()[n]) for n, w in whole.state_dict().items())
 
 
-def test_a_damaged_checkpoint_in_the_store_is_replaced(problem, fragile):
+def cut_short(content):
+    return content[:1000]
+
+
+def zeros_inside(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes(8192) + content[middle + 8192 :]
+
+
+def one_weight_changed(content):
+    """A flipped bit that leaves the archive's structure whole, so torch.load would accept it."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        tensors = [archive.read(name) for name in archive.namelist() if "/data/" in name]
+    damaged = bytearray(content)
+    damaged[content.index(max(tensors, key=len))] ^= 1
+    return damaged
+
+
+DAMAGE = [cut_short, zeros_inside, one_weight_changed]
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_in_the_store_is_replaced(problem, fragile, damage):
     options = {"objective": training.Plain(), "recipe": RECIPE, "seed": 0, "device": "cpu"}
     fragile["fatal"] = 5
     with pytest.raises(KeyboardInterrupt):
         store.train(*problem, **options)
     [file] = _files.cache_folder().rglob("*.pt")
-    file.write_bytes(file.read_bytes()[:1000])
+    file.write_bytes(damage(file.read_bytes()))
     store.train(*problem, **options)
     assert fragile["steps"] == 5 + 7
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_that_the_caller_named_is_refused(problem, fragile, damage):
+    file = Path("run.pt")
+    fragile["fatal"] = 3
+    with pytest.raises(KeyboardInterrupt):
+        training.train(*problem, recipe=RECIPE, checkpoint=file)
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(ValueError, match="run.pt: it is damaged"):
+        training.train(*problem, recipe=RECIPE, checkpoint=file)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Choosing a device and a precision, and borrowing the random state without changing it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import torch
 
@@ -10,19 +10,19 @@ Device = str | torch.device | None
 
 def choose(device: Device = None) -> torch.device:
     """The named device, checked; for None or "auto", the best one present."""
-    present = {
+    counts = {  # the best first
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
-        "mps": int(torch.backends.mps.is_available()),
+        "mps": 1 if torch.backends.mps.is_available() else 0,
         "cpu": 1,
     }
-    names = [name for name, count in present.items() if count]
-    try:
-        chosen = torch.device(names[0] if device is None or device == "auto" else device)
-    except (RuntimeError, TypeError):
-        chosen = None
-    if chosen is None or (chosen.index or 0) >= present.get(chosen.type, 0):
-        raise ValueError(f"There is no device {device!r} here. Choose from: {', '.join(names)}.")
-    return chosen
+    present = [kind for kind, count in counts.items() if count]
+    if device is None or device == "auto":
+        return torch.device(present[0])
+    with suppress(RuntimeError, TypeError):  # torch does not know the name
+        chosen = torch.device(device)
+        if (chosen.index or 0) < counts.get(chosen.type, 0):
+            return chosen
+    raise ValueError(f"There is no device {device!r} here. Choose from: {', '.join(present)}.")
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -32,13 +32,18 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    if device.type == "cpu" and hasattr(torch.cpu, "_is_avx512_bf16_supported"):
+        return torch.cpu._is_avx512_bf16_supported()
+    return False
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed torch inside the block only: layers and dropout take no generator of their own."""
-    kind = device.type if device is not None else "cpu"
+    """Seed torch's global random state inside the block, and put it back afterwards.
+
+    Layers and dropout draw from that state, as they take no generator of their own.
+    """
+    kind = "cpu" if device is None else device.type
     index = None if device is None else device.index
     if kind == "cuda" and index is None:
         index = torch.cuda.current_device()
@@ -50,8 +55,9 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         elif kind == "mps":
             torch.mps.manual_seed(seed)
         cudnn = torch.backends.cudnn
-        before, cudnn.deterministic = cudnn.deterministic, True
+        was_deterministic = cudnn.deterministic
+        cudnn.deterministic = True
         try:
             yield
         finally:
-            cudnn.deterministic = before
+            cudnn.deterministic = was_deterministic

@@ -16,7 +16,7 @@ from oodlib.data.samples import Array, as_labels, as_tensor
 
 __all__ = ["Coverage", "Gaps", "exhaustive_criterion", "measure", "rank"]
 
-NEAR_TIE = 0.02
+NEAR_TIE = 0.02  # sets whose protectiveness is within this share of the best count as equal
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Coverage:
         cr: Coverage ratio: the share of ID samples that are a neighbour of some outlier.
         cd: Coverage distance: the mean distance from an outlier to its k neighbours.
         protectiveness: P = CR · SE / ln K, our one-number form of the paper's selection rule.
-        neighbours: M x k: the indices of each outlier's nearest ID samples.
+        neighbours: The M x k indices of each outlier's nearest ID samples.
     """
 
     se: float
@@ -43,7 +43,8 @@ class Coverage:
 
 def _features(values: Array, name: str) -> Tensor:
     features = as_tensor(values, name).detach().cpu()
-    features = features if features.is_floating_point() else features.double()
+    if not features.is_floating_point():
+        features = features.double()
     if features.ndim != 2 or features.numel() == 0:
         raise ValueError(f"{name} must be N x D and not empty; got shape {tuple(features.shape)}.")
     if not torch.stack(features.aminmax()).isfinite().all():
@@ -80,7 +81,8 @@ def measure(
         standardize: Give CD in units of the standard deviation of all entries of `id_features`,
             as the authors' code does. SE and CR do not depend on it.
     """
-    inside, outside = _features(id_features, "id_features"), _features(ood_features, "ood_features")
+    inside = _features(id_features, "id_features")
+    outside = _features(ood_features, "ood_features")
     if inside.shape[1] != outside.shape[1]:
         raise ValueError(f"ID samples have {inside.shape[1]} features, OOD {outside.shape[1]}.")
     predictions = as_labels(ood_predictions, len(outside), "ood_predictions").cpu()
@@ -98,7 +100,8 @@ def measure(
     se = abs(float(torch.special.entr(shares).sum()))  # -Σ q ln q; abs turns -0.0 into 0.0
     cr = len(neighbours.unique()) / len(inside)
     cd = float(distances.mean()) / unit
-    return Coverage(se, cr, cd, cr * se / math.log(num_classes), neighbours)
+    protectiveness = cr * se / math.log(num_classes)
+    return Coverage(se, cr, cd, protectiveness, neighbours)
 
 
 def rank(candidates: Mapping[str, Coverage]) -> list[str]:
@@ -109,14 +112,16 @@ def rank(candidates: Mapping[str, Coverage]) -> list[str]:
     """
     if not candidates:
         raise ValueError("There are no candidates to rank.")
-    protectiveness = {name: c.protectiveness for name, c in candidates.items()}
-    return ordered(protectiveness, {name: c.cd for name, c in candidates.items()})
+    protectiveness = {name: measured.protectiveness for name, measured in candidates.items()}
+    cd = {name: measured.cd for name, measured in candidates.items()}
+    return ordered(protectiveness, cd)
 
 
 def ordered(protectiveness: Mapping[str, float], cd: Mapping[str, float]) -> list[str]:
-    """`rank`, from the two numbers that it reads."""
+    """The order that `rank` gives, from each candidate's protectiveness and CD."""
     near_best = (1 - NEAR_TIE) * max(protectiveness.values())
-    return sorted(cd, key=lambda name: (-min(protectiveness[name], near_best), cd[name]))
+    capped = {name: min(value, near_best) for name, value in protectiveness.items()}  # they tie
+    return sorted(cd, key=lambda name: (-capped[name], cd[name]))
 
 
 @dataclass(frozen=True)
@@ -158,4 +163,4 @@ def exhaustive_criterion(
     inside = abs(id_train_error - id_validation_error)
     gaps = [abs(ood_train_error - error) for error in ood_validation_errors]
     outside = sum(gaps) / len(gaps)
-    return Gaps(inside, max(gaps), outside, inside + gap_weight * outside)
+    return Gaps(inside, worst=max(gaps), outside=outside, criterion=inside + gap_weight * outside)

@@ -34,16 +34,20 @@ def _vector(values: Values, name: str) -> np.ndarray:
 
 def auroc(id_scores: Values, ood_scores: Values) -> float:
     """The chance that a random OOD input outscores a random ID input; a tie counts half."""
-    inside, outside = np.sort(_vector(id_scores, "id_scores")), _vector(ood_scores, "ood_scores")
-    below, below_or_tied = inside.searchsorted(outside), inside.searchsorted(outside, "right")
-    return float((below + below_or_tied).mean() / (2 * len(inside)))
+    id_sorted = np.sort(_vector(id_scores, "id_scores"))
+    ood = _vector(ood_scores, "ood_scores")
+    # For each OOD score, count the ID scores.
+    below = id_sorted.searchsorted(ood, "left")
+    below_or_tied = id_sorted.searchsorted(ood, "right")
+    return float((below + below_or_tied).mean() / (2 * len(id_sorted)))
 
 
 def threshold(id_scores: Values, *, tpr: float = 0.95) -> float:
     """τ, the ⌈tpr · n⌉-th smallest ID score. An input is accepted when its score is at most τ."""
     scores = np.sort(_vector(id_scores, "id_scores"))
+    tpr = _checks.number("tpr", tpr, 0, 1, above=True)
     # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
-    position = math.ceil(round(_checks.number("tpr", tpr, 0, 1, above=True) * len(scores), 6))
+    position = math.ceil(round(tpr * len(scores), 6))
     return float(scores[max(position, 1) - 1])
 
 
@@ -53,7 +57,8 @@ def fpr_at_tpr(id_scores: Values, ood_scores: Values, *, tpr: float = 0.95) -> f
     ID is the positive class, as in both papers. Some libraries make OOD the positive class,
     which gives a different number under the same name.
     """
-    return float((_vector(ood_scores, "ood_scores") <= threshold(id_scores, tpr=tpr)).mean())
+    accepted = _vector(ood_scores, "ood_scores") <= threshold(id_scores, tpr=tpr)
+    return float(accepted.mean())
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,16 @@ def rates(predictions: Values, labels: Values | None, num_classes: int) -> Rates
     classes = np.arange(_checks.whole("num_classes", num_classes))
     if not np.isin(predicted, [*classes, num_classes]).all():
         raise ValueError(f"predictions must be classes from 0 to {num_classes} (the dustbin).")
-    rejected, correct = predicted == num_classes, np.zeros(len(predicted), bool)
-    if labels is not None:
+    rejected = predicted == num_classes
+    if labels is None:
+        correct = np.zeros_like(rejected)
+    else:
         true = _vector(labels, "labels")
         if true.shape != predicted.shape or not np.isin(true, classes).all():
             raise ValueError(f"labels must be {len(predicted)} classes from 0 to {classes[-1]}.")
         correct = predicted == true
-    return Rates(*(float(case.mean()) for case in (correct, rejected, ~correct & ~rejected)))
+    wrong = ~correct & ~rejected
+    return Rates(float(correct.mean()), float(rejected.mean()), float(wrong.mean()))
 
 
 def bootstrap(
@@ -97,10 +105,10 @@ def bootstrap(
     tail = (1 - _checks.number("level", level, 0, 1, above=True)) / 2
     arrays = [_vector(sample, "A sample") for sample in samples]
     rng = np.random.default_rng(seed)
-    values = [
-        statistic(*(rng.choice(array, len(array)) for array in arrays))
-        for _ in range(_checks.whole("resamples", resamples, 2))
-    ]
+    values = []
+    for _ in range(_checks.whole("resamples", resamples, 2)):
+        resampled = [rng.choice(array, len(array)) for array in arrays]
+        values.append(statistic(*resampled))
     low, high = np.quantile(values, [tail, 1 - tail])
     return float(low), float(high)
 
@@ -112,8 +120,10 @@ def rate_interval(rate: float, count: int, *, level: float = 0.95) -> tuple[floa
     width, so the Clopper-Pearson interval takes its place.
     """
     _checks.number("level", level, 0, 1, above=True)
-    if _checks.number("rate", rate, 0, 1) in (0, 1):
-        bound = ((1 - level) / 2) ** (1 / _checks.whole("count", count))
-        return (bound, 1.0) if rate else (0.0, 1 - bound)
-    low, high = stats.binom.interval(level, _checks.whole("count", count), rate)
+    _checks.number("rate", rate, 0, 1)
+    count = _checks.whole("count", count)
+    if rate in (0, 1):
+        bound = ((1 - level) / 2) ** (1 / count)
+        return (bound, 1.0) if rate == 1 else (0.0, 1 - bound)
+    low, high = stats.binom.interval(level, count, rate)
     return float(max(low, 0) / count), float(high / count)

@@ -1,6 +1,6 @@
 """The attack of Song et al. on a detector and a classifier together."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, runtime_checkable
@@ -39,6 +39,7 @@ class Verdict:
 
     @property
     def succeeded(self) -> Tensor:
+        """Whether each input was both accepted and on target."""
         return self.accepted & self.on_target
 
     @property
@@ -48,7 +49,7 @@ class Verdict:
 
     @property
     def ow_tsr(self) -> float:
-        """The open-world targeted success rate: the share of all inputs accepted and on target."""
+        """The open-world targeted success rate, which is the share of all inputs that succeeded."""
         return float(self.succeeded.double().mean())
 
 
@@ -69,7 +70,10 @@ class Result(Verdict):
 
     @property
     def ever_accepted(self) -> Tensor:
-        """Whether each input was accepted at any λ, or clean: aiming at a class can cost that."""
+        """Whether each input was accepted at any λ, or before the attack.
+
+        It can exceed `accepted`, because aiming at a class can cost an input its acceptance.
+        """
         verdicts = (self, self.clean, *self.by_lambda.values())
         return torch.stack([verdict.accepted for verdict in verdicts]).any(0)
 
@@ -94,7 +98,7 @@ def open_world(
     seed: int = 0,
     device: _devices.Device = None,
 ) -> Result:
-    """Eq. 1 of Song et al.: minimise λ D(x') + CE(f(x'), target) over ‖x' - x‖∞ ≤ ε, by PGD.
+    """Minimise λ D(x') + CE(f(x'), target) over ‖x' - x‖∞ ≤ ε by PGD (Eq. 1 of Song et al.).
 
     D is the detector's distance, divided by its spread on ID data so that a λ means the same for
     every detector. The verdict is that of ``detector.accepts``, at its fixed threshold.
@@ -114,49 +118,90 @@ def open_world(
     """
     if not isinstance(detector, Defence):
         raise ValueError(f"detector must be a Detector; got {type(detector).__name__}.")
-    x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
+    x = to_float(as_inputs(x).detach().cpu())
+    device = _devices.choose(device)
     targets = as_labels(targets, len(x), "targets").cpu()
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon / 8, seed)
-    weights = [_checks.number("λ", w) for w in lambdas] if isinstance(lambdas, Iterable) else []
-    if not weights:
-        raise ValueError(f"lambdas must hold one or more numbers; got {lambdas!r}.")
+    weights = _checked_lambdas(lambdas)
     if isinstance(classifier, models.Network) and targets.max() >= classifier.num_classes:
         raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
 
     with evaluating(classifier, device) as f:
 
-        def judge(x: Tensor) -> Verdict:
-            predictions = models.logits(f, x, device=device).argmax(1)
-            return Verdict(detector.accepts(x), predictions == targets)
-
-        def goal(weight: float, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        def equation_1(weight: float, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+            """Each input's loss at λ = `weight`, and whether it is accepted and on target."""
             logits, scores, distances = detector.assess(x)
             if detector.model is not classifier:
                 logits = call(f, x).cpu().double()
-            miss = margin(logits, targets)
-            loss = F.softplus(miss) + LEAK * miss
+            margins = margin(logits, targets)
+            loss = F.softplus(margins) + LEAK * margins  # the cross-entropy
             if weight:
                 loss = loss + weight * distances / detector.spread
-            return loss, (logits.argmax(1) == targets) & scores.le(detector.threshold or 0.0)
+            accepted = scores <= (detector.threshold or 0.0)
+            return loss, accepted & (logits.argmax(1) == targets)
 
-        clean = judge(x)
-        inputs, won = x.clone(), clean.succeeded
-        by_lambda, best, fallback = {}, (-1.0, -1.0), x
-        for weight in dict.fromkeys(weights):
-            todo = torch.ones_like(won) if every_lambda else ~won
-            found = inputs.clone()
-            if todo.any():
-                problem = x[todo], targets[todo], offsets[todo]
-                found[todo] = descend(partial(goal, weight), *problem, epsilon, sizes, device)
-                verdict = judge(found)
-            else:
-                verdict = Verdict(won, won)
-            by_lambda[weight], fresh = verdict, verdict.succeeded & ~won
-            inputs[fresh], won = found[fresh], won | fresh
-            if (verdict.ow_tsr, verdict.fpr) > best:
-                best, fallback = (verdict.ow_tsr, verdict.fpr), found
-                harmless = verdict.accepted | ~clean.accepted
-        inputs[~won & harmless] = fallback[~won & harmless]
-        final = judge(inputs)
+        def attack(weight: float, chosen: Tensor) -> Tensor:
+            goal = partial(equation_1, weight)
+            return descend(
+                goal, x[chosen], targets[chosen], offsets[chosen], epsilon, sizes, device
+            )
+
+        def judge(inputs: Tensor) -> Verdict:
+            predictions = models.logits(f, inputs, device=device).argmax(1)
+            return Verdict(detector.accepts(inputs), predictions == targets)
+
+        return _try_each_lambda(x, weights, attack, judge, every_lambda)
+
+
+def _checked_lambdas(lambdas: Iterable[float]) -> list[float]:
+    """The weights as floats, in order and without repeats."""
+    listed = list(lambdas) if isinstance(lambdas, Iterable) else []
+    if not listed:
+        raise ValueError(f"lambdas must hold one or more numbers; got {lambdas!r}.")
+    return list(dict.fromkeys(_checks.number("λ", weight) for weight in listed))
+
+
+def _try_each_lambda(
+    x: Tensor,
+    weights: list[float],
+    attack: Callable[[float, Tensor], Tensor],
+    judge: Callable[[Tensor], Verdict],
+    every_lambda: bool,
+) -> Result:
+    """Attack at each λ in turn, and keep each input's first success.
+
+    Args:
+        x: The clean inputs.
+        weights: The values of λ.
+        attack: Given a λ and a mask that chooses some of the inputs, it returns those, attacked.
+        judge: The verdict on a version of all the inputs.
+        every_lambda: Whether inputs that have already succeeded are attacked again.
+    """
+    clean = judge(x)
+    inputs = x.clone()
+    succeeded = clean.succeeded
+    by_lambda: dict[float, Verdict] = {}
+    for weight in weights:
+        chosen = torch.ones_like(succeeded) if every_lambda else ~succeeded
+        attempt = inputs.clone()
+        if chosen.any():
+            attempt[chosen] = attack(weight, chosen)
+            by_lambda[weight] = judge(attempt)
+        else:
+            by_lambda[weight] = Verdict(accepted=succeeded, on_target=succeeded)
+
+        first_success = by_lambda[weight].succeeded & ~succeeded
+        inputs[first_success] = attempt[first_success]
+        succeeded = succeeded | first_success
+
+        best = max(by_lambda.values(), key=lambda verdict: (verdict.ow_tsr, verdict.fpr))
+        if best is by_lambda[weight]:
+            best_attempt = attempt
+
+    # An input that never succeeded takes the best λ's attempt, unless that loses its acceptance.
+    loses_acceptance = clean.accepted & ~best.accepted
+    replaced = ~succeeded & ~loses_acceptance
+    inputs[replaced] = best_attempt[replaced]
+    final = judge(inputs)
     return Result(final.accepted, final.on_target, inputs, clean, by_lambda)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +12,11 @@ from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.models.folding import folded
 from oodlib.models.inference import batch_size, call, evaluating, prepare
 
-#: From inputs and their labels to each one's loss, and whether its attack has succeeded.
+#: What an attack wants. Given inputs and their labels, it returns each input's loss, which the
+#: attack lowers, and whether the attack on that input has succeeded.
 Goal = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 MOMENTUM = 0.9
-TINY = 1e-30
+TINY = 1e-30  # keeps a division by zero away
 
 
 def margin(logits: Tensor, labels: Tensor) -> Tensor:
@@ -27,12 +29,20 @@ def margin(logits: Tensor, labels: Tensor) -> Tensor:
     if labels.max() >= logits.shape[1]:
         raise ValueError(f"There is a label {labels.max()} for {logits.shape[1]} outputs.")
     own = labels[:, None]
-    return logits.scatter(1, own, -torch.inf).logsumexp(1) - logits.gather(1, own)[:, 0]
+    other_logits = logits.scatter(1, own, -torch.inf)
+    return other_logits.logsumexp(1) - logits.gather(1, own)[:, 0]
 
 
 def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
     """The point nearest to `moved` that is within ε of `x` and, for images, in [0, 1]."""
-    return (moved.clamp(0, 1) if x.ndim == 4 else moved).clamp(x - epsilon, x + epsilon)
+    if x.ndim == 4:
+        moved = moved.clamp(0, 1)
+    return moved.clamp(x - epsilon, x + epsilon)
+
+
+def check_budget(x: Tensor, epsilon: float) -> None:
+    """Refuse a negative ε, and for images one above 1, which is probably in grey levels."""
+    _checks.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
 
 
 def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -> list[float]:
@@ -40,18 +50,50 @@ def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -
 
     Long steps cross the ball and short ones settle. With under 10 steps they start longer.
     """
-    _checks.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
+    check_budget(x, epsilon)
     steps = _checks.whole("steps", steps)
     if step_size is not None:
         return [_checks.number("step_size", step_size, above=True)] * steps
+    if epsilon == 0:
+        return []
     first = epsilon * min(2, max(1 / 2, 5 / steps))
-    return [first * (1 - step / steps) for step in range(steps)] if epsilon else []
+    return [first * (1 - step / steps) for step in range(steps)]
 
 
 def random_offsets(x: Tensor, radius: float, seed: int) -> Tensor:
     """Uniform noise in [-radius, radius], from which an attack starts."""
     generator = torch.Generator().manual_seed(_checks.whole("seed", seed, 0))
     return torch.empty(x.shape).uniform_(-radius, radius, generator=generator)
+
+
+@dataclass
+class _Search:
+    """The state of PGD on the inputs that have not yet succeeded. Each has a row in every field."""
+
+    rows: Tensor  # their places among all the inputs
+    origin: Tensor
+    current: Tensor
+    lowest_loss: Tensor
+    mean_gradient: Tensor
+    mean_magnitude: Tensor
+
+    def step(self, gradient: Tensor, size: float, epsilon: float) -> None:
+        """Move down the gradient, and project back into the ball.
+
+        The direction is the running mean of the gradient over that of its magnitude. While a
+        pixel's gradient keeps its sign, that is the sign, as in plain PGD. Where the sign keeps
+        flipping the step shrinks, so it does not zigzag across a narrow valley, as plain signs do
+        in a Mahalanobis distance.
+        """
+        within_an_input = tuple(range(1, gradient.ndim))
+        gradient /= gradient.abs().sum(within_an_input, keepdim=True) + TINY
+        self.mean_gradient = MOMENTUM * self.mean_gradient + gradient
+        self.mean_magnitude = MOMENTUM * self.mean_magnitude + gradient.abs()
+        moved = self.current.detach() - size * self.mean_gradient / (self.mean_magnitude + TINY)
+        self.current = project(moved, self.origin, epsilon)
+
+    def without(self, succeeded: Tensor) -> "_Search":
+        return _Search(**{name: field[~succeeded] for name, field in vars(self).items()})
 
 
 def descend(
@@ -63,38 +105,39 @@ def descend(
     sizes: list[float],
     device: torch.device,
 ) -> Tensor:
-    """For each input, the first iterate that succeeds, or else the one with the lowest loss.
+    """The loop of PGD. It returns each input's first success, or else its lowest-loss iterate.
 
-    The input itself is the first iterate, and ``x + offsets`` the second. A step follows the
-    running mean of the gradient over that of its magnitude. While a pixel's gradient keeps its
-    sign, that is PGD's signed step. Where the sign keeps flipping the step shrinks, so it does
-    not zigzag across a narrow valley, as plain signs do in a Mahalanobis distance.
+    The input itself is the first iterate, and ``x + offsets`` the second. A step of each of the
+    `sizes` follows.
     """
     best = x.clone()
-    for active in torch.arange(len(x)).split(batch_size(x)):
-        origin = prepare(x[active], device)
+    for rows in torch.arange(len(x)).split(batch_size(x)):
+        origin = prepare(x[rows], device)
         with torch.no_grad():
-            lowest, done = goal(origin, labels[active])
-        current = project(origin + offsets[active].to(device), origin, epsilon)
-        drift = magnitude = torch.zeros_like(origin)
-        for size in (*sizes, 0):  # the last pass only judges
-            if done.all():
+            loss, succeeded = goal(origin, labels[rows])
+        search = _Search(
+            rows,
+            origin,
+            current=project(origin + offsets[rows].to(device), origin, epsilon),
+            lowest_loss=loss,
+            mean_gradient=torch.zeros_like(origin),
+            mean_magnitude=torch.zeros_like(origin),
+        )
+        for size in (*sizes, 0):  # the last round only judges the step before it
+            if succeeded.all():
                 break
-            if done.any():
-                state = active, origin, current, lowest, drift, magnitude
-                active, origin, current, lowest, drift, magnitude = (t[~done] for t in state)
+            if succeeded.any():
+                search = search.without(succeeded)
+
             with torch.set_grad_enabled(size > 0):
-                loss, done = goal(current.requires_grad_(), labels[active])
-            better = done | (loss < lowest)
-            best[active[better]] = current.detach()[better].cpu()
-            lowest = torch.minimum(lowest, loss.detach())
-            if size:
-                gradient = torch.autograd.grad(loss.sum(), current)[0]
-                gradient /= gradient.abs().sum(tuple(range(1, x.ndim)), keepdim=True) + TINY
-                drift = MOMENTUM * drift + gradient
-                magnitude = MOMENTUM * magnitude + gradient.abs()
-                moved = current.detach() - size * drift / (magnitude + TINY)
-                current = project(moved, origin, epsilon)
+                loss, succeeded = goal(search.current.requires_grad_(), labels[search.rows])
+            improved = succeeded | (loss < search.lowest_loss)
+            best[search.rows[improved]] = search.current.detach()[improved].cpu()
+            search.lowest_loss = torch.minimum(search.lowest_loss, loss.detach())
+
+            if size > 0:
+                [gradient] = torch.autograd.grad(loss.sum(), search.current)
+                search.step(gradient, size, epsilon)
     return best
 
 
@@ -117,14 +160,18 @@ def pgd(
     no further once its attack has succeeded. The model's accuracy on the untargeted result is its
     "PGD-20 accuracy". The other options are those of `open_world`.
     """
-    x, device = to_float(as_inputs(x).detach().cpu()), _devices.choose(device)
-    labels, sizes = as_labels(labels, len(x)).cpu(), step_sizes(x, epsilon, steps, step_size)
+    x = to_float(as_inputs(x).detach().cpu())
+    device = _devices.choose(device)
+    labels = as_labels(labels, len(x)).cpu()
+    sizes = step_sizes(x, epsilon, steps, step_size)
+    offsets = random_offsets(x, epsilon, seed)
 
     with evaluating(folded(model), device) as model:
 
         def goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
             logits = call(model, x).cpu().double()
-            miss, hit = margin(logits, labels), logits.argmax(1) == labels
-            return (miss, hit) if targeted else (-miss, ~hit)
+            if targeted:
+                return margin(logits, labels), logits.argmax(1) == labels
+            return -margin(logits, labels), logits.argmax(1) != labels
 
-        return descend(goal, x, labels, random_offsets(x, epsilon, seed), epsilon, sizes, device)
+        return descend(goal, x, labels, offsets, epsilon, sizes, device)

@@ -1,10 +1,10 @@
 """OOD detectors, behind one interface. A larger score means more OOD."""
 
 from oodlib.detectors.base import Detector
+from oodlib.detectors.loading import load
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
-from oodlib.detectors.saving import load
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
 from oodlib.detectors.system import System
 

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, data, metrics
 from oodlib.data.samples import Array, Samples, as_inputs, as_labels
+from oodlib.detectors import saving
 from oodlib.models.inference import batch_size, evaluating, forward, prepare
+from oodlib.models.network import Network
+from oodlib.models.saving import describe, fingerprint
+
+NOT_STORED = ("model", "device", "_model_on_device")  # a file holds the model apart, or not at all
 
 
 class Detector:
@@ -30,14 +35,27 @@ class Detector:
     threshold: float | None = None
     tuning_samples = 0  # ID inputs that `tune` wants
 
+    # The name of each field in a file, and the attribute that it holds. The names on the left are
+    # part of the file format and never change. Any other attribute is stored under its own name.
+    _stored_fields: ClassVar[dict[str, str]] = {
+        "layers": "layers",
+        "threshold": "threshold",
+        "spread": "spread",
+        "input_shape": "input_shape",
+        "preprocessing": "preprocessing",
+        "fitted": "fitted",
+    }
+
     def __init__(self, model: nn.Module, *, device: _devices.Device = None) -> None:
         if not isinstance(model, nn.Module):
             raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
-        self.model, self.device = model, _devices.choose(device)
+        self.model = model
+        self.device = _devices.choose(device)
         self.preprocessing: dict[str, Any] = {}
         self.input_shape: tuple[int, ...] | None = None
-        self.fitted, self.spread = False, 1.0
-        self._copy: nn.Module | None = None
+        self.fitted = False
+        self.spread = 1.0
+        self._model_on_device: nn.Module | None = None  # a copy, if the model is elsewhere
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         """The N scores of a batch, differentiably. Both arguments are float64, on the CPU."""
@@ -69,55 +87,71 @@ class Detector:
         """
         x = as_inputs(x).detach().cpu()
         y = None if y is None else as_labels(y, len(x), "y").cpu()
-        self.fitted, self.input_shape, self._copy = False, tuple(x.shape[1:]), None
-        self.threshold, self.spread = type(self).threshold, 1.0
-        inputs = outliers = None
-        if validation_inputs is not None:
-            inputs = self._checked(validation_inputs, "validation_inputs").detach().cpu()
+        self.fitted = False
+        self.threshold = type(self).threshold
+        self.spread = 1.0
+        self.input_shape = tuple(x.shape[1:])
+        self._model_on_device = None
+
+        tuning_outliers = None
         if validation_outliers is not None:
-            outliers = self._checked(validation_outliers, "validation_outliers").detach().cpu()
-            if inputs is None and self.tuning_samples:
-                rest, held = Samples(x, y).hold_out(min(self.tuning_samples, len(x) // 5 or 1))
-                x, y, inputs = rest.inputs, rest.labels, held.inputs
+            tuning_outliers = self._checked(validation_outliers, "validation_outliers")
+            tuning_outliers = tuning_outliers.detach().cpu()
+        if validation_inputs is not None:
+            tuning_inputs = self._checked(validation_inputs, "validation_inputs").detach().cpu()
+        elif tuning_outliers is not None and self.tuning_samples:
+            a_fifth = max(1, len(x) // 5)
+            rest, held_out = Samples(x, y).hold_out(min(self.tuning_samples, a_fifth))
+            x, y = rest.inputs, rest.labels
+            tuning_inputs = held_out.inputs
+        else:
+            tuning_inputs = x
+
         with torch.no_grad():
             self.learn(x, y)
-            self.tune(x if inputs is None else inputs, outliers)
+            self.tune(tuning_inputs, tuning_outliers)
         self.fitted = True
         return self
 
     def calibrate(self, x: Array, tpr: float = 0.95) -> Self:
-        """Set the threshold that accepts a share `tpr` of `x`: ID data that was not trained on."""
+        """Set the threshold that accepts a share `tpr` of `x`, ID data that was not trained on."""
         _checks.number("tpr", tpr, 0, 1, above=True)
-        x, self._copy = self._checked(x), None
+        x = self._checked(x)
+        self._model_on_device = None
         scores = self.score(x)
-        self.threshold, self.input_shape = metrics.threshold(scores, tpr=tpr), tuple(x.shape[1:])
+        self.threshold = metrics.threshold(scores, tpr=tpr)
+        self.input_shape = tuple(x.shape[1:])
         spread = float(self._to_distance(scores).std(correction=0))
-        self.spread = spread if spread > 1e-12 else 1.0
+        self.spread = spread if spread > 1e-12 else 1.0  # an attack divides by it
         return self
 
     def score(self, x: Array) -> Tensor:
         """N float64 scores, on the CPU. Larger means more OOD."""
         with torch.inference_mode(False), torch.no_grad():
-            return self.assess(x)[1]
+            _, scores, _ = self.assess(x)
+        return scores
 
     def accepts(self, x: Array) -> Tensor:
-        """Whether each input is taken for ID: its score is at most the threshold."""
+        """Whether each input is taken for ID, which is when its score is at most the threshold."""
         if self.threshold is None:
             raise ValueError(f"{type(self).__name__} has no threshold: call calibrate(x) first.")
         return self.score(x) <= self.threshold
 
     def distance(self, x: Array) -> Tensor:
         """The D(x) that an attack minimises. It rises with the score, and has a gradient in x."""
-        return self.assess(x)[2]
+        _, _, distances = self.assess(x)
+        return distances
 
     def assess(self, x: Array) -> tuple[Tensor, Tensor, Tensor]:
         """The model's outputs, the scores and the distances, differentiably and in one go."""
-        if not self.fitted and type(self).learn is not Detector.learn:
-            raise ValueError(f"{type(self).__name__} has not been fitted: call fit(x, y) first.")
-        x = self._checked(x) if torch.is_grad_enabled() else self._checked(x).detach()
-        with self._running() as model:
-            results = [self._run(model, batch) for batch in self._batches(x)]
-        outputs, scores = (torch.cat(parts) for parts in zip(*results, strict=True))
+        self._check_fitted()
+        x = self._checked(x)
+        if not torch.is_grad_enabled():
+            x = x.detach()
+        with self._frozen_model() as model:
+            by_batch = [self._score_batch(model, batch) for batch in self._batches(x)]
+        outputs = torch.cat([outputs for outputs, _ in by_batch])
+        scores = torch.cat([scores for _, scores in by_batch])
         if scores.shape != (len(x),):
             raise ValueError(f"measure must give one score per input; got {tuple(scores.shape)}.")
         if not scores.isfinite().all():
@@ -126,35 +160,70 @@ class Detector:
 
     def read(self, source: str | Path) -> Tensor:
         """A file or a folder as inputs for this detector, prepared as its ID data was."""
-        sound, shape = self.preprocessing.get("sound"), self.input_shape
-        if shape is None:
+        if self.input_shape is None:
             raise ValueError(f"{type(self).__name__} has seen no inputs: call calibrate(x) first.")
-        found = data.load(Path(source), size=shape[-1], sound=data.SoundFormat(**sound or {}))
-        return self._checked(found.inputs, str(source))
+        sound_options = self.preprocessing.get("sound") or {}
+        sound = data.SoundFormat(**sound_options)
+        samples = data.load(Path(source), size=self.input_shape[-1], sound=sound)
+        return self._checked(samples.inputs, str(source))
 
     def save(self, path: str | Path) -> None:
-        """Write the detector to one file, for `detectors.load`."""
-        from oodlib.detectors import saving
+        """Write the detector to one file, for `detectors.load`. A foreign model is left out."""
+        self._check_fitted()
+        weights = self.model.state_dict()
+        contents = saving.Contents(
+            class_name=type(self).__name__,
+            built_in=type(self).__module__.startswith("oodlib.detectors."),
+            state=self._stored_state(),
+            network=describe(self.model) if isinstance(self.model, Network) else None,
+            weights=weights if self._can_rebuild_model() else {},
+            fingerprint=fingerprint(weights),
+        )
+        saving.write(path, contents)
 
-        saving.save(self, path)
+    # Scoring
 
-    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+    def _score_batch(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs and scores of one batch. A detector that needs x itself overrides this."""
-        logits, features = self._read(model, x)
-        return logits, self.measure(logits, torch.cat([logits[:, :0], *features], dim=1))
+        logits, by_layer = self._logits_and_features(model, x)
+        features = torch.cat(by_layer, dim=1) if by_layer else logits.new_empty(len(logits), 0)
+        return logits, self.measure(logits, features)
 
     def _to_distance(self, scores: Tensor) -> Tensor:
+        """The attack's distance for these scores. By default the two are the same."""
         return scores
 
-    def _read(self, model: nn.Module, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Logits and each layer's features. They go to the CPU, where there is always float64."""
-        logits, features = forward(model, x, self.layers)
-        return logits.cpu().double(), [f.cpu().double() for f in features]
+    def _logits_and_features(self, model: nn.Module, x: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Logits and each layer's features in float64. Not every device has that, so on the CPU."""
+        logits, by_layer = forward(model, x, self.layers)
+        return logits.cpu().double(), [features.cpu().double() for features in by_layer]
 
     def _batches(self, x: Tensor) -> Iterator[Tensor]:
         return (prepare(batch, self.device) for batch in x.split(batch_size(x)))
 
+    @contextmanager
+    def _frozen_model(self) -> Iterator[nn.Module]:
+        """The model in evaluation mode, frozen so that gradients reach the input alone."""
+        source = self.model if self._model_on_device is None else self._model_on_device
+        with evaluating(source, self.device) as model:
+            if model is not self.model:
+                self._model_on_device = model  # keep it, so as to cross to the device only once
+            trainable = [weight for weight in model.parameters() if weight.requires_grad]
+            try:
+                yield model.requires_grad_(False)
+            finally:
+                for weight in trainable:
+                    weight.requires_grad_(True)
+
+    # Checks
+
+    def _check_fitted(self) -> None:
+        needs_fitting = type(self).learn is not Detector.learn
+        if needs_fitting and not self.fitted:
+            raise ValueError(f"{type(self).__name__} has not been fitted: call fit(x, y) first.")
+
     def _checked(self, x: Array, name: str = "x") -> Tensor:
+        """`x` as a batch of inputs, of the shape that the detector has seen before."""
         x = as_inputs(x, name)
         if self.input_shape not in (None, tuple(x.shape[1:])):
             raise ValueError(
@@ -163,14 +232,29 @@ class Detector:
             )
         return x
 
-    @contextmanager
-    def _running(self) -> Iterator[nn.Module]:
-        """The model in evaluation mode, frozen so that gradients reach the input alone."""
-        with evaluating(self.model if self._copy is None else self._copy, self.device) as model:
-            self._copy = None if model is self.model else model  # cross to the device only once
-            trainable = [p for p in model.parameters() if p.requires_grad]
-            try:
-                yield model.requires_grad_(False)
-            finally:
-                for parameter in trainable:
-                    parameter.requires_grad_(True)
+    # What goes into a file, and comes back
+
+    def _can_rebuild_model(self) -> bool:
+        """Whether `detectors.load` can build the model again, so that its weights are stored."""
+        return isinstance(self.model, Network)
+
+    def _stored_state(self) -> dict[str, Any]:
+        """The attributes, by the names under which a file stores them."""
+        stored_names = {attribute: name for name, attribute in self._stored_fields.items()}
+        return {
+            stored_names.get(attribute, attribute): value
+            for attribute, value in vars(self).items()
+            if attribute not in NOT_STORED
+        }
+
+    @classmethod
+    def _from_stored_state(cls, state: dict[str, Any]) -> Self:
+        """The detector that has this `_stored_state`, still without its model."""
+        detector = cls.__new__(cls)  # its options are in the state, so its constructor is skipped
+        Detector.__init__(detector, nn.Identity(), device="cpu")
+        for name, value in state.items():
+            attribute = cls._stored_fields.get(name, name)
+            if attribute in NOT_STORED or callable(getattr(cls, attribute, None)):
+                raise ValueError(f"it tries to replace the detector's {attribute}")
+            vars(detector)[attribute] = value
+        return detector

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from oodlib.models.inference import _pooled, call
-from oodlib.models.network import Normalized
+from oodlib.models.inference import call, pooled
+from oodlib.models.network import unwrapped
 
-LAYERS = 4
+LAYERS = 4  # how many to read in a model that declares none
 MAX_FEATURES = 4096  # a wider layer's covariance is too big to estimate
 
 
@@ -19,59 +20,79 @@ def as_layers(layers: str | Sequence[str] | None) -> tuple[str, ...] | None:
     if layers is None or layers == "last":
         return None
     names = (layers,) if isinstance(layers, str) else layers
-    if not (isinstance(names, Sequence) and names and all(isinstance(n, str) for n in names)):
+    are_names = isinstance(names, Sequence) and all(isinstance(name, str) for name in names)
+    if not (are_names and names):
         raise ValueError(f'layers must be "last", or one or more layer names; got {layers!r}.')
     return tuple(names)
 
 
-def _body(model: nn.Module) -> nn.Module:
-    return model.body if isinstance(model, Normalized) else model
+class LayerRun(NamedTuple):
+    """One run of a layer in a forward pass, and the number of features that it gave."""
+
+    name: str
+    width: int
 
 
-def trace(model: nn.Module, x: Tensor) -> list[tuple[str, int]]:
-    """The layers in the order in which they finish, each with its number of features."""
-    order = []
+def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
+    """The layers that give features for `x`, in the order in which they finish."""
+    runs = []
 
-    def note(name: str, module: nn.Module, inputs: object, out: object) -> None:
-        if isinstance(out, Tensor) and out.ndim > 1 and len(out) == len(x):
-            order.append((name, _pooled(out).shape[1]))
+    def note(name: str, module: nn.Module, inputs: object, output: object) -> None:
+        if isinstance(output, Tensor) and output.ndim > 1 and len(output) == len(x):
+            runs.append(LayerRun(name, pooled(output).shape[1]))
 
     with ExitStack() as hooks:
-        for name, module in _body(model).named_modules():
+        for name, module in unwrapped(model).named_modules():
             hooks.enter_context(module.register_forward_hook(partial(note, name)))
         call(model, x)
-    return order
+    return runs
+
+
+def default_layers(model: nn.Module, runs: list[LayerRun]) -> tuple[str, ...] | None:
+    """The model's own `feature_layers`, or else four stages spread from its input to its head."""
+    body = unwrapped(model)
+    declared = getattr(body, "feature_layers", None)
+    if declared:
+        return tuple(declared)
+    stages = _readable_stages(body, runs)
+    if not stages:
+        return None
+    evenly_spread = {round(pick * (len(stages) - 1) / (LAYERS - 1)) for pick in range(LAYERS)}
+    return tuple(stages[place] for place in sorted(evenly_spread))
+
+
+def _readable_stages(body: nn.Module, runs: list[LayerRun]) -> list[str]:
+    """Where to read each stage that has weights, up to the last one, which is the head."""
+    stages = set(_stages(body, _depth(body)))
+    stage_runs = [run for run in runs if run.name in stages]
+    run_counts = Counter(run.name for run in stage_runs)
+    has_weights = {name: _depth(body.get_submodule(name)) > 0 for name in run_counts}
+    head = max((place for place, run in enumerate(stage_runs) if has_weights[run.name]), default=0)
+
+    readable: list[str] = []
+    for name, width in stage_runs[:head]:
+        if run_counts[name] > 1 or width > MAX_FEATURES:
+            continue
+        if has_weights[name]:
+            readable.append(name)
+        elif readable:
+            readable[-1] = name  # read a stage after its normalisation and activation
+    return readable
 
 
 def _depth(module: nn.Module) -> int:
-    return sum(parameter.ndim > 1 for parameter in module.parameters())
+    """The number of weight matrices and filter banks in the module."""
+    return len([weight for weight in module.parameters() if weight.ndim > 1])
 
 
-def _stages(module: nn.Module, total: int, prefix: str = "") -> Iterator[str]:
-    """The module's children; one that is most of the network, or a mere list, is opened up."""
+def _stages(module: nn.Module, total_depth: int, prefix: str = "") -> Iterator[str]:
+    """The names of the module's children. One that only holds stages is replaced by its own."""
     for name, child in module.named_children():
-        if [*child.children()] and (_depth(child) > total / 2 or isinstance(child, nn.ModuleList)):
-            yield from _stages(child, total, f"{prefix}{name}.")
+        holds_stages = _depth(child) > total_depth / 2 or isinstance(child, nn.ModuleList)
+        if holds_stages and list(child.children()):
+            yield from _stages(child, total_depth, f"{prefix}{name}.")
         else:
             yield prefix + name
-
-
-def default_layers(model: nn.Module, order: list[tuple[str, int]]) -> tuple[str, ...] | None:
-    """The model's own `feature_layers`, or else four stages spread from its input to its head."""
-    body = _body(model)
-    if declared := getattr(body, "feature_layers", None):
-        return tuple(declared)
-    stages, runs = set(_stages(body, _depth(body))), Counter(name for name, _ in order)
-    heads = [i for i, (n, _) in enumerate(order) if _depth(body.get_submodule(n)) and n in stages]
-    found: list[str] = []
-    for name, width in order[: heads[-1] if heads else 0]:
-        if name in stages and runs[name] == 1 and width <= MAX_FEATURES:
-            if _depth(body.get_submodule(name)):
-                found.append(name)
-            elif found:
-                found[-1] = name  # read a stage after its normalisation and activation
-    picks = {round(i * (len(found) - 1) / (LAYERS - 1)) for i in range(LAYERS)}
-    return tuple(found[i] for i in sorted(picks)) if found else None
 
 
 class _Reached(Exception):
@@ -80,13 +101,13 @@ class _Reached(Exception):
 
 def features_at(model: nn.Module, x: Tensor, layer: str, runs: int) -> Tensor:
     """One layer's features, without running the rest. It is read when it has run `runs` times."""
-    seen = []
+    outputs = []
 
-    def stop(module: nn.Module, inputs: object, out: Tensor) -> None:
-        seen.append(out)
-        if len(seen) == runs:
+    def stop(module: nn.Module, inputs: object, output: Tensor) -> None:
+        outputs.append(output)
+        if len(outputs) == runs:
             raise _Reached
 
-    with _body(model).get_submodule(layer).register_forward_hook(stop), suppress(_Reached):
+    with unwrapped(model).get_submodule(layer).register_forward_hook(stop), suppress(_Reached):
         call(model, x)
-    return _pooled(seen.pop())
+    return pooled(outputs.pop())

@@ -13,33 +13,7 @@ from oodlib.detectors.layers import as_layers, default_layers, features_at, trac
 from oodlib.models.inference import batch_size
 
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.005, 0.01)
-FOLDS = 3
-
-
-class _Moments:
-    """Running sums that give class means and a pooled covariance, without keeping the features."""
-
-    def __init__(self, first: Tensor, classes: int) -> None:
-        self.origin = first.mean(0)  # sums of squares about a far origin would lose their digits
-        self.sums = first.new_zeros(classes, first.shape[1])
-        self.products = first.new_zeros(first.shape[1], first.shape[1])
-
-    def add(self, features: Tensor, y: Tensor) -> None:
-        features = features - self.origin
-        self.sums.index_add_(0, y, features)
-        self.products += features.T @ features
-
-    def gaussians(self, counts: Tensor) -> tuple[Tensor, Tensor]:
-        """W, such that W Wᵀ is the pseudo-inverse of Σ, and the class means times W."""
-        means = self.sums / counts[:, None]
-        covariance = (self.products - means.T @ self.sums) / counts.sum()
-        if not covariance.isfinite().all():
-            raise ValueError("The model's features contain NaN or infinity.")
-        variances, directions = torch.linalg.eigh(covariance)
-        means = means + self.origin
-        rounding = 1e-10 * variances.max() + 1e-13 * means.square().mean()
-        whitening = directions * torch.where(variances > rounding, variances.rsqrt(), 0)
-        return whitening.contiguous(), means @ whitening
+FOLDS = 3  # of the cross-validation that fits the layers' weights
 
 
 class Mahalanobis(Detector):
@@ -66,6 +40,20 @@ class Mahalanobis(Detector):
         weights: For each of `layers`, the weight of its standardised distance.
     """
 
+    _stored_fields = Detector._stored_fields | {
+        "picks_layers": "picks_layers",
+        "unit_norm": "unit_norm",
+        "epsilon": "epsilon",
+        "epsilons": "epsilons",
+        "tuning_samples": "tuning_samples",
+        "runs": "runs",
+        "gaussians": "gaussians",
+        "centre": "centre",
+        "scale": "scale",
+        "weights": "weights",
+        "bias": "bias",
+    }
+
     def __init__(
         self,
         model: nn.Module,
@@ -77,111 +65,186 @@ class Mahalanobis(Detector):
         device: _devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
-        self.layers, self.picks_layers = as_layers(layers), layers is None
-        self.unit_norm, self.epsilons = bool(unit_norm), tuning.grid("epsilon", epsilon)
+        self.layers = as_layers(layers)
+        self.picks_layers = layers is None
+        self.unit_norm = bool(unit_norm)
+        self.epsilons = tuning.grid("epsilon", epsilon)
         self.epsilon = min(self.epsilons)
         self.tuning_samples = _checks.whole("tuning_samples", tuning_samples, 2 * FOLDS)
+
+    # The score
+
+    def _score_batch(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+        logits, [distances] = self._stepped_distances(model, x, [self.epsilon])
+        return logits, self._combined(distances)
+
+    def _layer_distance(self, layer: int, features: Tensor) -> Tensor:
+        """d = min over c of (f - m_c)ᵀ Σ⁻¹ (f - m_c), which is ‖f W - m_c W‖² as Σ⁻¹ = W Wᵀ."""
+        whitening, whitened_means = self.gaussians[layer]
+        whitened = self._scaled(features) @ whitening
+        nearest_class = torch.cdist(whitened.detach(), whitened_means).argmin(1)
+        return (whitened - whitened_means[nearest_class]).square().sum(1)
+
+    def _stepped_distances(
+        self, model: nn.Module, x: Tensor, epsilons: Sequence[float]
+    ) -> tuple[Tensor, Tensor]:
+        """The logits of x, and each layer's d at x - ε sign(∇x d), as ε x N x layers."""
+        takes_steps = any(epsilons)
+        with torch.set_grad_enabled(torch.is_grad_enabled() or takes_steps):
+            start = tuning.tracked(x) if takes_steps else x
+            logits, features = self._logits_and_features(model, start)
+            unmoved = [self._layer_distance(layer, f) for layer, f in enumerate(features)]
+
+        by_layer = []
+        for layer, distance in enumerate(unmoved):
+            uphill = tuning.uphill(distance, start) if takes_steps else 0  # it serves all the ε
+            by_epsilon = []
+            for epsilon in epsilons:
+                if epsilon == 0:
+                    by_epsilon.append(distance)
+                else:
+                    moved = self._layer_features(model, x - epsilon * uphill, layer)
+                    by_epsilon.append(self._layer_distance(layer, moved))
+            by_layer.append(torch.stack(by_epsilon))
+
+        distances = torch.stack(by_layer, dim=2)
+        if not distances.requires_grad:
+            logits = logits.detach()  # only the steps needed their gradient
+        return logits, distances
+
+    def _combined(self, distances: Tensor) -> Tensor:
+        """One score from N x layers distances: their weighted sum, once each is standardised."""
+        return (distances - self.centre) / self.scale @ self.weights + self.bias
+
+    def _layer_features(self, model: nn.Module, x: Tensor, layer: int) -> Tensor:
+        """The features of one of the layers, running the model no further than it must."""
+        if self.layers is None:
+            _, [features] = self._logits_and_features(model, x)
+            return features
+        return features_at(model, x, self.layers[layer], self.runs[layer]).cpu().double()
+
+    def _scaled(self, features: Tensor) -> Tensor:
+        return F.normalize(features) if self.unit_norm else features
+
+    # Fitting each layer's Gaussians
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
         if y is None:
             raise ValueError("Mahalanobis needs the classes of the inputs: call fit(x, y).")
-        _, classes, counts = y.unique(return_inverse=True, return_counts=True)
+        _, classes, class_sizes = y.unique(return_inverse=True, return_counts=True)
         moments: list[_Moments] = []
-        with self._running() as model:
-            order = trace(model, next(self._batches(x[:2])))
-            if self.picks_layers:
-                self.layers = default_layers(model, order)
-            self.runs = [sum(name == layer for name, _ in order) for layer in self.layers or ()]
+        with self._frozen_model() as model:
+            self._find_layers(model, next(self._batches(x[:2])))
             for batch, labels in zip(self._batches(x), classes.split(batch_size(x)), strict=True):
-                features = [self._scaled(f) for f in self._read(model, batch)[1]]
-                moments = moments or [_Moments(f, len(counts)) for f in features]
-                for layer, f in zip(moments, features, strict=True):
-                    layer.add(f, labels)
-        self.gaussians = [layer.gaussians(counts) for layer in moments]
+                _, by_layer = self._logits_and_features(model, batch)
+                by_layer = [self._scaled(features) for features in by_layer]
+                if not moments:
+                    moments = [_Moments(features, len(class_sizes)) for features in by_layer]
+                for layer_moments, features in zip(moments, by_layer, strict=True):
+                    layer_moments.add(features, labels)
+        self.gaussians = [layer_moments.gaussians(class_sizes) for layer_moments in moments]
         if not any(whitening.any() for whitening, _ in self.gaussians):
             raise ValueError("The features do not vary within a class, so there is no covariance.")
 
+    def _find_layers(self, model: nn.Module, x: Tensor) -> None:
+        """Pick the layers if the caller named none, and count how often a pass runs each."""
+        layer_runs = trace(model, x)
+        if self.picks_layers:
+            self.layers = default_layers(model, layer_runs)
+        names = [run.name for run in layer_runs]
+        self.runs = [names.count(layer) for layer in self.layers or ()]
+
+    # Choosing ε and the layers' weights
+
     def tune(self, inputs: Tensor, outliers: Tensor | None) -> None:
-        count = len(self.gaussians)
-        self.epsilon, self.bias = min(self.epsilons), 0.0
-        self.weights = torch.full((count,), 1 / count, dtype=torch.float64)
-        self.centre, self.scale = torch.zeros(count).double(), torch.ones(count).double()
-        if outliers is None:
-            if count > 1:
-                self._standardise(self._sweep(inputs, [self.epsilon])[0])
-            return
+        layer_count = len(self.gaussians)
+        self.epsilon = min(self.epsilons)
+        self.centre = torch.zeros(layer_count, dtype=torch.float64)
+        self.scale = torch.ones(layer_count, dtype=torch.float64)
+        self.weights = torch.full((layer_count,), 1 / layer_count, dtype=torch.float64)
+        self.bias = 0.0
+        if outliers is not None:
+            self._tune_against(inputs, outliers)
+        elif layer_count > 1:
+            [id_distances] = self._tuning_distances(inputs, [self.epsilon])
+            self._fit_standardisation(id_distances)
+
+    def _tune_against(self, inputs: Tensor, outliers: Tensor) -> None:
+        """At each ε, fit the weights to the even rows and judge on the odd ones. Keep the best."""
         if min(len(inputs), len(outliers)) < 2 * FOLDS:
             raise ValueError(
                 f"Tuning needs at least {2 * FOLDS} ID inputs and as many validation outliers; "
                 f"got {len(inputs)} and {len(outliers)}."
             )
-        inside, outside = (self._sweep(x, self.epsilons) for x in (inputs, outliers))
+        id_distances = self._tuning_distances(inputs, self.epsilons)
+        ood_distances = self._tuning_distances(outliers, self.epsilons)
 
-        def trial(index: int) -> tuple[float, float]:
-            """Adopt one ε, fit to the even rows, and judge on the odd ones."""
-            self.epsilon = self.epsilons[index]
-            if count > 1:
-                self._regress(inside[index, ::2], outside[index, ::2])
-            return tuning.badness(*(self._combine(d[index, 1::2]) for d in (inside, outside)))
+        def adopt(choice: int) -> None:
+            self.epsilon = self.epsilons[choice]
+            if len(self.gaussians) > 1:
+                self._fit_weights(id_distances[choice, ::2], ood_distances[choice, ::2])
 
-        trial(min(range(len(self.epsilons)), key=trial))
+        badness = []
+        for choice in range(len(self.epsilons)):
+            adopt(choice)
+            id_scores = self._combined(id_distances[choice, 1::2])
+            ood_scores = self._combined(ood_distances[choice, 1::2])
+            badness.append(tuning.badness(id_scores, ood_scores))
+        adopt(badness.index(min(badness)))
 
-    def _standardise(self, inside: Tensor) -> None:
-        self.centre, spread = inside.mean(0), inside.std(0, correction=0)
+    def _tuning_distances(self, inputs: Tensor, epsilons: Sequence[float]) -> Tensor:
+        """The distances of up to `tuning_samples` of the inputs, as ε x N x layers."""
+        by_batch = []
+        with self._frozen_model() as model:
+            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
+                _, distances = self._stepped_distances(model, x, epsilons)
+                by_batch.append(distances)
+        return torch.cat(by_batch, dim=1)
+
+    def _fit_standardisation(self, id_distances: Tensor) -> None:
+        """Take each layer's mean and spread. A distance that hardly varies is not magnified."""
+        self.centre = id_distances.mean(0)
+        spread = id_distances.std(0, correction=0)
         self.scale = torch.where(spread > 1e-3 * self.centre, spread, self.centre.clamp(min=1))
 
-    def _regress(self, inside: Tensor, outside: Tensor) -> None:
-        """Fit the layer weights, with the strength of the penalty chosen by cross-validation."""
+    def _fit_weights(self, id_distances: Tensor, ood_distances: Tensor) -> None:
+        """Fit the logistic regression, with the strength of its penalty cross-validated."""
         from sklearn.linear_model import LogisticRegression
         from sklearn.model_selection import GridSearchCV
 
-        self._standardise(inside)
-        rows = (torch.cat([inside, outside]) - self.centre) / self.scale
+        self._fit_standardisation(id_distances)
+        standardised = (torch.cat([id_distances, ood_distances]) - self.centre) / self.scale
+        is_ood = [0] * len(id_distances) + [1] * len(ood_distances)
         regression = LogisticRegression(solver="newton-cholesky", class_weight="balanced")
         search = GridSearchCV(regression, {"C": [0.01, 1, 100]}, scoring="neg_log_loss", cv=FOLDS)
-        best = search.fit(rows.numpy(), [0] * len(inside) + [1] * len(outside)).best_estimator_
-        self.weights, self.bias = torch.tensor(best.coef_[0]), float(best.intercept_[0])
+        best = search.fit(standardised.numpy(), is_ood).best_estimator_
+        self.weights = torch.tensor(best.coef_[0])
+        self.bias = float(best.intercept_[0])
 
-    def _scaled(self, features: Tensor) -> Tensor:
-        return F.normalize(features) if self.unit_norm else features
 
-    def _layer_distance(self, layer: int, features: Tensor) -> Tensor:
-        whitening, means = self.gaussians[layer]
-        whitened = self._scaled(features) @ whitening
-        nearest = torch.cdist(whitened.detach(), means).argmin(1)
-        return (whitened - means[nearest]).square().sum(1)
+class _Moments:
+    """Running sums that give class means and a pooled covariance, without keeping the features."""
 
-    def _distances(
-        self, model: nn.Module, x: Tensor, epsilons: Sequence[float]
-    ) -> tuple[Tensor, Tensor]:
-        """The logits, and the distances as ε x N x layers. One gradient serves all the ε."""
-        with torch.set_grad_enabled(torch.is_grad_enabled() or any(epsilons)):
-            start = tuning.tracked(x) if any(epsilons) else x
-            logits, features = self._read(model, start)
-            unmoved = [self._layer_distance(layer, f) for layer, f in enumerate(features)]
+    def __init__(self, first_batch: Tensor, classes: int) -> None:
+        width = first_batch.shape[1]
+        self.origin = first_batch.mean(0)  # sums of squares about a far origin would lose digits
+        self.class_sums = first_batch.new_zeros(classes, width)
+        self.products = first_batch.new_zeros(width, width)
 
-        def stepped(layer: int) -> Tensor:
-            signs = tuning.uphill(unmoved[layer], start) if any(epsilons) else 0
-            rows = [moved(layer, x - e * signs) if e else unmoved[layer] for e in epsilons]
-            return torch.stack(rows)
+    def add(self, features: Tensor, y: Tensor) -> None:
+        features = features - self.origin
+        self.class_sums.index_add_(0, y, features)
+        self.products += features.T @ features
 
-        def moved(layer: int, x: Tensor) -> Tensor:
-            if self.layers is None:
-                return self._layer_distance(layer, self._read(model, x)[1][0])
-            found = features_at(model, x, self.layers[layer], self.runs[layer])
-            return self._layer_distance(layer, found.cpu().double())
-
-        distances = torch.stack([stepped(layer) for layer in range(len(features))], dim=2)
-        return logits if distances.requires_grad else logits.detach(), distances
-
-    def _sweep(self, inputs: Tensor, epsilons: Sequence[float]) -> Tensor:
-        with self._running() as model:
-            batches = self._batches(tuning.draw(inputs, self.tuning_samples))
-            return torch.cat([self._distances(model, x, epsilons)[1] for x in batches], dim=1)
-
-    def _combine(self, distances: Tensor) -> Tensor:
-        return (distances - self.centre) / self.scale @ self.weights + self.bias
-
-    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
-        logits, distances = self._distances(model, x, [self.epsilon])
-        return logits, self._combine(distances[0])
+    def gaussians(self, class_sizes: Tensor) -> tuple[Tensor, Tensor]:
+        """W, such that W Wᵀ is the pseudo-inverse of Σ, and the class means times W."""
+        means = self.class_sums / class_sizes[:, None]
+        covariance = (self.products - means.T @ self.class_sums) / class_sizes.sum()
+        if not covariance.isfinite().all():
+            raise ValueError("The model's features contain NaN or infinity.")
+        variances, directions = torch.linalg.eigh(covariance)
+        means = means + self.origin
+        # A direction whose variance is no more than rounding error is left out.
+        rounding = 1e-10 * variances.max() + 1e-13 * means.square().mean()
+        whitening = directions * torch.where(variances > rounding, variances.rsqrt(), 0)
+        return whitening.contiguous(), means @ whitening

@@ -20,6 +20,8 @@ class KNN(Detector):
         device: By default, the best one present.
     """
 
+    _stored_fields = Detector._stored_fields | {"k": "k", "points": "points"}
+
     def __init__(
         self,
         model: nn.Module,
@@ -29,7 +31,8 @@ class KNN(Detector):
         device: _devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
-        self.k, self.layers = _checks.whole("k", k), as_layers(layers)
+        self.k = _checks.whole("k", k)
+        self.layers = as_layers(layers)
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
         if len(x) < self.k:
@@ -39,5 +42,6 @@ class KNN(Detector):
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = F.normalize(features)
-        kth = _neighbours.nearest(self.points, features, self.k)[1][:, -1]
-        return (features - self.points[kth]).norm(dim=1)
+        _, neighbours = _neighbours.nearest(self.points, features, self.k)
+        kth_neighbour = self.points[neighbours[:, -1]]
+        return (features - kth_neighbour).norm(dim=1)  # measured again, so that it has a gradient

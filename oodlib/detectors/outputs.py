@@ -1,6 +1,8 @@
 """Detectors that read only the classifier's logits."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
 
 import torch
 import torch.nn.functional as F
@@ -16,8 +18,8 @@ TEMPERATURES = (1, 10, 100, 1000)
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.0024, 0.005, 0.01, 0.05, 0.1, 0.2)
 
 
-def _id_classes(model: nn.Module, logits: Tensor) -> Tensor:
-    """The logits without any dustbin: to be sure of that class is no sign of ID data."""
+def _id_logits(model: nn.Module, logits: Tensor) -> Tensor:
+    """The logits without any dustbin's, since confidence in the dustbin is no sign of ID data."""
     return logits[:, : model.num_classes] if isinstance(model, Network) else logits
 
 
@@ -35,10 +37,12 @@ class MaxSoftmax(Detector):
         return self._log_odds(logits)
 
     def _log_odds(self, logits: Tensor) -> Tensor:
-        return margin(logits, _id_classes(self.model, logits).argmax(1))
+        """log((1 - p) / p), where p is the softmax probability of the predicted ID class."""
+        predictions = _id_logits(self.model, logits).argmax(1)
+        return margin(logits, predictions)
 
     def _to_distance(self, scores: Tensor) -> Tensor:
-        return F.softplus(scores)
+        return F.softplus(scores)  # log(1 + (1 - p) / p) = -log p
 
 
 class Energy(Detector):
@@ -47,7 +51,7 @@ class Energy(Detector):
     layers = ()
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
-        return -_id_classes(self.model, logits).logsumexp(1)
+        return -_id_logits(self.model, logits).logsumexp(1)
 
 
 class Dustbin(Detector):
@@ -87,6 +91,14 @@ class ODIN(MaxSoftmax):
         epsilon: The ε in use.
     """
 
+    _stored_fields = MaxSoftmax._stored_fields | {
+        "temperature": "temperature",
+        "epsilon": "epsilon",
+        "temperatures": "temperatures",
+        "epsilons": "epsilons",
+        "tuning_samples": "tuning_samples",
+    }
+
     def __init__(
         self,
         model: nn.Module,
@@ -102,45 +114,58 @@ class ODIN(MaxSoftmax):
         self.tuning_samples = _checks.whole("tuning_samples", tuning_samples)
         self._use_defaults()
 
-    def _use_defaults(self) -> None:
-        self.temperature = min(self.temperatures, key=lambda value: abs(value - 1000))
-        self.epsilon = min(self.epsilons, key=lambda value: abs(value - 0.0014))
-
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         return self._log_odds(logits / self.temperature)
 
-    def tune(self, inputs: Tensor, outliers: Tensor | None) -> None:
-        if outliers is None:
-            return self._use_defaults()
-        inside, outside = self._sweep(inputs), self._sweep(outliers)
-        best = min(inside, key=lambda pair: tuning.badness(inside[pair], outside[pair]))
-        self.temperature, self.epsilon = best
-
-    def _sweep(self, inputs: Tensor) -> dict[tuple[float, float], Tensor]:
-        """The scores at every (T, ε). One backward pass for each T serves all the ε."""
-        scores = defaultdict(list)
-        with self._running() as model:
-            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
-                logits, directions = self._directions(model, x, self.temperatures)
-                for t, direction in directions.items():
-                    for epsilon in self.epsilons:
-                        moved = self._read(model, x - epsilon * direction)[0] if epsilon else logits
-                        scores[t, epsilon].append(self._log_odds(moved / t))
-        return {pair: torch.cat(parts) for pair, parts in scores.items()}
+    def _score_batch(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+        """ODIN itself: a step against the gradient of the score, and the score after it."""
+        if self.epsilon == 0:
+            return super()._score_batch(model, x)
+        logits, uphill = self._uphill_signs(model, x, [self.temperature])
+        moved = x - self.epsilon * uphill[self.temperature]
+        _, scores = super()._score_batch(model, moved)
+        if not scores.requires_grad:
+            logits = logits.detach()  # only the step needed their gradient
+        return logits, scores
 
     @torch.enable_grad()
-    def _directions(
-        self, model: nn.Module, x: Tensor, temperatures: tuple[float, ...]
+    def _uphill_signs(
+        self, model: nn.Module, x: Tensor, temperatures: Sequence[float]
     ) -> tuple[Tensor, dict[float, Tensor]]:
-        """The logits of x and, for each T, the direction in which its score rises."""
+        """The logits of x and, for each T, the signs of the gradient of its score."""
         x = tuning.tracked(x)
-        logits = self._read(model, x)[0]
-        signs = {t: tuning.uphill(self._log_odds(logits / t), x) for t in temperatures}
-        return logits, signs
+        logits, _ = self._logits_and_features(model, x)
+        uphill = {}
+        for temperature in temperatures:
+            uphill[temperature] = tuning.uphill(self._log_odds(logits / temperature), x)
+        return logits, uphill
 
-    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
-        if not self.epsilon:
-            return super()._run(model, x)
-        logits, directions = self._directions(model, x, (self.temperature,))
-        scores = super()._run(model, x - self.epsilon * directions[self.temperature])[1]
-        return logits if scores.requires_grad else logits.detach(), scores
+    def tune(self, inputs: Tensor, outliers: Tensor | None) -> None:
+        if outliers is None:
+            self._use_defaults()
+            return
+        id_scores = self._scores_by_setting(inputs)
+        ood_scores = self._scores_by_setting(outliers)
+        self.temperature, self.epsilon = min(
+            id_scores, key=lambda setting: tuning.badness(id_scores[setting], ood_scores[setting])
+        )
+
+    def _use_defaults(self) -> None:
+        """Take the values on offer that are nearest to the authors'."""
+        self.temperature = min(self.temperatures, key=lambda value: abs(value - 1000))
+        self.epsilon = min(self.epsilons, key=lambda value: abs(value - 0.0014))
+
+    def _scores_by_setting(self, inputs: Tensor) -> dict[tuple[float, float], Tensor]:
+        """The scores at every (T, ε). One backward pass for each T serves all the ε."""
+        scores = defaultdict(list)
+        with self._frozen_model() as model:
+            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
+                unmoved_logits, uphill = self._uphill_signs(model, x, self.temperatures)
+                for temperature, epsilon in product(uphill, self.epsilons):
+                    if epsilon == 0:
+                        logits = unmoved_logits
+                    else:
+                        moved = x - epsilon * uphill[temperature]
+                        logits, _ = self._logits_and_features(model, moved)
+                    scores[temperature, epsilon].append(self._log_odds(logits / temperature))
+        return {setting: torch.cat(batches) for setting, batches in scores.items()}

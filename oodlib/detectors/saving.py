@@ -1,35 +1,95 @@
-"""The detector file: safetensors, with a JSON description in the header. No pickle."""
+"""The detector file: safetensors, with a JSON description in the header. No pickle.
+
+This module knows the format and no detector. `Detector.save` and `loading.load` use it.
+"""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import safetensors
-import safetensors.torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from oodlib import _devices, _files
-from oodlib.detectors.base import Detector
-from oodlib.detectors.mahalanobis import Mahalanobis
-from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
-from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
-from oodlib.models.network import Network, wrap
-from oodlib.models.saving import describe, fingerprint, restore
+from oodlib.models.saving import fingerprint, read_tensors, write_tensors
 
-FORMAT, VERSION = "oodlib-detector", 1
-KINDS = (MaxSoftmax, Energy, ODIN, Dustbin, Mahalanobis, KNN, Autoencoder, DeepSVDD)
-UNSAVED = ("model", "device", "_copy")
+FORMAT = "oodlib-detector"
+VERSION = 1
+#: A network is described as in version 1 of the model file. The checksum here covers it.
+NETWORK_FORMAT = {"format": "oodlib-model", "version": 1}
+WEIGHTS_PREFIX = "model."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """What a detector file holds.
+
+    Attributes:
+        class_name: The name of the detector's class.
+        built_in: Whether that class is one of ours.
+        state: The detector's fields, by their stored names.
+        network: The description of its model, if that came from `models.build`.
+        weights: The model's ``state_dict``. It is empty for a foreign model.
+        fingerprint: The hash of the model's ``state_dict``, foreign or not.
+    """
+
+    class_name: str
+    built_in: bool
+    state: dict[str, Any]
+    network: dict[str, Any] | None
+    weights: dict[str, Tensor]
+    fingerprint: str
+
+
+def write(path: str | Path, contents: Contents) -> None:
+    """Write the file, with a checksum over its description and its tensors."""
+    tensors = {WEIGHTS_PREFIX + name: weight for name, weight in contents.weights.items()}
+    state = {name: _encode(name, value, tensors) for name, value in contents.state.items()}
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "detector": contents.class_name,
+        "built_in": contents.built_in,
+        "network": NETWORK_FORMAT | contents.network if contents.network else None,
+        "fingerprint": contents.fingerprint,
+        "state": state,
+    }
+    text = json.dumps(description)
+    write_tensors(path, tensors, {"oodlib": text, "checksum": fingerprint(tensors, text)})
+
+
+def read(path: str | Path) -> Contents:
+    """Read the file, and refuse one that is damaged, newer than we know, or of another kind."""
+    tensors, header = read_tensors(path)
+    description = json.loads(header.get("oodlib", "{}"))
+    if description.get("format") != FORMAT:
+        raise ValueError("it was not written by Detector.save")
+    if description["version"] > VERSION:
+        raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
+    if header.get("checksum") != fingerprint(tensors, header["oodlib"]):
+        raise ValueError("it is damaged, as its checksum does not match")
+    weights = {
+        name.removeprefix(WEIGHTS_PREFIX): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(WEIGHTS_PREFIX)
+    }
+    return Contents(
+        class_name=description["detector"],
+        built_in=description["built_in"],
+        state={name: _decode(entry, tensors) for name, entry in description["state"].items()},
+        network=description["network"],
+        weights=weights,
+        fingerprint=description["fingerprint"],
+    )
 
 
 def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> dict[str, Any]:
-    """An attribute as JSON. Its tensors go into `tensors`, and leave their names behind."""
+    """A field as JSON. Any tensor in it is added to `tensors`, and the JSON gives its name."""
     if isinstance(value, Tensor):
         tensors[name] = value
         return {"tensor": name}
     if isinstance(value, list | tuple):
-        items = [_encode(f"{name}.{i}", item, tensors) for i, item in enumerate(value)]
-        return {"list" if isinstance(value, list) else "tuple": items}
+        items = [_encode(f"{name}.{index}", item, tensors) for index, item in enumerate(value)]
+        return {"list": items} if isinstance(value, list) else {"tuple": items}
     try:
         json.dumps(value)
     except (TypeError, ValueError) as error:
@@ -38,115 +98,11 @@ def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> dict[str, A
 
 
 def _decode(entry: dict[str, Any], tensors: dict[str, Tensor]) -> object:
-    [(kind, content)] = entry.items()
-    if kind in ("list", "tuple"):
-        return (list if kind == "list" else tuple)(_decode(item, tensors) for item in content)
-    return tensors[content] if kind == "tensor" else content
-
-
-def save(detector: Detector, path: str | Path) -> None:
-    """Write the detector's attributes, and its network unless that is a foreign one."""
-    if not detector.fitted and type(detector).learn is not Detector.learn:
-        raise ValueError(f"{type(detector).__name__} has not been fitted: call fit(x, y) first.")
-    model, weights = detector.model, detector.model.state_dict()
-    embedded = isinstance(model, Network) or isinstance(detector, Standalone)
-    tensors = {f"model.{name}": weight for name, weight in weights.items()} if embedded else {}
-    attributes = {name: value for name, value in vars(detector).items() if name not in UNSAVED}
-    description = {
-        "format": FORMAT,
-        "version": VERSION,
-        "detector": type(detector).__name__,
-        "built_in": type(detector) in KINDS,
-        "network": describe(model) if isinstance(model, Network) else None,
-        "fingerprint": fingerprint(weights),
-        "state": {name: _encode(name, value, tensors) for name, value in attributes.items()},
-    }
-    tensors = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
-    text = json.dumps(description)
-    header = {"oodlib": text, "checksum": fingerprint(tensors, text)}
-    with _files.atomically(Path(path)) as scratch:
-        scratch.write_bytes(safetensors.torch.save(tensors, header))
-
-
-def load(
-    path: str | Path,
-    model: nn.Module | None = None,
-    *,
-    kind: type[Detector] | None = None,
-    device: _devices.Device = None,
-) -> Detector:
-    """Read a file from `Detector.save`.
-
-    Args:
-        path: The file.
-        model: The classifier, if it is a foreign one; its weights are checked against the file.
-            A network from `models.build` is in the file, and becomes the detector's `model`.
-        kind: The detector's class, if it is your own. A file never makes us import anything.
-        device: By default, the best one present.
-    """
-    if not Path(path).is_file():
-        raise ValueError(f"The detector file {path} does not exist.")
-    device = _devices.choose(device)
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        description = json.loads(header.get("oodlib", "{}"))
-        if description.get("format") != FORMAT:
-            raise ValueError("it was not written by Detector.save")
-        if description["version"] > VERSION:
-            raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
-        if header.get("checksum") != fingerprint(tensors, header["oodlib"]):
-            raise ValueError("it is damaged, as its checksum does not match")
-        detector = _restore(description, tensors, model, kind)
-    except (
-        safetensors.SafetensorError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise ValueError(f"Cannot load the detector in {path}: {error}.") from error
-    detector.device = device
-    return detector
-
-
-def _restore(
-    description: dict[str, Any],
-    tensors: dict[str, Tensor],
-    model: nn.Module | None,
-    kind: type[Detector] | None,
-) -> Detector:
-    name = description["detector"]
-    candidates = (kind,) if kind else KINDS if description["built_in"] else ()
-    kind = next((candidate for candidate in candidates if candidate.__name__ == name), None)
-    if kind is None:
-        raise ValueError(f"it holds a {name}, so pass that class as kind=")
-    # Its options are among the saved attributes, so the subclass's constructor is not needed.
-    detector = kind.__new__(kind)
-    Detector.__init__(detector, nn.Identity(), device="cpu")
-    for attribute, entry in description["state"].items():
-        if attribute in UNSAVED or callable(getattr(kind, attribute, None)):
-            raise ValueError(f"it tries to replace the detector's {attribute}")
-        vars(detector)[attribute] = _decode(entry, tensors)
-
-    weights = {n.removeprefix("model."): t for n, t in tensors.items() if n.startswith("model.")}
-    if isinstance(detector, Standalone):
-        detector.model = detector.build(detector.input_shape or ()).eval()
-        detector.model.load_state_dict(weights)
-    elif model is not None:
-        if not isinstance(model, nn.Module):
-            raise ValueError(f"model must be a torch.nn.Module, not {type(model).__name__}")
-        if (statistics := detector.preprocessing.get("normalization")) and (
-            fingerprint(model.state_dict()) != description["fingerprint"]
-        ):
-            model = wrap(model, **statistics)
-        if fingerprint(model.state_dict()) != description["fingerprint"]:
-            raise ValueError("it was saved with another model, as the weights differ")
-        detector.model = model
-    elif description["network"]:
-        detector.model = restore(description["network"], weights)
-    else:
-        raise ValueError("its classifier is not in the file, so pass it as model=")
-    return detector
+    """The field that `_encode` turned into `entry`."""
+    if "tensor" in entry:
+        return tensors[entry["tensor"]]
+    if "list" in entry:
+        return [_decode(item, tensors) for item in entry["list"]]
+    if "tuple" in entry:
+        return tuple(_decode(item, tensors) for item in entry["tuple"])
+    return entry["value"]

@@ -12,11 +12,21 @@ from oodlib.detectors.base import Detector
 from oodlib.models.autoencoder import MagNet, SVDDAutoencoder, SVDDEncoder
 from oodlib.training.unsupervised import OneClass, Reconstruction
 
+AUTOENCODER_STEPS = 600
+SVDD_WEIGHT_DECAY = 5e-7
+
 
 class Standalone(Detector):
     """A detector whose `model` is its own network, which `fit` builds and trains."""
 
     layers = ()
+    _stored_fields = Detector._stored_fields | {
+        "width": "width",
+        "learning_rate": "learning_rate",
+        "batch_size": "batch_size",
+        "stepped": "stepped",
+        "seed": "seed",
+    }
 
     def __init__(
         self,
@@ -28,7 +38,8 @@ class Standalone(Detector):
         device: _devices.Device,
     ) -> None:
         super().__init__(nn.Identity(), device=device)
-        self.width, self.seed = _checks.whole("width", width), _checks.whole("seed", seed, 0)
+        self.width = _checks.whole("width", width)
+        self.seed = _checks.whole("seed", seed, 0)
         self.learning_rate = _checks.number("learning_rate", learning_rate, above=True)
         self.batch_size = _checks.whole("batch_size", batch_size, 2)
         self.stepped = bool(stepped)
@@ -37,6 +48,9 @@ class Standalone(Detector):
         """The untrained network for images of this shape."""
         raise NotImplementedError
 
+    def _can_rebuild_model(self) -> bool:
+        return True
+
     def _samples(self, x: Tensor) -> Samples:
         if x.ndim != 4 or len(x) < 2:
             raise ValueError(
@@ -44,17 +58,30 @@ class Standalone(Detector):
             )
         return Samples(x)
 
-    def _recipe(self, epochs: float, *drops: float) -> training.Recipe:
+    def _recipe(
+        self, epochs: float, *, drops: tuple[float, ...] = (), weight_decay: float = 0.0
+    ) -> training.Recipe:
+        """Adam without augmentation. The `drops` in its rate apply only if it is `stepped`."""
         recipe = training.Recipe(
-            epochs=epochs, learning_rate=self.learning_rate, batch_size=self.batch_size, shift=0
+            epochs=epochs,
+            learning_rate=self.learning_rate,
+            weight_decay=weight_decay,
+            batch_size=self.batch_size,
+            shift=0,
         )
-        return replace(recipe, warmup=0, schedule="steps", drops=drops) if self.stepped else recipe
+        if self.stepped:
+            return replace(recipe, warmup=0, schedule="steps", drops=drops)
+        return recipe
 
     def _train(
-        self, model: nn.Module, x: Samples, objective: training.Objective, recipe: training.Recipe
+        self,
+        model: nn.Module,
+        samples: Samples,
+        objective: training.Objective,
+        recipe: training.Recipe,
     ) -> nn.Module:
         return training.train(
-            model, x, objective=objective, recipe=recipe, seed=self.seed, device=self.device
+            model, samples, objective=objective, recipe=recipe, seed=self.seed, device=self.device
         )
 
 
@@ -73,6 +100,8 @@ class Autoencoder(Standalone):
         seed: Fixes the initial weights, the batches and the noise.
         device: By default, the best one present.
     """
+
+    _stored_fields = Standalone._stored_fields | {"epochs": "epochs", "noise": "noise"}
 
     def __init__(
         self,
@@ -95,14 +124,16 @@ class Autoencoder(Standalone):
             return MagNet(shape[0], self.width)
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
-        samples, epochs = self._samples(x), self.epochs or 600 / max(1, len(x) // self.batch_size)
+        samples = self._samples(x)
+        steps_per_epoch = max(1, len(x) // self.batch_size)
+        epochs = self.epochs or AUTOENCODER_STEPS / steps_per_epoch
         recipe = replace(self._recipe(epochs), precision="float32")  # the errors are tiny
         network = self.build(tuple(x.shape[1:]))
         self.model = self._train(network, samples, Reconstruction(self.noise), recipe)
 
-    def _run(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
+    def _score_batch(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
         errors = (model(x) - x.flatten(1)).square().mean(1).cpu()
-        return errors[:, None], errors
+        return errors[:, None], errors  # it has no logits, so the errors are its outputs too
 
 
 class DeepSVDD(Standalone):
@@ -123,6 +154,12 @@ class DeepSVDD(Standalone):
         seed: Fixes the initial weights and the batches.
         device: By default, the best one present.
     """
+
+    _stored_fields = Standalone._stored_fields | {
+        "epochs": "epochs",
+        "pretrain_epochs": "pretrain_epochs",
+        "centre": "centre",
+    }
 
     def __init__(
         self,
@@ -145,23 +182,38 @@ class DeepSVDD(Standalone):
             return SVDDEncoder(shape, self.width)
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
-        samples, encoder = self._samples(x), self.build(tuple(x.shape[1:]))
+        samples = self._samples(x)
+        encoder = self.build(tuple(x.shape[1:]))
         encoder.adapt(x)
-        recipe = replace(self._recipe(self.epochs, 50 / 150), weight_decay=5e-7)
         if self.pretrain_epochs:
-            with _devices.seeded(self.seed):
-                whole = SVDDAutoencoder(encoder, self.width)
-            pretraining = replace(self._recipe(self.pretrain_epochs, 250 / 350), weight_decay=5e-7)
-            trained = self._train(whole, samples, Reconstruction(), pretraining)
-            encoder.load_state_dict(trained.get_submodule("encoder").state_dict())
-        some = samples.draw(1000).inputs
-        mean = self._settled_outputs(encoder, some).mean(0)
-        self.centre = torch.copysign(mean.abs().clamp(min=0.1), mean)  # zero weights would reach 0
-        self.model = self._train(encoder, samples, OneClass(self.centre), recipe)
+            self._pretrain(encoder, samples)
 
-        outputs = self._settled_outputs(self.model, some).double()
+        subset = samples.draw(1000).inputs
+        mean = self._settled_outputs(encoder, subset).mean(0)
+        # Keep c away from 0, which weights of zero would reach for every input.
+        self.centre = torch.copysign(mean.abs().clamp(min=0.1), mean)
+
+        recipe = self._recipe(self.epochs, drops=(50 / 150,), weight_decay=SVDD_WEIGHT_DECAY)
+        self.model = self._train(encoder, samples, OneClass(self.centre), recipe)
+        self._check_not_collapsed(self._settled_outputs(self.model, subset).double())
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return (logits - self.centre).square().sum(1)  # this network's outputs are φ(x)
+
+    def _pretrain(self, encoder: SVDDEncoder, samples: Samples) -> None:
+        """Train the encoder, in place, as the first half of an autoencoder."""
+        with _devices.seeded(self.seed):
+            autoencoder = SVDDAutoencoder(encoder, self.width)
+        recipe = self._recipe(
+            self.pretrain_epochs, drops=(250 / 350,), weight_decay=SVDD_WEIGHT_DECAY
+        )
+        trained = self._train(autoencoder, samples, Reconstruction(), recipe)
+        encoder.load_state_dict(trained.get_submodule("encoder").state_dict())
+
+    def _check_not_collapsed(self, outputs: Tensor) -> None:
         scores = self.measure(outputs, outputs)
-        if not scores.std() > 1e-5 * scores.mean() + 1e-10 * self.centre.square().sum():
+        rounding = 1e-5 * scores.mean() + 1e-10 * self.centre.square().sum()
+        if not scores.std() > rounding:
             raise ValueError(
                 "Deep SVDD collapsed: every training image gets the same score. "
                 "Check that the images differ, or train for fewer epochs."
@@ -171,6 +223,3 @@ class DeepSVDD(Standalone):
         """φ(x), once batch norm has the statistics of x: a short training leaves them behind."""
         update_bn(self._batches(x), encoder.to(self.device))
         return models.logits(encoder.cpu().eval(), x, device=self.device)
-
-    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
-        return (logits - self.centre).square().sum(1)

@@ -13,7 +13,9 @@ Grid = float | Iterable[float]
 
 def grid(name: str, values: Grid, *, above: bool = False) -> tuple[float, ...]:
     """The values to choose from; a single number leaves no choice."""
-    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return (_checks.number(name, values, above=above),)
+    listed = list(values)
     if not listed:
         raise ValueError(f"{name} is empty: give a number, or several to choose from.")
     return tuple(_checks.number(name, value, above=above) for value in listed)
@@ -30,10 +32,11 @@ def badness(id_scores: Tensor, ood_scores: Tensor) -> tuple[float, float]:
 
 
 def tracked(x: Tensor) -> Tensor:
-    """`x`, such that gradients can be taken with respect to it."""
+    """`x` if it already requires a gradient, or else a copy that does."""
     return x if x.requires_grad else x.clone().requires_grad_()
 
 
 def uphill(scores: Tensor, x: Tensor) -> Tensor:
     """sign(∇x scores), as a constant: an attack's backward pass does not go through it."""
-    return torch.autograd.grad(scores, x, torch.ones_like(scores), retain_graph=True)[0].sign()
+    [gradient] = torch.autograd.grad(scores, x, torch.ones_like(scores), retain_graph=True)
+    return gradient.sign()

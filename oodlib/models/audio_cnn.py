@@ -19,12 +19,16 @@ class SalamonCNN(nn.Module):
 
     def __init__(self, num_classes: int) -> None:
         super().__init__()
-        self.convolutions = nn.Sequential()
-        for inputs, outputs in ((1, 24), (24, 48)):
-            self.convolutions.extend(
-                [nn.Conv2d(inputs, outputs, 5), nn.MaxPool2d((4, 2)), nn.ReLU()]
-            )
-        self.convolutions.extend([nn.Conv2d(48, 48, 5), nn.ReLU()])
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(1, 24, 5),
+            nn.MaxPool2d((4, 2)),
+            nn.ReLU(),
+            nn.Conv2d(24, 48, 5),
+            nn.MaxPool2d((4, 2)),
+            nn.ReLU(),
+            nn.Conv2d(48, 48, 5),
+            nn.ReLU(),
+        )
         self.hidden = nn.Sequential(
             nn.Flatten(), nn.Dropout(0.5), nn.Linear(48 * 2 * 25, 64), nn.ReLU(), nn.Dropout(0.5)
         )

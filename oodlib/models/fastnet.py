@@ -62,7 +62,8 @@ class FastNet(nn.Module):
         Each direction appears with both signs, so that the activation after it loses nothing.
         """
         patches = F.unfold(x.cpu(), 2).transpose(1, 2).flatten(0, 1)
-        variances, directions = torch.linalg.eigh((patches.T @ patches / len(patches)).double())
+        covariance = patches.T @ patches / len(patches)
+        variances, directions = torch.linalg.eigh(covariance.double())
         filters = (directions / (variances.clamp(min=0) + 5e-4).sqrt()).T
         self.whiten.weight.copy_(torch.cat([filters, -filters]).view(self.whiten.weight.shape))
 

@@ -19,13 +19,23 @@ def folded(model: nn.Module) -> nn.Module:
     if not isinstance(model, Network):
         return model
     model = copy.deepcopy(model).eval().requires_grad_(False)
-    for block in [module for module in model.modules() if isinstance(module, nn.Sequential)]:
-        for place, norm in enumerate(list(block)):
-            if not place or not isinstance(norm, nn.BatchNorm2d):
-                continue
-            pooled = place > 1 and isinstance(block[place - 1], nn.MaxPool2d)
-            before = place - 1 - pooled
-            convolution = block[before]
-            if isinstance(convolution, nn.Conv2d) and not (pooled and (norm.weight < 0).any()):
-                block[before], block[place] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+    blocks = [module for module in model.modules() if isinstance(module, nn.Sequential)]
+    for block in blocks:
+        _fold_block(block)
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _fold_block(block: nn.Sequential) -> None:
+    """Fold each batch norm of the block that can be folded, in place."""
+    for place, norm in enumerate(list(block)):
+        if place == 0 or not isinstance(norm, nn.BatchNorm2d):
+            continue
+        before = place - 1
+        if before > 0 and isinstance(block[before], nn.MaxPool2d):
+            if (norm.weight < 0).any():  # a negative scale would turn the maximum into a minimum
+                continue
+            before -= 1
+        convolution = block[before]
+        if isinstance(convolution, nn.Conv2d):
+            block[before] = fuse_conv_bn_eval(convolution, norm)
+            block[place] = nn.Identity()

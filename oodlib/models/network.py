@@ -48,6 +48,11 @@ class Normalized(nn.Module):
         return self.body(self.normalize(x))
 
 
+def unwrapped(model: nn.Module) -> nn.Module:
+    """The model inside its normalisation, if it has one. Layer names start from there."""
+    return model.body if isinstance(model, Normalized) else model
+
+
 class Network(Normalized):
     """One of our architectures, from `build` or `load`, with what is needed to save it.
 
@@ -55,7 +60,7 @@ class Network(Normalized):
         architecture: Its name in `NAMES`.
         options: The options that it was built with.
         num_classes: K, the number of ID classes.
-        dustbin: Whether it has an output K more, which means "reject".
+        dustbin: Whether it has one more output, number K, which means "reject".
         classes: The names of the classes that it was trained on.
         input_shape: The shape of one training input; None until it has been trained.
         trained_on: The `Samples.fingerprint` of the ID data that it was last trained on.
@@ -64,10 +69,13 @@ class Network(Normalized):
     def __init__(
         self, architecture: str, num_classes: int, options: dict[str, Any], dustbin: bool = False
     ) -> None:
-        body = ARCHITECTURES[architecture](num_classes + dustbin, **options)
-        super().__init__(body, torch.zeros(1), torch.ones(1))
-        self.architecture, self.options = architecture, options
-        self.num_classes, self.dustbin = num_classes, dustbin
+        outputs = num_classes + 1 if dustbin else num_classes
+        body = ARCHITECTURES[architecture](outputs, **options)
+        super().__init__(body, mean=torch.zeros(1), std=torch.ones(1))
+        self.architecture = architecture
+        self.options = options
+        self.num_classes = num_classes
+        self.dustbin = dustbin
         self.classes: tuple[str, ...] = ()
         self.input_shape: tuple[int, ...] | None = None
         self.trained_on: str | None = None
@@ -76,7 +84,7 @@ class Network(Normalized):
     def adapt(self, x: Tensor) -> None:
         """Take the normalisation, and any data-dependent weights, from training inputs."""
         self.mean.fill_(x.mean())
-        self.std.fill_(float(x.std(correction=0)) or 1.0)
+        self.std.fill_(float(x.std(correction=0)) or 1.0)  # constant inputs have no spread
         if isinstance(self.body, FastNet):
             self.body.fit_whitening(self.normalize(x))
 
@@ -93,14 +101,18 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
     """
     if name not in ARCHITECTURES:
         raise _checks.unknown("network", name, NAMES)
-    allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)[1:]
+    allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)
+    allowed.remove("num_classes")
     for option, value in options.items():
         if option not in allowed:
             raise _checks.unknown(f"{name} option", option, allowed or ["none"])
-        for number in value if isinstance(value, list | tuple) else [value]:
+        numbers = value if isinstance(value, list | tuple) else [value]
+        for number in numbers:
             _checks.whole(option, number)
-    with _devices.seeded(_checks.whole("seed", seed, 0)):
-        return Network(name, _checks.whole("num_classes", num_classes, 2), options).eval()
+    seed = _checks.whole("seed", seed, 0)
+    num_classes = _checks.whole("num_classes", num_classes, 2)
+    with _devices.seeded(seed):
+        return Network(name, num_classes, options).eval()
 
 
 def wrap(
@@ -114,10 +126,13 @@ def wrap(
     if not isinstance(model, nn.Module):
         raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
     device = next(model.parameters(), torch.zeros(())).device
-    centre, spread = (torch.as_tensor(v, device=device).float().flatten() for v in (mean, std))
-    if not (((centre >= 0) & (centre <= 1)).all() and ((spread > 0) & (spread <= 1)).all()):
+    means = torch.as_tensor(mean, device=device).float().flatten()
+    stds = torch.as_tensor(std, device=device).float().flatten()
+    means_fit = ((means >= 0) & (means <= 1)).all()
+    stds_fit = ((stds > 0) & (stds <= 1)).all()
+    if not (means_fit and stds_fit):
         raise ValueError(
             f"mean must lie in [0, 1] and std in (0, 1]; got {mean} and {std}. "
             "Divide values on the 0-255 scale by 255."
         )
-    return Normalized(model, centre, spread)
+    return Normalized(model, means, stds)

@@ -1,9 +1,13 @@
-"""The model file: safetensors weights, with a JSON description in their header. No pickle."""
+"""The model file: safetensors weights, with a JSON description in their header. No pickle.
+
+Version 2 of the format adds `checksum` to the description. Version 1 is read too.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -13,41 +17,18 @@ from torch import Tensor, nn
 from oodlib import _devices, _files
 from oodlib.models.network import Network
 
-FORMAT, VERSION = "oodlib-model", 1
-BUILT_FROM = ("architecture", "num_classes", "options", "dustbin")
+FORMAT = "oodlib-model"
+VERSION = 2
 
-
-def fingerprint(tensors: Mapping[str, object], text: str = "") -> str:
-    """A hash of some named tensors, such as a ``state_dict``, and of `text`."""
-    digest = hashlib.sha256(text.encode())
-    for name in sorted(tensors):
-        if isinstance(tensor := tensors[name], Tensor):
-            digest.update(f"{name} {tuple(tensor.shape)} {tensor.dtype}".encode())
-            digest.update(
-                tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data
-            )
-    return digest.hexdigest()
-
-
-def describe(model: Network) -> dict:
-    """Everything but the weights, as plain values."""
-    fields = (*BUILT_FROM, "classes", "input_shape", "trained_on")
-    return {"format": FORMAT, "version": VERSION} | {f: getattr(model, f) for f in fields}
-
-
-def restore(description: dict, weights: dict) -> Network:
-    """The inverse of `describe` and ``state_dict``."""
-    if description.get("format") != FORMAT:
-        raise ValueError("it was not written by models.save")
-    if description["version"] > VERSION:
-        raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
-    with _devices.seeded(0):
-        model = Network(*(description[field] for field in BUILT_FROM))
-    model.load_state_dict(weights)
-    model.classes = tuple(description["classes"])
-    model.input_shape = tuple(description["input_shape"] or ()) or None
-    model.trained_on = description.get("trained_on")
-    return model.eval()
+#: What reading a damaged safetensors file, or one that is not ours, can raise.
+READ_ERRORS = (
+    safetensors.SafetensorError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+)
 
 
 def save(model: nn.Module, path: str | Path) -> None:
@@ -57,11 +38,10 @@ def save(model: nn.Module, path: str | Path) -> None:
             f"Only a network from models.build can be saved; got {type(model).__name__}. "
             "Save your own model's state_dict, and build it again in your code."
         )
-    weights = {name: w.detach().cpu().contiguous() for name, w in model.state_dict().items()}
-    with _files.atomically(Path(path)) as scratch:
-        scratch.write_bytes(
-            safetensors.torch.save(weights, {"oodlib": json.dumps(describe(model))})
-        )
+    weights = model.state_dict()
+    description = {"format": FORMAT, "version": VERSION, **describe(model)}
+    description["checksum"] = fingerprint(weights, json.dumps(description))
+    write_tensors(path, weights, {"oodlib": json.dumps(description)})
 
 
 def load(path: str | Path) -> Network:
@@ -69,8 +49,77 @@ def load(path: str | Path) -> Network:
     if not Path(path).is_file():
         raise ValueError(f"The model file {path} does not exist.")
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {}).get("oodlib", "{}"))
-            return restore(description, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        weights, header = read_tensors(path)
+        description = json.loads(header.get("oodlib", "{}"))
+        if description.get("format") != FORMAT:
+            raise ValueError("it was not written by models.save")
+        if description["version"] > VERSION:
+            raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
+        if "checksum" in description or description["version"] != 1:
+            checksum = description.pop("checksum", None)
+            if checksum != fingerprint(weights, json.dumps(description)):
+                raise ValueError("it is damaged, as its checksum does not match")
+        return restore(description, weights)
+    except READ_ERRORS as error:
         raise ValueError(f"{path} is not a readable oodlib model: {error}.") from error
+
+
+def describe(model: Network) -> dict[str, Any]:
+    """Everything but the weights, as plain values.
+
+    The detector file holds this too, so a change here needs a new version of both formats.
+    """
+    return {
+        "architecture": model.architecture,
+        "num_classes": model.num_classes,
+        "options": model.options,
+        "dustbin": model.dustbin,
+        "classes": model.classes,
+        "input_shape": model.input_shape,
+        "trained_on": model.trained_on,
+    }
+
+
+def restore(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Network:
+    """The network that has this `describe` and this ``state_dict``."""
+    with _devices.seeded(0):  # building draws initial weights, but not from the global state
+        model = Network(
+            description["architecture"],
+            description["num_classes"],
+            description["options"],
+            description["dustbin"],
+        )
+    model.load_state_dict(weights)
+    model.classes = tuple(description["classes"])
+    if description["input_shape"]:
+        model.input_shape = tuple(description["input_shape"])
+    model.trained_on = description.get("trained_on")
+    return model.eval()
+
+
+def fingerprint(tensors: Mapping[str, object], text: str = "") -> str:
+    """A hash of some named tensors, such as a ``state_dict``, and of `text`."""
+    digest = hashlib.sha256(text.encode())
+    for name in sorted(tensors):
+        tensor = tensors[name]
+        if isinstance(tensor, Tensor):
+            values = tensor.detach().cpu().contiguous().view(-1)
+            digest.update(f"{name} {tuple(tensor.shape)} {tensor.dtype}".encode())
+            digest.update(values.view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def write_tensors(path: str | Path, tensors: Mapping[str, Tensor], header: dict[str, str]) -> None:
+    """Write a safetensors file, which replaces any old one only when it is complete."""
+    # Copies, because safetensors refuses tensors that share memory.
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    with _files.atomically(Path(path)) as scratch:
+        scratch.write_bytes(safetensors.torch.save(copies, header))
+
+
+def read_tensors(path: str | Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and the header of a safetensors file, copied so that the file can be deleted."""
+    with safetensors.safe_open(path, "pt") as file:
+        names = file.keys()
+        tensors = {name: file.get_tensor(name).clone() for name in names}
+        return tensors, file.metadata() or {}

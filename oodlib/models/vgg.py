@@ -13,9 +13,16 @@ class VGG16(nn.Module):
 
         super().__init__()
         self.convolutions = vgg.make_layers(vgg.cfgs["D"], batch_norm=True)
-        self.hidden = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
-        for _ in range(2):
-            self.hidden.extend([nn.Dropout(0.5), nn.Linear(512, 512), nn.ReLU()])
+        self.hidden = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1),
+            nn.Flatten(),
+            nn.Dropout(0.5),
+            nn.Linear(512, 512),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(512, 512),
+            nn.ReLU(),
+        )
         self.head = nn.Linear(512, num_classes)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _checks
-from oodlib.attacks.projected import margin, project
+from oodlib.attacks.projected import check_budget, margin, project
 from oodlib.data.samples import Samples
 from oodlib.models.inference import call, evaluating
 from oodlib.models.network import Network
@@ -16,7 +16,7 @@ from oodlib.training.objectives import Batch, Objective, Plain
 
 @dataclass(frozen=True)
 class Adversarial(Objective):
-    """PGD training (Madry et al., 2018): another objective, on adversarial ID inputs only.
+    """PGD training (Madry et al., 2018), which gives another objective attacked ID inputs.
 
     With a single step a network can learn to defeat that step and nothing else, so always check
     it with `attacks.pgd`.
@@ -46,8 +46,7 @@ class Adversarial(Objective):
             _checks.number("step_size", self.step_size, above=True)
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
-        if samples.inputs.ndim == 4:
-            _checks.number("epsilon", self.epsilon, 0, 1)
+        check_budget(samples.inputs, self.epsilon)
         if self.attack_outliers and not self.outlier_pool():
             raise ValueError("attack_outliers needs an objective that has outliers.")
         self.objective.prepare(model, samples, outputs)
@@ -56,27 +55,33 @@ class Adversarial(Objective):
         return self.objective.outlier_pool()
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        if self.epsilon:
-            x = self._attack(model, batch.x, lambda logits: margin(logits, batch.y))
-            batch = replace(batch, x=x)
-        if self.epsilon and self.attack_outliers:
-            classes = model.num_classes if isinstance(model, Network) else None
+        if self.epsilon == 0:
+            return self.objective.loss(model, batch)
 
-            def confidence(logits: Tensor) -> Tensor:
-                return -margin(logits, logits[:, :classes].argmax(1))
+        def wrongness(logits: Tensor) -> Tensor:
+            return margin(logits, batch.y)
 
-            batch = replace(batch, outliers=self._attack(model, batch.outliers, confidence))
-        return self.objective.loss(model, batch)
+        def confidence_in_an_id_class(logits: Tensor) -> Tensor:
+            id_logits = logits[:, : model.num_classes] if isinstance(model, Network) else logits
+            return -margin(logits, id_logits.argmax(1))
+
+        x = self._attack(model, batch.x, wrongness)
+        outliers = batch.outliers
+        if self.attack_outliers:
+            outliers = self._attack(model, outliers, confidence_in_an_id_class)
+        return self.objective.loss(model, replace(batch, x=x, outliers=outliers))
 
     # Autocast keeps its first bfloat16 copy of each weight for the whole step. Were that made with
     # gradients off, the loss that follows would not reach the weights.
     @torch.enable_grad()
     def _attack(self, model: nn.Module, x: Tensor, gain: Callable[[Tensor], Tensor]) -> Tensor:
+        """PGD from a random start, with signed steps that raise the `gain` of the logits."""
         size = self.step_size or self.epsilon * min(1.25, max(1 / 4, 2 / self.steps))
         moved = x + torch.empty_like(x).uniform_(-self.epsilon, self.epsilon)
         with evaluating(model, x.device):  # batch norm must not learn from the iterates
             for _ in range(self.steps):
                 moved = project(moved, x, self.epsilon).requires_grad_()
-                loss = gain(call(model, moved).float()).sum()
-                moved = moved.detach() + size * torch.autograd.grad(loss, moved)[0].sign()
+                logits = call(model, moved).float()
+                [gradient] = torch.autograd.grad(gain(logits).sum(), moved)
+                moved = moved.detach() + size * gradient.sign()
         return project(moved, x, self.epsilon)

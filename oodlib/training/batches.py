@@ -16,14 +16,17 @@ SMALLEST = 16  # pixels a side: below that, a network's last pooling has nothing
 
 def shifted(x: Tensor, offsets: Tensor) -> Tensor:
     """Move each image by its own two `offsets`, reflecting at the borders."""
+    rows = _reflected_positions(x.shape[2], offsets[:, 0])
+    columns = _reflected_positions(x.shape[3], offsets[:, 1])
+    images = torch.arange(len(x), device=x.device)
+    channels_last = x[images[:, None, None], :, rows[:, :, None], columns[:, None, :]]
+    return channels_last.permute(0, 3, 1, 2)
 
-    def positions(length: int, offsets: Tensor) -> Tensor:
-        moved = (torch.arange(length, device=x.device) + offsets[:, None]).abs()
-        return torch.minimum(moved, 2 * (length - 1) - moved).clamp(min=0)
 
-    rows, columns = map(positions, x.shape[2:], offsets.T)
-    image = torch.arange(len(x), device=x.device)[:, None, None]
-    return x[image, :, rows[:, :, None], columns[:, None, :]].permute(0, 3, 1, 2)
+def _reflected_positions(length: int, offsets: Tensor) -> Tensor:
+    """N x `length`: for each offset, where each pixel along one side reads from."""
+    moved = (torch.arange(length, device=offsets.device) + offsets[:, None]).abs()
+    return torch.minimum(moved, 2 * (length - 1) - moved).clamp(min=0)
 
 
 def shrunk(x: Tensor, scale: float) -> Tensor:
@@ -50,22 +53,30 @@ def stream(
     An image that is mirrored in one pass is left as it is in the next, which shows the network
     more variety than tossing a coin each time. Unlabelled samples get the label 0.
     """
+    n = len(samples)
+    size = min(size, n)
+    batches_per_pass = n // size
+    inputs = samples.inputs.to(device)
+    labels = torch.zeros(n).long() if samples.labels is None else samples.labels
+    labels = labels.to(device)
+    are_images = inputs.ndim == 4
 
-    def there(array: np.ndarray) -> Tensor:
+    def on_device(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device)
 
-    n, size = len(samples), min(size, len(samples))
-    inputs = samples.inputs.to(device)
-    labels = (torch.zeros(n).long() if samples.labels is None else samples.labels).to(device)
-    parity = there(np.random.default_rng([*seed, 0]).integers(2, size=n))
-    first, skipped = divmod(start, n // size)
-    for turn in count(first):
-        rng = np.random.default_rng([*seed, turn + 1])
-        order, offsets = there(rng.permutation(n)), there(rng.integers(-shift, shift + 1, (n, 2)))
-        for index in order.split(size)[skipped if turn == first else 0 : n // size]:
-            x = inputs[index]
-            if x.ndim == 4 and mirror:
-                x = torch.where((parity[index] == turn % 2)[:, None, None, None], x.flip(3), x)
-            if x.ndim == 4 and shift:
-                x = shifted(x, offsets[index])
-            yield prepare(x, device), labels[index]
+    # Whether each image is mirrored in the even passes or in the odd ones.
+    parity = on_device(np.random.default_rng([*seed, 0]).integers(2, size=n))
+    first_pass, first_batch = divmod(start, batches_per_pass)
+    for pass_number in count(first_pass):
+        rng = np.random.default_rng([*seed, pass_number + 1])
+        order = on_device(rng.permutation(n))
+        offsets = on_device(rng.integers(-shift, shift + 1, (n, 2)))
+        for rows in order.split(size)[first_batch:batches_per_pass]:
+            x = inputs[rows]
+            if are_images and mirror:
+                mirrored = parity[rows] == pass_number % 2
+                x = torch.where(mirrored[:, None, None, None], x.flip(3), x)
+            if are_images and shift:
+                x = shifted(x, offsets[rows])
+            yield prepare(x, device), labels[rows]
+        first_batch = 0

@@ -4,6 +4,7 @@ import copy
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,58 +48,80 @@ def train(
         checkpoint: A file that keeps the state after each epoch. The same call goes on from it,
             to the same result, and deletes it at the end.
     """
-    objective = Plain() if objective is None else objective
-    for name, value, kind in (
-        ("model", model, nn.Module),
-        ("samples", samples, Samples),
-        ("objective", objective, Objective),
-    ):
-        if not isinstance(value, kind):
-            raise ValueError(f"{name} must be an instance of {kind.__name__}; got {value!r:.60}.")
+    if objective is None:
+        objective = Plain()
+    _check_instance("model", model, nn.Module)
+    _check_instance("samples", samples, Samples)
+    _check_instance("objective", objective, Objective)
     recipe = recipe or default_recipe(model, samples)
-    recipe = recipe if epochs is None else replace(recipe, epochs=epochs)
-    device, steps = _devices.choose(device), recipe.steps(len(samples))
+    if epochs is not None:
+        recipe = replace(recipe, epochs=epochs)
+    device = _devices.choose(device)
+    steps = recipe.steps(len(samples))
+    steps_per_epoch = replace(recipe, epochs=1).steps(len(samples))
+
     with _devices.seeded(_checks.whole("seed", seed, 0), device):
         model = _working_copy(model, samples, objective, device)
-    precision, optimizers = recipe.dtype(samples, device), recipe.optimizers(model)
-    # Small gradients vanish in float16, unless the loss is scaled up first.
-    scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
+    learner = _Learner(model, objective, recipe, recipe.dtype(samples, device), device)
 
-    def learn(batch: Batch, step: int) -> None:
-        with torch.autocast(device.type, precision, enabled=precision is not None):
-            loss = objective.loss(model, batch)
-        scaler.scale(loss).backward()
-        for optimizer in optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * recipe.rate_factor(step, steps)
-            scaler.step(optimizer)
-            optimizer.zero_grad()
-        scaler.update()
-        if (step % 50 == 0 or step == steps - 1) and not loss.isfinite():
-            raise ValueError(f"Training diverged by step {step}: lower the learning rate.")
-
-    done, kept = 0, None
+    saver = None
+    steps_done = 0
     if checkpoints.wanted(checkpoint):
-        ingredients = model, samples, objective, repr(recipe), seed
-        kept = checkpoints.Checkpoint(checkpoint, ingredients, [model, *optimizers, scaler])
-        done = kept.restore()
-    batches = _batches(samples, objective, recipe, device, seed, done)
-    per_epoch = replace(recipe, epochs=1).steps(len(samples))
-    # Without a `disable` argument tqdm obeys TQDM_DISABLE, which keeps bars off book pages.
-    quiet = {} if progress else {"disable": True}
-    with tqdm(None, "Training", steps, False, sys.stderr, initial=done, **quiet) as bar:
-        for first in range(done, steps, per_epoch):
+        ingredients = (model, samples, objective, repr(recipe), seed)
+        parts = [model, *learner.optimizers, learner.scaler]
+        saver = checkpoints.Checkpoint(checkpoint, ingredients, parts)
+        steps_done = saver.restore()
+
+    batches = _batches(samples, objective, recipe, device, seed, steps_done)
+    with _progress_bar(steps_done, steps, shown=progress) as bar:
+        for epoch_start in range(steps_done, steps, steps_per_epoch):
+            epoch_end = min(epoch_start + steps_per_epoch, steps)
             # Each epoch has its own seed, so that a checkpoint needs no random state.
-            epoch_seed = int(np.random.default_rng([seed, first]).integers(2**62))
+            epoch_seed = int(np.random.default_rng([seed, epoch_start]).integers(2**62))
             with _devices.seeded(epoch_seed, device), torch.enable_grad():
-                for step in range(first, min(first + per_epoch, steps)):
-                    learn(next(batches), step)
+                for step in range(epoch_start, epoch_end):
+                    loss = learner.step(next(batches), recipe.rate_factor(step, steps))
+                    _check_finite(loss, step, steps)
                     bar.update()
-            if kept:
-                kept.save(step + 1, last=step + 1 == steps)
+            if saver:
+                saver.save(epoch_end, last=epoch_end == steps)
+
     if isinstance(model, Network):
         model.input_shape = tuple(samples.inputs.shape[1:])
     return model.cpu().eval()
+
+
+class _Learner:
+    """A model with its loss and its optimisers. `precision` is None for plain float32."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        objective: Objective,
+        recipe: Recipe,
+        precision: torch.dtype | None,
+        device: torch.device,
+    ) -> None:
+        self.model = model
+        self.objective = objective
+        self.precision = precision
+        self.device = device
+        self.optimizers = recipe.optimizers(model)
+        # Small gradients vanish in float16, unless the loss is scaled up first.
+        self.scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
+
+    def step(self, batch: Batch, rate_factor: float) -> Tensor:
+        """Take one step down the batch's loss, at this share of the peak rate. Return the loss."""
+        with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
+            loss = self.objective.loss(self.model, batch)
+        self.scaler.scale(loss).backward()
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * rate_factor
+            self.scaler.step(optimizer)
+            optimizer.zero_grad()
+        self.scaler.update()
+        return loss.detach()
 
 
 def _working_copy(
@@ -110,9 +133,11 @@ def _working_copy(
     with torch.no_grad():
         outputs = call(model, prepare(samples.inputs[:2], device)).shape[1]
     if isinstance(model, Network):
-        if model.input_shape is None:
-            model.adapt(prepare(samples.draw(8 * batch_size(samples.inputs)).inputs, device))
-        model.input_shape, model.classes = None, samples.classes  # its images may be shrunk
+        if model.input_shape is None:  # it has never been trained
+            subset = samples.draw(8 * batch_size(samples.inputs))
+            model.adapt(prepare(subset.inputs, device))
+        model.input_shape = None  # any size will do until the end, as a recipe may shrink images
+        model.classes = samples.classes
         model.trained_on = samples.fingerprint()
         model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective.prepare(model, samples, outputs)
@@ -127,20 +152,56 @@ def _batches(
     seed: int,
     start: int,
 ) -> Iterator[Batch]:
-    """ID batches with their outliers. Both get the task's augmentation, or it would be a clue."""
-    size, steps = min(recipe.batch_size, len(samples)), recipe.steps(len(samples))
+    """ID batches with their outliers, from step number `start` on.
 
-    def augmented(source: Samples, count: int, side: int) -> Iterator[tuple[Tensor, Tensor]]:
-        options: dict = {"shift": recipe.shift, "mirror": samples.mirror, "start": start}
-        return stream(source, count, device, seed=(seed, side), **options)
+    Both get the same augmentation, or the network could tell them apart by it.
+    """
+    augmented = partial(
+        stream, device=device, shift=recipe.shift, mirror=samples.mirror, start=start
+    )
+    id_count = min(recipe.batch_size, len(samples))
+    id_batches = augmented(samples, id_count, seed=(seed, 0))
 
-    outliers = None
-    if pool := objective.outlier_pool():
-        shapes = [tuple(source.inputs.shape[1:]) for source in (pool[0], samples)]
-        if shapes[0] != shapes[1]:
-            raise ValueError(f"The outliers have shape {shapes[0]}, the ID samples {shapes[1]}.")
-        outliers = augmented(pool[0], max(1, round(pool[1] * size)), 1)
-    for step, (x, y) in enumerate(augmented(samples, size, 0), start):
+    outlier_batches = None
+    pool = objective.outlier_pool()
+    if pool:
+        outliers, ratio = pool
+        _check_same_shape(outliers, samples)
+        outlier_count = max(1, round(ratio * id_count))
+        outlier_batches = augmented(outliers, outlier_count, seed=(seed, 1))
+
+    steps = recipe.steps(len(samples))
+    for step, (x, y) in enumerate(id_batches, start):
         scale = recipe.image_scale(step, steps)
         x = shrunk(x, scale)
-        yield Batch(x, y, x[:0] if outliers is None else shrunk(next(outliers)[0], scale))
+        if outlier_batches is None:
+            yield Batch(x, y, outliers=x[:0])
+        else:
+            outlier_x, _ = next(outlier_batches)
+            yield Batch(x, y, outliers=shrunk(outlier_x, scale))
+
+
+def _progress_bar(steps_done: int, steps: int, *, shown: bool) -> tqdm:
+    if not shown:
+        return tqdm(disable=True)
+    # Without a `disable` argument tqdm obeys TQDM_DISABLE, which keeps bars off book pages.
+    return tqdm(desc="Training", initial=steps_done, total=steps, leave=False, file=sys.stderr)
+
+
+def _check_instance(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be an instance of {kind.__name__}; got {value!r:.60}.")
+
+
+def _check_same_shape(outliers: Samples, samples: Samples) -> None:
+    outlier_shape = tuple(outliers.inputs.shape[1:])
+    id_shape = tuple(samples.inputs.shape[1:])
+    if outlier_shape != id_shape:
+        raise ValueError(f"The outliers have shape {outlier_shape}, the ID samples {id_shape}.")
+
+
+def _check_finite(loss: Tensor, step: int, steps: int) -> None:
+    """Stop a training that has diverged. It looks only at times, as that waits for the device."""
+    is_due = step % 50 == 0 or step == steps - 1
+    if is_due and not loss.isfinite():
+        raise ValueError(f"Training diverged by step {step}: lower the learning rate.")

@@ -14,10 +14,11 @@ MOMENTUM = 0.6
 def orthogonalize(matrix: Tensor, steps: int = 3) -> Tensor:
     """Push every singular value towards 1, by a Newton-Schulz iteration."""
     x = matrix / (matrix.norm() + 1e-7)
-    x = x.bfloat16() if _devices.has_fast_bfloat16(x.device) else x  # a rough answer is enough
+    if _devices.has_fast_bfloat16(x.device):
+        x = x.bfloat16()  # a rough answer is enough
     for _ in range(steps):
         gram = x @ x.T
-        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x  # Jordan's coefficients
     return x.to(matrix.dtype)
 
 

@@ -21,9 +21,11 @@ class Batch:
     outliers: Tensor
 
     def logits(self, model: nn.Module) -> tuple[Tensor, Tensor]:
-        """The ID and the outlier logits, from one pass: batch norm must see the two together."""
-        output = call(model, torch.cat([self.x, self.outliers]) if len(self.outliers) else self.x)
-        return output[: len(self.x)].float(), output[len(self.x) :].float()
+        """The ID and the outlier logits, from one pass, as batch norm must see them together."""
+        inputs = torch.cat([self.x, self.outliers]) if len(self.outliers) else self.x
+        logits = call(model, inputs)
+        id_count = len(self.x)
+        return logits[:id_count].float(), logits[id_count:].float()
 
 
 class Objective:
@@ -31,7 +33,7 @@ class Objective:
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
         """Check or adjust the loop's own copy of the model, which has `outputs` outputs."""
-        labels_of(samples)
+        labels_of(samples)  # refuses samples that have none
         if isinstance(model, Network) and model.dustbin:
             raise ValueError("This network has a dustbin, so train it with training.Dustbin.")
         if outputs < len(samples.classes):
@@ -51,7 +53,8 @@ class Plain(Objective):
     """Cross-entropy on ID data alone: the vanilla network."""
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        return F.cross_entropy(batch.logits(model)[0], batch.y)
+        id_logits, _ = batch.logits(model)
+        return F.cross_entropy(id_logits, batch.y)
 
 
 @dataclass(frozen=True)
@@ -87,20 +90,21 @@ class Dustbin(WithOutliers):
     """
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
-        labels_of(samples)
+        labels_of(samples)  # refuses samples that have none
         classes = len(samples.classes)
         if outputs == classes:
             _add_output(model, classes)
         elif outputs != classes + 1:
             raise ValueError(f"The model has {outputs} outputs for {classes} classes.")
         if isinstance(model, Network):
-            model.num_classes, model.dustbin = classes, True
+            model.num_classes = classes
+            model.dustbin = True
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        inside, outside = batch.logits(model)
-        id_loss = F.cross_entropy(inside, batch.y, reduction="sum")
-        dustbin_loss = -outside.log_softmax(1)[:, -1].sum()
-        return (id_loss + self.weight * dustbin_loss) / (len(inside) + len(outside))
+        id_logits, outlier_logits = batch.logits(model)
+        id_loss = F.cross_entropy(id_logits, batch.y, reduction="sum")
+        dustbin_loss = -outlier_logits.log_softmax(1)[:, -1].sum()
+        return (id_loss + self.weight * dustbin_loss) / (len(id_logits) + len(outlier_logits))
 
 
 @dataclass(frozen=True)
@@ -116,16 +120,20 @@ class Uniform(WithOutliers):
     """
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        inside, outside = batch.logits(model)
-        return F.cross_entropy(inside, batch.y) - self.weight * outside.log_softmax(1).mean()
+        id_logits, outlier_logits = batch.logits(model)
+        id_loss = F.cross_entropy(id_logits, batch.y)
+        uniform_loss = -outlier_logits.log_softmax(1).mean()
+        return id_loss + self.weight * uniform_loss
 
 
 def _add_output(model: nn.Module, classes: int) -> None:
     """Give the last linear layer one more row, starting as the mean of the others."""
-    heads = [m for m in model.modules() if isinstance(m, nn.Linear) and m.out_features == classes]
+    linear_layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
+    heads = [layer for layer in linear_layers if layer.out_features == classes]
     if not heads:
         raise ValueError("The model does not end in an nn.Linear: build it with K + 1 outputs.")
-    for name, old in list(heads[-1].named_parameters()):
-        rows = torch.cat([old.detach(), old.detach().mean(0, keepdim=True)])
-        setattr(heads[-1], name, nn.Parameter(rows))
-    heads[-1].out_features += 1
+    head = heads[-1]
+    for name, parameter in list(head.named_parameters()):  # the weight, and any bias
+        rows = parameter.detach()
+        setattr(head, name, nn.Parameter(torch.cat([rows, rows.mean(0, keepdim=True)])))
+    head.out_features += 1

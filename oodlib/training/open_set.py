@@ -38,13 +38,15 @@ class Entropic(WithOutliers):
         _checks.number("sphere_weight", self.sphere_weight)
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        both, count = torch.cat([batch.x, batch.outliers]), len(batch.x)
-        logits, features = forward(model, both, None if self.objectosphere else ())
-        inside = F.cross_entropy(logits[:count].float(), batch.y)
-        outside = -logits[count:].float().log_softmax(1).mean()
+        id_count = len(batch.x)
+        layers = None if self.objectosphere else ()  # the last layer's input, or no features
+        logits, features = forward(model, torch.cat([batch.x, batch.outliers]), layers)
+        id_loss = F.cross_entropy(logits[:id_count].float(), batch.y)
+        outlier_loss = -logits[id_count:].float().log_softmax(1).mean()
         if self.objectosphere:
-            lengths, mu = features[0].float().norm(dim=1), self.sphere_weight
-            inside = inside + mu * (self.radius - lengths[:count]).relu().square().mean()
-            outside = outside + mu * lengths[count:].square().mean()
+            lengths = features[0].float().norm(dim=1)
+            shortfall = (self.radius - lengths[:id_count]).relu()
+            id_loss = id_loss + self.sphere_weight * shortfall.square().mean()
+            outlier_loss = outlier_loss + self.sphere_weight * lengths[id_count:].square().mean()
         classes = logits.shape[1]
-        return (classes * inside + self.weight * outside) / (classes + self.weight)
+        return (classes * id_loss + self.weight * outlier_loss) / (classes + self.weight)

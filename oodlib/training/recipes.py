@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Literal, get_args
 
 import torch
 from torch import nn
@@ -11,11 +13,12 @@ from oodlib.data.samples import Samples
 from oodlib.models.network import Network
 from oodlib.training.muon import Muon
 
-OPTIMIZERS = ("muon", "sgd", "nesterov", "adam")
-SCHEDULES = ("linear", "cosine", "steps")
-PRECISIONS = {"auto": None, "float32": None, "bfloat16": torch.bfloat16, "float16": torch.float16}
-MIN_STEPS = 200
-TUNING_STEPS = 120
+OptimizerName = Literal["muon", "sgd", "nesterov", "adam"]
+Schedule = Literal["linear", "cosine", "steps"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+
+MIN_STEPS = 200  # of a network's first training
+TUNING_STEPS = 120  # of any later one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,29 +44,26 @@ class Recipe:
     """
 
     epochs: float = 10
-    optimizer: str = "adam"
+    optimizer: OptimizerName = "adam"
     learning_rate: float = 1e-3
     warmup: float = 0.1
     hold: float = 0.0
-    schedule: str = "linear"
+    schedule: Schedule = "linear"
     drops: tuple[float, ...] = ()
     momentum: float = 0.9
     weight_decay: float = 0.0
     batch_size: int = 64
     shift: int = 2
     small_start: tuple[tuple[float, float], ...] = ()
-    precision: str = "auto"
+    precision: Precision = "auto"
 
     def __post_init__(self) -> None:
-        if self.optimizer not in OPTIMIZERS:
-            raise _checks.unknown("optimizer", self.optimizer, OPTIMIZERS)
-        if self.precision not in PRECISIONS:
-            raise _checks.unknown("precision", self.precision, PRECISIONS)
-        if self.schedule not in SCHEDULES:
-            raise _checks.unknown("schedule", self.schedule, SCHEDULES)
+        _checks.all_known("optimizer", [self.optimizer], get_args(OptimizerName))
+        _checks.all_known("precision", [self.precision], get_args(Precision))
+        _checks.all_known("schedule", [self.schedule], get_args(Schedule))
         if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in self.small_start):
             raise ValueError(f"small_start takes pairs (scale, share); got {self.small_start}.")
-        for share in (*self.drops, *(value for pair in self.small_start for value in pair)):
+        for share in chain(self.drops, *self.small_start):
             _checks.number("Each value in drops and small_start", share, 0, 1, above=True)
         _checks.number("momentum", self.momentum, 0, 0.999)
         _checks.number("epochs", self.epochs, above=True)
@@ -76,46 +76,66 @@ class Recipe:
 
     def steps(self, count: int) -> int:
         """The number of steps on `count` samples."""
-        return max(1, round(self.epochs * max(1, count // self.batch_size)))
+        steps_per_epoch = max(1, count // self.batch_size)
+        return max(1, round(self.epochs * steps_per_epoch))
 
     def rate_factor(self, step: int, steps: int) -> float:
         """The learning rate of a step, as a share of the peak."""
         rising = (step + 1) / (self.warmup * steps) if self.warmup else 1.0
-        left = min(1.0, (1 - step / steps) / (1 - self.warmup - self.hold))
-        falling = {
-            "linear": left,
-            "cosine": (1 - math.cos(math.pi * left)) / 2,
-            "steps": 0.1 ** sum(step >= round(share * steps) for share in self.drops),
-        }
-        return min(rising, falling[self.schedule])
+        remaining = min(1.0, (1 - step / steps) / (1 - self.warmup - self.hold))  # of the fall
+        if self.schedule == "linear":
+            falling = remaining
+        elif self.schedule == "cosine":
+            falling = (1 - math.cos(math.pi * remaining)) / 2
+        else:
+            drops_passed = [share for share in self.drops if step >= round(share * steps)]
+            falling = 0.1 ** len(drops_passed)
+        return min(rising, falling)
 
     def image_scale(self, step: int, steps: int) -> float:
         """The side of a step's images, as a share of their own."""
-        return next((scale for scale, share in self.small_start if step < share * steps), 1.0)
+        for scale, share in self.small_start:
+            if step < share * steps:
+                return scale
+        return 1.0
 
     def dtype(self, samples: Samples, device: torch.device) -> torch.dtype | None:
         """The type that mixed precision computes in, or None for plain float32."""
-        if self.precision != "auto" or samples.inputs.ndim != 4:
-            return PRECISIONS[self.precision]
+        if self.precision == "bfloat16":
+            return torch.bfloat16
+        if self.precision == "float16":
+            return torch.float16
+        if self.precision == "float32" or samples.inputs.ndim != 4:
+            return None
         if _devices.has_fast_bfloat16(device):
             return torch.bfloat16
         return torch.float16 if device.type == "cuda" else None
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""
-        weights = [p for p in model.parameters() if p.requires_grad]
+        weights = [weight for weight in model.parameters() if weight.requires_grad]
         if not weights:
             raise ValueError("The model has no trainable parameters.")
-        rate, decay = self.learning_rate, self.weight_decay
         if self.optimizer in ("sgd", "nesterov"):
-            nesterov = self.optimizer == "nesterov"
-            return [torch.optim.SGD(weights, rate, self.momentum, 0, decay, nesterov)]
+            sgd = torch.optim.SGD(
+                weights,
+                lr=self.learning_rate,
+                momentum=self.momentum,
+                weight_decay=self.weight_decay,
+                nesterov=self.optimizer == "nesterov",
+            )
+            return [sgd]
         if self.optimizer == "adam":
-            return [torch.optim.AdamW(weights, rate, weight_decay=decay)]
-        filters, rest = [p for p in weights if p.ndim == 4], [p for p in weights if p.ndim != 4]
-        if not (filters and rest):
+            return [torch.optim.AdamW(weights, self.learning_rate, weight_decay=self.weight_decay)]
+
+        filters = [weight for weight in weights if weight.ndim == 4]
+        others = [weight for weight in weights if weight.ndim != 4]
+        if not (filters and others):
             raise ValueError('"muon" is for CNNs with a linear head; use "adam" for this model.')
-        return [Muon(filters, rate), torch.optim.AdamW(rest, rate / 4, weight_decay=decay)]
+        return [
+            Muon(filters, self.learning_rate),
+            torch.optim.AdamW(others, self.learning_rate / 4, weight_decay=self.weight_decay),
+        ]
 
 
 _FAST = Recipe(
@@ -174,8 +194,13 @@ def default_recipe(model: nn.Module, samples: Samples) -> Recipe:
 
 def adapted(recipe: Recipe, samples: Samples, *, trained: bool) -> Recipe:
     """A recipe made long enough for these samples, or short and gentle for a trained network."""
-    per_epoch = max(1, len(samples) // recipe.batch_size)
+    steps_per_epoch = max(1, len(samples) // recipe.batch_size)
     if trained:
-        rate, epochs = recipe.learning_rate * 0.3, TUNING_STEPS / per_epoch
-        return replace(recipe, epochs=epochs, learning_rate=rate, schedule="linear", small_start=())
-    return replace(recipe, epochs=max(recipe.epochs, MIN_STEPS / per_epoch))
+        return replace(
+            recipe,
+            epochs=TUNING_STEPS / steps_per_epoch,
+            learning_rate=recipe.learning_rate * 0.3,
+            schedule="linear",
+            small_start=(),
+        )
+    return replace(recipe, epochs=max(recipe.epochs, MIN_STEPS / steps_per_epoch))

@@ -15,7 +15,7 @@ class Unsupervised(Objective):
     """An objective for a network whose outputs are not classes."""
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
-        pass
+        """There are no labels or classes to check."""
 
 
 @dataclass(frozen=True)
@@ -38,4 +38,5 @@ class OneClass(Unsupervised):
     centre: Tensor
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
-        return (model(batch.x).float() - self.centre.to(batch.x.device)).square().sum(1).mean()
+        offsets = model(batch.x).float() - self.centre.to(batch.x.device)
+        return offsets.square().sum(1).mean()

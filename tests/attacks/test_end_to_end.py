@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from oodlib import attacks, data, detectors, models
+from oodlib.attacks.end_to_end import Result, Verdict, _try_each_lambda
 
 TARGETS = torch.arange(30) % 10
 
@@ -44,9 +45,42 @@ def test_success_grows_with_epsilon_and_is_judged_by_the_real_detector(name, x, 
         assert torch.equal(result.on_target, predictions == TARGETS)
         assert (result.succeeded >= result.clean.succeeded).all()
         assert (result.accepted >= detector.accepts(x)).all()
-        assert result.ow_tsr <= result.fpr <= result.worst_fpr
         rates.append(result.ow_tsr)
     assert rates == sorted(rates) and rates[1] < rates[3] and rates[-1] >= 0.95
+
+
+def test_the_rates_by_hand():
+    def mask(*values):
+        return torch.tensor(values, dtype=torch.bool)
+
+    nobody = mask(0, 0, 0, 0, 0)
+    result = Result(
+        accepted=mask(1, 1, 0, 0, 0),
+        on_target=mask(1, 0, 1, 0, 0),
+        inputs=torch.zeros(5, 1),
+        clean=Verdict(mask(0, 0, 1, 0, 0), nobody),
+        by_lambda={1.0: Verdict(mask(0, 1, 0, 1, 0), nobody)},
+    )
+    assert (result.ow_tsr, result.fpr, result.worst_fpr) == (0.2, 0.4, 0.8)
+
+
+def test_which_attempt_each_input_keeps():
+    """An input is a row (accepted, on target, the λ that made it), so the judge just reads it."""
+    clean = torch.tensor([[0, 0, 0], [0, 0, 0], [0, 0, 0], [1, 0, 0]])
+    attempts = {
+        1: torch.tensor([[1, 1, 1], [0, 0, 1], [0, 0, 1], [1, 0, 1]]),
+        2: torch.tensor([[1, 1, 2], [1, 1, 2], [0, 1, 2], [0, 1, 2]]),  # the most successes
+        3: torch.tensor([[0, 0, 3], [1, 1, 3], [1, 0, 3], [1, 0, 3]]),
+    }
+    result = _try_each_lambda(
+        clean,
+        [1, 2, 3],
+        attack=lambda weight, chosen: attempts[weight][chosen],
+        judge=lambda inputs: Verdict(inputs[:, 0] == 1, inputs[:, 1] == 1),
+        every_lambda=True,
+    )
+    # Two first successes; the best λ's failure; and the clean input, which that λ would lose.
+    assert result.inputs[:, 2].tolist() == [1, 2, 2, 0]
 
 
 def test_success_grows_with_steps(mahalanobis, x):
@@ -72,7 +106,8 @@ def test_an_input_that_already_succeeds_is_left_alone(msp, digits):
     x = digits.test.inputs[::50] / 255
     predictions = models.logits(msp.model, x).argmax(1)
     result = attacks.open_world(msp, msp.model, x, predictions, epsilon=0.2, steps=2)
-    assert torch.equal(result.inputs[msp.accepts(x)], x[msp.accepts(x)])
+    accepted = msp.accepts(x)
+    assert accepted.any() and torch.equal(result.inputs[accepted], x[accepted])
 
 
 def test_it_works_on_logits_times_1000(classifier, digits, msp, x):

@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from oodlib import attacks, models
-from oodlib.attacks.projected import descend, margin
+from oodlib.attacks.projected import descend, margin, step_sizes
 
 
 def test_cross_entropy_is_the_softplus_of_the_margin():
@@ -27,6 +27,26 @@ def test_the_best_iterate_is_kept_not_the_last():
     x = torch.tensor([[0.0], [1.0]])
     best = descend(goal, x, torch.zeros(2), torch.full((2, 1), 0.25), 9, [0.5, 5], x.device)
     assert best[:, 0].tolist() == [0.75, 1]
+
+
+def test_a_step_shrinks_when_the_gradient_changes_its_sign():
+    visited = []
+
+    def goal(x, labels):
+        visited.append(x.item())
+        return (x[:, 0] - 1).abs(), torch.zeros(1, dtype=torch.bool)
+
+    x = torch.zeros(1, 1)
+    descend(goal, x, torch.zeros(1), torch.zeros(1, 1), 9, [2, 1.9], x.device)
+    # The gradients are -1 and then 1, so the second direction is (1 - 0.9) / (1 + 0.9).
+    assert visited == pytest.approx([0, 0, 2, 1.9])
+
+
+def test_the_step_sizes_by_hand():
+    x = torch.zeros(1, 2)
+    assert step_sizes(x, 20, 10, None) == pytest.approx([10, 9, 8, 7, 6, 5, 4, 3, 2, 1])
+    assert step_sizes(x, 1, 2, None) == [2, 1]
+    assert step_sizes(x, 1, 2, 0.3) == [0.3, 0.3]
 
 
 def test_it_is_stronger_than_one_step_and_stays_in_its_box(classifier, digits):

@@ -1,4 +1,5 @@
 import copy
+import math
 
 import pytest
 import torch
@@ -13,7 +14,36 @@ def test_the_threshold_accepts_its_own_sample(detector, digits):
     assert scores.dtype == torch.float64 and not scores.requires_grad
     assert len(x) == 100 and detector.threshold == scores.sort().values[94]
     assert detector.accepts(x).sum() == 95
-    assert detector.spread == pytest.approx(float(detector.distance(x).std(correction=0)))
+
+
+def test_the_threshold_and_the_spread_by_hand():
+    x = -torch.tensor([[2.0], [4], [4], [4], [5], [5], [7], [9]])  # one logit's energy is -logit
+    detector = detectors.Energy(nn.Identity()).calibrate(x, tpr=0.8)
+    assert (detector.threshold, detector.spread) == (7, 2)  # the 7th of 8; √(32 / 8)
+    assert detector.calibrate(x[1:4]).spread == 1
+
+
+def test_the_spread_is_that_of_the_distance_not_of_the_score():
+    probabilities = torch.tensor([[0.5, 0.5], [0.8, 0.2]])
+    detector = detectors.MaxSoftmax(nn.Identity()).calibrate(probabilities.log())
+    assert detector.spread == pytest.approx(math.log(0.8 / 0.5) / 2)
+
+
+@pytest.mark.parametrize(("wanted", "held_out"), [(3, 3), (100, 4)])
+def test_tuning_inputs_are_set_aside_and_not_learnt_from(wanted, held_out):
+    class Watching(detectors.Detector):
+        tuning_samples = wanted
+
+        def learn(self, x, y):
+            self.learnt_from = x.flatten().tolist()
+
+        def tune(self, inputs, outliers):
+            self.tuned_on = inputs.flatten().tolist()
+
+    x = torch.arange(20.0)[:, None]
+    detector = Watching(nn.Identity()).fit(x, validation_outliers=-x)
+    assert len(detector.tuned_on) == held_out
+    assert sorted(detector.learnt_from + detector.tuned_on) == list(range(20))
 
 
 def test_distance_rises_with_the_score_and_reaches_only_the_input(detector, letters):
@@ -128,7 +158,7 @@ def test_a_broken_model_is_an_error_not_a_rejection():
 
 
 class RelativeMahalanobis(detectors.Detector):
-    """The example in the detector reference."""
+    """A user's detector, with something to learn."""
 
     def learn(self, x, y):
         f = models.features(self.model, x).double()

@@ -27,13 +27,14 @@ def test_the_input_step_goes_towards_the_nearest_class():
     assert torch.autograd.grad(distances.sum(), x)[0][:, 0].tolist() == pytest.approx([5, -3])
 
 
-def test_a_singular_covariance_gives_finite_scores():
-    x = torch.randn(25, 8, generator=torch.Generator().manual_seed(0))
-    x[:5, 3] = 0
-    scores = detectors.Mahalanobis(nn.Linear(8, 2)).fit(x[:5], [0, 0, 1, 1, 1]).score(x)
-    assert ((scores >= 0) & (scores < 1e4)).all()
+def test_a_direction_with_no_variance_is_ignored():
+    """The points lie on the diagonal, each √2 from its class's mean, so the variance there is 2."""
+    x = X.repeat(1, 2)
+    detector = detectors.Mahalanobis(nn.Linear(2, 2)).fit(x, Y)
+    scores = detector.score(torch.tensor([[3.0, 3], [8, -2], [5, -5]]))
+    assert scores.tolist() == pytest.approx([18 / 2, 18 / 2, 0])
     with pytest.raises(ValueError, match="do not vary"):
-        detectors.Mahalanobis(nn.Linear(8, 2)).fit(x[:2], [0, 1])
+        detectors.Mahalanobis(nn.Linear(2, 2)).fit(x[:2], [0, 1])
 
 
 def reference(model, train, x, layer, scale=lambda f: f):

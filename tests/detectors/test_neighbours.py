@@ -1,4 +1,5 @@
 import pytest
+import torch
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
@@ -14,3 +15,10 @@ def test_knn_matches_scikit_learn(layers, classifier, train, letters):
     expected = NearestNeighbors(n_neighbors=7).fit(points).kneighbors(queries)[0][:, -1]
     scores = detectors.KNN(classifier, k=7, layers=layers).fit(train.inputs).score(letters)
     assert scores.numpy() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("k", "expected"), [(1, 0), (2, 2**0.5), (3, 2)])
+def test_knn_on_the_unit_circle_by_hand(k, expected):
+    east_north_west = torch.tensor([[5.0, 0], [0, 2], [-3, 0]])
+    detector = detectors.KNN(torch.nn.Linear(2, 2), k=k).fit(east_north_west)
+    assert detector.score(torch.tensor([[9.0, 0]])).item() == pytest.approx(expected)

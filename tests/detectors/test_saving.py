@@ -7,7 +7,8 @@ import safetensors.torch
 import torch
 
 from oodlib import detectors, models
-from oodlib.detectors import saving
+from oodlib.detectors.base import NOT_STORED
+from oodlib.models.saving import fingerprint
 
 
 def test_a_round_trip_keeps_everything(detector, letters, tmp_path):
@@ -20,6 +21,29 @@ def test_a_round_trip_keeps_everything(detector, letters, tmp_path):
         assert getattr(loaded, name) == getattr(detector, name)
     assert torch.equal(loaded.score(letters[:20]), detector.score(letters[:20]))
     assert [path.name for path in tmp_path.iterdir()] == ["detector"]
+
+
+def test_a_built_in_detector_declares_every_field_that_it_stores(detector):
+    assert vars(detector).keys() - NOT_STORED <= set(detector._stored_fields.values())
+
+
+def test_a_file_survives_the_renaming_of_an_attribute(tmp_path):
+    model = torch.nn.Identity()
+
+    class Shifted(detectors.Energy):
+        _stored_fields = detectors.Energy._stored_fields | {"b": "b"}
+
+    before = Shifted(model)
+    before.b = 7
+    before.save(tmp_path / "before")
+
+    class Shifted(detectors.Energy):
+        _stored_fields = detectors.Energy._stored_fields | {"b": "offset"}
+
+    after = detectors.load(tmp_path / "before", model, kind=Shifted)
+    assert after.offset == 7 and not hasattr(after, "b")
+    after.save(tmp_path / "after")
+    assert detectors.load(tmp_path / "after", model, kind=type(before)).b == 7
 
 
 def test_a_foreign_model_is_passed_again_and_checked(classifier, train, tmp_path):
@@ -78,7 +102,7 @@ def test_a_header_that_we_do_not_understand_is_refused(change, cause, path):
     with safetensors.safe_open(path, "pt") as file:
         text = json.dumps(json.loads(file.metadata()["oodlib"]) | change)
     tensors = safetensors.torch.load(path.read_bytes())
-    header = {"oodlib": text, "checksum": saving.fingerprint(tensors, text)}
+    header = {"oodlib": text, "checksum": fingerprint(tensors, text)}
     edited = path.with_name("edited")
     edited.write_bytes(safetensors.torch.save(tensors, header))
     with pytest.raises(ValueError, match=cause):

@@ -58,7 +58,7 @@ def test_wrap_normalises_each_channel():
 
 def test_other_files_are_refused(tmp_path):
     torch.save({}, tmp_path / "pickle")
-    header = {"oodlib": json.dumps({"format": "oodlib-model", "version": 2})}
+    header = {"oodlib": json.dumps({"format": "oodlib-model", "version": 3})}
     safetensors.torch.save_file({}, tmp_path / "newer", header)
     for name, cause in [("pickle", "not a readable"), ("newer", "upgrade"), ("none", "not exist")]:
         with pytest.raises(ValueError, match=cause):

@@ -59,6 +59,21 @@ def test_the_losses_by_hand():
         assert objective.loss(nn.Identity(), batch).item() == pytest.approx(loss)
 
 
+def test_two_steps_of_the_loop_by_hand():
+    """The loss is w, so each step lowers w by the rate times the velocity."""
+
+    class TheWeight(training.Objective):
+        def loss(self, model, batch):
+            return model.weight.sum()
+
+    model = nn.Linear(1, 1, bias=False)
+    nn.init.ones_(model.weight)
+    recipe = training.Recipe(epochs=2, optimizer="sgd", learning_rate=0.1, warmup=0)
+    samples = data.Samples(torch.zeros(2, 1), [0, 0])
+    trained = training.train(model, samples, objective=TheWeight(), recipe=recipe)
+    assert trained.weight.item() == pytest.approx(1 - 0.1 * 1 - 0.05 * (0.9 + 1))
+
+
 def test_shifting_is_a_crop_of_the_reflected_image():
     x = torch.rand(40, 3, 6, 7)
     padded = nn.functional.pad(x, [1] * 4, mode="reflect")

@@ -23,28 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
     from oodlib.plots import verdicts
     from oodlib.results.claims import judging
 
-    name = Path(arguments.profile).stem
-    folder = arguments.results / name if arguments.results else judging.folder_of(name)
-    if not any(folder.glob("*.json")):
-        profiles.load(arguments.profile)  # a misspelt name raises
-        if arguments.results:
-            raise ValueError(f"There are no records in {folder}.")
-        note(f"There are no records yet. Run: oodlib reproduce --profile {arguments.profile}")
-    else:
-        note(f"Reading the records in {folder}")
-
-    findings, rows = judging.verdicts(folder), []
-    for finding in findings:
-        row: dict = {"claim": finding.claim, "task": finding.task, "verdict": finding.verdict}
-        figures, statement = verdicts.figures(finding), judging.CLAIMS[finding.claim].statement
-        if arguments.json:
-            row |= {"statement": statement, "checks": figures, "seeds": finding.seeds}
-            row |= {"stand_ins": finding.stand_ins, "reason": finding.reason}
-        else:
-            for side in ("paper", "ours"):
-                texts = [line[side] for line in figures]
-                row[side] = ", ".join(texts if any(map(str.isdigit, "".join(texts))) else texts[:1])
-            row |= {"note": verdicts.seeds(finding), "statement": statement}
-        rows.append(row)
-    print_table(rows, as_json=arguments.json)
+    findings = judging.profile_verdicts(
+        arguments.profile, results=arguments.results, check_profile=profiles.load, say=note
+    )
+    as_row = verdicts.as_json if arguments.json else verdicts.as_line
+    print_table([as_row(finding) for finding in findings], as_json=arguments.json)
     note(verdicts.tally(findings) + verdicts.stand_ins(findings))

@@ -1,7 +1,8 @@
 """Figures and tables for the book: a DataFrame in, a Figure out.
 
 A chart draws one panel for each source and task in its table, so the same call shows a single
-run, or our records beside the paper's numbers. Several seeds are averaged.
+run, or our records beside the paper's numbers. Seeds are averaged where they
+differ in nothing else.
 """
 
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter

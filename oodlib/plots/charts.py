@@ -1,6 +1,9 @@
 """Charts of a results table."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,35 +12,52 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from oodlib.plots import panels
+from oodlib.plots import averaging, panels
 from oodlib.plots.labels import label_points
 from oodlib.plots.vocabulary import COLUMNS, INDIGO, colours, label, metric
 
-MARKERS = "os^DvPX*"
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES = ("--", ":", "-.")
+INTERVAL_COLOUR = "#E08214"
+MOST_LEVEL_TICKS = 12  # in a row of panels; any more are slanted
 
 
-def _names(metrics: str | Sequence[str]) -> list[str]:
-    return [metrics] if isinstance(metrics, str) else list(metrics)
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One panel of a chart, and the rows of one metric that it is to show."""
+
+    axes: Axes
+    metric: str
+    rows: pd.DataFrame
+
+
+def _title(part: averaging.Part) -> str:
+    return "\n".join(label(line) for line in part.title)
 
 
 def _layout(
-    table: pd.DataFrame, metrics: list[str], height: float = 2.9, split: str | None = None
-) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
-    """A panel for each source, task and metric that has rows."""
-    wanted = [
-        (title, name, part[part["metric"] == name])
-        for title, part in panels.parts(table, metrics, split)
-        for name in metrics
-        if (part["metric"] == name).any()
-    ]
-    if not wanted:
+    table: pd.DataFrame, metrics: list[str], *, height: float = 2.9, split: str | None = None
+) -> tuple[Figure, list[Panel]]:
+    """A figure with a titled panel for each source, task and metric that has rows."""
+    contents = []
+    for part in averaging.parts(table, metrics, split):
+        for name in metrics:
+            rows = part.rows[part.rows["metric"] == name]
+            if not rows.empty:
+                contents.append((_title(part), name, rows))
+    if not contents:
         return panels.nothing(), []
-    columns = 3 if len(metrics) == 3 or (len(wanted) == 3 and "source" not in table) else 2
-    height += 0.5 * (len(wanted) <= columns)
-    figure, grid = panels.grid(len(wanted), columns=columns, height=height)
-    for axes, (title, _, _) in zip(grid, wanted, strict=True):
+
+    is_one_run_in_three = len(contents) == 3 and "source" not in table
+    columns = 3 if len(metrics) == 3 or is_one_run_in_three else 2
+    if len(contents) <= columns:  # a single row of panels can afford to be taller
+        height += 0.5
+    figure, grid = panels.grid(len(contents), columns=columns, height=height)
+    layout = []
+    for axes, (title, name, rows) in zip(grid, contents, strict=True):
         axes.set_title(title)
-    return figure, [(axes, name, rows) for axes, (_, name, rows) in zip(grid, wanted, strict=True)]
+        layout.append(Panel(axes, name, rows))
+    return figure, layout
 
 
 @panels.styled
@@ -55,30 +75,41 @@ def scatter(
 
     A third metric may give their `size`, and with `joined` a line runs through them in order.
     """
-    names = [x, y] + ([size] if size else [])
-    found = [(title, panels.wide(part, by)) for title, part in panels.parts(table, names, split)]
-    found = [(title, p[names].dropna()) for title, p in found if set(names) <= set(p.columns)]
-    if not found:
+    table = averaging.prepared(table)
+    metrics = [x, y, size] if size else [x, y]
+    contents = []
+    for part in averaging.parts(table, metrics, split):
+        points = averaging.wide(part.rows, by)
+        if set(metrics) <= set(points.columns):
+            contents.append((_title(part), points[metrics].dropna()))
+    if not contents:
         return panels.nothing()
-    figure, grid = panels.grid(len(found), height=3.5)
-    palette, pending = colours(table[by].dropna()), []
-    for axes, (title, points) in zip(grid, found, strict=True):
-        areas = np.full(len(points), 70.0)
-        texts = [label(name) for name in points.index]
-        if size:
-            areas = 30 + 290 * points[size].to_numpy() / (points[size].max() or 1)
-            texts = [f"{t} ({value:.2f})" for t, value in zip(texts, points[size], strict=True)]
+
+    figure, grid = panels.grid(len(contents), height=3.5)
+    palette = colours(table[by].dropna())
+    for axes, (title, points) in zip(grid, contents, strict=True):
         shades = [INDIGO if joined else palette[name] for name in points.index]
         if joined:
             axes.plot(points[x], points[y], color=INDIGO)
+        areas = _areas(points, size)
         axes.scatter(points[x], points[y], areas, shades, alpha=0.8, edgecolors="white")
         axes.set(title=title, xlabel=metric(x).title, ylabel=metric(y).title)
         axes.margins(0.22)
-        pending.append((axes, points[[x, y]].to_numpy(), texts, areas))
-    figure.draw_without_rendering()
-    for arguments in pending:
-        label_points(*arguments)
+
+    figure.draw_without_rendering()  # the labels need every panel's final size
+    for axes, (_, points) in zip(grid, contents, strict=True):
+        texts = [label(name) for name in points.index]
+        if size:
+            texts = [f"{label(name)} ({value:.2f})" for name, value in points[size].items()]
+        label_points(axes, points[[x, y]].to_numpy(), texts, _areas(points, size))
     return figure
+
+
+def _areas(points: pd.DataFrame, size: str | None) -> np.ndarray:
+    """Each marker's area, in square points. It grows with the metric `size`, if there is one."""
+    if not size:
+        return np.full(len(points), 70.0)
+    return 30 + 290 * points[size].to_numpy() / (points[size].max() or 1)
 
 
 def bubbles(table: pd.DataFrame) -> Figure:
@@ -89,18 +120,21 @@ def bubbles(table: pd.DataFrame) -> Figure:
 @panels.styled
 def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outliers") -> Figure:
     """A bar for each value of `by`, with its interval; a panel for each metric."""
-    figure, layout = _layout(table, _names(metrics), 2.4)
-    for axes, name, rows in layout:
-        means = panels.average(rows, [by])
-        places, palette = np.arange(len(means)), colours(table[by].dropna())
-        axes.barh(places, means["value"], color=[palette[value] for value in means[by]])
-        axes.hlines(places, means["low"], means["high"], color="#E08214", linewidth=2)
-        for place, value, end in zip(
-            places, means["value"], means[["value", "high"]].max(axis=1), strict=True
-        ):
-            axes.text(end, float(place), f" {value:.{metric(name).digits}f}", size=8, va="center")
-        axes.set_yticks(places, [label(value) for value in means[by]])
-        axes.set(xlabel=metric(name).title, xlim=(0, 100 if metric(name).percent else None))
+    table = averaging.prepared(table)
+    figure, layout = _layout(table, averaging.as_list(metrics), height=2.4)
+    for panel in layout:
+        axes = panel.axes
+        shown = metric(panel.metric)
+        means = averaging.average(panel.rows, [by])
+        palette = colours(table[by].dropna())
+        places = np.arange(len(means))
+        axes.barh(places, means["value"], color=[palette[name] for name in means[by]])
+        axes.hlines(places, means["low"], means["high"], color=INTERVAL_COLOUR, linewidth=2)
+        ends = means[["value", "high"]].max(axis=1)
+        for place, value, end in zip(places, means["value"], ends, strict=True):
+            axes.text(end, float(place), f" {value:.{shown.digits}f}", size=8, va="center")
+        axes.set_yticks(places, [label(name) for name in means[by]])
+        axes.set(xlabel=shown.title, xlim=(0, 100 if shown.percent else None))
         axes.invert_yaxis()
     return figure
 
@@ -109,23 +143,57 @@ def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outlie
 def lines(
     table: pd.DataFrame, metrics: str | Sequence[str], *, x: str, by: str, log: bool = False
 ) -> Figure:
-    """A line for each value of `by` against the column `x`, with its interval as a band."""
-    figure, layout = _layout(table, _names(metrics))
-    for axes, name, rows in layout:
-        means, palette = panels.average(rows, [by, x]), colours(table[by].dropna())
-        for value, line in means.sort_values(x, kind="stable").groupby(by, sort=False):
-            colour, marker = palette[str(value)], MARKERS[list(palette).index(str(value)) % 8]
-            axes.plot(line[x], line["value"], marker=marker, ms=4, color=colour, label=label(value))
-            axes.fill_between(line[x], line["low"], line["high"], color=colour, alpha=0.15, lw=0)
-        axes.set(xlabel=COLUMNS.get(x, x), ylabel=metric(name).title)
+    """A line for each value of `by` against the column `x`, with its interval as a band.
+
+    Where a `series` stands for different outlier sets on different seeds, each set has its own
+    broken line, labelled with the set and its seeds.
+    """
+    metrics = averaging.as_list(metrics)
+    named = averaging.prepared(table)
+    figure, layout = _layout(named, metrics)
+    for panel in layout:
+        axes = panel.axes
+        means = averaging.average(panel.rows, [by, x])
+        styles = _line_styles(named[by], table[by] if by == "series" else named[by])
+        for name, line in means.sort_values(x, kind="stable").groupby(by, sort=False):
+            style = styles[name]
+            axes.plot(line[x], line["value"], ms=4, **style)
+            axes.fill_between(
+                line[x], line["low"], line["high"], color=style["color"], alpha=0.15, lw=0
+            )
+        axes.set(xlabel=COLUMNS.get(x, x), ylabel=metric(panel.metric).title)
         if log:
-            ticks = np.sort(means[x].unique())
-            axes.set_xscale("symlog", linthresh=ticks[ticks > 0].min(initial=1), linscale=0.4)
-            axes.set_xticks(ticks, [label(float(tick)) for tick in ticks])
-            axes.tick_params("x", labelrotation=60 * (len(_names(metrics)) * len(ticks) > 12))
-            axes.xaxis.set_minor_locator(NullLocator())
+            _logarithmic_x(axes, np.sort(means[x].unique()), panels_in_row=len(metrics))
     panels.legend(figure)
     return figure
+
+
+def _line_styles(names: pd.Series, originals: pd.Series) -> dict[Any, dict[str, Any]]:
+    """How to draw each line. Those that were parted from one series keep that series' colour."""
+    palette = colours(originals.dropna())
+    original_of = dict(zip(names.dropna(), originals.dropna(), strict=True))
+    parted: Counter[str] = Counter()
+    styles = {}
+    for name, original in original_of.items():
+        place = list(palette).index(original) + parted[original]
+        marker = MARKERS[place % len(MARKERS)]
+        style = {"color": palette[original], "marker": marker, "label": label(name)}
+        if name != original:
+            style["linestyle"] = DASHES[parted[original] % len(DASHES)]
+            style["label"] = label(name).replace(": ", ":\n", 1)
+            style["markerfacecolor"] = "white"
+            parted[original] += 1
+        styles[name] = style
+    return styles
+
+
+def _logarithmic_x(axes: Axes, ticks: np.ndarray, *, panels_in_row: int) -> None:
+    """A logarithmic axis that also has room for 0, with these ticks and no others."""
+    axes.set_xscale("symlog", linthresh=ticks[ticks > 0].min(initial=1), linscale=0.4)
+    axes.set_xticks(ticks, [label(float(tick)) for tick in ticks])
+    if panels_in_row * len(ticks) > MOST_LEVEL_TICKS:
+        axes.tick_params("x", labelrotation=60)
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 @panels.styled
@@ -138,36 +206,21 @@ def matrix(
     split: str | None = None,
 ) -> Figure:
     """A heat map of one metric, in percent; with `split`, one for each value of that column."""
-    lengths = [part[rows].nunique() for _, part in panels.parts(table, [name], split)]
-    figure, layout = _layout(table, [name], 1.6 + 0.24 * max(lengths, default=0), split)
-    previous: list[str] = []
-    for axes, _, part in layout:
-        values = panels.wide(part, rows, columns)
-        values = values[
-            [c for c in values.index if c in values] + [c for c in values if c not in values.index]
-        ]
-        signed = name.endswith("change")
-        seaborn.heatmap(
-            values.rename(index=label, columns=label).round() + 0.0,  # + 0.0 turns -0 into 0
-            ax=axes,
-            annot=True,
-            fmt="+.0f" if signed else ".0f",
-            annot_kws={"size": 9},
-            cmap="vlag" if signed else "Blues",
-            vmin=-60 if signed else 0,
-            vmax=60 if signed else 100,
-            cbar=False,
-            linewidths=1,
-            xticklabels=True,
-            yticklabels=True,
-        )
+    table = averaging.prepared(table)
+    parts = averaging.parts(table, [name], split)
+    grids = [averaging.wide(part.rows, rows, columns) for part in parts]
+    most_rows = max((len(values) for values in grids), default=0)
+    figure, layout = _layout(table, [name], height=1.6 + 0.24 * most_rows, split=split)
+    previous_rows: list[str] = []
+    for panel, values in zip(layout, grids, strict=True):
+        axes = panel.axes
+        _heat_map(axes, values, signed=name.endswith("change"))
         axes.set(xlabel=COLUMNS.get(columns, columns), ylabel=COLUMNS.get(rows, rows))
-        axes.tick_params(length=0, labelsize=9, labelrotation=0)
         place = axes.get_subplotspec()
         if place and not place.is_first_col():
             axes.set_ylabel("")
-            axes.tick_params(labelleft=list(values.index) != previous)
-        previous = list(values.index)
+            axes.tick_params(labelleft=list(values.index) != previous_rows)
+        previous_rows = list(values.index)
         for text in axes.get_xticklabels():
             text.set(rotation=40, ha="right", rotation_mode="anchor")
     if layout:
@@ -175,19 +228,45 @@ def matrix(
     return figure
 
 
+def _heat_map(axes: Axes, values: pd.DataFrame, *, signed: bool) -> None:
+    """Draw whole percentages. A set that is both a row and a column lies on the diagonal."""
+    diagonal = [name for name in values.index if name in values.columns]
+    others = [name for name in values.columns if name not in values.index]
+    values = values[diagonal + others].rename(index=label, columns=label)
+    seaborn.heatmap(
+        values.round() + 0.0,  # + 0.0 turns -0 into 0
+        ax=axes,
+        annot=True,
+        fmt="+.0f" if signed else ".0f",
+        annot_kws={"size": 9},
+        cmap="vlag" if signed else "Blues",
+        vmin=-60 if signed else 0,
+        vmax=60 if signed else 100,
+        cbar=False,
+        linewidths=1,
+        xticklabels=True,
+        yticklabels=True,
+    )
+    axes.tick_params(length=0, labelsize=9, labelrotation=0)
+
+
 @panels.styled
 def embedding(table: pd.DataFrame) -> Figure:
     """The t-SNE of the "mixing" experiment: a panel for each training, from the first seed."""
-    figure, layout = _layout(table, ["tsne_x"], 3.4, "training")
-    for axes, _, rows in layout:
-        rows = rows[rows["seed"] == rows["seed"].min()]
-        keys = [column for column in rows if column not in ("metric", "value")]
-        points = rows.merge(table[table["metric"] == "tsne_y"], on=keys)
-        for index, (name, colour) in enumerate(colours(rows["ood_set"]).items()):
-            own, marker = points[points["ood_set"] == name], MARKERS[index % len(MARKERS)]
-            axes.scatter(
-                own["value_x"], own["value_y"], 9, colour, marker=marker, label=label(name)
+    table = averaging.prepared(table)
+    split = "training" if "training" in table else None
+    figure, layout = _layout(table, ["tsne_x"], height=3.4, split=split)
+    for panel in layout:
+        xs = panel.rows[panel.rows["seed"] == panel.rows["seed"].min()]
+        ys = table[table["metric"] == "tsne_y"]
+        keys = [column for column in xs if column not in ("metric", "value")]
+        points = xs.merge(ys, on=keys, suffixes=("_x", "_y"))
+        for index, (name, colour) in enumerate(colours(xs["ood_set"]).items()):
+            own = points[points["ood_set"] == name]
+            marker = MARKERS[index % len(MARKERS)]
+            panel.axes.scatter(
+                own["value_x"], own["value_y"], s=9, c=colour, marker=marker, label=label(name)
             )
-        axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
+        panel.axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
     panels.legend(figure, columns=4)
     return figure

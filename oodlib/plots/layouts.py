@@ -2,35 +2,46 @@
 
 import pandas as pd
 
-from oodlib.plots import panels
+from oodlib.plots import averaging
 from oodlib.plots.vocabulary import COLUMNS, metric, title
 from oodlib.results.paper_results import RESULTS, Result, View
 
 
 def legend(result: Result) -> str:
-    """What a cell holds."""
-    names = [metric(name).title for name in result.metrics.split()]
-    return "" if result.columns == "metric" else " / ".join(names)
+    """What a cell holds, unless the headings of the columns say so."""
+    if result.columns == "metric":
+        return ""
+    return " / ".join(metric(name).title for name in result.metrics)
+
+
+def _cell(result: Result, means: pd.DataFrame) -> str:
+    """The values of the result's metrics among these means, joined by slashes."""
+    values = dict(zip(means["metric"], means["value"], strict=True))
+    texts = [f"{values[name]:.{metric(name).digits}f}" for name in result.metrics if name in values]
+    return " / ".join(texts) or "-"
 
 
 def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
-    """The means over seeds of one task's rows. Several metrics in a cell are joined by a slash."""
-    names, keys = result.metrics.split(), result.rows.split()
-    table = table[table["metric"].isin(names)]
-    table = table.query(result.where) if result.where else table
-    means = panels.average(table, [key for key in (*keys, result.columns) if key != "metric"])
-    pairs = zip(means["metric"], means["value"], strict=True)
-    means = means.assign(text=[f"{value:.{metric(name).digits}f}" for name, value in pairs])
-    across = names if result.columns == "metric" else means[result.columns].unique()
-    found = []
-    for key, rows in means.groupby(keys, sort=False):
-        line = {COLUMNS.get(k, k): title(value) for k, value in zip(keys, key, strict=True)}
-        for heading in across:
-            texts = rows[rows[result.columns] == heading].set_index("metric")["text"]
-            cell = " / ".join(texts[name] for name in names if name in texts) or "-"
-            line[metric(heading).title if result.columns == "metric" else title(heading)] = cell
-        found.append(line)
-    return found
+    """The means over seeds of one task's rows: for each line, its cells by their headings."""
+    if table.empty:
+        return []
+    table = averaging.prepared(table)
+    table = table[table["metric"].isin(result.metrics)]
+    for column, value in result.where.items():
+        table = table[table[column] == value]
+    means = averaging.average(table, [*result.rows, result.columns])
+    if result.columns == "metric":
+        headings = {name: metric(name).title for name in result.metrics}
+    else:
+        headings = {value: title(value) for value in means[result.columns].unique()}
+
+    lines = []
+    for _, rows in means.groupby(list(result.rows), sort=False):
+        line = {COLUMNS.get(key, key): title(rows[key].iloc[0]) for key in result.rows}
+        for value, text in headings.items():
+            line[text] = _cell(result, rows[rows[result.columns] == value])
+        lines.append(line)
+    return lines
 
 
 def heading(view: View) -> str:

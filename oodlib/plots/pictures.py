@@ -15,7 +15,8 @@ from oodlib.data.samples import Samples, labels_of, to_float
 from oodlib.plots import panels
 from oodlib.plots.vocabulary import INK, label
 
-REACH = 3.5
+REACH = 3.5  # how far from the origin the plane is drawn
+RESOLUTION = 240  # points along each side of the plane
 MOONS = ("#0072B2", "#E69F00")
 REGIONS = ListedColormap(["#CFE4F2", "#FBE9C2", "#DDDDDD"])
 
@@ -47,8 +48,9 @@ def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str]
     count = min(count, max(map(len, rows.values())))
     height, width = next(iter(rows.values())).shape[2:]
     side = min(1.0, 6 / count)
-    size = (1.6 + side * count, len(rows) * (side * height / width + 0.06) + 0.25 * bool(under))
-    figure = Figure(figsize=size, layout="constrained")
+    rows_height = len(rows) * (side * height / width + 0.06)
+    words_height = 0.25 if under else 0
+    figure = Figure(figsize=(1.6 + side * count, rows_height + words_height), layout="constrained")
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(to_float(images[:count]).detach().cpu()):
@@ -69,8 +71,8 @@ def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(images.values()):
             _draw(axes, to_float(image), (place, place + 0.8, 0, 0.8))
-        names = [label(name) if name else "" for name in images]
-        axes.set_xticks([place + 0.4 for place in range(len(images))], names, size=8.5)
+        captions = [label(caption) if caption else "" for caption in images]
+        axes.set_xticks([place + 0.4 for place in range(len(images))], captions, size=8.5)
         axes.set(xlim=(0, max(map(len, rows.values()))), yticks=[], frame_on=False)
         axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
         axes.tick_params(length=0)
@@ -88,6 +90,17 @@ def _plane(axes: Axes, title: str, outliers: Samples | None) -> None:
     axes.label_outer()
 
 
+def _mark_probes(axes: Axes, network: nn.Module, probes: Tensor, reach: float) -> None:
+    """A star at each probe, with the network's confidence there."""
+    _dots(axes, probes, s=130, c="#CC3311", marker="*", edgecolors="white", label="Probes")
+    confidences = models.logits(network, probes).softmax(1).amax(1)
+    backing = {"fc": "white", "ec": "none", "pad": 0.8, "alpha": 0.85}
+    for (x, y), confidence in zip(probes.tolist(), confidences, strict=True):
+        text_x = min(x, 0.77 * reach)  # inside the panel
+        text_y = y + reach * (0.1 if y > 0 else -0.17)  # on the side away from the moons
+        axes.text(text_x, text_y, f"{confidence:.0%}", size=8, ha="center", bbox=backing)
+
+
 @panels.styled
 def regions(
     networks: Mapping[str, nn.Module],
@@ -103,21 +116,17 @@ def regions(
     is marked with the network's confidence there.
     """
     figure, grid = panels.grid(len(networks), columns=3, height=3.3 if len(networks) > 1 else 4.2)
-    axis = torch.linspace(-reach, reach, 240)
+    axis = torch.linspace(-reach, reach, RESOLUTION)
+    plane = torch.cartesian_prod(axis, axis)
+    extent = (-reach, reach, -reach, reach)
     for axes, (name, network) in zip(grid, networks.items(), strict=True):
-        classes = models.logits(network, torch.cartesian_prod(axis, axis)).argmax(1).view(240, 240)
-        extent = (-reach, reach, -reach, reach)
+        classes = models.logits(network, plane).argmax(1).view(RESOLUTION, RESOLUTION)
         axes.imshow(classes.T.numpy(), REGIONS, vmin=0, vmax=2, origin="lower", extent=extent)
         for index, colour in enumerate(MOONS):
             points = samples.inputs[labels_of(samples) == index]
             _dots(axes, points, s=4, c=colour, label=samples.classes[index].capitalize())
         if probes is not None:
-            _dots(axes, probes, s=130, c="#CC3311", marker="*", edgecolors="white", label="Probes")
-            confidences = models.logits(network, probes).softmax(1).amax(1)
-            for (x, y), confidence in zip(probes.tolist(), confidences, strict=True):
-                backing = {"fc": "white", "ec": "none", "pad": 0.8, "alpha": 0.85}
-                place = (min(x, 0.77 * reach), y + reach * (0.1 if y > 0 else -0.17))
-                axes.text(*place, f"{confidence:.0%}", size=8, ha="center", bbox=backing)
+            _mark_probes(axes, network, probes, reach)
         _plane(axes, label(name), (outliers or {}).get(name))
     panels.legend(figure, columns=4)
     return figure
@@ -130,15 +139,15 @@ def neighbours(
     """For each outlier set in the plane: a line from every outlier to its nearest ID samples."""
     figure, grid = panels.grid(len(outliers), height=3.9)
     for axes, (name, points) in zip(grid, outliers.items(), strict=True):
-        result = measured[name]
-        ends = samples.inputs[result.neighbours]
+        coverage = measured[name]
+        ends = samples.inputs[coverage.neighbours]
         starts = points.inputs[:, None].expand_as(ends)
         x, y = torch.stack([starts, ends]).flatten(1, 2).unbind(2)
         axes.plot(x.numpy(), y.numpy(), color="0.6", lw=0.3, alpha=0.4, zorder=0)
-        covered = samples.inputs[result.neighbours.unique()]
+        covered = samples.inputs[coverage.neighbours.unique()]
         _dots(axes, samples.inputs, s=6, c="#9ECAE1", label="ID samples")
         _dots(axes, covered, s=14, c="#CC3311", label="Covered ID samples")
-        numbers = f"SE {result.se:.2f}, CR {result.cr:.1%}, CD {result.cd:.2f}"
+        numbers = f"SE {coverage.se:.2f}, CR {coverage.cr:.1%}, CD {coverage.cd:.2f}"
         _plane(axes, f"{label(name)}\n{numbers}", points)
         axes.set(xlim=(-2.5, 3.7), ylim=(-2.3, 2.1))
     panels.legend(figure)

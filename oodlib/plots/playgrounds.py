@@ -13,14 +13,17 @@ from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import title
 
 
+def _web_file(name: str) -> str:
+    return (Path(__file__).with_name("web") / name).read_text(encoding="utf-8")
+
+
 def _playground(name: str, data: dict) -> Html:
     """The markup that calls the function `name`, from the file of that name, on `data`."""
     text = json.dumps(data, allow_nan=False).replace("<", "\\u003c")  # a name cannot end the script
     box = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-    style, shared, own = (
-        (Path(__file__).with_name("web") / file).read_text(encoding="utf-8")
-        for file in ("playground.css", "elements.js", f"{name}.js")
-    )
+    style = _web_file("playground.css")
+    shared = _web_file("elements.js")
+    own = _web_file(f"{name}.js")
     start = f'document.querySelectorAll("#{box}").forEach((box) => {name}(box, {text}));'
     return Html(
         f'<style>{style}</style><div class="playground {name}" id="{box}">'
@@ -66,7 +69,7 @@ def threshold_playground(scores: Mapping[str, Mapping[str, Tensor]]) -> Html:
     for name, sets in scores.items():
         if "ID" not in sets or len(sets) < 2:
             raise ValueError(f'{name} needs scores under "ID", and under at least one other name.')
-        others = [[title(kind), found.tolist()] for kind, found in sets.items() if kind != "ID"]
+        others = [[title(kind), values.tolist()] for kind, values in sets.items() if kind != "ID"]
         start = metrics.threshold(sets["ID"])
         detectors.append(
             {"name": title(name), "id": sets["ID"].tolist(), "ood": others, "start": start}

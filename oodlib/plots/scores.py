@@ -15,6 +15,18 @@ from oodlib.plots.vocabulary import INK, colours, label
 Scores = Mapping[str, Mapping[str, Tensor]]
 
 
+def _range_shown(sets: Mapping[str, Tensor], threshold: float | None) -> tuple[float, float]:
+    """The range of a panel: all but the outlying scores, and the threshold."""
+    low, high = np.quantile(torch.cat(list(sets.values())).numpy(), [0.005, 0.98])
+    id_scores = next(iter(sets.values()))
+    id_low, id_high = np.quantile(id_scores.numpy(), [0.01, 0.99])
+    if id_high > id_low:  # a distant set must not squeeze the ID scores into one bin
+        high = min(high, id_high + 2 * (id_high - id_low))
+    if threshold is None:
+        return low, high
+    return min(low, threshold), max(high, threshold)
+
+
 @panels.styled
 def histograms(
     scores: Scores,
@@ -23,17 +35,13 @@ def histograms(
     xlabel: str = "Score (larger is more OOD)",
 ) -> Figure:
     """A panel of histograms for each entry. Outlying scores are gathered in the end bins."""
-    figure, grid = panels.grid(len(scores), height=2.3 + 0.9 * (len(scores) <= 2))
+    figure, grid = panels.grid(len(scores), height=3.2 if len(scores) <= 2 else 2.3)
     for axes, (name, sets) in zip(grid, scores.items(), strict=True):
-        cut = (thresholds or {}).get(name)
-        low, high = np.quantile(torch.cat(list(sets.values())).numpy(), [0.005, 0.98])
-        first, last = np.quantile(next(iter(sets.values())).numpy(), [0.01, 0.99])
-        if last > first:  # a distant set must not squeeze the ID scores into one bin
-            high = min(high, last + 2 * (last - first))
-        low, high = (low, high) if cut is None else (min(low, cut), max(high, cut))
-        for (set_name, values), colour in zip(sets.items(), colours(sets).values(), strict=True):
+        threshold = (thresholds or {}).get(name)
+        low, high = _range_shown(sets, threshold)
+        for set_name, colour in colours(sets).items():
             seaborn.histplot(
-                x=values.numpy().clip(low, high),
+                x=sets[set_name].numpy().clip(low, high),
                 ax=axes,
                 bins=40,
                 binrange=(low, high) if low < high else None,
@@ -43,8 +51,8 @@ def histograms(
                 alpha=0.2,
                 label=label(set_name),
             )
-        if cut is not None:
-            axes.axvline(cut, color=INK, linestyle="--", linewidth=1, label="Threshold τ")
+        if threshold is not None:
+            axes.axvline(threshold, color=INK, linestyle="--", linewidth=1, label="Threshold τ")
         axes.set(title=label(name), xlabel=xlabel, ylabel="Inputs (%)")
         axes.locator_params(axis="x", nbins=5)
     panels.legend(figure, columns=4)
@@ -56,15 +64,17 @@ def roc(scores: Scores) -> Figure:
     """A panel for each OOD set, with each entry's ROC curve. ID is the positive class."""
     from sklearn.metrics import roc_curve
 
-    names = [name for name in next(iter(scores.values())) if name != "ID"]
-    figure, grid = panels.grid(len(names), height=3.2 + 0.8 * (len(names) <= 2))
-    for axes, ood_set in zip(grid, names, strict=True):
-        for (name, sets), colour in zip(scores.items(), colours(scores).values(), strict=True):
-            inside, outside = sets["ID"], sets[ood_set]
-            is_id = np.arange(len(inside) + len(outside)) < len(inside)
-            fpr, tpr, _ = roc_curve(is_id, -torch.cat([inside, outside]).numpy())
+    ood_sets = [name for name in next(iter(scores.values())) if name != "ID"]
+    figure, grid = panels.grid(len(ood_sets), height=4.0 if len(ood_sets) <= 2 else 3.2)
+    for axes, ood_set in zip(grid, ood_sets, strict=True):
+        for name, colour in colours(scores).items():
+            id_scores = scores[name]["ID"]
+            ood_scores = scores[name][ood_set]
+            is_id = np.arange(len(id_scores) + len(ood_scores)) < len(id_scores)
+            fpr, tpr, _ = roc_curve(is_id, -torch.cat([id_scores, ood_scores]).numpy())
             axes.plot(100 * fpr, 100 * tpr, color=colour, label=label(name))
-            axes.plot(100 * metrics.fpr_at_tpr(inside, outside), 95, "o", color=colour, ms=4)
+            fpr_at_95 = metrics.fpr_at_tpr(id_scores, ood_scores)
+            axes.plot(100 * fpr_at_95, 95, "o", color=colour, ms=4)
         axes.axhline(95, color=INK, linestyle=":", linewidth=0.8)
         axes.set(
             title=label(ood_set), xlabel="OOD accepted, FPR (%)", ylabel="ID accepted, TPR (%)"

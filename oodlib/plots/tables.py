@@ -6,8 +6,10 @@ from html import escape
 
 import pandas as pd
 
-from oodlib.plots import panels
+from oodlib.plots import averaging
 from oodlib.plots.vocabulary import COLUMNS, metric, title
+
+BLANK = "–"
 
 
 class Html(str):
@@ -21,30 +23,74 @@ class Html(str):
 
 
 def _cell(name: str, value: float, low: float, high: float) -> str:
-    digits = metric(name).digits
+    """A value of the metric `name`, over its interval."""
     if math.isnan(value):
-        return "–"
+        return BLANK
+    digits = metric(name).digits
+    text = f"{value:.{digits}f}"
     # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
-    wide = round(low, digits) < round(high, digits)
-    between = " to " if low < 0 else "–"
-    interval = f"<br><small>{low:.{digits}f}{between}{high:.{digits}f}</small>" if wide else ""
-    return f"{value:.{digits}f}{interval}".replace("-", "−")
+    if round(low, digits) < round(high, digits):
+        between = " to " if low < 0 else "–"
+        text += f"<br><small>{low:.{digits}f}{between}{high:.{digits}f}</small>"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
-def _body(part: pd.DataFrame, by: str, across: str, headings: list[str]) -> list[str]:
-    means = panels.average(part[part["metric"] != "missing"], list({by, across} - {"metric"}))
+def _body(rows: pd.DataFrame, by: str, across: str, headings: list[str]) -> list[str]:
+    """A line for each value of `by`, and then one for each set that is missing."""
+    is_missing = rows["metric"] == "missing"
+    means = averaging.average(rows[~is_missing], [by, across])
     cells = {
         (row[by], row[across]): _cell(row["metric"], row["value"], row["low"], row["high"])
         for row in means.to_dict("records")
     }
     lines = []
-    for value in means[by].unique():
-        found = "".join(f"<td>{cells.get((value, heading), '–')}</td>" for heading in headings)
-        lines.append(f"<tr><th>{escape(title(value))}</th>{found}</tr>")
-    for value in set(part[by][part["metric"] == "missing"].dropna()) - {""}:
-        blank = f'<td colspan="{len(headings)}"><em>not available</em></td>'
-        lines.append(f"<tr><th>{escape(title(value))}</th>{blank}</tr>")
+    for name in means[by].unique():
+        line = "".join(f"<td>{cells.get((name, heading), BLANK)}</td>" for heading in headings)
+        lines.append(f"<tr><th>{escape(title(name))}</th>{line}</tr>")
+    for name in rows.loc[is_missing, by].dropna().unique():
+        if name != "":
+            line = f'<td colspan="{len(headings)}"><em>not available</em></td>'
+            lines.append(f"<tr><th>{escape(title(name))}</th>{line}</tr>")
     return lines
+
+
+def _heading_line(by: str, headings: list[str]) -> str:
+    cells = "".join(f"<th>{escape(text)}</th>" for text in [COLUMNS.get(by, by), *headings])
+    return f'<tr class="heading">{cells}</tr>'
+
+
+def _section_line(section: averaging.Part, value_columns: int) -> str:
+    text = escape(" · ".join(section.title))
+    return f'<tr class="source"><th colspan="{value_columns + 1}">{text}</th></tr>'
+
+
+def _with_a_column_for_each_metric(
+    sections: list[averaging.Part], metrics: list[str], by: str, *, titled: bool
+) -> str:
+    lines = [_heading_line(by, [metric(name).title for name in metrics])]
+    for section in sections:
+        if titled:
+            lines.append(_section_line(section, len(metrics)))
+        lines += _body(section.rows, by, "metric", metrics)
+    return "".join(lines)
+
+
+def _with_a_column_for_each_value(
+    sections: list[averaging.Part], across: str, by: str, *, titled: bool
+) -> str:
+    """A section whose values of `across` are not those of the one before gets new headings."""
+    lines = []
+    previous_values = None
+    for section in sections:
+        measured = section.rows.dropna(subset="value")
+        values = list(measured[across].unique())
+        if titled:
+            lines.append(_section_line(section, len(values)))
+        if values != previous_values:
+            lines.append(_heading_line(by, [title(value) for value in values]))
+        lines += _body(section.rows, by, across, values)
+        previous_values = values
+    return "".join(lines)
 
 
 def table(
@@ -60,28 +106,15 @@ def table(
     With one metric, `across` may name a column whose values head the columns instead.
     `split` names a column whose values each get a section of their own.
     """
-    names = [metrics] if isinstance(metrics, str) else list(metrics)
-    found = panels.parts(results, [*names, "missing"], split)
-    found = [(name, part) for name, part in found if (part["metric"] != "missing").any()]
-    if not found:
+    metrics = averaging.as_list(metrics)
+    parts = averaging.parts(averaging.prepared(results), [*metrics, "missing"], split)
+    sections = [part for part in parts if (part.rows["metric"] != "missing").any()]
+    if not sections:
         return Html("<p>There are no results for this table.</p>")
-    lines: list[str] = []
-    previous = None
-    for name, part in found:
-        headings = (
-            names if across == "metric" else list(part[across][part["value"].notna()].unique())
-        )
-        if "source" in results or len(found) > 1:
-            caption = escape(name.replace(r"\$", "$").replace("\n", " · "))
-            lines.append(
-                f'<tr class="source"><th colspan="{len(headings) + 1}">{caption}</th></tr>'
-            )
-        if headings != previous:
-            texts = [metric(h).title if across == "metric" else title(h) for h in headings]
-            cells = "".join(f"<th>{escape(text)}</th>" for text in [COLUMNS.get(by, by), *texts])
-            first = across == "metric" and previous is None
-            lines.insert(0 if first else len(lines), f'<tr class="heading">{cells}</tr>')
-        lines += _body(part, by, across, headings)
-        previous = headings
-    caption = "" if across == "metric" else f"<caption>{escape(metric(names[0]).title)}</caption>"
-    return Html(f"<table>{caption}{''.join(lines)}</table>")
+
+    titled = "source" in results or len(sections) > 1
+    if across == "metric":
+        lines = _with_a_column_for_each_metric(sections, metrics, by, titled=titled)
+        return Html(f"<table>{lines}</table>")
+    lines = _with_a_column_for_each_value(sections, across, by, titled=titled)
+    return Html(f"<table><caption>{escape(metric(metrics[0]).title)}</caption>{lines}</table>")

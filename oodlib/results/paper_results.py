@@ -1,16 +1,17 @@
 """The papers' own tables and figures: which experiment gives each, and how it is laid out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from oodlib.data import catalogue
 
-CIFAR, TINY = "cifar10", "tiny-imagenet"
+CIFAR = "cifar10"
+TINY = "tiny-imagenet"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """A table or a figure of one of the papers, as a view of an experiment's table.
 
@@ -21,26 +22,31 @@ class Result:
         metrics: What its cells hold.
         rows: The columns of the experiment's table that name its rows.
         columns: The one that names its columns. With "metric", a cell holds one number.
-        task: Song's tables are each of one task.
-        where: A condition on the rows, for ``DataFrame.query``.
+        task: The one task that it is about, if it is one of Song et al.'s.
+        where: It shows only the rows that have these values in these columns.
     """
 
     title: str
     chapter: str
     experiment: str
-    metrics: str
-    rows: str
+    metrics: tuple[str, ...]
+    rows: tuple[str, ...]
     columns: str = "metric"
     task: str = ""
-    where: str = ""
+    where: Mapping[str, str] = field(default_factory=dict)
 
     def needs(self, experiment: str, task: str, tasks: Sequence[str]) -> bool:
         """Whether it needs that experiment on `task`, one of the `tasks` of a profile's study."""
-        if experiment != self.experiment or not self.task:
-            return experiment == self.experiment
-        named = [t for t in tasks if t in (self.task, *catalogue.entry(self.task).stand_ins)]
+        if experiment != self.experiment:
+            return False
+        if not self.task:
+            return True
+        names = (self.task, *catalogue.entry(self.task).stand_ins)
+        if any(name in tasks for name in names):
+            return task in names
         # In a profile without the paper's tasks, its first and second take their places.
-        return task in (named or tasks[self.task == TINY :][:1])
+        place = (CIFAR, TINY).index(self.task)
+        return place < len(tasks) and task == tasks[place]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,52 +59,153 @@ class View:
     remark: str = ""
 
 
-def _song(title: str, chapter: str, name: str, metrics: str, task: str, where: str = "") -> Result:
-    six = " and ".join(filter(None, ["family == 'six'", where]))
-    return Result(title, chapter, name, metrics, "detector", "ood_set", task, six)
-
-
-_METRICS, _SIX, _ROBUST = "protection_metrics", "six_detectors", "robustness_tradeoff"
-_ATTACKED, _HARDENED = "attacked_fpr ow_tsr", "training == 'robust'"
-# fmt: off
 RESULTS = {
     "abbasi-figure1": Result(
-        "Three MLPs on the two moons", "two_moons", "moons",
-        "probes_rejected probe_confidence", "outliers"),
+        title="Three MLPs on the two moons",
+        chapter="two_moons",
+        experiment="moons",
+        metrics=("probes_rejected", "probe_confidence"),
+        rows=("outliers",),
+    ),
     "abbasi-figure2": Result(
-        "SE, CR and CD of each candidate", _METRICS, "protection", "se cr cd", "outliers"),
+        title="SE, CR and CD of each candidate",
+        chapter="protection_metrics",
+        experiment="protection",
+        metrics=("se", "cr", "cd"),
+        rows=("outliers",),
+    ),
     "abbasi-figure3": Result(
-        "CR and CD against k", _METRICS, "sensitivity", "cr cd", "outliers", "k"),
+        title="CR and CD against k",
+        chapter="protection_metrics",
+        experiment="sensitivity",
+        metrics=("cr", "cd"),
+        rows=("outliers",),
+        columns="k",
+    ),
     "abbasi-figure4": Result(
-        "Each A-CNN's rejection of each set", "rejection", "rejection",
-        "ood_rejection", "outliers", "ood_set"),
+        title="Each A-CNN's rejection of each set",
+        chapter="rejection",
+        experiment="rejection",
+        metrics=("ood_rejection",),
+        rows=("outliers",),
+        columns="ood_set",
+    ),
     "abbasi-figure5": Result(
-        "Error and CD under black-box FGS", "fgs_adversaries", "fgs",
-        "error cd", "alpha", "series"),
+        title="Error and CD under black-box FGS",
+        chapter="fgs_adversaries",
+        experiment="fgs",
+        metrics=("error", "cd"),
+        rows=("alpha",),
+        columns="series",
+    ),
     "abbasi-table1": Result(
-        "The vanilla network and the A-CNNs", "rejection", "rejection",
-        "accuracy rejection error mean_ood_rejection", "outliers"),
+        title="The vanilla network and the A-CNNs",
+        chapter="rejection",
+        experiment="rejection",
+        metrics=("accuracy", "rejection", "error", "mean_ood_rejection"),
+        rows=("outliers",),
+    ),
     "abbasi-table2": Result(
-        "Calibrated networks", "calibrated_networks", "calibration",
-        "unseen_auroc unseen_fpr", "outliers"),
-    "song-table1": _song("Six detectors on six OOD sets", _SIX, "detection", "fpr", CIFAR),
-    "song-table2": _song("The same with DenseNet", _SIX, "architecture", "fpr", CIFAR),
-    "song-table3": _song("The end-to-end attack", "end_to_end_attack", "attack", _ATTACKED, CIFAR),
-    "song-table4": _song(
-        "The attack after adversarial training", _ROBUST, "robust-attack", _ATTACKED, CIFAR),
-    "song-table5": _song(
-        "Clean FPR after adversarial training", _ROBUST, "robust", "fpr", CIFAR, _HARDENED),
-    "song-table6": _song("Detection for Tiny-ImageNet", _SIX, "detection", "fpr", TINY),
-    "song-table7": _song(
-        "Tiny-ImageNet after adversarial training", _ROBUST, "robust", "fpr", TINY, _HARDENED),
+        title="Calibrated networks",
+        chapter="calibrated_networks",
+        experiment="calibration",
+        metrics=("unseen_auroc", "unseen_fpr"),
+        rows=("outliers",),
+    ),
+    "song-table1": Result(
+        title="Six detectors on six OOD sets",
+        chapter="six_detectors",
+        experiment="detection",
+        metrics=("fpr",),
+        rows=("detector",),
+        columns="ood_set",
+        task=CIFAR,
+        where={"family": "six"},
+    ),
+    "song-table2": Result(
+        title="The same with DenseNet",
+        chapter="six_detectors",
+        experiment="architecture",
+        metrics=("fpr",),
+        rows=("detector",),
+        columns="ood_set",
+        task=CIFAR,
+        where={"family": "six"},
+    ),
+    "song-table3": Result(
+        title="The end-to-end attack",
+        chapter="end_to_end_attack",
+        experiment="attack",
+        metrics=("attacked_fpr", "ow_tsr"),
+        rows=("detector",),
+        columns="ood_set",
+        task=CIFAR,
+        where={"family": "six"},
+    ),
+    "song-table4": Result(
+        title="The attack after adversarial training",
+        chapter="robustness_tradeoff",
+        experiment="robust-attack",
+        metrics=("attacked_fpr", "ow_tsr"),
+        rows=("detector",),
+        columns="ood_set",
+        task=CIFAR,
+        where={"family": "six"},
+    ),
+    "song-table5": Result(
+        title="Clean FPR after adversarial training",
+        chapter="robustness_tradeoff",
+        experiment="robust",
+        metrics=("fpr",),
+        rows=("detector",),
+        columns="ood_set",
+        task=CIFAR,
+        where={"family": "six", "training": "robust"},
+    ),
+    "song-table6": Result(
+        title="Detection for Tiny-ImageNet",
+        chapter="six_detectors",
+        experiment="detection",
+        metrics=("fpr",),
+        rows=("detector",),
+        columns="ood_set",
+        task=TINY,
+        where={"family": "six"},
+    ),
+    "song-table7": Result(
+        title="Tiny-ImageNet after adversarial training",
+        chapter="robustness_tradeoff",
+        experiment="robust",
+        metrics=("fpr",),
+        rows=("detector",),
+        columns="ood_set",
+        task=TINY,
+        where={"family": "six", "training": "robust"},
+    ),
     "song-figure1": Result(
-        "FPR under each group of corruptions", "corrupted_inputs", "corruption",
-        "group_fpr", "detector group", "ood_set", CIFAR),
+        title="FPR under each group of corruptions",
+        chapter="corrupted_inputs",
+        experiment="corruption",
+        metrics=("group_fpr",),
+        rows=("detector", "group"),
+        columns="ood_set",
+        task=CIFAR,
+    ),
     "song-figure2": Result(
-        "Natural and robust features (printed as their separability)", _ROBUST, "mixing",
-        "separability", "training", task=CIFAR),
+        title="Natural and robust features (printed as their separability)",
+        chapter="robustness_tradeoff",
+        experiment="mixing",
+        metrics=("separability",),
+        rows=("training",),
+        task=CIFAR,
+    ),
     "song-figure3": Result(
-        "FPR under each corruption", "corrupted_inputs", "corruption",
-        "fpr", "detector corruption", "ood_set", CIFAR),
+        title="FPR under each corruption",
+        chapter="corrupted_inputs",
+        experiment="corruption",
+        metrics=("fpr",),
+        rows=("detector", "corruption"),
+        columns="ood_set",
+        task=CIFAR,
+    ),
 }
-# fmt: on

@@ -1,6 +1,6 @@
 """The papers' published numbers (book/reported), in the same columns as our own tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -59,27 +59,39 @@ COLUMNS = {
     "value_percent": "value",
     "rejection_percent": "value",
 }
+NOT_IN_PERCENT = ("se", "cd")
+DUSTBIN_CLASS = 3  # as Fig. 1 of Abbasi et al. numbers it
 
 
 def _read(name: str) -> pd.DataFrame:
-    table = pd.read_csv(
-        _files.book_folder() / "book" / "reported" / f"{name}.csv", encoding="utf-8"
-    )
+    """One of the files, with our names for things, and with fractions for percentages."""
+    path = _files.book_folder() / "book" / "reported" / f"{name}.csv"
+    table = pd.read_csv(path, encoding="utf-8")
     table = table.rename(columns=COLUMNS).replace(NAMES).drop(columns="source", errors="ignore")
     if "value" in table:
-        plain = table["metric"].isin(["se", "cd"]) if "metric" in table else False
-        table["value"] /= 100 - 99 * plain
+        values = table["value"] / 100
+        if "metric" in table:
+            values = values.mask(table["metric"].isin(NOT_IN_PERCENT), table["value"])
+        table["value"] = values
     return table.fillna({"outliers": ""})
 
 
 def _moons() -> pd.DataFrame:
     probes = _read("abbasi-figure1").replace({"model": {"vanilla": ""}})
     table = probes.groupby("model", sort=False).agg(
-        probes_rejected=("predicted_class", lambda classes: (classes == 3).sum()),
+        probes_rejected=("predicted_class", lambda classes: (classes == DUSTBIN_CLASS).sum()),
         probe_confidence=("confidence_percent", lambda percent: percent.mean() / 100),
     )
     long = table.rename_axis("outliers").reset_index().melt("outliers", var_name="metric")
     return long.assign(task="moons")
+
+
+def _protection() -> pd.DataFrame:
+    return _read("abbasi-figure2").rename(columns={"ood_set": "outliers"})
+
+
+def _calibration() -> pd.DataFrame:
+    return _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set="")
 
 
 def _rejection() -> pd.DataFrame:
@@ -92,13 +104,13 @@ def _fgs() -> pd.DataFrame:
     table = _read("abbasi-figure5")
     # The most protective set's CD has no α: give it one at each end of the axis.
     level = table[table["alpha"].isna()]
-    last = level["task"].map(table.groupby("task")["alpha"].max())
-    return pd.concat([table.dropna(), level.assign(alpha=0.0), level.assign(alpha=last)])
+    largest_alpha = level["task"].map(table.groupby("task")["alpha"].max())
+    return pd.concat([table.dropna(), level.assign(alpha=0.0), level.assign(alpha=largest_alpha)])
 
 
-def _song(*numbers: int) -> pd.DataFrame:
+def _song(*, tables: Sequence[int]) -> pd.DataFrame:
     """Some of Song's tables, with the means over the sets that are not noise added."""
-    table = pd.concat([_read(f"song-table{number}") for number in numbers], ignore_index=True)
+    table = pd.concat([_read(f"song-table{number}") for number in tables], ignore_index=True)
     fpr = table["ood_input"].map({"clean": "fpr", "adversarial": "attacked_fpr"})
     table["metric"] = table["metric"].where(table["metric"] == "ow_tsr", fpr)
     table["training"] = table["training"].replace({"adversarial": "robust"})
@@ -110,20 +122,21 @@ def _song(*numbers: int) -> pd.DataFrame:
 
 
 def _robust() -> pd.DataFrame:
-    return _song(1, 6, 5, 7).query("detector not in ['autoencoder', 'deep-svdd']")
+    """The clean FPR before and after adversarial training, of the detectors with a classifier."""
+    return _song(tables=[1, 6, 5, 7]).query("detector not in ['autoencoder', 'deep-svdd']")
 
 
 READERS: dict[str, Callable[[], pd.DataFrame]] = {
     "moons": _moons,
-    "protection": lambda: _read("abbasi-figure2").rename(columns={"ood_set": "outliers"}),
+    "protection": _protection,
     "rejection": _rejection,
-    "calibration": lambda: _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set=""),
+    "calibration": _calibration,
     "fgs": _fgs,
-    "detection": lambda: _song(1, 6).drop(columns="training"),
-    "architecture": lambda: _song(2).drop(columns="training"),
-    "attack": lambda: _song(3).drop(columns="training"),
+    "detection": lambda: _song(tables=[1, 6]).drop(columns="training"),
+    "architecture": lambda: _song(tables=[2]).drop(columns="training"),
+    "attack": lambda: _song(tables=[3]).drop(columns="training"),
     "robust": _robust,
-    "robust-attack": lambda: _song(4).drop(columns="training"),
+    "robust-attack": lambda: _song(tables=[4]).drop(columns="training"),
 }
 
 
@@ -132,4 +145,6 @@ def published(name: str, study: str) -> pd.DataFrame:
     if name not in READERS:
         return pd.DataFrame()
     table = READERS[name]()
-    return table[(table["task"] == "urbansound8k") == (study == "sound")].assign(seed=0)
+    is_sound = table["task"] == "urbansound8k"
+    rows = table[is_sound] if study == "sound" else table[~is_sound]
+    return rows.assign(seed=0)

@@ -47,3 +47,11 @@ def test_a_users_name_stays_text():
 def test_a_missing_set_is_a_marked_blank():
     table = pd.concat([results("a", fpr=[0.1]), results(["tut"], missing=[float("nan")])])
     assert 'TUT scenes</th><td colspan="1"><em>not available' in plots.table(table, "fpr")
+
+
+def test_an_interval_spans_every_seeds_and_one_without_width_is_left_out():
+    first = results("ab", fpr=[0.1, 0]).assign(low=[0.05, 0], high=[0.2, 0])
+    second = results("ab", fpr=[0.3, 0]).assign(low=[0.15, 0], high=[0.4, 0], seed=1)
+    markup = plots.table(pd.concat([first, second]), "fpr")
+    assert "<th>a</th><td>20.0<br><small>5.0–40.0</small></td>" in markup
+    assert "<th>b</th><td>0.0</td>" in markup

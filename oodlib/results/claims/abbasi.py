@@ -1,239 +1,362 @@
 """The claims of Abbasi et al., A1 to A12. Rates are in percent, and differences in points."""
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
 
 from oodlib import coverage
 from oodlib.data import is_natural
-from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested, pick
+from oodlib.results.claims.evidence import (
+    Check,
+    Claim,
+    Evidence,
+    NotTested,
+    SeedGroup,
+    pick,
+    require,
+)
 
-IMAGES = ("svhn", "cifar10")
-ALL = (*IMAGES, "urbansound8k")
+IMAGE_TASKS = ("svhn", "cifar10")
+ALL_TASKS = (*IMAGE_TASKS, "urbansound8k")
+
+#: For each of the paper's tasks, the sets that it finds most and least protective.
 MOST = {"svhn": ["cifar100"], "cifar10": ["cifar100-disjoint"], "urbansound8k": ["esc50"]}
 LEAST = {"svhn": ["isun"], "cifar10": ["svhn"], "urbansound8k": ["speech-commands", "tut"]}
-K, OTHER_K = 4, (2, 8, 16, 32, 64)
+
+PAPER_K = 4
+OTHER_K = (2, 8, 16, 32, 64)
 PAPER_CLASSES = 10
+VANILLA = ""  # in the column `outliers`: the network that was trained on none
 
 
 def _natural(values: pd.Series) -> pd.Series:
-    """Without noise, and without the vanilla network."""
-    kept = values[[bool(name) and is_natural(name) for name in values.index]].dropna()
-    if len(kept) < 2:
+    """The values of the natural sets: without noise, and without the vanilla network."""
+    names = [name for name in values.dropna().index if name != VANILLA and is_natural(name)]
+    if len(names) < 2:
         raise NotTested("there are fewer than two natural sets")
-    return kept
+    return values[names]
 
 
 def _noise(values: pd.Series) -> str:
+    """The name of the first set among these that is noise."""
     for name in values.dropna().index:
         if not is_natural(name):
             return name
     raise NotTested("no candidate is noise")
 
 
-def _spearman(a: pd.Series, b: pd.Series) -> float:
-    """NaN for fewer than four sets, or where one side does not vary."""
-    both = pd.concat([a, b], axis=1).dropna().rank()
-    if len(both) < 4 or both.nunique().min() < 2:
+def _spearman(first: pd.Series, second: pd.Series) -> float:
+    """The rank correlation. It is NaN for fewer than four pairs, or if one side does not vary."""
+    ranks = pd.concat([first, second], axis=1).dropna().rank()
+    if len(ranks) < 4 or ranks.nunique().min() < 2:
         return math.nan
-    return float(both.corr().to_numpy()[0, 1])
+    return float(ranks.corr().to_numpy()[0, 1])
 
 
-def _protectiveness(e: Evidence) -> pd.Series:
-    """P. The paper gives only SE and CR."""
+def _protectiveness(evidence: Evidence) -> pd.Series:
+    """Each set's P. The paper gives only SE and CR, so for its numbers P is worked out here."""
     try:
-        return e.mean("protection", "protectiveness", "outliers")
+        return evidence.mean("protection", "protectiveness", "outliers")
     except NotTested:
-        se, cr = (e.mean("protection", metric, "outliers") for metric in ("se", "cr"))
+        se = evidence.mean("protection", "se", "outliers")
+        cr = evidence.mean("protection", "cr", "outliers")
         return cr * se / math.log(PAPER_CLASSES)
 
 
-def _ranking(e: Evidence) -> list[str]:
-    p: dict = _protectiveness(e).to_dict()
-    return coverage.ordered(p, dict(e.mean("protection", "cd", "outliers")))
+def _ranking(evidence: Evidence) -> list[str]:
+    """The sets, most protective first."""
+    protectiveness: dict = _protectiveness(evidence).to_dict()
+    return coverage.ordered(protectiveness, dict(evidence.mean("protection", "cd", "outliers")))
 
 
-def _extremes(e: Evidence) -> tuple[str, str]:
-    """The most protective set and the least protective natural one, by these numbers' ranking."""
-    natural = _natural(_protectiveness(e))
-    return _ranking(e)[0], [name for name in _ranking(e) if name in natural][-1]
+def _extremes(evidence: Evidence) -> tuple[str, str]:
+    """The most protective set, and the least protective natural one, by the `_ranking`."""
+    natural = _natural(_protectiveness(evidence))
+    ranking = _ranking(evidence)
+    natural_ranking = [name for name in ranking if name in natural]
+    return ranking[0], natural_ranking[-1]
 
 
-def _average_rejection(e: Evidence) -> pd.Series:
-    """Over the natural sets. The paper's Table 1 has two A-CNNs, and its Fig. 4 gives the rest."""
-    matrix = e.grid("rejection", "ood_rejection", "outliers", "ood_set")
-    from_matrix = matrix[[name for name in matrix.columns if is_natural(str(name))]].mean(axis=1)
-    return e.mean("rejection", "mean_ood_rejection", "outliers").combine_first(from_matrix)
+def _average_rejection(evidence: Evidence) -> pd.Series:
+    """Each A-CNN's mean rejection of the natural sets.
+
+    The paper's Table 1 has it for two A-CNNs, and its Fig. 4 gives the rest.
+    """
+    matrix = evidence.grid("rejection", "ood_rejection", "outliers", "ood_set")
+    natural = [name for name in matrix.columns if is_natural(str(name))]
+    given = evidence.mean("rejection", "mean_ood_rejection", "outliers")
+    return given.combine_first(matrix[natural].mean(axis=1))
 
 
-def _place(e: Evidence, named: dict[str, list[str]], order: list[str]) -> float:
-    """Where the first of the paper's named sets comes in `order`, from 1."""
-    if e.task not in named:
+def _place(evidence: Evidence, named: dict[str, list[str]], order: list[str]) -> float:
+    """Where the first of the sets that the paper names for this task comes in `order`, from 1."""
+    if evidence.task not in named:
         raise NotTested("the claim names a set for each of the paper's tasks only")
-    places = [order.index(name) + 1 for name in map(e.used, named[e.task]) if name in order]
+    wanted = named[evidence.task]
+    places = [order.index(name) + 1 for name in map(evidence.used, wanted) if name in order]
     if not places or len(order) < 2:
-        raise NotTested(f"the records have nothing to rank {' or '.join(named[e.task])} against")
+        raise NotTested(f"the records have nothing to rank {' or '.join(wanted)} against")
     return min(places)
 
 
-def closed_regions(e: Evidence) -> list[Check]:
-    rejected = pick(e.mean("moons", "probes_rejected", "outliers"), ["surrounding", "collapsed"])
-    confidence = pick(e.mean("moons", "probe_confidence", "outliers"), [""]).item()
+def _seeds_by_choice(evidence: Evidence, series_of_role: Mapping[str, str]) -> list[SeedGroup]:
+    """The seeds of "fgs", grouped by the sets behind these series; no groups if they all agree.
+
+    Each seed ranks the outlier sets for itself, so a series need not be the same set on all.
+    """
+    disputed = {}
+    for role, series in series_of_role.items():
+        rows = evidence.rows("fgs", series=series)
+        if "outliers" in rows and rows["outliers"].nunique() > 1:
+            disputed[role] = rows.groupby("seed")["outliers"].first()
+    if not disputed:
+        return []
+    choices = pd.DataFrame(disputed)  # a row for each seed, and a column for each role
     return [
-        Check("Probes rejected with the surrounding set", rejected["surrounding"], "≥", 4),
-        Check("Probes rejected with the collapsed set", rejected["collapsed"], "≤", 2),
-        Check("Confidence of the vanilla network", confidence, "≥", 90),
+        SeedGroup(seeds=tuple(alike.index), chosen=dict(alike.iloc[0]))
+        for _, alike in choices.groupby(list(disputed), sort=False)
     ]
 
 
-def most_protective(e: Evidence) -> list[Check]:
-    return [Check("Its place by P, or CD in a near tie", _place(e, MOST, _ranking(e)), "≤", 1, 0)]
+def by_their_a_cnns(evidence: Evidence) -> list[SeedGroup]:
+    """The seeds, grouped by the two sets that their attacked A-CNNs were trained on."""
+    return _seeds_by_choice(evidence, {"most protective": "most", "least protective": "least"})
 
 
-def least_protective(e: Evidence) -> list[Check]:
-    from_last = list(filter(is_natural, reversed(_ranking(e))))
-    return [Check("Its place from the last", _place(e, LEAST, from_last), "≤", 1, 0)]
+def by_their_best_set(evidence: Evidence) -> list[SeedGroup]:
+    """The seeds, grouped by the set whose CD the FGS examples are compared with."""
+    return _seeds_by_choice(evidence, {"most protective": "most-protective"})
 
 
-def noise_collapses(e: Evidence) -> list[Check]:
+def closed_regions(evidence: Evidence) -> list[Check]:
+    rejected = evidence.mean("moons", "probes_rejected", "outliers")
+    require(rejected, ["surrounding", "collapsed"])
+    confidence = evidence.mean("moons", "probe_confidence", "outliers")
+    require(confidence, [VANILLA])
+    return [
+        Check("Probes rejected with the surrounding set", rejected["surrounding"], "≥", 4),
+        Check("Probes rejected with the collapsed set", rejected["collapsed"], "≤", 2),
+        Check("Confidence of the vanilla network", confidence[VANILLA], "≥", 90),
+    ]
+
+
+def most_protective(evidence: Evidence) -> list[Check]:
+    place = _place(evidence, MOST, _ranking(evidence))
+    return [Check("Its place by P, or CD in a near tie", place, "≤", 1, digits=0)]
+
+
+def least_protective(evidence: Evidence) -> list[Check]:
+    from_last = [name for name in reversed(_ranking(evidence)) if is_natural(name)]
+    place = _place(evidence, LEAST, from_last)
+    return [Check("Its place from the last", place, "≤", 1, digits=0)]
+
+
+def noise_collapses(evidence: Evidence) -> list[Check]:
     def lead(metric: str) -> float:
-        values = e.mean("protection", metric, "outliers")
+        values = evidence.mean("protection", metric, "outliers")
         return values[_noise(values)] - _natural(values).min()
 
-    checks = [Check("Its SE, less the lowest of the others", lead("se"), "<", 0, 2)]
-    if e.task != "svhn":  # in the paper's own Fig. 2, that noise does not have the lowest CR
+    checks = [Check("Its SE, less the lowest of the others", lead("se"), "<", 0, digits=2)]
+    if evidence.task != "svhn":  # in the paper's own Fig. 2, that noise does not have the lowest CR
         checks.append(Check("Its CR, less the lowest of the others", lead("cr"), "<", 0))
     return checks
 
 
-def any_k(e: Evidence) -> list[Check]:
+def any_k(evidence: Evidence) -> list[Check]:
     checks = []
     for metric in ("cr", "cd"):
-        values = e.grid("sensitivity", metric, "outliers", "k")
-        pick(values.mean(), [K, *OTHER_K])
+        values = evidence.grid("sensitivity", metric, "outliers", "k")
+        require(values.mean(), [PAPER_K, *OTHER_K])
         if len(values) < 4:
             raise NotTested("a rank correlation needs four sets")
-        lowest = pd.Series([_spearman(values[K], values[k]) for k in OTHER_K]).min(skipna=False)
-        checks.append(
-            Check(f"Lowest Spearman with k = 4, by {metric.upper()}", lowest, "≥", 0.8, 2)
-        )
+        correlations = pd.Series([_spearman(values[PAPER_K], values[k]) for k in OTHER_K])
+        measure = f"Lowest Spearman with k = {PAPER_K}, by {metric.upper()}"
+        checks.append(Check(measure, correlations.min(skipna=False), "≥", 0.8, digits=2))
     return checks
 
 
-def best_a_cnn(e: Evidence) -> list[Check]:
-    average, extremes = _average_rejection(e), _extremes(e)
-    most, least = (pick(average, [name]).item() for name in extremes)
+def best_a_cnn(evidence: Evidence) -> list[Check]:
+    average = _average_rejection(evidence)
+    most, least = _extremes(evidence)
+    require(average, [most, least])
     return [
-        Check("Average rejection, below the best", average.max() - most, "≤", 2),
-        Check("Above that of the least protective set", most - least, "≥", 20),
+        Check("Average rejection, below the best", average.max() - average[most], "≤", 2),
+        Check("Above that of the least protective set", average[most] - average[least], "≥", 20),
     ]
 
 
-def noise_does_not_generalise(e: Evidence) -> list[Check]:
-    average = _average_rejection(e)
+def noise_does_not_generalise(evidence: Evidence) -> list[Check]:
+    average = _average_rejection(evidence)
     noise = _noise(average)
-    own = pick(e.mean("rejection", "ood_rejection", "ood_set", outliers=noise), [noise]).item()
+    rejection = evidence.mean("rejection", "ood_rejection", "ood_set", outliers=noise)
+    require(rejection, [noise])
     return [
-        Check("Rejection of its own noise", own, "≥", 95),
+        Check("Rejection of its own noise", rejection[noise], "≥", 95),
         Check("Average rejection", average[noise], "≤", 10),
     ]
 
 
-def fewer_errors(e: Evidence) -> list[Check]:
+def fewer_errors(evidence: Evidence) -> list[Check]:
     def change(metric: str) -> float:
-        vanilla, most = pick(e.mean("rejection", metric, "outliers"), ["", _extremes(e)[0]])
-        return most - vanilla
+        values = evidence.mean("rejection", metric, "outliers")
+        most, _ = _extremes(evidence)
+        require(values, [VANILLA, most])
+        return values[most] - values[VANILLA]
 
     return [
-        Check("Fall in accuracy", -change("accuracy"), "≤", 5, 2),
-        Check("Change in error", change("error"), "≤", 0, 2),
+        Check("Fall in accuracy", -change("accuracy"), "≤", 5, digits=2),
+        Check("Change in error", change("error"), "≤", 0, digits=2),
     ]
 
 
-def calibrated_too(e: Evidence) -> list[Check]:
-    fpr, auroc = (e.mean("calibration", f"unseen_{m}", "outliers") for m in ("fpr", "auroc"))
-    most, least = _extremes(e)
-    pick(fpr, [most, least])
+def calibrated_too(evidence: Evidence) -> list[Check]:
+    fpr = evidence.mean("calibration", "unseen_fpr", "outliers")
+    auroc = evidence.mean("calibration", "unseen_auroc", "outliers")
+    most, least = _extremes(evidence)
+    require(fpr, [most, least])
+    lowest_fpr = fpr.drop(VANILLA, errors="ignore").min()
     return [
-        Check("FPR, above the lowest", fpr[most] - fpr.drop("", errors="ignore").min(), "≤", 2),
+        Check("FPR, above the lowest", fpr[most] - lowest_fpr, "≤", 2),
         Check("FPR, less the least protective set's", fpr[most] - fpr[least], "<", 0),
         Check("AUROC, less the least protective set's", auroc[most] - auroc[least], ">", 0),
     ]
 
 
-def rejects_fgs(e: Evidence) -> list[Check]:
-    errors = e.grid("fgs", "error", "alpha", "series").iloc[-1]
-    most, vanilla, least = pick(errors, ["most", "vanilla", "least"])
+def rejects_fgs(evidence: Evidence) -> list[Check]:
+    errors = evidence.grid("fgs", "error", "alpha", "series").iloc[-1]
+    require(errors, ["most", "vanilla", "least"])
     return [
-        Check("Error at the largest α: most protective set", most, "≤", 10),
-        Check("Vanilla network", vanilla, "≥", 50),
-        Check("Least protective set", least, "≥", 50),
+        Check("Error at the largest α: most protective set", errors["most"], "≤", 10),
+        Check("Vanilla network", errors["vanilla"], "≥", 50),
+        Check("Least protective set", errors["least"], "≥", 50),
     ]
 
 
-def fgs_moves_away(e: Evidence) -> list[Check]:
-    cd = e.mean("fgs", "cd", "alpha", series="fgs").drop(0.0, errors="ignore")
-    level = e.mean("fgs", "cd", "alpha", series="most-protective").mean()
+def fgs_moves_away(evidence: Evidence) -> list[Check]:
+    cd = evidence.mean("fgs", "cd", "alpha", series="fgs").drop(0.0, errors="ignore")
+    level = evidence.mean("fgs", "cd", "alpha", series="most-protective").mean()
     return [
-        Check("Spearman of α and CD", _spearman(cd.index.to_series(), cd), "≥", 0.7, 2),
-        Check("First CD, less the most protective set's", cd.iloc[0] - level, "<", 0, 2),
-        Check("Last CD, less the same", cd.iloc[-1] - level, ">", 0, 2),
+        Check("Spearman of α and CD", _spearman(cd.index.to_series(), cd), "≥", 0.7, digits=2),
+        Check("First CD, less the most protective set's", cd.iloc[0] - level, "<", 0, digits=2),
+        Check("Last CD, less the same", cd.iloc[-1] - level, ">", 0, digits=2),
     ]
 
 
-def metrics_replace_search(e: Evidence) -> list[Check]:
-    p = _natural(_protectiveness(e))
-    agreement = _spearman(p, _average_rejection(e))
+def metrics_replace_search(evidence: Evidence) -> list[Check]:
+    protectiveness = _natural(_protectiveness(evidence))
+    agreement = _spearman(protectiveness, _average_rejection(evidence))
     try:
-        criterion = pick(e.mean("rejection", "criterion", "outliers"), p.index)
-        place = criterion.rank(method="min")[next(name for name in _ranking(e) if name in p)]
+        criterion = pick(evidence.mean("rejection", "criterion", "outliers"), protectiveness.index)
+        picked = next(name for name in _ranking(evidence) if name in protectiveness)
+        place = criterion.rank(method="min")[picked]
     except NotTested:
         place = math.nan  # the paper gives no values of Eq. 8
     return [
-        Check("Spearman of P and average rejection", agreement, "≥", 0.6, 2),
-        Check("Place by Eq. 8 of the set that P picks", place, "≤", 1, 0),
+        Check("Spearman of P and average rejection", agreement, "≥", 0.6, digits=2),
+        Check("Place by Eq. 8 of the set that P picks", place, "≤", 1, digits=0),
     ]
 
 
-_METRICS, _FGS = "protection_metrics", "fgs_adversaries"
-# fmt: off
 CLAIMS = {
     "A1": Claim(
-        "A surrounding outlier set closes the decision regions, and a collapsed one does not.",
-        "Fig. 1", "two_moons", closed_regions, ("moons",)),
+        statement=(
+            "A surrounding outlier set closes the decision regions, and a collapsed one does not."
+        ),
+        source="Fig. 1",
+        chapter="two_moons",
+        criterion=closed_regions,
+        tasks=("moons",),
+    ),
     "A2": Claim(
-        "The most protective set is CIFAR-100 for SVHN, C100* for CIFAR-10, and ESC-50 for sounds.",
-        "Fig. 2", _METRICS, most_protective, ALL),
+        statement=(
+            "The most protective set is CIFAR-100 for SVHN, C100* for CIFAR-10, and ESC-50 for "
+            "sounds."
+        ),
+        source="Fig. 2",
+        chapter="protection_metrics",
+        criterion=most_protective,
+        tasks=ALL_TASKS,
+    ),
     "A3": Claim(
-        "The least protective natural set is iSUN for SVHN, SVHN for CIFAR-10, and Speech "
-        "Commands or TUT for sounds.",
-        "Fig. 2", _METRICS, least_protective, ALL),
+        statement=(
+            "The least protective natural set is iSUN for SVHN, SVHN for CIFAR-10, and Speech "
+            "Commands or TUT for sounds."
+        ),
+        source="Fig. 2",
+        chapter="protection_metrics",
+        criterion=least_protective,
+        tasks=ALL_TASKS,
+    ),
     "A4": Claim(
-        "Noise collapses onto a few classes.",
-        "Fig. 2", _METRICS, noise_collapses, ALL),
+        statement="Noise collapses onto a few classes.",
+        source="Fig. 2",
+        chapter="protection_metrics",
+        criterion=noise_collapses,
+        tasks=ALL_TASKS,
+    ),
     "A5": Claim(
-        "The order of the sets hardly depends on k.",
-        "Fig. 3", _METRICS, any_k, ALL, "no values"),
+        statement="The order of the sets hardly depends on k.",
+        source="Fig. 3",
+        chapter="protection_metrics",
+        criterion=any_k,
+        tasks=ALL_TASKS,
+        in_words="no values",
+    ),
     "A6": Claim(
-        "The most protective set trains the best A-CNN.",
-        "Fig. 4 and Table 1", "rejection", best_a_cnn, ALL),
+        statement="The most protective set trains the best A-CNN.",
+        source="Fig. 4 and Table 1",
+        chapter="rejection",
+        criterion=best_a_cnn,
+        tasks=ALL_TASKS,
+    ),
     "A7": Claim(
-        "An A-CNN trained on noise rejects noise, and little else.",
-        "Fig. 4", "rejection", noise_does_not_generalise, ALL),
+        statement="An A-CNN trained on noise rejects noise, and little else.",
+        source="Fig. 4",
+        chapter="rejection",
+        criterion=noise_does_not_generalise,
+        tasks=ALL_TASKS,
+    ),
     "A8": Claim(
-        "The A-CNN of the most protective set gives up a little accuracy, and makes fewer errors.",
-        "Table 1", "rejection", fewer_errors, ALL),
+        statement=(
+            "The A-CNN of the most protective set gives up a little accuracy, and makes fewer "
+            "errors."
+        ),
+        source="Table 1",
+        chapter="rejection",
+        criterion=fewer_errors,
+        tasks=ALL_TASKS,
+    ),
     "A9": Claim(
-        "The most protective set also trains the best calibrated network.",
-        "Table 2", "calibrated_networks", calibrated_too, ALL),
+        statement="The most protective set also trains the best calibrated network.",
+        source="Table 2",
+        chapter="calibrated_networks",
+        criterion=calibrated_too,
+        tasks=ALL_TASKS,
+    ),
     "A10": Claim(
-        "The A-CNN of the most protective set rejects strong black-box FGS examples.",
-        "Fig. 5a and 5c", _FGS, rejects_fgs, IMAGES),
+        statement="The A-CNN of the most protective set rejects strong black-box FGS examples.",
+        source="Fig. 5a and 5c",
+        chapter="fgs_adversaries",
+        criterion=rejects_fgs,
+        tasks=IMAGE_TASKS,
+        unlike_seeds=by_their_a_cnns,
+    ),
     "A11": Claim(
-        "As α grows, FGS examples move further from the ID data than the best outliers are.",
-        "Fig. 5b and 5d", _FGS, fgs_moves_away, IMAGES),
+        statement=(
+            "As α grows, FGS examples move further from the ID data than the best outliers are."
+        ),
+        source="Fig. 5b and 5d",
+        chapter="fgs_adversaries",
+        criterion=fgs_moves_away,
+        tasks=IMAGE_TASKS,
+        unlike_seeds=by_their_best_set,
+    ),
     "A12": Claim(
-        "The cheap metrics can replace the exhaustive search.",
-        "Eq. 8, Figs. 2 and 4", "rejection", metrics_replace_search, ALL),
+        statement="The cheap metrics can replace the exhaustive search.",
+        source="Eq. 8, Figs. 2 and 4",
+        chapter="rejection",
+        criterion=metrics_replace_search,
+        tasks=ALL_TASKS,
+    ),
 }
-# fmt: on

@@ -2,11 +2,13 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import pandas as pd
 
+Relation = Literal["≥", "≤", ">", "<"]
 RELATIONS = {"≥": operator.ge, "≤": operator.le, ">": operator.gt, "<": operator.lt}
 NOT_RATES = ("se", "cd", "probes_rejected")
 
@@ -16,17 +18,41 @@ class NotTested(Exception):
 
 
 @dataclass(frozen=True)
+class SeedGroup:
+    """Seeds that chose the same outlier sets, where other seeds chose differently.
+
+    Attributes:
+        seeds: Those that belong to it.
+        chosen: The set that they chose for each role, such as "most protective".
+    """
+
+    seeds: tuple[int, ...]
+    chosen: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Check:
-    """One condition of a criterion: ``value relation bound``. A NaN could not be measured."""
+    """One condition of a criterion: ``value relation bound``.
+
+    Attributes:
+        measure: What the value is, in words. No two checks of a criterion share it.
+        value: The mean over the seeds, or NaN if it could not be measured.
+        relation: How the value must compare with the bound.
+        bound: The limit that the criterion sets.
+        digits: The decimals to show.
+        among: The seeds that the value is from, unless it is from all of them.
+    """
 
     measure: str
     value: float
-    relation: str
+    relation: Relation
     bound: float
     digits: int = 1
+    among: SeedGroup | None = None
 
     @property
     def holds(self) -> bool | None:
+        """Whether the condition is met; None if there is no value."""
         if math.isnan(self.value):
             return None
         return bool(RELATIONS[self.relation](round(self.value, 6), self.bound))
@@ -49,24 +75,34 @@ class Evidence:
     read: set[tuple[str, str]] = field(default_factory=set)
 
     def on(self, task: str) -> "Evidence":
+        """The same tables, seen from another task."""
         return replace(self, task=task)
 
-    def of_seed(self, seed: int) -> "Evidence":
-        return replace(self, tables={n: t[t["seed"] == seed] for n, t in self.tables.items()})
+    def of_seeds(self, seeds: Collection[int]) -> "Evidence":
+        """The same tables, with only the rows of these seeds."""
+        tables = {name: table[table["seed"].isin(seeds)] for name, table in self.tables.items()}
+        return replace(self, tables=tables)
 
     def used(self, name: str) -> str:
         """The set that played the part of `name`."""
         return self.stand_ins.get(name, name)
 
+    def rows(self, experiment: str, **where: str) -> pd.DataFrame:
+        """An experiment's rows for this task that have the values `where`. There may be none."""
+        table = self.tables.get(experiment, pd.DataFrame())
+        for column, value in {"paper_task": self.task, **where}.items():
+            if column not in table:
+                return pd.DataFrame()
+            table = table[table[column] == value]
+        return table
+
     def by_seed(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:
         """One metric for each seed and value of `keys`. Rates are in percent."""
-        table = self.tables.get(experiment, pd.DataFrame())
-        for column, value in {"paper_task": self.task, "metric": metric, **where}.items():
-            table = table[table[column] == value] if column in table else table[:0]
-        if table.empty:
+        rows = self.rows(experiment, metric=metric, **where)
+        if rows.empty:
             raise NotTested(f"there is no record of {experiment} that has {metric}")
         self.read.add((experiment, self.task))
-        values = table.set_index(["seed", *keys])["value"]
+        values = rows.set_index(["seed", *keys])["value"]
         return values if metric in NOT_RATES else 100 * values
 
     def mean(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:
@@ -79,16 +115,28 @@ class Evidence:
         """`mean`, as a table."""
         return self.mean(experiment, metric, rows, columns, **where).unstack()
 
+    def seeds_read(self) -> list[int]:
+        """The seeds that every table read so far has."""
+        seeds = [set(self.on(task).rows(experiment)["seed"]) for experiment, task in self.read]
+        return sorted(set.intersection(*seeds)) if seeds else []
+
+
+def require(values: pd.Series, names: Iterable) -> None:
+    """Raise `NotTested` unless there is a value for each of `names`."""
+    present = values.dropna().index
+    absent = [str(name) for name in dict.fromkeys(names) if name not in present]
+    if absent:
+        raise NotTested(f"the records have nothing on {', '.join(absent)}")
+
 
 def pick(values: pd.Series, names: Iterable) -> pd.Series:
-    """The named entries, all of which must be there."""
+    """The named entries, each once. All of them must be there."""
     names = list(dict.fromkeys(names))
-    if absent := [str(name) for name in names if name not in values.dropna().index]:
-        raise NotTested(f"the records have nothing on {', '.join(absent)}")
+    require(values, names)
     return values[names]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Claim:
     """A claim in plain words, and the criterion that decides it.
 
@@ -99,6 +147,8 @@ class Claim:
         criterion: The claim agrees when all of its checks hold.
         tasks: The paper's tasks that it is about.
         in_words: What the paper gives in place of numbers.
+        unlike_seeds: Finds the groups of seeds that must not be averaged with one another. Where
+            there are any, the criterion must hold for each.
     """
 
     statement: str
@@ -107,3 +157,4 @@ class Claim:
     criterion: Callable[[Evidence], list[Check]]
     tasks: tuple[str, ...]
     in_words: str = ""
+    unlike_seeds: Callable[[Evidence], list[SeedGroup]] | None = None

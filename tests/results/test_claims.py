@@ -1,7 +1,6 @@
 """Each criterion on the papers' own numbers, and each check on numbers that must fail it."""
 
 import json
-import math
 import shutil
 from itertools import product
 from pathlib import Path
@@ -10,10 +9,10 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments, plots
-from oodlib.results import records
+from oodlib.results import comparison, records
 from oodlib.results.claims import CLAIMS, song
 from oodlib.results.claims.evidence import Evidence
-from oodlib.results.claims.judging import decide, paper_tables
+from oodlib.results.claims.judging import Decision, decide, paper_tables
 
 # What the papers' numbers give, worked out from their tables apart from this code.
 PUBLISHED = {
@@ -47,7 +46,8 @@ def made_up(columns, rows):
 @pytest.fixture(scope="module")
 def tables():
     """The papers' numbers, and where they give none, made-up ones that say what they say."""
-    sets, pair = song.SEMANTIC, song.PAIR
+    sets = song.SEMANTIC
+    pair = song.PAIR
     groups = {"clean": 0.1, "geometric": 0.5, "blurring": 0.5, "noise": 0.05}
     changes = {"fog": 0.2, "shot_noise": -0.1}
     by_k = product(enumerate("abcde"), (2, 4, 8, 16, 32, 64), ("cr", "cd"))
@@ -80,12 +80,13 @@ def test_the_claims_are_the_27():
 @pytest.mark.parametrize("name", CLAIMS)
 def test_the_papers_meet_their_own_criteria(name, tables):
     for task in CLAIMS[name].tasks:
-        verdict, checks, _ = decide(CLAIMS[name], Evidence(paper_tables(), task))
-        assert verdict == ("not tested" if name in NO_NUMBERS else "agrees")
+        decision = decide(CLAIMS[name], Evidence(paper_tables(), task))
+        assert decision.verdict == ("not tested" if name in NO_NUMBERS else "agrees")
         if (name, task) in PUBLISHED:
-            assert [c.value for c in checks] == pytest.approx(PUBLISHED[name, task], abs=0.11)
+            values = [check.value for check in decision.checks]
+            assert values == pytest.approx(PUBLISHED[name, task], abs=0.11)
     if name in NO_NUMBERS:
-        assert decide(CLAIMS[name], Evidence(tables, "cifar10"))[0] == "agrees"
+        assert decide(CLAIMS[name], Evidence(tables, "cifar10")).verdict == "agrees"
 
 
 MOST, LEAST = "outliers == 'cifar100-disjoint'", "outliers == 'svhn'"
@@ -169,9 +170,10 @@ def changed(tables, names, metric, rows, value):
 def test_each_check_can_fail_by_itself(name, tables):
     task = "cifar10" if "cifar10" in CLAIMS[name].tasks else CLAIMS[name].tasks[0]
     for place, spoiler in enumerate(SPOILERS[name]):
-        verdict, checks, _ = decide(CLAIMS[name], Evidence(changed(tables, *spoiler), task))
-        assert verdict == "disagrees" and checks[place].holds is False
-        assert [check.holds for check in checks] == [i != place for i in range(len(SPOILERS[name]))]
+        decision = decide(CLAIMS[name], Evidence(changed(tables, *spoiler), task))
+        assert decision.verdict == "disagrees"
+        only_this_fails = [other != place for other in range(len(SPOILERS[name]))]
+        assert [check.holds for check in decision.checks] == only_this_fails
 
 
 def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
@@ -180,7 +182,7 @@ def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
         return {name: pd.concat([part.assign(seed=seed) for seed, part in enumerate(parts)])}
 
     def verdict(claim, more):
-        return decide(CLAIMS[claim], Evidence(tables | more, "cifar10"))[0]
+        return decide(CLAIMS[claim], Evidence(tables | more, "cifar10")).verdict
 
     noise = f"{MAHA} and ood_set == 'uniform'"
     assert verdict("S4", with_seeds("detection", noise, 0, 0, 0.15)) == "agrees"
@@ -193,49 +195,166 @@ def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
 def test_a_stand_in_counts_except_for_the_authors_own_photographs(tables):
     stand_ins = {"internet-photos": "flickr-photos"}
     swapped = {"detection": tables["detection"].replace({"ood_set": stand_ins})}
-    verdicts = [decide(CLAIMS[n], Evidence(swapped, "cifar10", stand_ins))[0] for n in ("S1", "S3")]
-    assert verdicts == ["agrees", "not tested"]
-    assert decide(CLAIMS["S1"], Evidence(swapped, "cifar10"))[::2] == (
-        "not tested",
-        "the records have nothing on internet-photos",
+    evidence = Evidence(swapped, "cifar10", stand_ins)
+    assert decide(CLAIMS["S1"], evidence).verdict == "agrees"
+    assert decide(CLAIMS["S3"], evidence).verdict == "not tested"
+    assert decide(CLAIMS["S1"], Evidence(swapped, "cifar10")) == Decision(
+        "not tested", reason="the records have nothing on internet-photos"
     )
 
 
-def test_our_records_test_all_but_one_claim_with_no_data_present(oodlib):
+# The verdicts on the book's laptop records, as release 96bafe4 gives them.
+RELEASED = {
+    "A1": {"moons": "agrees"},
+    "A2": {"gtsrb10": "agrees", "cifar10": "disagrees", "urbansound8k": "agrees"},
+    "A3": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "agrees"},
+    "A4": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "agrees"},
+    "A5": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "not tested"},
+    "A6": {"gtsrb10": "disagrees", "cifar10": "disagrees", "urbansound8k": "disagrees"},
+    "A7": {"gtsrb10": "disagrees", "cifar10": "agrees", "urbansound8k": "agrees"},
+    "A8": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "disagrees"},
+    "A9": {"gtsrb10": "disagrees", "cifar10": "disagrees", "urbansound8k": "agrees"},
+    "A10": {"gtsrb10": "disagrees", "cifar10": "disagrees"},
+    "A11": {"gtsrb10": "agrees", "cifar10": "disagrees"},
+    "A12": {"gtsrb10": "agrees", "cifar10": "disagrees", "urbansound8k": "not tested"},
+    "S1": {"cifar10": "agrees"},
+    "S2": {"cifar10": "disagrees"},
+    "S3": {"cifar10": "not tested"},
+    "S4": {"cifar10": "disagrees"},
+    "S5": {"cifar10": "agrees"},
+    "S6": {"tiny-imagenet": "disagrees"},
+    "S7": {"cifar10": "agrees"},
+    "S8": {"cifar10": "disagrees"},
+    "S9": {"cifar10": "agrees"},
+    "S10": {"cifar10": "agrees"},
+    "S11": {"cifar10": "agrees"},
+    "S12": {"cifar10": "agrees"},
+    "S13": {"cifar10": "agrees"},
+    "S14": {"tiny-imagenet": "agrees"},
+    "S15": {"cifar10": "agrees"},
+}
+
+
+def test_our_records_give_the_released_verdicts_with_no_data_present(oodlib):
     done = oodlib("claims", "--json")
-    assert {row["claim"] for row in done.rows if row["verdict"] == "not tested"} >= {"S3"}
-    assert {row["claim"] for row in done.rows if row["verdict"] != "not tested"} == {*CLAIMS} - {
-        "S3"
-    }
-    assert {row["task"] for row in done.rows if row["claim"] == "A2"} >= {"gtsrb10"}
+    verdicts = {}
+    for row in done.rows:
+        verdicts.setdefault(row["claim"], {})[row["task"]] = row["verdict"]
+    assert verdicts == RELEASED
     assert "GTSRB-10 stands in for SVHN" in done.err
-    for finding in experiments.verdicts():
-        for check, (low, high) in zip(finding.checks, finding.spreads, strict=True):
-            assert math.isnan(check.value) or low <= high
+    assert "14 held on every task tested, 6 on some tasks and 6 on none; 1 could not" in done.err
+
+
+def write_fgs(seed, most, *, error, level):
+    """A record in which the best A-CNN errs at this rate, and its set's CD is `level`."""
+    lines = []
+    for alpha in (1, 2, 3, 4):
+        lines += [
+            ("vanilla", "", alpha, "error", 0.9),
+            ("least", "svhn", alpha, "error", 0.8),
+            ("most", most, alpha, "error", error),
+            ("fgs", "", alpha, "cd", alpha),
+            ("most-protective", most, alpha, "cd", level),
+        ]
+    table = pd.DataFrame(lines, columns=["series", "outliers", "alpha", "metric", "value"])
+    about = {
+        "experiment": "fgs",
+        "study": "abbasi",
+        "task": "cifar10",
+        "settings": {"seed": seed},
+        "stand_ins": {},
+        "data": {},
+        "hardware": {"device": "cpu"},
+    }
+    path = Path("results", "mine", f"fgs-cifar10-seed{seed}.csv")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records.write(path, table.assign(task="cifar10", seed=seed), about)
+
+
+def fgs_findings():
+    findings = experiments.verdicts("results/mine", chapter="fgs_adversaries")
+    return [finding for finding in findings if finding.task == "cifar10"]
+
+
+def test_seeds_that_chose_the_same_sets_are_averaged():
+    write_fgs(0, "lsun", error=0.02, level=2)
+    write_fgs(1, "lsun", error=0.18, level=5)
+    write_fgs(2, "lsun", error=0.04, level=2)
+    a10, a11 = fgs_findings()
+    assert [check.value for check in a10.checks] == pytest.approx([8, 90, 80])
+    assert [check.value for check in a11.checks] == pytest.approx([1, 1 - 3, 4 - 3])
+    assert (a10.verdict, a11.verdict) == ("agrees", "agrees")
+    assert "judged apart" not in plots.claims([a10, a11])
+
+
+def test_seeds_that_chose_different_sets_are_judged_apart_and_named(oodlib):
+    write_fgs(0, "lsun", error=0.02, level=2)
+    write_fgs(1, "isun", error=0.18, level=5)
+    write_fgs(2, "lsun", error=0.04, level=2)
+    a10, a11 = fgs_findings()
+    assert [check.value for check in a10.checks] == pytest.approx([3, 90, 80, 18, 90, 80])
+    assert [check.value for check in a11.checks] == pytest.approx([1, -1, 2, 1, -4, -1])
+    assert (a10.verdict, a11.verdict) == ("disagrees", "disagrees")
+    assert a10.spreads[0] == pytest.approx((2, 4))
+    assert a10.spreads[3] == pytest.approx((18, 18))
+    assert a10.paper == pytest.approx([0.3, 82.8, 89] * 2)
+    assert (a10.agreeing, a10.seeds) == (2, 3)
+
+    page = plots.claims([a10])
+    assert "On seeds 0 and 2, with LSUN as most protective" in page
+    assert "On seed 1, with iSUN as most protective" in page
+    assert "seed 1, with iSUN" in oodlib("claims", "--profile", "mine", "--json").out
+    assert "judged apart" in oodlib("claims", "--profile", "mine").out
+
+
+def test_different_sets_agree_if_each_does():
+    write_fgs(0, "lsun", error=0.02, level=2)
+    write_fgs(1, "isun", error=0.09, level=3)
+    assert [finding.verdict for finding in fgs_findings()] == ["agrees", "agrees"]
+
+
+@pytest.mark.parametrize(
+    "section, change, named",
+    [
+        ("settings", {"k": 99}, "k"),
+        ("data", {"cifar10": ["another hash"]}, "the data of cifar10"),
+        ("stand_ins", {"lsun": "photos"}, "stand_ins"),
+        ("hardware", {"device": "cuda"}, "the device"),
+    ],
+)
+def test_unlike_seeds_are_refused(section, change, named, oodlib):
+    folder = Path("elsewhere", "laptop")
+    folder.mkdir(parents=True)
+    for file in (comparison.our_folder() / "laptop").glob("protection-cifar10-seed*"):
+        shutil.copy(file, folder)
+    path = folder / "protection-cifar10-seed2.json"
+    about = json.loads(path.read_text())
+    about[section] |= change
+    path.write_text(json.dumps(about))
+    done = oodlib("claims", "--results", "elsewhere")
+    assert done.status == 2
+    assert f"Seeds 0 and 2 of protection on cifar10 differ in {named}," in done.err
+
+
+def test_a_profile_without_records(oodlib, tiny):
+    done = oodlib("claims", "--profile", tiny, "--json")
+    assert {row["verdict"] for row in done.rows} == {"not tested"}
+    assert "no records yet" in done.err
+    assert "Did you mean 'laptop'" in oodlib("claims", "--profile", "lapto").err
+    assert "There are no records in" in oodlib("claims", "--results", "nowhere").err
 
 
 def test_a_readers_own_records_get_verdicts_of_their_own(oodlib, tiny):
-    assert {r["verdict"] for r in oodlib("claims", "--profile", tiny, "--json").rows} == {
-        "not tested"
-    }
-    assert oodlib("claims", "--profile", "lapto").status == 2
     oodlib("reproduce", "--profile", tiny, "--only", "moons", "--seeds", 2)
     [folder] = experiments.own_records()
     first, *others = experiments.verdicts(folder)
-    assert first.seeds == 2 and {finding.verdict for finding in others} == {"not tested"}
+    assert first.seeds == 2
+    assert {finding.verdict for finding in others} == {"not tested"}
     values = [
-        r.table.query("metric == 'probe_confidence'")["value"].iloc[0]
-        for r in records.in_folder(folder)
+        record.table.query("metric == 'probe_confidence'")["value"].iloc[0]
+        for record in records.in_folder(folder)
     ]
     assert first.spreads[2] == pytest.approx((100 * min(values), 100 * max(values)))
     assert first.checks[2].value == pytest.approx(50 * sum(values))
-    assert "provisional" in plots.claims([first]) and "26 could not" in plots.tally(
-        [first, *others]
-    )
-
-    shutil.move("results", "elsewhere")
-    about = Path("elsewhere/tiny/moons-moons-seed1.json")
-    other = json.loads(about.read_text())
-    about.write_text(json.dumps(other | {"settings": other["settings"] | {"noise": 0.3}}))
-    done = oodlib("claims", "--profile", tiny, "--results", "elsewhere")
-    assert done.status == 2 and "differ in noise" in done.err
+    assert "provisional" in plots.claims([first])
+    assert "26 could not" in plots.tally([first, *others])

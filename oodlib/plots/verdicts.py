@@ -67,7 +67,7 @@ def seeds(finding: Finding) -> str:
     if finding.seeds < ENOUGH_SEEDS:
         text += ", so provisional"
     if any(check.among for check in finding.checks):
-        text += "; those that chose different sets are judged apart, and each choice must hold"
+        text += "; each choice of set is judged apart"
     return text
 
 

@@ -25,6 +25,7 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
     - sphinx-mathjax-offline
   config:
     autodoc_member_order: bysource

@@ -9,7 +9,8 @@ from pathlib import Path
 
 def cache_folder() -> Path:
     """``OODLIB_CACHE``, or else the user's cache folder."""
-    if folder := os.environ.get("OODLIB_CACHE"):
+    folder = os.environ.get("OODLIB_CACHE")
+    if folder:
         return Path(folder).expanduser()
     import platformdirs
 
@@ -35,7 +36,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def check_writable(folder: Path) -> None:
-    """Find out before a long computation, not after it, that its result has nowhere to go."""
+    """Refuse a folder that cannot be made or written in. Call it before a long computation."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise ValueError(f"Cannot write in {folder}: {existing} is a file, not a folder.")

@@ -1,201 +1,216 @@
-"""What `train`, `rank` and `audit` work on: the user's task, and a classifier for it."""
+"""What a ranking or an audit is about: the user's task, and a classifier for it."""
 
-import argparse
-import importlib
-import re
-import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from oodlib import _checks, _devices, data, metrics, models, store, training
-from oodlib.cli.output import note
-from oodlib.data import loading
-from oodlib.data.samples import labels_of
-from oodlib.models.descriptions import build_network
-from oodlib.models.inference import forward, prepare
-from oodlib.training.batches import SMALLEST
+from oodlib import _checks, _devices, data, models, store, training
+from oodlib.audit import classifiers, foreign, sets
+from oodlib.models.inference import evaluating, forward, prepare
+
+#: A module, a file from `models.save`, or "package.module:factory".
+Model = nn.Module | str | Path
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A model that takes inputs in [0, 1], and where it came from.
+
+    Attributes:
+        name: The file, the factory or the class of a model that the user gave.
+        factory: The "package.module:factory" that made it, if one did.
+        is_foreign: Whether it is the user's own kind of module, which `models.load` cannot read.
+        size: The side of the images that it takes, if it says.
+        normalization: The mean and std that a foreign model has been wrapped in.
+        recipe: How to train it. None for a model that the user gave, which is trained already.
+    """
+
+    model: nn.Module
+    name: str = ""
+    factory: str | None = None
+    is_foreign: bool = False
+    size: int | None = None
+    normalization: dict[str, list[float]] = field(default_factory=dict)
+    recipe: training.Recipe | None = None
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user trained it, on data that we cannot see."""
+        return self.recipe is None
+
+    @property
+    def has_dustbin(self) -> bool:
+        """Whether it is an A-CNN."""
+        return isinstance(self.model, models.Network) and self.model.dustbin
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A task, a classifier whose outputs follow the task's classes, and how it is fed."""
+    """A task, a classifier whose outputs follow the task's classes, and its feature layers."""
 
     task: data.Task
-    model: nn.Module
+    classifier: Classifier
     layers: list[str] | None
-    normalization: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def model(self) -> nn.Module:
+        return self.classifier.model
 
 
-def load_task(arguments: argparse.Namespace, size: int | None) -> data.Task:
-    """The task that the command line names."""
-    task = data.task(loading.as_typed(arguments.task), size=32 if size is None else size)
-    note(
-        f"{arguments.task}: {len(task.train.classes)} classes; {len(task.train):,} samples to "
-        f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
-    )
-    return replace(task, train=replace(task.train, mirror=True)) if arguments.mirror else task
+def load(
+    id_data: sets.Set | data.Task,
+    model: Model | None,
+    *,
+    size: int | None,
+    mean: foreign.PerChannel | None,
+    std: foreign.PerChannel | None,
+    layers: Sequence[str] | None,
+    validation: sets.Set | None,
+    network: str | None,
+    epochs: float | None,
+    mirror: bool,
+    seed: int,
+    device: _devices.Device,
+    say: sets.Say,
+) -> Subject:
+    """The task and the user's model, checked against each other.
 
-
-def untrained(arguments: argparse.Namespace, task: data.Task) -> tuple[nn.Module, training.Recipe]:
-    """The network that was asked for, or else one that suits the data, and its recipe."""
-    shape = task.train.inputs.shape[1:]
-    suited = f"mlp inputs={shape[0]}" if len(shape) == 1 else "fastnet"
-    suited = "tiny-cnn" if len(shape) == 3 and shape[-1] < SMALLEST else suited
-    suited = "audio-cnn" if len(shape) == 3 and shape[0] == 1 else suited
-    model = build_network(arguments.network or suited, len(task.train.classes), arguments.seed)
-    recipe = training.default_recipe(model, task.train)
-    return model, recipe if arguments.epochs is None else replace(recipe, epochs=arguments.epochs)
-
-
-@contextmanager
-def importable_from_here() -> Iterator[None]:
-    """Let the user's modules be imported from the current folder, as ``python -m`` does."""
-    sys.path.insert(0, here := str(Path.cwd()))
-    try:
-        yield
-    finally:
-        sys.path.remove(here)
-
-
-def _from_factory(name: str) -> nn.Module:
-    module, _, function = name.rpartition(":")
-    try:
-        with importable_from_here(), _devices.seeded(0):  # random weights are the same every time
-            model = getattr(importlib.import_module(module), function)()
-    except Exception as error:  # the user's code may raise anything
-        raise ValueError(f"--model {name} failed: {type(error).__name__}: {error}") from error
-    if not isinstance(model, nn.Module):
-        raise ValueError(f"--model {name} returned {type(model).__name__}, not an nn.Module.")
-    return model
-
-
-def words(values: list[str] | None) -> list[str] | None:
-    """Both ``a b c`` and ``a,b,c``."""
-    return re.findall(r"[^\s,\[\]()]+", " ".join(values)) if values else None
-
-
-def load_foreign(
-    name: str, normalization: dict[str, Any]
-) -> tuple[nn.Module, dict[str, list[float]], int | None]:
-    """A factory's model, normalised as given or as it declares; those statistics; its size."""
-    model = _from_factory(name)
-    configs = (getattr(part, "pretrained_cfg", None) for part in model.modules())  # timm's
-    declared: dict[str, Any] = next((config for config in configs if isinstance(config, dict)), {})
-    chosen = {key: normalization.get(key) or declared.get(key) for key in ("mean", "std")}
-    size = declared["input_size"][-1] if "input_size" in declared else None
-    if not any(chosen.values()):
-        return model, {}, size
-    try:
-        statistics = {key: [float(v) for v in values or ()] for key, values in chosen.items()}
-    except ValueError as error:
-        raise ValueError(f"--mean and --std take numbers: {error}.") from error
-    if not {len(values) for values in statistics.values()} <= {1, 3}:
-        raise ValueError("Give both --mean and --std: one number each, or one for each channel.")
-    return models.wrap(model, mean=statistics["mean"], std=statistics["std"]), statistics, size
-
-
-def _relabelled(samples: data.Samples, classes: tuple[str, ...], source: str) -> data.Samples:
-    """The same samples, with labels that index `classes`: matched by name, never by position."""
-    used = {samples.classes[label] for label in labels_of(samples).unique()}
-    if unknown := sorted(used - set(classes)):
-        raise ValueError(
-            f"{source} has the classes {', '.join(unknown[:5])}, but the model's are "
-            f"{', '.join(classes[:12])}."
-        )
-    index = torch.tensor([classes.index(c) if c in used else 0 for c in samples.classes])
-    return replace(samples, labels=index[labels_of(samples)], classes=classes)
-
-
-def load(arguments: argparse.Namespace) -> Subject:
-    """The task, and the user's model or an untrained one: see `classifier`."""
-    _devices.choose(arguments.device)
-    _checks.whole("--seed", arguments.seed, 0)
-    name, size = arguments.model, arguments.size
-    statistics: dict[str, list[float]] = {}
-    given = {"mean": words(arguments.mean), "std": words(arguments.std)}
-    foreign = bool(name and re.fullmatch(r"[\w.]+:\w+", name) and not Path(name).exists())
-    if any(given.values()) and not foreign:
+    Without a model, the subject has an untrained one, so that every mistake is found before
+    `trained` spends time on it.
+    """
+    _devices.choose(device)
+    _checks.whole("--seed", seed, 0)
+    if (mean is not None or std is not None) and not _is_foreign(model):
         raise ValueError(
             "--mean and --std are for a package.module:factory; ours normalise inside."
         )
-    if name and (arguments.network or arguments.epochs is not None):
+    if model is not None and (network or epochs is not None):
         raise ValueError("--network and --epochs are for training, but --model is already trained.")
 
-    model: nn.Module | None = None
-    if foreign:
-        model, statistics, declared = load_foreign(name, given)
-        size = size or declared
-        note(f"Model input: {size or 32} px, {statistics or 'pixels in [0, 1], not normalised'}")
-    elif name:
-        model = saved = models.load(name)
-        shape = saved.input_shape or ()
-        size = size or (shape[-1] if len(shape) == 3 and shape[0] == 3 else None)
-    task = load_task(arguments, size)
-    if isinstance(model, models.Network) and model.classes:
-        names = ("train", "validation", "test")
-        parts: Any = {n: _relabelled(getattr(task, n), model.classes, task.name) for n in names}
-        task = replace(task, **parts)
-    if arguments.validation:
-        source = loading.as_typed(arguments.validation)
-        split = next((s for s in ("validation", "test") if s in loading.splits(source)), None)
-        validation = data.load(source, split, size=task.size, sound=task.sound)
-        if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
-            raise ValueError(f"--validation {source} is another kind of data than {task.name}.")
-        task = replace(task, validation=validation)
+    size = sets.size_of(id_data, size)
+    classifier = None
+    if model is not None:
+        classifier = _foreign(model, mean, std) if _is_foreign(model) else _ours(model)
+        size = size or classifier.size
+        if classifier.is_foreign:
+            pixels = classifier.normalization or "pixels in [0, 1], not normalised"
+            say(f"Model input: {size or sets.DEFAULT_SIZE} px, {pixels}")
 
-    model = untrained(arguments, task)[0] if model is None else model
-    layers, classes = words(arguments.layers), len(task.train.classes)
-    with torch.no_grad():
-        probe = prepare(task.train.inputs[:2], torch.device("cpu"))
+    task = sets.load_task(id_data, size=size, mirror=mirror, say=say)
+    if classifier and isinstance(classifier.model, models.Network) and classifier.model.classes:
+        task = sets.with_classes(task, classifier.model.classes)
+    if validation is not None:
+        task = sets.with_validation(task, validation)
+    if classifier is None:
+        untrained, recipe = classifiers.untrained(task, network=network, epochs=epochs, seed=seed)
+        classifier = Classifier(untrained, recipe=recipe)
+
+    if isinstance(layers, str):
+        layers = [layers]
+    subject = Subject(task, classifier, list(layers) if layers else None)
+    _check_outputs(subject)
+    return subject
+
+
+def _is_foreign(model: Model | None) -> bool:
+    if isinstance(model, nn.Module):
+        return not isinstance(model, models.Network)
+    return isinstance(model, str) and foreign.is_factory(model)
+
+
+def _ours(given: Model) -> Classifier:
+    """One of our networks, or its file."""
+    if isinstance(given, models.Network):
+        network, name = given, given.architecture
+    elif isinstance(given, str | Path):
+        network, name = models.load(given), str(given)
+    else:
+        raise ValueError(
+            "model must be a torch.nn.Module, a model file or package.module:factory; "
+            f"got {type(given).__name__}."
+        )
+    shape = network.input_shape or ()
+    takes_images = len(shape) == 3 and shape[0] == 3
+    return Classifier(network, name, size=shape[-1] if takes_images else None)
+
+
+def _foreign(
+    given: Model, mean: foreign.PerChannel | None, std: foreign.PerChannel | None
+) -> Classifier:
+    """Any other module, or its factory, wrapped in its normalisation."""
+    if isinstance(given, nn.Module):
+        model, factory = given, None
+    else:
+        model, factory = foreign.from_factory(str(given)), str(given)
+    name = factory or type(model).__name__
+    size = foreign.declared_size(model)
+    normalization = foreign.normalization(model, mean, std)
+    if normalization:
+        model = models.wrap(model, mean=normalization["mean"], std=normalization["std"])
+    return Classifier(model, name, factory, is_foreign=True, size=size, normalization=normalization)
+
+
+def _check_outputs(subject: Subject) -> None:
+    """Run the model on two inputs, and check that it gives a logit for each class."""
+    task, cpu = subject.task, torch.device("cpu")
+    with torch.no_grad(), evaluating(subject.model, cpu) as model:
         try:
-            logits = forward(model.cpu().eval(), probe, layers)[0]
+            logits, _ = forward(model, prepare(task.train.inputs[:2], cpu), subject.layers)
         except ValueError as error:
-            hint = " Is --size right?" if foreign and "of shape" in str(error) else ""
-            raise ValueError(f"{error}{hint}") from error
-    outputs = logits.shape[1]
-    if any(torch.allclose(p.sum(1), torch.ones(len(p))) for p in (logits.abs(), logits.exp())):
+            if subject.classifier.is_foreign and "of shape" in str(error):
+                raise ValueError(f"{error} Is --size right?") from error
+            raise
+    if _sums_to_one(logits.abs()) or _sums_to_one(logits.exp()):
         warnings.warn(
             "The model seems to end in a softmax. Energy and ODIN need the logits before it.",
             stacklevel=1,
         )
-    if outputs != classes + (isinstance(model, models.Network) and model.dustbin):
+    classes = len(task.train.classes)
+    expected = classes + 1 if subject.classifier.has_dustbin else classes
+    if logits.shape[1] != expected:
         raise ValueError(
-            f"The model has {outputs} outputs, but {task.name} has {classes} classes. "
-            "Fit a new last layer to them, in this order: " + ", ".join(task.train.classes[:12])
+            f"The model has {logits.shape[1]} outputs, but {task.name} has {classes} classes. "
+            f"Fit a new last layer to them, in this order: {_class_order(task)}"
         )
-    return Subject(task, model, layers, statistics)
 
 
-def classifier(arguments: argparse.Namespace, subject: Subject) -> tuple[nn.Module, float]:
-    """The trained classifier and its test accuracy. One that merely guesses is refused."""
-    task, model = subject.task, subject.model
-    if not arguments.model:
-        recipe, device = untrained(arguments, task)[1], arguments.device
+def _sums_to_one(values: Tensor) -> bool:
+    return torch.allclose(values.sum(1), torch.ones(len(values)))
+
+
+def _class_order(task: data.Task) -> str:
+    return ", ".join(task.train.classes[:12])
+
+
+def trained(subject: Subject, *, seed: int, device: _devices.Device, say: sets.Say) -> Subject:
+    """The subject with its classifier trained. A user's model that merely guesses is refused."""
+    task, classifier = subject.task, subject.classifier
+    if classifier.recipe is not None:
         model = store.train(
-            model,
+            classifier.model,
             task.train,
             objective=training.Plain(),
-            recipe=recipe,
-            seed=arguments.seed,
+            recipe=classifier.recipe,
+            seed=seed,
             device=device,
         )
-    predictions = models.logits(model, task.test.inputs, device=arguments.device).argmax(1)
-    classes = len(task.train.classes)
-    accuracy = metrics.rates(predictions, task.test.labels, classes).accuracy
-    note(f"Test accuracy: {accuracy:.1%}")
-    if accuracy <= 1 / classes + 0.1 * (1 - 1 / classes):
-        problem = f"The model's accuracy is {accuracy:.1%}, near chance ({1 / classes:.1%})."
-        if arguments.model:
+        classifier = replace(classifier, model=model)
+
+    accuracy = classifiers.rates(classifier.model, task, device).accuracy
+    say(f"Test accuracy: {accuracy:.1%}")
+    chance = 1 / len(task.train.classes)
+    if accuracy <= chance + 0.1 * (1 - chance):
+        problem = f"The model's accuracy is {accuracy:.1%}, near chance ({chance:.1%})."
+        if classifier.is_given:
             raise ValueError(
                 f"{problem} Likely causes: the wrong --size (now {task.size}); the wrong --mean "
-                "and --std; outputs in another order than " + ", ".join(task.train.classes[:12])
+                f"and --std; outputs in another order than {_class_order(task)}"
             )
-        note(f"Warning: {problem} It needs more data or --epochs, or these results mean little.")
-    return model, accuracy
+        warnings.warn(
+            f"{problem} It needs more data or --epochs, or these results mean little.", stacklevel=1
+        )
+    return replace(subject, classifier=classifier)

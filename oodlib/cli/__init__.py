@@ -1,17 +1,14 @@
 """The ``oodlib`` command. Nothing heavy is imported until a command runs."""
 
 import argparse
-import os
-import sys
-import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
 from oodlib import _memory
-from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, train
+from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, state, train
 from oodlib.cli.output import note
-from oodlib.publishing.notebooks import NotebookError
+from oodlib.publishing.running import NotebookError
 
 __all__ = ["main"]
 
@@ -33,24 +30,25 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed notebook."""
+def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="oodlib", description="Learn OOD detection, and check its claims.")
     parser.add_argument("--version", action="version", version=oodlib.__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=summary, description=module.__doc__))
-    arguments = parser.parse_args(argv)
-    if argv is None:  # the process is ours
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed notebook."""
+    arguments = _parser().parse_args(argv)
+    if argv is None:  # the process is ours, and this setting cannot be undone
         _memory.keep_freed_blocks()
-    if getattr(arguments, "data", None):
-        os.environ["OODLIB_DATA"] = str(arguments.data)  # notebooks' kernels inherit it
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="replace")  # a Windows pipe may have no λ
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            COMMANDS[arguments.command][0].run(arguments)
+        with state.of_a_command(getattr(arguments, "data", None)):
+            arguments.run(arguments)
     except (ValueError, OSError, NotebookError) as error:
         note(f"oodlib {arguments.command}: {error}")
         return error.status if isinstance(error, NotebookError) else 2

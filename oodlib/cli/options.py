@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import argparse
+import re
 from pathlib import Path
+from typing import Any
 
 
 def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
@@ -41,3 +43,31 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         group.add_argument(name, nargs="+", help="its input normalisation, for pixels in [0, 1]")
     group.add_argument("--layers", nargs="+", help="its feature layers, by name")
     group.add_argument("--validation", metavar="DATA", help="ID data that it was not trained on")
+
+
+def words(values: list[str] | None) -> list[str] | None:
+    """An option's list, typed as ``a b c``, ``a,b,c`` or ``[a, b, c]``. None if it is empty."""
+    return re.findall(r"[^\s,\[\]()]+", " ".join(values or [])) or None
+
+
+def of_training(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of `add_task` and `add_computing`, as keyword arguments for `oodlib.audit`."""
+    return {
+        "size": arguments.size,
+        "network": arguments.network,
+        "epochs": arguments.epochs,
+        "mirror": arguments.mirror,
+        "seed": arguments.seed,
+        "device": arguments.device,
+    }
+
+
+def of_model(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options of `add_model`, as keyword arguments for `oodlib.audit`."""
+    return {
+        "model": arguments.model or None,
+        "mean": words(arguments.mean),
+        "std": words(arguments.std),
+        "layers": words(arguments.layers),
+        "validation": arguments.validation or None,
+    }

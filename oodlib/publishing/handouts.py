@@ -4,9 +4,10 @@ import copy
 import re
 from pathlib import Path
 
-from oodlib.publishing.notebooks import Notebook
+from oodlib.publishing.notebooks import Notebook, tags
 
 BRANCH = "colab"  # where the publishing workflow puts the pages' notebooks
+GITHUB = "https://github.com/"
 ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
 IF_MISSING = """\
 if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin"""
@@ -49,12 +50,12 @@ def address(root: Path, given: str | None) -> str:
 
 def links(name: str, repository: str) -> str:
     """The markup that offers a page's notebook."""
-    found = [f'<a href="../_sources/notebooks/{name}.ipynb" download>Download this notebook</a>']
-    if repository.startswith("https://github.com/"):
-        place = repository.removeprefix("https://github.com/")
-        colab = f"https://colab.research.google.com/github/{place}/blob/{BRANCH}/{name}.ipynb"
-        found.append(f'<a href="{colab}">Open in Colab</a>')
-    return f'<p class="take-away">{" ".join(found)}</p>'
+    offers = [f'<a href="../_sources/notebooks/{name}.ipynb" download>Download this notebook</a>']
+    if repository.startswith(GITHUB):
+        project = repository.removeprefix(GITHUB)
+        colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}/{name}.ipynb"
+        offers.append(f'<a href="{colab}">Open in Colab</a>')
+    return f'<p class="take-away">{" ".join(offers)}</p>'
 
 
 def _clean(notebook: Notebook) -> Notebook:
@@ -65,22 +66,25 @@ def _clean(notebook: Notebook) -> Notebook:
         cell.id = f"cell-{index}"
         cell.metadata.pop("lines_to_next_cell", None)
         if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
+            cell.outputs = []
+            cell.execution_count = None
     return notebook
 
 
 def alone(notebook: Notebook, repository: str) -> Notebook:
-    """The notebook with a cell, before its first code, that sees to oodlib being installed."""
+    """The notebook with a new first code cell, which installs oodlib or asks for it."""
     from nbformat.v4 import new_code_cell
 
     notebook = copy.deepcopy(notebook)
     template = FROM_ADDRESS if repository else NO_ADDRESS
     source = template.format(if_missing=IF_MISSING, address=repository)
     kinds = [cell.cell_type for cell in notebook.cells]
-    notebook.cells.insert([*kinds, "code"].index("code"), new_code_cell(source))
-    for cell in notebook.cells if repository.startswith("https://github.com/") else ():
-        if cell.cell_type == "markdown":  # the reference pages do not travel with it
-            cell.source = cell.source.replace("](../book/", f"]({repository}/blob/HEAD/book/")
+    first_code = kinds.index("code") if "code" in kinds else len(kinds)
+    notebook.cells.insert(first_code, new_code_cell(source))
+    if repository.startswith(GITHUB):  # the reference pages do not travel with the notebook
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = cell.source.replace("](../book/", f"]({repository}/blob/HEAD/book/")
     return _clean(notebook)
 
 
@@ -90,7 +94,7 @@ def for_students(notebook: Notebook) -> Notebook:
 
     notebook = copy.deepcopy(notebook)
     for index, cell in enumerate(notebook.cells):
-        if "solution" in cell.metadata.get("tags", []):
+        if "solution" in tags(cell):
             notebook.cells[index] = new_code_cell("# Your answer")
     return _clean(notebook)
 

@@ -1,4 +1,7 @@
-"""Preparing executed notebooks for their pages, and putting a finished site in its place."""
+"""Putting a finished site in its place.
+
+A manifest in the folder lists the book's files. Its stamp is a hash of what they were built from.
+"""
 
 import json
 import shutil
@@ -8,31 +11,6 @@ from pathlib import Path
 from oodlib import _files
 
 MANIFEST = ".oodlib-book.json"
-SOLUTION = {"code_prompt_show": "Show a solution", "code_prompt_hide": "Hide the solution"}
-
-
-def stage(executed: Path, target: Path, links: str) -> None:
-    """Copy a notebook for the book, with `links` before its parameters or else at its end.
-
-    Each figure's alternative text is moved to where Sphinx reads it.
-    """
-    notebook = json.loads(executed.read_bytes())
-    # Otherwise one cell without an output, such as the parameters, has the whole run repeated.
-    notebook["metadata"].setdefault("mystnb", {})["execution_mode"] = "off"
-    for cell in notebook["cells"]:
-        tags = cell["metadata"].get("tags", [])
-        if "injected-parameters" in tags:
-            tags.append("remove-cell")  # the page says what the run used
-        if "solution" in tags:
-            cell["metadata"].setdefault("mystnb", {}).update(SOLUTION)
-        for output in cell.get("outputs", []):
-            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
-                cell["metadata"].setdefault("mystnb", {})["image"] = {"alt": alt}
-    cells = notebook["cells"]
-    marked = ["parameters" in cell["metadata"].get("tags", []) for cell in cells]
-    offer = {"cell_type": "markdown", "id": "take-away", "metadata": {}, "source": links}
-    cells.insert([*marked, True].index(True), offer)
-    target.write_text(json.dumps(notebook), encoding="utf-8")
 
 
 def _manifest(out: Path) -> dict:

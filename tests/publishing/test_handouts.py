@@ -41,9 +41,15 @@ PACKAGE, FOLDER = SimpleNamespace(origin="__init__.py"), SimpleNamespace(origin=
 
 
 @pytest.mark.parametrize(
-    "torch, oodlib", [(PACKAGE, None), (PACKAGE, PACKAGE), (PACKAGE, FOLDER), (None, None)]
+    "torch, oodlib, installed",
+    [
+        (PACKAGE, None, [[f"git+{ADDRESS}", "torch==2.11.0+cu128"]]),
+        (PACKAGE, FOLDER, [[f"git+{ADDRESS}", "torch==2.11.0+cu128"]]),
+        (None, None, [[f"git+{ADDRESS}"]]),
+        (PACKAGE, PACKAGE, []),
+    ],
 )
-def test_the_install_cell_uses_the_address_and_keeps_torch(torch, oodlib, monkeypatch):
+def test_the_install_cell_uses_the_address_and_keeps_torch(torch, oodlib, installed, monkeypatch):
     cells = handouts.alone(notebooks.read("two_moons"), ADDRESS).cells
     install, calls = next(cell for cell in cells if cell.cell_type == "code"), []
     with monkeypatch.context() as patch:
@@ -51,8 +57,7 @@ def test_the_install_cell_uses_the_address_and_keeps_torch(torch, oodlib, monkey
         patch.setattr(metadata, "version", lambda name: "2.11.0+cu128")
         patch.setattr(subprocess, "check_call", calls.append)
         exec(install.source, {})
-    wanted = [f"git+{ADDRESS}", *["torch==2.11.0+cu128"] * bool(torch)]
-    assert [call[5:] for call in calls] == [wanted] * (oodlib is not PACKAGE)
+    assert [call[5:] for call in calls] == installed
 
 
 def test_without_an_address_nothing_is_installed_or_linked():

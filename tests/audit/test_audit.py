@@ -1,3 +1,5 @@
+"""The command ``oodlib audit``."""
+
 import re
 import shutil
 import subprocess
@@ -10,7 +12,7 @@ import pytest
 import torch
 
 from oodlib import data, detectors
-from oodlib.audit import auditing as audit
+from oodlib.audit import measuring
 
 FACTORY = """
 import torch
@@ -50,10 +52,9 @@ QUICK = ("--out", "out", "--limit", 30, "--detectors", "msp,mahalanobis", "--jso
 
 
 @pytest.fixture
-def factory(classifier, model_file, monkeypatch):
+def factory(classifier, model_file):
     statistics = {"mean": classifier.mean.item(), "std": classifier.std.item()}
     Path("my_model.py").write_text(FACTORY.format(path=str(model_file), **statistics))
-    monkeypatch.delitem(sys.modules, "my_model", raising=False)
 
 
 def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
@@ -62,30 +63,28 @@ def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
     done = oodlib("audit", folders / "digits", "--ood", name, "--model", model_file, *QUICK)
     rows, saved = pd.DataFrame(done.rows), pd.read_csv("out/results.csv")
     assert set(rows["condition"]) == {"clean", "corrupted", "attacked"}
-    assert np.allclose(rows["value"], saved["value"]) and set(saved["ood_set"].dropna()) == {
-        f"'{name}"
-    }
-    assert (
-        done.err.index("Estimated time") < done.err.index("Wrote") < done.err.index("on corrupted")
-    )
+    assert np.allclose(rows["value"], saved["value"])
+    assert set(saved["ood_set"].dropna()) == {f"'{name}"}
+    places = [done.err.index(text) for text in ("Estimated time", "Wrote", "on corrupted")]
+    assert places == sorted(places)
 
     page = Path("out/index.html").read_text("utf-8")
     assert name not in page and "=1+1 &" in page and "not been tested" not in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
     best = rows.query("metric == 'choice_fpr'").sort_values("value")["detector"].iloc[0]
-    value = rows.query(f"detector == '{best}' and condition == 'clean'").set_index("metric")[
-        "value"
-    ]
+    clean = rows.query(f"detector == '{best}' and condition == 'clean'")
+    value = clean.set_index("metric")["value"]
     detector, samples = detectors.load("out/detector.safetensors"), data.load(name, size=28)
-    reported = samples.inputs[audit.halves(samples, 30, 0)[1]]
+    reported = samples.inputs[measuring.halves(samples, 30, 0).reported]
     assert detector.threshold == value["threshold"]
     assert detector.accepts(reported).double().mean() == value["fpr"]
 
 
 def test_the_halves_are_disjoint_and_keep_recordings_whole():
     samples = data.Samples(torch.rand(60, 2), groups=torch.arange(60) // 5)
-    choosing, reported = audit.halves(samples, 1000, 0)
+    halves = measuring.halves(samples, 1000, 0)
+    choosing, reported = halves.choosing, halves.reported
     assert sorted([*choosing, *reported]) == list(range(60)) and len(choosing) == 30
     assert not torch.isin(samples.groups[choosing], samples.groups[reported]).any()
 
@@ -94,7 +93,7 @@ def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(audit.Audit, "attacked", interrupt)
+    monkeypatch.setattr(measuring.Audit, "attacked", interrupt)
     words = ("--ood", folders / "dashes", "--model", model_file, "--conditions", "attacked")
     assert oodlib("audit", folders / "digits", *words, *QUICK).status == 130
     assert set(pd.read_csv("out/results.csv")["condition"]) == {"clean"}
@@ -155,15 +154,8 @@ def test_a_frozen_model_with_a_softmax(oodlib, folders):
 def test_data_that_the_model_may_have_seen_is_named(oodlib, folders):
     shutil.copytree(folders / "digits/train", "usual/train")
     shutil.copytree(folders / "digits/test", "usual/val")
-    words = (
-        "--ood",
-        folders / "dashes",
-        "--model",
-        "my_model:declared",
-        "--conditions",
-        "clean",
-        *QUICK,
-    )
+    words = ("--ood", folders / "dashes", "--model", "my_model:declared")
+    words += ("--conditions", "clean", *QUICK)
     assert "threshold may have been set" in oodlib("audit", "usual", *words).err
     first = Path("out/results.csv").read_bytes()
     assert "in the test data" in oodlib("audit", "usual", "--validation", "usual/val", *words).err

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from oodlib import data
+from oodlib import data, models
 
 
 def write(folder, samples, classes=False):
@@ -25,7 +25,6 @@ def folders(tmp_path_factory, digits):
 
 @pytest.fixture(scope="session")
 def model_file(tmp_path_factory, classifier):
-    from oodlib import models
-
-    models.save(classifier, path := tmp_path_factory.mktemp("model") / "digits.safetensors")
+    path = tmp_path_factory.mktemp("model") / "digits.safetensors"
+    models.save(classifier, path)
     return path

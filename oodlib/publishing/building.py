@@ -1,0 +1,144 @@
+"""Building the book: run the notebooks that need it, typeset the pages, and publish them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from oodlib import _files
+from oodlib.publishing import contents, copying, handouts, notebooks, pages, running, site, stamps
+
+MAX_WORKERS = 3  # each takes over 1 GB of memory
+
+
+def build(
+    out: Path,
+    *,
+    profile: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    repository: str | None = None,
+    say: Callable[[str], None],
+) -> Path:
+    """Build the book in `out`, and return its first page. The last good book survives a failure.
+
+    `profile`, `seed` and `device` go to each notebook that has such a parameter.
+    """
+    root = notebooks.sources()
+    site.check(out)
+    repository = handouts.address(root, repository)
+    _files.check_writable(_files.cache_folder())
+    executed = _run_all({"profile": profile, "seed": seed, "device": device}, say)
+
+    chapters = {f"notebooks/{name}" for name in executed}
+    other_files = [
+        file
+        for file in copying.source_files(root)
+        if contents.page_name(file.as_posix()) not in chapters
+    ]
+    stamp = stamps.of_site([root / file for file in other_files], executed.values(), repository)
+    if not site.is_current(out, stamp):
+        say("Building the pages")
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            _stage(root, other_files, executed, repository, folder)
+            html = _typeset(folder)
+            for name in executed:  # in place of the executed copies that Sphinx leaves there
+                alone = handouts.alone(notebooks.read(name), repository)
+                handouts.write(alone, html / "_sources" / "notebooks" / f"{name}.ipynb")
+            site.publish(html, out, stamp)
+    return out / "index.html"
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _run_all(flags: dict[str, Any], say: Callable[[str], None]) -> dict[str, Path]:
+    """Every notebook in the contents, with its outputs.
+
+    The demo's networks are too small to keep several cores busy, so its notebooks run side by side.
+    """
+    import papermill  # noqa: F401  (imported once, before the threads need it)
+
+    sources = {name: notebooks.read(name) for name in notebooks.names()}
+    surroundings = stamps.of_surroundings(flags["profile"])
+
+    def executed(name: str) -> Path:
+        return _executed(name, sources[name], flags, surroundings, say)
+
+    workers = min(_cores(), MAX_WORKERS) if flags["profile"] in (None, "demo") else 1
+    if workers == 1:
+        with running.kernels():
+            return {name: executed(name) for name in sources}
+    with running.kernels(threads=_cores() // workers), ThreadPoolExecutor(workers) as pool:
+        paths = pool.map(executed, sources)  # after a failure, it starts no more
+        return dict(zip(sources, paths, strict=True))
+
+
+def _executed(
+    name: str,
+    notebook: notebooks.Notebook,
+    flags: dict[str, Any],
+    surroundings: str,
+    say: Callable[[str], None],
+) -> Path:
+    """The notebook with its outputs: from the cache, if nothing that it depends on has changed."""
+    known = notebooks.parameters(notebook)
+    values = {key: value for key, value in flags.items() if value is not None and key in known}
+    stamp = stamps.of_notebook(notebook, values, surroundings)
+    path = _files.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
+    if not _is_whole(path):
+        started = time.monotonic()
+        say(f"Running {name}")
+        running.execute(name, notebook, values, path)
+        say(f"Ran {name} in {time.monotonic() - started:.0f} s")
+    return path
+
+
+def _is_whole(notebook: Path) -> bool:
+    try:
+        json.loads(notebook.read_bytes())
+    except (OSError, ValueError):  # absent or damaged
+        return False
+    return True
+
+
+def _stage(
+    root: Path, files: list[Path], executed: dict[str, Path], repository: str, folder: Path
+) -> None:
+    """Put into `folder` all that jupyter-book needs: the book's `files`, and its notebooks."""
+    left_out = set(contents.present(root)) - set(contents.listed(root))
+    copying.copy(root, files, folder)
+    for file in files:
+        if file.suffix == ".md" and left_out:
+            text = (folder / file).read_text(encoding="utf-8", errors="surrogateescape")
+            text = pages.unlinked(text, file.parent.as_posix(), left_out)
+            (folder / file).write_text(text, encoding="utf-8", errors="surrogateescape")
+
+    (folder / "notebooks").mkdir(exist_ok=True)
+    for name, path in executed.items():
+        notebook = json.loads(path.read_bytes())
+        pages.stage(notebook, handouts.links(name, repository), left_out)
+        (folder / "notebooks" / f"{name}.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
+
+
+def _typeset(folder: Path) -> Path:
+    """Run jupyter-book on `folder`, with every warning an error, and return the pages."""
+    entry = "from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-c", entry, "build", "-W", "--keep-going", "-q", str(folder)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        lines = done.stderr.replace(f"{folder}{os.sep}", "").strip().splitlines()
+        faults = [line for line in lines if re.search("WARNING|ERROR|Error", line)] or lines
+        raise running.NotebookError("The pages did not build:\n" + "\n".join(faults[:20]), 1)
+    return folder / "_build" / "html"

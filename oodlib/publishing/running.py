@@ -1,0 +1,129 @@
+"""Executing a notebook with papermill."""
+
+import logging
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oodlib import _environment, _files
+from oodlib.publishing import notebooks, overrides
+
+
+class NotebookError(Exception):
+    """A notebook or a page failed. `status` is 2 if it refused its input, and 1 if it broke."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def run(
+    name: str, parameters: Mapping[str, Any], folder: Path, *, say: Callable[[str], None]
+) -> Path:
+    """Run one notebook with these parameters, and return its executed copy in `folder`."""
+    notebook = notebooks.read(name)
+    values = overrides.typed(notebook, parameters)
+    _files.check_writable(folder)
+
+    say(f"Running {name}")
+    out = _unused_path(folder, notebooks.stem(name))
+    with kernels():
+        execute(name, notebook, values, out)
+    return out
+
+
+def _unused_path(folder: Path, stem: str) -> Path:
+    """NAME.ipynb, or else NAME-2.ipynb and so on, so that no earlier run is lost."""
+    path = folder / f"{stem}.ipynb"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.ipynb"
+    return path
+
+
+@contextmanager
+def kernels(threads: int | None = None) -> Iterator[None]:
+    """Inside the block, notebooks run on this interpreter: the user's "python3" may be another."""
+    from ipykernel.kernelspec import write_kernel_spec
+
+    values = {"TQDM_DISABLE": "1", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+    if threads and "OMP_NUM_THREADS" not in os.environ:
+        values["OMP_NUM_THREADS"] = str(threads)
+    with tempfile.TemporaryDirectory() as folder:
+        write_kernel_spec(Path(folder, "kernels", "python3"))
+        values["JUPYTER_PATH"] = folder
+        with _environment.variables(values), _quiet_papermill(), _signal_handlers_kept():
+            yield
+
+
+@contextmanager
+def _quiet_papermill() -> Iterator[None]:
+    logger = logging.getLogger("papermill")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def _signal_handlers_kept() -> Iterator[None]:
+    """Put the caller's handlers back: executing a notebook resets them to Python's defaults."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
+
+
+def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out: Path) -> None:
+    """Run a notebook in this folder, inside `kernels`. `out` is written only if it succeeds."""
+    import nbformat
+    import papermill
+
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "source.ipynb")
+        executed = Path(folder, "executed.ipynb")
+        nbformat.write(notebook, source)
+        try:
+            result = papermill.execute_notebook(
+                source,
+                executed,
+                values,
+                kernel_name="python3",
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",
+                extra_arguments=["--log-level=ERROR"],
+            )
+        except (papermill.PapermillExecutionError, RuntimeError) as error:  # or the kernel died
+            raise _failure(name, error, executed) from error
+    for key in ("input_path", "output_path"):
+        result.metadata.papermill.pop(key, None)
+    with _files.atomically(out) as scratch:
+        scratch.write_text(nbformat.writes(result), encoding="utf-8")
+
+
+def _failure(name: str, error: Exception, executed: Path) -> NotebookError:
+    """The error to report. What had been `executed` is kept in the cache, for the user to read."""
+    kind = getattr(error, "ename", type(error).__name__)
+    cause = getattr(error, "evalue", error)
+    if kind == "ValueError":
+        message, status = f"{name}: {cause}", 2
+    else:
+        message, status = f"{name} failed: {kind}: {cause}", 1
+    if executed.exists():
+        kept = _files.cache_folder() / "failed" / f"{notebooks.stem(name)}.ipynb"
+        with _files.atomically(kept) as scratch:
+            shutil.copyfile(executed, scratch)
+        message += f" (the run so far: {kept})"
+    return NotebookError(message, status)

@@ -1,0 +1,142 @@
+"""`audit.run` and `audit.rank`, on models and samples in memory."""
+
+import copy
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from matplotlib.text import Text
+
+from oodlib import audit, data, detectors, models
+from oodlib.audit import names, page, sets
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(copies of ID|too small|holding out)")
+QUICK = {"conditions": ["clean"], "detectors": ["msp"], "limit": 30}
+
+
+def points(x, labels=None):
+    """Samples at these places on the first axis."""
+    x = torch.as_tensor(x, dtype=torch.float32)
+    return data.Samples(torch.stack([x, torch.zeros_like(x)], dim=1), labels)
+
+
+@pytest.fixture
+def line():
+    """Two classes, at -1 to -50 and at 1 to 50 on a line."""
+    x = torch.cat([-torch.arange(1, 51), torch.arange(1, 51)])
+    samples = points(x, (x > 0).long())
+    return data.Task(samples, samples, samples, "line", 32)
+
+
+@pytest.fixture
+def sign():
+    """A model whose logits are -x / 20 and x / 20, so that it is least sure near 0."""
+    model = torch.nn.Linear(2, 2, bias=False)
+    model.weight.data = torch.tensor([[-0.05, 0], [0.05, 0]])
+    return model
+
+
+def test_an_audit_worked_by_hand(line, sign):
+    """The 95th smallest of the 100 scores is that of x = ±3, which accepts 96 of them."""
+    ood = {"between": points([0.5] * 8), "beyond": points([70] * 8)}
+    report = audit.run(line, sign, ood=ood, **QUICK | {"limit": 50})
+    values = report.table.set_index(["ood_set", "metric"])["value"]
+    assert values["between"].to_dict() == {"fpr": 0, "auroc": 1}
+    assert values["beyond"].to_dict() == {"fpr": 1, "auroc": 0}
+    assert list(values[""][["accuracy", "tpr", "choice_fpr"]]) == [1, 0.96, 0.5]
+    assert report.detector.accepts(points([-3, 2.9, 3]).inputs).tolist() == [True, False, True]
+
+    report.save("out")
+    report.save("out")
+    assert Path("out/earlier-1/index.html").exists()
+    assert detectors.load("out/detector.safetensors", sign).threshold == report.detector.threshold
+
+
+def test_a_ranking_worked_by_hand(line, sign):
+    """With k = 1, ten outliers beside ten ID points cover a tenth, and ten beside one, 1%."""
+    spread = points([x + 0.25 for x in (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)])
+    table = audit.rank(line, [points([60] * 10), spread], sign, k=1).table
+    assert list(table["set"]) == ["Set 2", "Set 1"]
+    assert list(table["cr"]) == pytest.approx([0.1, 0.01])
+    assert list(table["se"]) == pytest.approx([np.log(2), 0])
+    assert table["cd"][0] / table["cd"][1] == pytest.approx(0.25 / 10)
+
+
+def test_a_module_gives_what_its_file_gives_the_command(oodlib, folders, classifier, model_file):
+    words = ("--model", model_file, "--conditions", "clean", "--detectors", "msp", "--limit", 30)
+    done = oodlib("audit", folders / "digits", "--ood", "dashes", "--out", "out", *words, "--json")
+    report = audit.run(folders / "digits", classifier, ood="dashes", **QUICK)
+    pd.testing.assert_frame_equal(report.table, pd.DataFrame(done.rows), check_exact=True)
+
+
+def test_the_callers_model_and_random_state_are_left_alone(digits, classifier, capsys):
+    model = copy.deepcopy(classifier.body).train()
+    weights, random_state = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    statistics = {"mean": classifier.mean, "std": classifier.std}
+    options = QUICK | {"conditions": ["attacked"], "limit": 2}
+    audit.run(digits, model, ood=digits.test_set("dashes")[:4], **statistics, **options)
+    assert all(part.training for part in model.modules())
+    assert all(weight.requires_grad and weight.grad is None for weight in model.parameters())
+    torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
+    assert torch.equal(torch.get_rng_state(), random_state)
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_wrapped_model_is_not_normalised_again(digits, classifier):
+    body = copy.deepcopy(classifier.body)
+    body.pretrained_cfg = {"mean": [0.5], "std": [0.1]}
+    wrapped = models.wrap(body, mean=classifier.mean, std=classifier.std)
+    assert audit.run(digits, wrapped, ood="dashes", **QUICK).detector.model is wrapped
+
+
+def test_samples_are_split_as_their_file_is():
+    moons = data.moons()
+    np.savez("moons.npz", x=moons.inputs, y=moons.labels)
+    from_file = data.task("moons.npz")
+    in_memory = sets.load_task(moons, size=None, mirror=False, say=sets.silent)
+    for split in ("train", "validation", "test"):
+        assert torch.equal(getattr(in_memory, split).inputs, getattr(from_file, split).inputs)
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ({"ood": []}, "at least one OOD set"),
+        ({"ood": torch.zeros(4, 2)}, "a name, a path or a data.Samples"),
+        ({"ood": data.Samples(torch.zeros(4, 3))}, r"shape \(3,\), and line of \(2,\)"),
+        ({"validation": data.Samples(torch.zeros(4, 3))}, "another kind of data"),
+        ({"size": 64}, "not resized"),
+        ({"model": 3}, "model must be"),
+        ({"detectors": []}, "at least one detector"),
+        ({"detectors": ["msp", type("msp", (detectors.Energy,), {})]}, "a name of its own"),
+        ({"conditions": "attacked"}, "needs --epsilon"),
+    ],
+)
+def test_mistakes(line, sign, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        audit.run(line, **{"model": sign, "ood": points([0, 0])} | arguments)
+
+
+def test_the_users_names_are_shown_as_they_are(digits, folders, model_file, monkeypatch):
+    figures = []
+    monkeypatch.setattr(page, "_image", lambda figure, alt: figures.append(figure) or "")
+    shutil.copy(model_file, "robust")
+    own = ["other", "odin", "random", "gaussian", "ID", "_mine"]
+    ood = dict.fromkeys(own, digits.test[:4])
+    ood |= {"six": folders / "dashes", "uniform": "uniform"}
+    options = QUICK | {"detectors": [type("greedy", (detectors.Energy,), {}), "odin"]}
+    audit.run(replace(digits, name="natural"), "robust", ood=ood, **options).save("out")
+
+    html = Path("out/index.html").read_text("utf-8")
+    expected = {*own, "six", "greedy", "ODIN", "Uniform noise"}
+    assert expected <= set(re.findall("<th>(.*?)</th>", html))
+    assert "OOD audit of natural<" in html and "Model: robust." in html and ">of other<" in html
+    histograms, matrix, *_ = figures
+    legend = [names.unmarked(text.get_text()) for text in histograms.legends[0].texts]
+    assert legend[:-1] == ["ID", *own, "six", "Uniform noise"]
+    assert expected <= {names.unmarked(text.get_text()) for text in matrix.findobj(Text)}

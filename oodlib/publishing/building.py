@@ -32,6 +32,7 @@ def build(
     `profile`, `seed` and `device` go to each notebook that has such a parameter.
     """
     root = notebooks.sources()
+    contents.check(root)
     site.check(out)
     repository = handouts.address(root, repository)
     _files.check_writable(_files.cache_folder())

@@ -48,6 +48,23 @@ def listed(root: Path) -> list[str]:
         raise ValueError(f"Cannot read {path}: {error}") from error
 
 
+def check(root: Path) -> None:
+    """Refuse a table of contents that Jupyter Book would refuse once every notebook had run."""
+    from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
+
+    listed(root)  # its messages are the plainer ones
+    path = root / "_toc.yml"
+    try:
+        parse_toc_yaml(path)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"Cannot read {path}: save it as UTF-8 text.") from error
+    except MalformedError as error:
+        message = f"Jupyter Book refuses {path}: {error}."
+        if "non-empty" in message:
+            message += " If a part has no chapters left, comment it out too."
+        raise ValueError(message) from error
+
+
 def _pages(entry: Any, root: Path) -> Iterator[str]:
     """The pages of one entry, and then of those nested in it."""
     known_keys = {"root", "file", "glob", "url", "caption", *NESTED}

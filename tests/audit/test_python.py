@@ -15,7 +15,9 @@ from matplotlib.text import Text
 from oodlib import audit, data, detectors, models
 from oodlib.audit import names, page, sets
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(copies of ID|too small|holding out)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(copies of ID|too small|holding out|The threshold|leaving out)"
+)
 QUICK = {"conditions": ["clean"], "detectors": ["msp"], "limit": 30}
 
 

@@ -47,6 +47,7 @@ def test_a_file_saved_on_windows(encoding):
         (START + "chapters:\n- file:", "followed by a path"),
         (START + "chapters:\n  file: notebooks/two", "a '-' before each entry"),
         (START + "title: Café", "save it as UTF-8"),
+        (START + "parts:\n- caption: A\n  chapters:\n#  - file: x", "comment it out too"),
         ("", "must name the first page"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from oodlib.models.inference import embed, features, logits, shared_passes
 from oodlib.models.network import NAMES, Network, build, wrap
+from oodlib.models.published import pretrained
 from oodlib.models.saving import load, save
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "features",
     "load",
     "logits",
+    "pretrained",
     "save",
     "shared_passes",
     "wrap",

@@ -2,11 +2,17 @@
 
 import ast
 
+from oodlib.models import published
 from oodlib.models.network import Network, build
 
 
 def build_network(description: str, num_classes: int, seed: int) -> Network:
-    """Build a network from its name and options, as in "densenet depth=22 growth=8"."""
+    """Build a network from its name and options, as in "densenet depth=22 growth=8".
+
+    The name of a published network gives its architecture, untrained.
+    """
+    if description in published.NETWORKS:
+        description = published.NETWORKS[description].architecture
     name, *words = description.split() or [""]
     options = {}
     for word in words:

@@ -89,6 +89,8 @@ def restore(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Ne
             description["options"],
             description["dustbin"],
         )
+    model.mean = torch.empty_like(weights["mean"])  # one number, or one for each channel
+    model.std = torch.empty_like(weights["std"])
     model.load_state_dict(weights)
     model.classes = tuple(description["classes"])
     if description["input_shape"]:

@@ -163,6 +163,7 @@ RECIPES = {
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
     "fastnet": _FAST,
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
+    "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
     "audio-cnn": Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0),
     # The rest are the papers' own.
     "salamon-cnn": replace(_SGD, momentum=0, weight_decay=1e-3, batch_size=100),

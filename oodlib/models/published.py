@@ -1,0 +1,92 @@
+"""Networks that others have trained and published. published.toml lists them."""
+
+import hashlib
+import io
+import os
+import sys
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from oodlib import _checks, _files
+from oodlib.data.downloads import TIMEOUT, data_folder
+from oodlib.models.network import Network, build
+
+
+@dataclass(frozen=True)
+class Published:
+    """Where a network's weights are, who made them, and what inputs they expect."""
+
+    architecture: str
+    task: str
+    credit: str
+    url: str
+    sha256: str
+    size: int
+    mean: list[float]
+    std: list[float]
+    classes: list[str]
+
+
+_TABLES = tomllib.loads(Path(__file__).with_name("published.toml").read_text("utf-8"))
+NETWORKS = {name: Published(**table) for name, table in _TABLES.items()}
+
+
+def pretrained(name: str) -> Network:
+    """A published network, ready to evaluate on images in [0, 1].
+
+    Its weights are downloaded from their makers on first use, and checked against a checksum.
+    When ``OODLIB_DATA`` is set they are read from its ``weights`` folder, and never downloaded.
+    It has trained on its task's whole training split, so set a threshold on part of the test split.
+
+    Args:
+        name: "densenet100-cifar10" or "densenet100-cifar100": the DenseNet-BC-100 classifiers of
+            Sun and Li's DICE (ECCV 2022, MIT licence).
+    """
+    _checks.all_known("published network", [name], NETWORKS)
+    published = NETWORKS[name]
+    # With weights_only, torch reads tensors and plain values, and runs no code from the file.
+    saved = torch.load(io.BytesIO(_checked_file(name)), "cpu", weights_only=True)["state_dict"]
+
+    network = build(published.architecture, len(published.classes))
+    # The makers' layers have other names than ours, but come in the same order.
+    ours = network.body.state_dict()
+    names = [key for key in ours if not key.endswith("num_batches_tracked")]
+    weights = [tensor for key, tensor in saved.items() if not key.endswith("num_batches_tracked")]
+    network.body.load_state_dict(ours | dict(zip(names, weights, strict=True)))
+
+    network.mean = torch.tensor(published.mean)
+    network.std = torch.tensor(published.std)
+    network.classes = tuple(published.classes)
+    network.input_shape = (3, published.size, published.size)
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _checked_file(name: str) -> bytes:
+    """The contents of a network's file, which is downloaded if it is not here."""
+    published = NETWORKS[name]
+    path = data_folder() / "weights" / f"{name}.pth.tar"
+    by_hand = f"Get it from {published.url} and save it as {path}."
+    if not path.exists():
+        if os.environ.get("OODLIB_DATA"):
+            raise ValueError(f"The weights of {name} are not in the data folder. {by_hand}")
+        try:
+            _download(name, path)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"Could not download {name} ({error}). {by_hand}") from error
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != published.sha256:
+        raise ValueError(f"{path} does not have the checksum of {name}. {by_hand}")
+    return content
+
+
+def _download(name: str, path: Path) -> None:
+    import pooch
+
+    published = NETWORKS[name]
+    _files.check_writable(path.parent)
+    print(f"Fetching {name} into {path.parent}. Credit: {published.credit}.", file=sys.stderr)
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)
+    pooch.retrieve(published.url, published.sha256, path.name, path.parent, downloader=downloader)

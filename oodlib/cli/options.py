@@ -20,7 +20,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_profile(parser: argparse.ArgumentParser, default: str | None) -> None:
     """The choice of profile."""
-    text = f"demo, laptop, paper or a TOML file (default: {default or 'demo'})"
+    text = f"demo, laptop, thorough, paper or a TOML file (default: {default or 'demo'})"
     parser.add_argument("--profile", default=default, help=text)
 
 

@@ -17,8 +17,8 @@ Choice = str | type[Detector]
 
 #: How a detector's classifier is trained: on ID data alone ("plain"), with the loss of Network
 #: Agnostophobia ("entropic"), by Outlier Exposure on clean or on attacked outliers ("exposed",
-#: "attacked"), or as an A-CNN ("dustbin").
-NetworkKind = Literal["plain", "entropic", "exposed", "attacked", "dustbin"]
+#: "attacked"), or as an A-CNN ("dustbin"). "tuned" is fine-tuned as those are, with no outliers.
+NetworkKind = Literal["plain", "entropic", "exposed", "attacked", "dustbin", "tuned"]
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,12 @@ METHODS = SIX | {
     "mahalanobis-unit": Method(Mahalanobis, options=_LAST_LAYER | {"unit_norm": True}),
     "a-cnn": Method(Dustbin, "dustbin"),
 }
-# Without adversarial training, this is the same as Outlier Exposure.
-NAMED = METHODS | {"attacked-exposure": Method(MaxSoftmax, "attacked")}
+NAMED = METHODS | {
+    # Without adversarial training, this is the same as Outlier Exposure.
+    "attacked-exposure": Method(MaxSoftmax, "attacked"),
+    # The control for the detectors that fine-tune: what do the further steps do by themselves?
+    "msp-tuned": Method(MaxSoftmax, "tuned"),
+}
 
 
 def parse(value: Any) -> Choice:

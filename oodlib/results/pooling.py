@@ -36,5 +36,5 @@ def like_groups(records: Iterable[Record]) -> list[list[Record]]:
 
 def name_seeds(seeds: Iterable[int]) -> str:
     """Seeds in words, as "seed 1" or "seeds 0 and 2"."""
-    *others, last = [str(seed) for seed in sorted(seeds)]
+    *others, last = [str(seed) for seed in sorted(set(seeds))]
     return f"seeds {', '.join(others)} and {last}" if others else f"seed {last}"

@@ -1,6 +1,7 @@
 """Records: the table of one experiment, task and seed as a CSV, with its provenance as JSON.
 
-Version 2 of the format adds `code`, a hash of the code that made the record. Version 1 is read too.
+Version 2 of the format adds `code`, a hash of the code that made the record, and `part` and `parts`
+for an experiment that is recorded in parts. Version 1 is read too.
 """
 
 import hashlib
@@ -18,6 +19,10 @@ from oodlib._spreadsheets import as_text, from_text
 
 FORMAT = "oodlib-record"
 VERSION = 2
+
+#: The studies of the `thorough` profile that repeat Song's experiments on a network of their own.
+OWN_NETWORK = ("densenet", "robust")
+SONG_STUDIES = ("song", *OWN_NETWORK)
 
 
 @dataclass(frozen=True, eq=False)

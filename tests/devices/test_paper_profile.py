@@ -46,7 +46,11 @@ def test_every_experiment_runs_there(oodlib, device, monkeypatch):
 
     done = oodlib("reproduce", "--profile", "short.toml", "--device", device, "--json")
     assert done.status == 0, done.err
-    assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {"scratch"}
+    assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {
+        "scratch",
+        "transfer",
+        "tuning",
+    }
     tasks = {task for study in profiles.load("paper").studies.values() for task in study}
     assert {row["task"] for row in done.rows} == tasks
     for row in done.rows:

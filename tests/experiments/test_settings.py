@@ -118,7 +118,7 @@ def test_papermill_may_set_a_parameter_that_the_reader_has_added(monkeypatch):
         experiments.configure("moons", seed=3)
 
 
-@pytest.mark.parametrize("name", ["demo", "laptop", "paper"])
+@pytest.mark.parametrize("name", ["demo", "laptop", "thorough", "paper"])
 def test_no_profile_of_ours_leaks(name):
     profile = profiles.load(name)
     for task in profile.studies["song"]:

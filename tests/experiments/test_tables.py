@@ -312,3 +312,26 @@ def test_a_cached_table_is_the_same_table(digits, classifier):
         pd.testing.assert_frame_equal(
             experiments.cached(abbasi.protection_table)(*arguments), direct
         )
+
+
+def test_transfer(tables):
+    clean = data.Samples(sure(1, 3), tensor([0, 0]), ("a", "b"))
+    wary = linear([[1, 0], [0, 1], [0, 0]], [0, 0, 1.5])  # it rejects unless a logit is above 1.5
+    networks = {"": identity(2), "own": wary}
+    table = tables["transfer_table"](networks, identity(2), clean, alphas=[1, 2])
+    errors = {("", 1): 0.5, ("", 2): 1, ("own", 1): 0, ("own", 2): 1}
+    assert values(table, "error", "outliers", "alpha") == errors
+    assert values(table, "rejection", "outliers", "alpha")["own", 1] == 0.5
+
+
+def test_tuning(tables, confident):
+    network = identity(2)
+    odin = detectors.ODIN(network, temperature=10, epsilon=0.5)
+    points = data.moons(20)
+    mahalanobis = detectors.Mahalanobis(network, layers="last", epsilon=0.25)
+    mahalanobis.fit(points.inputs, points.labels)
+    systems = confident | {"odin": (odin, network), "mahalanobis": (mahalanobis, network)}
+    table = tables["tuning_table"](systems)
+    assert values(table, "temperature", "detector") == {"odin": 10}
+    assert values(table, "input_step", "detector") == {"odin": 0.5, "mahalanobis": 0.25}
+    assert values(table, "layer_weight", "layer") == {"last": 1}

@@ -7,6 +7,7 @@ from oodlib.experiments.abbasi.moons import moons_table
 from oodlib.experiments.abbasi.protection import protection_table
 from oodlib.experiments.abbasi.rejection import rejection_table
 from oodlib.experiments.abbasi.sensitivity import sensitivity_table
+from oodlib.experiments.abbasi.transfer import transfer_table
 
 __all__ = [
     "calibration_table",
@@ -16,4 +17,5 @@ __all__ = [
     "protection_table",
     "rejection_table",
     "sensitivity_table",
+    "transfer_table",
 ]

@@ -9,7 +9,9 @@ import torch
 from oodlib import _checks, _devices
 from oodlib.data import loading
 from oodlib.experiments.running.settings import SET_LISTS, Settings
+from oodlib.models import published
 from oodlib.models.descriptions import build_network
+from oodlib.results.records import SONG_STUDIES
 from oodlib.training import recipes
 
 
@@ -18,8 +20,9 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
     _devices.choose(settings.device)
     with torch.device("meta"):  # building checks the options, and here it costs nothing
         build_network(settings.network, num_classes=2, seed=0)
-        if study == "song":
+        if study in SONG_STUDIES:
             build_network(settings.second_network, num_classes=2, seed=0)
+    _check_published(study, settings)
     named_recipes = [name for name in (settings.recipe, settings.tuning_recipe) if name]
     _checks.all_known("recipe", named_recipes, recipes.RECIPES)
     if settings.k > settings.reference_samples:
@@ -28,7 +31,7 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
         )
     if study != "moons":
         _check_names(settings, given)
-    if study == "song":
+    if study in SONG_STUDIES:
         _check_song_sets(settings)
     elif study != "moons":
         _check_abbasi_sets(settings, given)
@@ -38,6 +41,19 @@ def present(wanted: Iterable[str], task: str) -> list[str]:
     """The OOD sets that are here, with stand-ins for those that are not, each counted once."""
     names = dict.fromkeys(loading.or_stand_in(name) for name in wanted if name)
     return [name for name in names if loading.available(name) and name != loading.or_stand_in(task)]
+
+
+def _check_published(study: str, settings: Settings) -> None:
+    """A published network knows one task, at one size."""
+    network = published.NETWORKS.get(settings.network)
+    if network is None:
+        return
+    is_its_task = study != "moons" and loading.known_as(settings.task) == network.task
+    if not is_its_task or settings.size != network.size:
+        raise ValueError(
+            f"{settings.network} was trained on {network.task} at {network.size} px, but this run "
+            f"is on {settings.task} at {settings.size} px."
+        )
 
 
 def _check_names(settings: Settings, given: Collection[str]) -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from oodlib import _files, _memory
-from oodlib.experiments.running import recording
-from oodlib.experiments.running.bindings import find
+from oodlib.experiments.running import recording, runs
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.jobs import Job, Labs
 from oodlib.store import code
@@ -114,8 +113,8 @@ def run_there(
             parts_left[job] -= 1
             if not parts_left[job]:
                 lab = labs.of(job)
-                recording.write(job.experiment, lab, client.gather(futures[job]), out)
-                say(f"Finished {job.experiment} on {lab.task_name}, seed {job.seed}")
+                recording.write(job, lab, client.gather(futures[job]), out)
+                say(f"Finished {job.name} on {lab.task_name}, seed {job.seed}")
                 yield job
     except KilledWorker as error:
         raise OSError(
@@ -135,7 +134,7 @@ def _submit(
     futures: dict[Job, list] = {job: [] for job in jobs}
     begun = set()
     for place, job in enumerate(jobs):
-        for part in find(job.experiment).parts(labs.of(job)):
+        for part in job.own_parts(runs.parts(job.experiment, labs.of(job))):
             priority = -place if (job.task, job.seed) in begun else 1
             begun.add((job.task, job.seed))
             future = client.submit(_compute, there, job, part, force, priority=priority, pure=False)

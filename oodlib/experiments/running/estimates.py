@@ -13,12 +13,13 @@ from oodlib import _devices, corruptions
 from oodlib.data import builtin, downloads, loading
 from oodlib.detectors import methods
 from oodlib.experiments.beyond.selection import STRATEGIES
-from oodlib.experiments.running.bindings import find
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.pipelines import EXPOSED
+from oodlib.models import published
 from oodlib.models.descriptions import build_network
 from oodlib.models.inference import prepare
+from oodlib.results.records import SONG_STUDIES
 from oodlib.training.recipes import RECIPES
 
 # The cost of some work on one input, in forward passes.
@@ -45,18 +46,17 @@ class Forecast:
     def __init__(self) -> None:
         self._counted: set[Hashable] = set()
 
-    def seconds(self, name: str, lab: Lab, *, done: bool = False) -> float:
-        """The time of one experiment. One that is `done` takes none, but its work is now shared."""
+    def seconds(self, name: str, lab: Lab, parts: list[Part], *, done: bool = False) -> float:
+        """The time of some parts. If `done`, they take none, but later ones share their work."""
         if lab.study == "moons":
             return 0.0 if done else LOADING_SECONDS
-        parts = find(name).parts(lab)
         if name == "architecture":
             settings = lab.settings
             lab = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
 
         passes = 0.0
         for part in parts:
-            work = _song_work if lab.study == "song" else _abbasi_work
+            work = _song_work if lab.study in SONG_STUDIES else _abbasi_work
             for what, count in work(name, lab, part).items():
                 key = (lab.task_name, lab.settings.seed, lab.settings.network, what)
                 if key not in self._counted:
@@ -113,10 +113,20 @@ def _training_size(task: str) -> int:
     return loading.listing(task, "train" if "train" in splits else next(iter(splits), None)).count
 
 
+def _architecture(network: str) -> str:
+    if network in published.NETWORKS:
+        return published.NETWORKS[network].architecture
+    return network.split()[0]
+
+
+def _vanilla(lab: Lab) -> float:
+    return 0 if lab.settings.network in published.NETWORKS else _training(lab)
+
+
 def _training(lab: Lab, *, tuning_steps: int | None = None, ratio: float = 0) -> float:
     """The passes of a training from scratch, or of a fine-tuning, with `ratio` outliers on top."""
     settings = lab.settings
-    recipe = RECIPES[settings.recipe or settings.network.split()[0]]
+    recipe = RECIPES[settings.recipe or _architecture(settings.network)]
     if tuning_steps is None:
         mean_area = sum(recipe.image_scale(step, 20) ** 2 for step in range(20)) / 20
         inputs = (settings.epochs or recipe.epochs) * mean_area * _training_size(lab.task_name)
@@ -133,15 +143,17 @@ def _testing(lab: Lab, set_count: int) -> float:
 def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
     settings = lab.settings
     set_count = len(lab.present([*settings.outliers, *settings.test_sets]))
-    work: Work = {"vanilla": _training(lab)}
+    work: Work = {"vanilla": _vanilla(lab)}
     if name in ("protection", "sensitivity"):
         each = min(settings.outlier_samples, _training_size(lab.task_name))
         work["features"] = (set_count + 1) * each
-    elif name in ("fgs", "whitebox"):
+    elif name in ("fgs", "transfer", "whitebox"):
         work["surrogate"] = _training(lab)
         work[name, part.outliers] = 4 * settings.alpha_count * settings.attack_samples
     else:
-        steps = None if settings.from_scratch or name == "scratch" else settings.tuning_steps
+        is_tuned = name == "calibration" and settings.tune_calibrated
+        from_scratch = name == "scratch" or (settings.from_scratch and not is_tuned)
+        steps = None if from_scratch else settings.tuning_steps
         passes = _testing(lab, set_count)
         if part.outliers or name == "scratch":
             passes += _training(lab, tuning_steps=steps, ratio=settings.outlier_ratio)
@@ -153,13 +165,13 @@ def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
 def _song_work(name: str, lab: Lab, part: Part) -> Work:
     settings = lab.settings
     share = part.training_share
-    work: Work = {"vanilla": _training(lab)}
+    work: Work = {"vanilla": _vanilla(lab)}
 
     slowdown = 1 + settings.training_steps * GRADIENT_PASSES / TRAINING_PASSES if share else 1
     if share:
         steps = None if settings.from_scratch else settings.robust_steps
         work["plain", share] = slowdown * _training(lab, tuning_steps=steps)
-    kind = methods.find(part.method).network
+    _, kind, _ = part.network
     if kind in EXPOSED:
         work[kind, share] = slowdown * _training(lab, tuning_steps=settings.tuning_steps, ratio=2)
     elif kind != "plain":
@@ -175,13 +187,15 @@ def _song_work(name: str, lab: Lab, part: Part) -> Work:
     # Most inputs soon beat a natural network, and resist a robust one at every λ.
     rounds = len(settings.attack_lambdas) if share else 1 / 2
     attack_passes = GRADIENT_PASSES * settings.steps * rounds
-    if name == "corruption":
+    if name == "tuning":
+        scores: float = 0
+    elif name == "corruption":
         versions = len(corruptions.NAMES) * len(settings.severities)
-        scores: float = versions * settings.corruption_samples * set_count
+        scores = versions * settings.corruption_samples * set_count
     elif name == "strength":
         scores = 8 * attack_passes * settings.sweep_samples
     elif name in ATTACKS:
-        scores = attack_passes * settings.attack_samples * set_count
+        scores = attack_passes * settings.attack_samples * (len(settings.attack_sets) or set_count)
     else:
         scores = _testing(lab, set_count)
     work[name, repr(part)] = score_passes * scores

@@ -1,6 +1,7 @@
 """What ``oodlib reproduce`` has to do: a job for each experiment, task and seed."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -8,19 +9,32 @@ from oodlib import _checks
 from oodlib.data import catalogue, downloads, loading
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.bindings import EXPERIMENTS, find
+from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.lab import Lab, parsed
 from oodlib.results.paper_results import RESULTS
 
 
 @dataclass(frozen=True)
 class Job:
-    """One record's worth of work, in plain values that can be sent to another machine."""
+    """One record's worth of work, in plain values that can be sent to another machine.
+
+    With the setting `record_parts` a job is one part of an experiment, and `part` is its label.
+    """
 
     experiment: str
     profile: str
     study: str
     task: str
     seed: int
+    part: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.experiment} ({self.part})" if self.part else self.experiment
+
+    def own_parts(self, parts: list[Part]) -> list[Part]:
+        """Those of its experiment's parts that this job makes."""
+        return [part for part in parts if self.part in ("", part.label)]
 
 
 class Labs:
@@ -56,13 +70,11 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
             if study != "moons" and not loading.available(loading.or_stand_in(task)):
                 absent_tasks.append(task)
                 continue
-            listed = labs.of(Job(names[0], profile, study, task, seeds[-1])).settings.only
-            _checks.all_known("experiment", listed, EXPERIMENTS)
-            for name in names:
-                if listed and name not in listed:
-                    continue
-                own_seeds = [seed for seed in seeds if seed == 0 or not find(name).first_seed_only]
-                jobs += [Job(name, profile, study, task, seed) for seed in own_seeds]
+            lab = labs.of(Job(names[0], profile, study, task, seeds[-1]))
+            for name, part in _experiments_and_parts(lab, names, only):
+                limit = 1 if find(name).first_seed_only else lab.settings.max_seeds
+                own_seeds = [seed for seed in seeds if limit is None or seed < limit]
+                jobs += [Job(name, profile, study, task, seed, part) for seed in own_seeds]
 
     for task in dict.fromkeys(absent_tasks):
         if not jobs:
@@ -71,6 +83,29 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
     if not jobs:
         raise ValueError(f"The profile {profile} has nothing to run for {', '.join(only)}.")
     return sorted(jobs, key=lambda job: job.seed)
+
+
+def _experiments_and_parts(
+    lab: Lab, names: list[str], only: Collection[str]
+) -> list[tuple[str, str]]:
+    """Those of the named experiments that a task runs, each with the label of a part or with "".
+
+    The parts that read one network come together, so that its rows are made before the store, and
+    with it the network, can be lost.
+    """
+    listed = lab.settings.only
+    _checks.all_known("experiment", listed, EXPERIMENTS)
+    if listed:
+        names = [name for name in names if name in listed]
+    else:
+        names = [name for name in names if name in only or not find(name).on_request]
+    if not lab.settings.record_parts:
+        return [(name, "") for name in names]
+    by_network = defaultdict(list)
+    for name in names:
+        for part in find(name).parts(lab):
+            by_network[part.network].append((name, part.label))
+    return [job for group in by_network.values() for job in group]
 
 
 def _is_wanted(name: str, study: str, task: str, tasks: list[str], only: Collection[str]) -> bool:

@@ -4,26 +4,30 @@ import copy
 import dataclasses
 import math
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 from torch import nn
 
-from oodlib import _checks, data, store, training
-from oodlib.data import copies, loading
+from oodlib import _checks, store, training
+from oodlib.data import loading
 from oodlib.detectors import methods
 from oodlib.experiments.running import checks, parsing, profiles
-from oodlib.experiments.running.settings import SET_LISTS, SINGLE_SETS, Settings, WatchedSettings
+from oodlib.experiments.running.lab_data import LabData
+from oodlib.experiments.running.settings import (
+    SET_LISTS,
+    SINGLE_SETS,
+    Settings,
+    WatchedSettings,
+)
+from oodlib.models import published
 from oodlib.models.descriptions import build_network
 from oodlib.results import rows
+from oodlib.results.records import SONG_STUDIES
 from oodlib.training import recipes
 
-T = TypeVar("T")
-PAPER_SOUND = data.SoundFormat(rate=44_100, hop=1024, bands=128)
 #: The parameters that mean the same in every study.
-SHARED = ("seed", "device", "task", "epochs", "steps", "attack_lambdas")
+SHARED = ("seed", "device", "task", "network", "resize", "epochs", "steps", "attack_lambdas")
 
 
 def parsed(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def parsed(parameters: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-class Lab:
+class Lab(LabData):
     """Supplies the tables' arguments from a profile. Get one from `configure`.
 
     Data is loaded, and networks are trained or taken from the store, when first asked for.
@@ -50,18 +54,16 @@ class Lab:
     Attributes:
         settings: The profile's values, with the notebook's parameters laid over them.
         profile: The profile's name.
-        study: "moons", "abbasi", "sound" or "song".
+        study: "moons", "abbasi", "sound", "song" or, in `thorough`, "densenet" or "robust".
         parameter_names: The settings that were passed to `configure`, as None or with a value.
     """
 
     def __init__(self, study: str, profile: profiles.Profile, given: dict[str, Any]) -> None:
-        self.study = study
+        super().__init__(study, profile.settings(study, given))
         self.profile = profile.name
-        self.settings = profile.settings(study, given)
         self.parameter_names: tuple[str, ...] = ()
         self._profile = profile
         self._given = given
-        self._memory: dict[object, Any] = {}
         checks.check(study, self.settings, given)
 
     def __repr__(self) -> str:
@@ -84,6 +86,7 @@ class Lab:
             kept = self._kept_for_task(kept, changes)
         other = Lab(self.study, self._profile, kept | changes)
         other._memory = self._memory
+        other._unreachable = self._unreachable
         if isinstance(self.settings, WatchedSettings):
             return other._watched(self.settings.names_read)
         return other
@@ -92,6 +95,10 @@ class Lab:
         """Of the parameters given for this task, those that another one can use too."""
         task = changes["task"]
         usable = {name: value for name, value in kept.items() if name not in SET_LISTS}
+        network = published.NETWORKS.get(kept.get("network", ""))
+        if network and network.task != task and "network" not in changes:
+            warnings.warn(f"For {task}, the profile's network is trained.", stacklevel=3)
+            del usable["network"]
         for name in [name for name in SET_LISTS if name in kept]:
             sets = tuple(source for source in kept[name] if source != task)
             try:
@@ -106,10 +113,10 @@ class Lab:
     def for_study(self, study: str) -> "Lab":
         """The lab of another study in this profile, with the parameters that mean the same there.
 
-        They are the seed, the device, the task, the epochs, and the end-to-end attack's settings.
+        They are the seed, device, task, network, resize and epochs, and the attack's settings.
         """
         given = {name: value for name, value in self._given.items() if name in SHARED}
-        if self.study == "song":
+        if self.study in SONG_STUDIES:
             renamed = {"epsilon": "whitebox_epsilon", "attack_samples": "sweep_samples"}
             given |= {new: self._given[old] for old, new in renamed.items() if old in self._given}
         return Lab(study, self._profile, given)
@@ -119,165 +126,6 @@ class Lab:
         watched = copy.copy(self)
         watched.settings = cast(Settings, WatchedSettings(self.settings, names_read))
         return watched
-
-    def once(self, key: object, compute: Callable[[], T]) -> T:
-        """Compute something of this task once. `key` must cover whatever else it depends on."""
-        key = (self.task_name, self.settings.size, self.settings.paper_sound, key)
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return self._memory[key]
-
-    # Which sets are here
-
-    @property
-    def task_name(self) -> str:
-        """The ID set really used: the task's stand-in where the task is missing."""
-        return "moons" if self.study == "moons" else loading.or_stand_in(self.settings.task)
-
-    def present(self, wanted: Iterable[str]) -> list[str]:
-        """The sets that are here, with stand-ins for those that are not, each counted once."""
-        return checks.present(wanted, self.task_name)
-
-    def _wanted(self) -> list[str]:
-        if self.study == "moons":
-            return []
-        settings = self.settings
-        names = [settings.task, *settings.outliers, *settings.test_sets, *settings.validation_sets]
-        return list(dict.fromkeys(names))
-
-    @property
-    def stand_ins(self) -> dict[str, str]:
-        """For each missing set that has a stand-in here, that stand-in."""
-        used = {name: loading.or_stand_in(name) for name in self._wanted()}
-        return {name: stand_in for name, stand_in in used.items() if stand_in != name}
-
-    @property
-    def missing(self) -> list[str]:
-        """The wanted sets that are not here and have no stand-in."""
-        return [name for name in self._wanted() if not loading.available(loading.or_stand_in(name))]
-
-    def usable_outliers(self) -> list[str]:
-        """The names of the `candidates`."""
-        names = self.present(self.settings.outliers)
-        if not names:
-            raise ValueError(
-                f"None of the outlier sets {list(self.settings.outliers)} can be used here."
-            )
-        return names
-
-    # Data
-
-    @property
-    def task(self) -> data.Task:
-        """The ID data."""
-        sound = PAPER_SOUND if self.settings.paper_sound else None
-        size = self.settings.size
-        return self.once("task", lambda: data.task(self.task_name, size=size, sound=sound))
-
-    def outliers(self, name: str) -> data.Splits:
-        """The whole of one OOD set, in three splits."""
-        return self.once(("outliers", name), lambda: self.task.outliers(name))
-
-    @property
-    def candidates(self) -> dict[str, data.Splits]:
-        """The outlier sets to choose from, their training splits cut to one size, M."""
-        settings = self.settings
-        whole = {name: self.outliers(name) for name in self.usable_outliers()}
-        size = min(settings.outlier_samples, *(len(splits.train) for splits in whole.values()))
-        return {
-            name: data.Splits(
-                splits.train.draw(size, seed=settings.seed),
-                splits.validation.draw(settings.test_samples),
-                splits.test.draw(settings.test_samples),
-            )
-            for name, splits in whole.items()
-        }
-
-    def test_set(self, name: str) -> data.Samples:
-        """Up to `test_samples` of one OOD set, none of them ever trained on.
-
-        Samples that are also among the `outliers` or the `validation_sets`, whatever their names,
-        are left out with a warning.
-        """
-        count = self.settings.test_samples
-        trained_on = self.present(self.settings.outliers)
-        if name in trained_on:
-            return self.outliers(name).test.draw(count)
-        samples = self.once(("test", name), lambda: self.task.test_set(name)).draw(count)
-        tuned_on = self.present(self.settings.validation_sets)
-        if name in tuned_on:
-            return samples
-
-        def find_unseen() -> Any:
-            seen = {other: [self.test_set(other)] for other in tuned_on}
-            for other in trained_on:
-                splits = self.outliers(other)
-                seen.setdefault(other, []).extend([splits.train, splits.validation])
-            return copies.unseen(name, samples, seen)
-
-        return samples[self.once(("unseen", name, count, *trained_on, "", *tuned_on), find_unseen)]
-
-    @property
-    def test_sets(self) -> dict[str, data.Samples]:
-        """The OOD sets to report on. For Abbasi et al., the candidates' test splits come first."""
-        wanted = self.settings.test_sets
-        if self.study != "song":
-            wanted = (*self.settings.outliers, *wanted)
-        names = self.present(wanted)
-        if not names:
-            raise ValueError(f"None of the OOD sets {list(wanted)} can be used here.")
-        return {name: self.test_set(name) for name in names}
-
-    @property
-    def validation_sets(self) -> dict[str, data.Samples]:
-        """The outliers that detectors are tuned on."""
-        return {name: self.test_set(name) for name in self.present(self.settings.validation_sets)}
-
-    @property
-    def attack_sets(self) -> dict[str, data.Samples]:
-        """The first `attack_samples` of each test set that is to be attacked."""
-        wanted = self.settings.attack_sets
-        sets = self.test_sets
-        names = self.present(wanted) if wanted else list(sets)
-        if not names:
-            raise ValueError(f"None of the attack_sets {list(wanted)} can be used here.")
-        return {name: sets[name][: self.settings.attack_samples] for name in names}
-
-    @property
-    def judge_sets(self) -> dict[str, data.Samples]:
-        """The OOD sets that are no candidate, on which composed sets are judged."""
-        candidates = self.present(self.settings.outliers)
-        names = self.present(self.settings.judge_sets)
-        return {name: self.test_set(name) for name in names if name not in candidates}
-
-    @property
-    def large_sets(self) -> dict[str, data.Samples]:
-        """The `resize_set` at the side `resize_from`, if it is here and the task is on images."""
-        settings = self.settings
-        names = self.present([settings.resize_set])
-        if not names or self.task.sound or self.task.train.inputs.ndim != 4:
-            return {}
-        large = dataclasses.replace(self.task, size=settings.resize_from)
-        whole = self.once(("large", names[0], large.size), lambda: large.test_set(names[0]))
-        return {names[0]: whole.draw(settings.test_samples)}
-
-    def waveforms(self, name: str, count: int) -> np.ndarray:
-        """The first `count` sounds of a set, for playing."""
-        split = next(iter(loading.splits(name)), None)
-        return data.waveforms(name, split, count, sound=self.task.sound)
-
-    def fingerprints(self) -> dict[str, list[str]]:
-        """A hash of each split of the task, the outliers, the test sets and the validation sets."""
-        if self.study == "moons":
-            return {}
-        unsplit = self.test_sets | self.validation_sets
-        hashes = {name: [samples.fingerprint()] for name, samples in unsplit.items()}
-        split: dict[str, data.Splits] = {self.task_name: self.task}
-        split |= {name: self.outliers(name) for name in self.present(self.settings.outliers)}
-        for name, splits in split.items():
-            parts = (splits.train, splits.validation, splits.test)
-            hashes[name] = [part.fingerprint() for part in parts]
-        return hashes
 
     # Networks
 
@@ -331,18 +179,32 @@ class Lab:
         )
 
     def vanilla(self) -> nn.Module:
-        """The ordinary classifier, which has seen no outliers."""
+        """The ordinary classifier, which has seen no outliers. A published one is not trained."""
         settings = self.settings
+        if settings.network in published.NETWORKS:
+            return self.once(("published", settings.network), self._published_network)
         recipe = self._plan(None, settings.seed)[1]
         key = ("vanilla", settings.network, recipe, settings.seed, settings.device)
         return self.once(key, self.train)
 
+    def _published_network(self) -> nn.Module:
+        network = published.pretrained(self.settings.network)
+        if network.classes != self.task.train.classes:
+            raise ValueError(
+                f"The classes of {self.task_name} here are not those of {self.settings.network}, "
+                f"in their order: {', '.join(network.classes[:10])}."
+            )
+        return network
+
     def retrain(self, objective: training.Objective) -> nn.Module:
         """The network for another objective: the vanilla one fine-tuned, unless `from_scratch`."""
-        return self.train(objective, start=None if self.settings.from_scratch else self.vanilla())
+        is_tuned = isinstance(objective, training.Uniform) and self.settings.tune_calibrated
+        if self.settings.from_scratch and not is_tuned:
+            return self.train(objective)
+        return self.train(objective, start=self.vanilla())
 
     def retraining(self) -> tuple[nn.Module, training.Recipe]:
-        """The network that `retrain` starts from and its recipe, to pass to `training.train`."""
+        """The start and the recipe that `retrain` gives an A-CNN, to pass to `training.train`."""
         start = None if self.settings.from_scratch else self.vanilla()
         return self._plan(start, self.settings.seed)
 

@@ -14,7 +14,7 @@ def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
 
     Args:
         study: "moons", "abbasi", "sound" or "song".
-        profile: "demo", "laptop", "paper", or the path of a TOML file.
+        profile: "demo", "laptop", "thorough", "paper", or the path of a TOML file.
         **parameters: Settings to change. None means the profile's value. Text is parsed to the
             setting's type, so "8/255", "false" and "[1, 2]" all work.
     """

@@ -26,7 +26,7 @@ def parse(name: str, value: Any) -> Any:
     """The value of a setting in its own type, checked: "8/255" is a float, "[1,2]" a tuple."""
     if name not in FIELDS:
         raise _checks.unknown("parameter", name, FIELDS)
-    if name == "methods":
+    if name in ("methods", "baselines"):
         return tuple(dict.fromkeys(methods.parse(item) for item in _items(value)))
 
     kind = TYPES[name]
@@ -64,6 +64,9 @@ def _items(value: Any) -> list:
 
 
 def _parse_one(name: str, kind: type, value: Any) -> Any:
+    if typing.get_origin(kind) is typing.Literal:
+        _checks.all_known(name, [value], typing.get_args(kind))
+        return value
     if kind is str:
         if isinstance(value, bool | list | tuple | dict):
             raise ValueError(f"{name} must be a name or a path; got {value!r}.")

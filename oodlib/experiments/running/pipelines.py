@@ -1,17 +1,19 @@
 """The systems that Song et al. test, as a profile describes them."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import nn
 
-from oodlib import data, detectors, store, training
+from oodlib import data, detectors, models, store, training
 from oodlib.detectors import methods
 from oodlib.experiments.running.lab import Lab
 
-#: The kinds of network that Outlier Exposure trains. They are always fine-tuned.
+#: The kinds of network that Outlier Exposure trains.
 EXPOSED = ("exposed", "attacked")
+MATCHING_TRIALS = 6
 #: The authors' own training of the two detectors that need no classifier.
 PAPER_OPTIONS: dict[methods.Choice, dict[str, Any]] = {
     "autoencoder": {"epochs": 400, "learning_rate": 1e-3, "batch_size": 256, "stepped": True},
@@ -83,9 +85,37 @@ def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0)
         )
     if kind == "plain":
         return lab.replace(tuning_steps=settings.robust_steps).retrain(objective)
-    if settings.from_scratch and kind not in EXPOSED:
+    if settings.from_scratch and kind not in (*EXPOSED, "tuned"):  # those are always fine-tuned
         return lab.train(objective)
     return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
+
+
+def matched(lab: Lab) -> Lab:
+    """The lab whose natural network is as accurate as this lab's robust one, by training less.
+
+    Its epochs are found by bisection, on a log scale, and judged on the validation split.
+    """
+    validation = lab.task.validation
+
+    def accuracy(network: nn.Module) -> float:
+        predictions = models.logits(network, validation.inputs, device=lab.settings.device).argmax(
+            1
+        )
+        return float((predictions == data.labels_of(validation)).double().mean())
+
+    wanted = accuracy(classifier(lab, "plain", lab.settings.epsilon))
+    most = lab._plan(None, lab.settings.seed)[1].epochs
+    fewest = most / 256
+    misses = {}
+    for _ in range(MATCHING_TRIALS):
+        epochs = math.sqrt(fewest * most)
+        reached = accuracy(lab.replace(epochs=epochs).vanilla())
+        misses[epochs] = abs(reached - wanted)
+        if reached < wanted:
+            fewest = epochs
+        else:
+            most = epochs
+    return lab.replace(epochs=min(misses, key=misses.__getitem__))
 
 
 def _pooled(sets: Iterable[data.Samples]) -> data.Samples:
@@ -94,12 +124,12 @@ def _pooled(sets: Iterable[data.Samples]) -> data.Samples:
 
 def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
     """Outlier Exposure trains on all the outlier sets; Agnostophobia and the A-CNN on the first."""
-    if kind == "plain":
+    if kind in ("plain", "tuned"):
         return training.Plain()
     settings = lab.settings
     sets = [
         lab.outliers(name).train.draw(settings.outlier_samples, seed=settings.seed)
-        for name in lab.usable_outliers()
+        for name in lab.candidates
     ]
     if kind in EXPOSED:
         return training.Uniform(_pooled(sets), weight=0.5 * settings.outlier_weight, ratio=2)

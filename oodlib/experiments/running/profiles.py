@@ -30,6 +30,12 @@ class Profile:
         values = tasks[_lender(task, tasks)] | {"task": task}
         if "test_sets" in given:
             values["attack_sets"] = ()  # attack all that was asked for
+        if "methods" in given:
+            values["baselines"] = ()
+        if "resize" in given:
+            values["test_resizes"] = ()
+        if "from_scratch" in given:
+            values["tune_calibrated"] = False
         return Settings(**values | given)
 
 

@@ -5,7 +5,7 @@ import json
 import re
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,20 @@ from oodlib import _devices
 from oodlib.experiments.running import pipelines, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.experiments.running.bindings.experiment import Part
+from oodlib.experiments.running.jobs import Job
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.parsing import FIELDS
 from oodlib.results import provenance, records, rows
+from oodlib.results.records import OWN_NETWORK
 from oodlib.store import code
 
 RECORDED_APART = ("task", "device")  # as the set and the hardware that were really used
+#: For each study, what a version 1 record always did, where there is a setting for it since.
+AS_IN_VERSION_1: dict[str, dict[str, Any]] = {
+    "abbasi": {"equal_candidates": True, "tune_calibrated": False},
+    "sound": {"equal_candidates": True, "tune_calibrated": False},
+    "song": {"test_resizes": [], "baselines": [], "match_accuracy": False},
+}
 
 
 @dataclass(frozen=True)
@@ -40,15 +48,20 @@ def finish_part(name: str, lab: Lab, part: Part, *, force: bool) -> FinishedPart
     return FinishedPart(measured, settings_read, time.monotonic() - started, machine)
 
 
-def write(name: str, lab: Lab, parts: Sequence[FinishedPart], folder: Path) -> Path:
-    """Write the record of an experiment whose parts are all finished."""
+def write(job: Job, lab: Lab, parts: Sequence[FinishedPart], folder: Path) -> Path:
+    """Write the record of a job whose parts are all finished."""
+    name = job.experiment
+    labels = [part.label for part in find(name).parts(lab)]
     settings_read = {"seed"}.union(*(part.settings_read for part in parts))
-    find(name).parts(lab._watched(settings_read))  # the list of parts has its settings too
+    if not job.part:  # the list of parts has its settings too; no one part depends on them
+        find(name).parts(lab._watched(settings_read))
     about = {
         "experiment": name,
         "profile": lab.profile,
         "study": lab.study,
         "task": lab.task_name,
+        "part": job.part,
+        "parts": labels if job.part else [],
         "stand_ins": lab.stand_ins,
         "missing": lab.missing,
         "settings": _settings(lab, settings_read),
@@ -57,34 +70,53 @@ def write(name: str, lab: Lab, parts: Sequence[FinishedPart], folder: Path) -> P
         **parts[0].machine,
         "seconds": round(sum(part.seconds for part in parts), 1),
     }
-    path = path_of(name, lab, folder)
-    records.write(path, runs.joined(lab, [part.rows for part in parts]), about)
+    path = path_of(job, lab, folder)
+    table = runs.joined(lab, [part.rows for part in parts])
+    if job.part and job.part != labels[0]:
+        table = table[: sum(len(part.rows) for part in parts)]  # the first part marks missing sets
+    records.write(path, table, about)
+
+    # A whole record and its parts hold the same rows, so the newer kind replaces the older.
+    whole = path_of(replace(job, part=""), lab, folder)
+    for older in path.parent.glob(f"{whole.stem}.*" if job.part else f"{whole.stem}-*"):
+        older.unlink()
     return path
 
 
-def path_of(name: str, lab: Lab, folder: Path) -> Path:
-    """Where a record belongs. A task that is a path gets a plain, unique name."""
-    task = lab.task_name
-    if not re.fullmatch(r"[a-z0-9-]+", task):
-        stem = re.sub(r"[^a-z0-9]+", "-", Path(task).name.lower())[:40]
-        task = f"{stem}-{hashlib.sha256(task.encode()).hexdigest()[:6]}"
-    return folder / lab.profile / f"{name}-{task}-seed{lab.settings.seed}.csv"
+def path_of(job: Job, lab: Lab, folder: Path) -> Path:
+    """Where a record belongs: PROFILE/EXPERIMENT-[STUDY-]TASK-seedN[-PART].csv."""
+    words = [job.experiment, _plain(lab.task_name), f"seed{job.seed}"]
+    if job.study in OWN_NETWORK:  # these share their experiments and their tasks
+        words.insert(1, job.study)
+    if job.part:
+        words.append(_plain(job.part))
+    return folder / lab.profile / f"{'-'.join(words)}.csv"
 
 
-def matching_record(name: str, lab: Lab, folder: Path) -> records.Record | None:
+def _plain(name: str) -> str:
+    """A name that is fit for a file. Any other, such as a path, is shortened and kept unique."""
+    if re.fullmatch(r"[a-z0-9-]+", name):
+        return name
+    stem = re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower())[:40]
+    return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def matching_record(job: Job, lab: Lab, folder: Path) -> records.Record | None:
     """The record in `folder`, if it is whole and was made from this lab's settings and data.
 
     A record lists the settings that its run read. While those keep their values, a new run would
     read the same ones, so no other setting can matter.
     """
     try:
-        record = records.read(path_of(name, lab, folder))
+        record = records.read(path_of(job, lab, folder))
     except (OSError, ValueError):
         return None
     recorded = record.provenance["settings"]
+    if record.provenance["version"] == 1:
+        recorded = recorded | AS_IN_VERSION_1.get(lab.study, {})
     if recorded != _settings(lab, recorded):
         return None
-    return record if record.provenance["data"] == _fingerprints(name, lab) else None
+    return record if record.provenance["data"] == _fingerprints(job.experiment, lab) else None
 
 
 def code_digest(name: str) -> str:

@@ -12,10 +12,11 @@ import pandas as pd
 from oodlib import _checks, _files, _memory
 from oodlib.data import downloads
 from oodlib.data.sources import DOWNLOADS
-from oodlib.experiments.running import cluster, estimates, jobs, profiles, recording
+from oodlib.experiments.running import cluster, estimates, jobs, profiles, recording, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.results import pooling, published, records
 from oodlib.results.paper_results import RESULTS, View
+from oodlib.results.records import OWN_NETWORK
 
 Say = Callable[[str], None]
 
@@ -70,9 +71,8 @@ def reproduce(
     with ExitStack() as stack:
         client = stack.enter_context(cluster.connect(scheduler)) if scheduler else None
         # Download first: a failure should come early, and a worker may be offline.
-        for name in dict.fromkeys(name for job in left for name in survey[job].downloads):
-            downloads.fetch(name)
         for job in jobs.by_task(left):
+            _download(survey[job], labs)
             if survey[job].downloads and not force:  # only now can its data be compared
                 _look_for_record(survey[job], labs, out)
         left = [job for job in left if survey[job].status == "to do"]
@@ -96,22 +96,31 @@ def _survey(
     checked_tasks = set()
     for job in jobs.by_task(planned):
         lab = labs.of(job)
-        path = recording.path_of(job.experiment, lab, out)
+        path = recording.path_of(job, lab, out)
         survey[job] = progress = Progress(job, lab.task_name, path, jobs.to_download(job, lab))
         if path.exists() and not force and not progress.downloads:
             if lab.task_name not in checked_tasks:  # loading real data can take minutes
                 say(f"Checking the records of {lab.task_name} against its settings and data")
                 checked_tasks.add(lab.task_name)
             _look_for_record(progress, labs, out)
-        seconds = forecast.seconds(job.experiment, lab, done=progress.status == "kept")
+        parts = job.own_parts(find(job.experiment).parts(lab))
+        seconds = forecast.seconds(job.experiment, lab, parts, done=progress.status == "kept")
         progress.minutes = round(seconds / 60, 1)
     return {job: survey[job] for job in planned}
+
+
+def _download(progress: Progress, labs: jobs.Labs) -> None:
+    """Fetch what a job needs. It can do without any set but its task."""
+    lab = labs.of(progress.job)
+    if lab.task_name in progress.downloads:
+        downloads.fetch(lab.task_name)
+    lab._downloaded(progress.downloads)
 
 
 def _look_for_record(progress: Progress, labs: jobs.Labs, out: Path) -> None:
     """Mark a job as kept if a record with its settings and data is there."""
     name = progress.job.experiment
-    record = recording.matching_record(name, labs.of(progress.job), out)
+    record = recording.matching_record(progress.job, labs.of(progress.job), out)
     if record:
         progress.status = "kept"
         progress.other_code = record.provenance.get("code") != recording.code_digest(name)
@@ -149,12 +158,12 @@ def _run_here(
     """Run the jobs one after another, yielding each once its record is written."""
     for job in left:
         lab = labs.of(job)
-        say(f"Running {job.experiment} on {lab.task_name}, seed {job.seed}")
-        parts = [
-            recording.finish_part(job.experiment, lab, part, force=force)
-            for part in find(job.experiment).parts(lab)
-        ]
-        recording.write(job.experiment, lab, parts, out)
+        parts = job.own_parts(runs.parts(job.experiment, lab))
+        if not parts:  # its candidate could not be downloaded
+            continue
+        say(f"Running {job.name} on {lab.task_name}, seed {job.seed}")
+        finished = [recording.finish_part(job.experiment, lab, part, force=force) for part in parts]
+        recording.write(job, lab, finished, out)
         yield job
 
 
@@ -166,12 +175,20 @@ def views(only: Collection[str], survey: Sequence[Progress]) -> Iterator[View]:
         by_task = defaultdict(list)
         for progress in survey:
             job = progress.job
-            if result.needs(job.experiment, job.task, list(studies[job.study])):
+            is_needed = result.needs(job.experiment, job.task, list(studies[job.study]))
+            if is_needed and progress.status != "to do":
                 by_task[job.study, job.task].append(records.read(progress.record))
         for (study, task), seeds in by_task.items():
             for group in pooling.like_groups(seeds):
-                remark = f" (mean of {len(group)} seeds)" if len(group) > 1 else " (one seed)"
-                yield View(name, "this run", pd.concat([record.table for record in group]), remark)
+                count = len({record.seed for record in group})
+                remark = f" (mean of {count} seeds)" if count > 1 else " (one seed)"
+                table = pd.concat([record.table for record in group])
+                source = f"this run ({study})" if study in OWN_NETWORK else "this run"
+                if "resize" not in table:
+                    yield View(name, source, table, remark)
+                    continue
+                for resize, own in table.groupby("resize", sort=False):
+                    yield View(name, f"{source}, {resize}", own, remark)
             paper = published.published(result.experiment, study)
             if not paper.empty and (result.task or task) in set(paper["task"]):
                 yield View(name, "paper", paper[paper["task"] == (result.task or task)])

@@ -21,7 +21,13 @@ def run(name: str, lab: Lab) -> pd.DataFrame:
     experiment = find(name)
     if lab.study not in experiment.studies:
         raise ValueError(f"{name} needs a lab from configure({experiment.studies[0]!r}).")
-    return joined(lab, [compute_part(name, lab, part) for part in experiment.parts(lab)])
+    return joined(lab, [compute_part(name, lab, part) for part in parts(name, lab)])
+
+
+def parts(name: str, lab: Lab) -> list[Part]:
+    """An experiment's parts, without those of a candidate that cannot be downloaded."""
+    lab._downloaded(lab.settings.outliers)
+    return find(name).parts(lab)
 
 
 def compute_part(name: str, lab: Lab, part: Part, *, force: bool = False) -> list[rows.Row]:

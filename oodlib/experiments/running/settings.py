@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from oodlib.data.images import Resize
 from oodlib.detectors.methods import Choice
 
 #: The settings that name several data sets, and those that name one.
@@ -27,7 +28,9 @@ class Settings:
     recipe: str = ""
     tuning_recipe: str = ""
     size: int = _number(32, 8)
+    resize: Resize = "antialiased"
     paper_sound: bool = False
+    validate_on_test: bool = False
     epochs: float | None = _number(None, 0, above=True)
     from_scratch: bool = False
     tuning_rate: float | None = _number(None, 0, above=True)
@@ -41,10 +44,16 @@ class Settings:
     resamples: int = _number(500, 2)
     epsilon: float = _number(8 / 255, 0, 1)
     attack_samples: int = _number(1000, 1)
+
+    # oodlib reproduce
     only: tuple[str, ...] = ()
+    record_parts: bool = False
+    max_seeds: int | None = _number(None, 0)
 
     # Abbasi et al.
     noise: float = _number(0.1, 0)
+    equal_candidates: bool = False
+    tune_calibrated: bool = False
     reference_samples: int = _number(10_000, 1)
     k: int = _number(4, 1)
     k_values: tuple[int, ...] = _number((2, 4, 8, 16, 32, 64), 1)
@@ -58,7 +67,9 @@ class Settings:
 
     # Song et al.
     methods: tuple[Choice, ...] = ()
+    baselines: tuple[Choice, ...] = ()
     validation_sets: tuple[str, ...] = ()
+    test_resizes: tuple[Resize, ...] = ()
     fit_samples: int = _number(50_000, 2)
     tuning_samples: int = _number(1000, 6)
     objectosphere: bool = False
@@ -77,6 +88,7 @@ class Settings:
     sweep_samples: int = _number(1000, 1)
     training_steps: int = _number(10, 1)
     robust_steps: int = _number(600, 1)
+    match_accuracy: bool = False
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
     pgd_samples: int = _number(1000, 1)
 

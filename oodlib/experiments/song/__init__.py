@@ -5,6 +5,7 @@ from oodlib.experiments.song.corruption import corruption_table
 from oodlib.experiments.song.detection import detection_table
 from oodlib.experiments.song.mixing import mixing_table
 from oodlib.experiments.song.pgd_accuracy import pgd_accuracy_table
+from oodlib.experiments.song.tuning import tuning_table
 
 __all__ = [
     "attack_table",
@@ -12,4 +13,5 @@ __all__ = [
     "detection_table",
     "mixing_table",
     "pgd_accuracy_table",
+    "tuning_table",
 ]

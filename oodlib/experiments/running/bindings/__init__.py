@@ -4,10 +4,10 @@ from oodlib import _checks
 from oodlib.detectors import methods
 from oodlib.experiments.running.bindings import abbasi, song
 from oodlib.experiments.running.bindings.experiment import Experiment, Part
+from oodlib.results.records import SONG_STUDIES
 
 IMAGES_AND_SOUND = ("abbasi", "sound")
 ABBASI = ("abbasi",)
-SONG = ("song",)
 
 EXPERIMENTS = {
     "moons": Experiment(abbasi.moons, ("moons",)),
@@ -18,6 +18,9 @@ EXPERIMENTS = {
         abbasi.calibration, IMAGES_AND_SOUND, abbasi.vanilla_and_each_candidate
     ),
     "fgs": Experiment(abbasi.fgs, ABBASI),
+    "transfer": Experiment(
+        abbasi.transfer, ABBASI, abbasi.vanilla_and_each_candidate, on_request=True
+    ),
     "scratch": Experiment(abbasi.scratch, ABBASI, abbasi.most_and_least, first_seed_only=True),
     "composition": Experiment(
         abbasi.composition,
@@ -33,29 +36,40 @@ EXPERIMENTS = {
         extra_names=lambda lab: list(lab.settings.judge_sets),
         extra_sets=lambda lab: lab.judge_sets,
     ),
-    "detection": Experiment(song.detection, SONG, song.each_detector(methods.METHODS)),
+    "detection": Experiment(
+        song.detection, SONG_STUDIES, song.under_each_resize(song.detectors_and_baselines)
+    ),
+    "tuning": Experiment(song.tuning, SONG_STUDIES, song.tuned_detectors, on_request=True),
     "architecture": Experiment(
-        song.architecture, SONG, song.each_detector(methods.WITH_CLASSIFIER)
+        song.architecture, SONG_STUDIES, song.each_detector(methods.WITH_CLASSIFIER)
     ),
     "resizing": Experiment(
         song.resizing,
-        SONG,
+        SONG_STUDIES,
         song.each_detector(methods.METHODS),
         extra_names=lambda lab: [lab.settings.resize_set],
         extra_sets=lambda lab: lab.large_sets,
     ),
-    "corruption": Experiment(song.corruption, SONG, song.each_detector(["odin", "mahalanobis"])),
-    "attack": Experiment(song.attack, SONG, song.each_detector(methods.SIX)),
+    "corruption": Experiment(
+        song.corruption,
+        SONG_STUDIES,
+        song.under_each_resize(song.each_detector(["odin", "mahalanobis"])),
+    ),
+    "attack": Experiment(
+        song.attack, SONG_STUDIES, song.under_each_resize(song.each_detector(methods.SIX))
+    ),
     "strength": Experiment(
-        song.strength, SONG, song.each_detector(["odin", "autoencoder", "deep-svdd"])
+        song.strength, SONG_STUDIES, song.each_detector(["odin", "autoencoder", "deep-svdd"])
     ),
-    "robust": Experiment(song.robust, SONG, song.natural_and_robust),
+    "robust": Experiment(song.robust, SONG_STUDIES, song.under_each_resize(song.each_training)),
     "robust-attack": Experiment(
-        song.attack, SONG, song.each_detector(methods.SIX, training_share=1)
+        song.attack,
+        SONG_STUDIES,
+        song.under_each_resize(song.each_detector(methods.SIX, training_share=1)),
     ),
-    "tradeoff": Experiment(song.tradeoff, SONG, song.each_training_budget),
-    "attacked-outliers": Experiment(song.attacked_outliers, SONG, song.attacked_exposure),
-    "mixing": Experiment(song.mixing, SONG, lambda lab: [Part(training_share=1)]),
+    "tradeoff": Experiment(song.tradeoff, SONG_STUDIES, song.each_training_budget),
+    "attacked-outliers": Experiment(song.attacked_outliers, SONG_STUDIES, song.attacked_exposure),
+    "mixing": Experiment(song.mixing, SONG_STUDIES, lambda lab: [Part(training_share=1)]),
 }
 
 

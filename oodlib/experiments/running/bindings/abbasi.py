@@ -166,24 +166,47 @@ def calibration(lab: Lab, part: Part) -> list[Call]:
     return [call]
 
 
+def _fgs_samples(lab: Lab) -> tuple[data.Samples, Tensor]:
+    """The training samples to attack, and other ones to measure CD to."""
+    settings = lab.settings
+    count = min(settings.attack_samples, len(lab.task.train) // 2)
+    drawn = lab.task.train.draw(count + settings.reference_samples, seed=settings.seed)
+    return drawn[:count], drawn[count:].inputs
+
+
+def _alphas(lab: Lab) -> list[float]:
+    steps = lab.settings.alpha_count
+    return sorted({round(lab.settings.epsilon * step / steps, 9) for step in range(steps + 1)})
+
+
+def transfer(lab: Lab, part: Part) -> list[Call]:
+    """Black-box FGS against one candidate's A-CNN, or against the vanilla network."""
+    call = partial(
+        abbasi.transfer_table,
+        {part.outliers: _a_cnn(lab, part.outliers) if part.outliers else lab.vanilla()},
+        _surrogate(lab),
+        _fgs_samples(lab)[0],
+        alphas=_alphas(lab),
+        device=lab.settings.device,
+    )
+    return [call]
+
+
 def fgs(lab: Lab, part: Part) -> list[Call]:
     settings = lab.settings
     extremes = _extremes(lab)
-    attacked_count = min(settings.attack_samples, len(lab.task.train) // 2)
-    drawn = lab.task.train.draw(attacked_count + settings.reference_samples, seed=settings.seed)
-    steps = settings.alpha_count
-    alphas = {round(settings.epsilon * step / steps, 9) for step in range(steps + 1)}
+    clean, reference = _fgs_samples(lab)
     call = partial(
         abbasi.fgs_table,
         lab.vanilla(),
         {name: _a_cnn(lab, name) for name in extremes.values()},
         _surrogate(lab),
-        drawn[:attacked_count],
-        drawn[attacked_count:].inputs,
+        clean,
+        reference,
         _candidate_inputs(lab)[extremes["most"]],
         most=extremes["most"],
         least=extremes["least"],
-        alphas=sorted(alphas),
+        alphas=_alphas(lab),
         k=settings.k,
         standardize=settings.standardize,
         device=settings.device,

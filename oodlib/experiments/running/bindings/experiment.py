@@ -21,15 +21,29 @@ class Part:
 
     Attributes:
         outliers: The one candidate that it is about; "" for the vanilla network.
-        method: The one detector that it is about.
+        method: The one detector that it is about, if any.
         training_share: The budget of adversarial training, as a share of `epsilon`.
         columns: Columns to put in front of its rows.
     """
 
     outliers: str = ""
-    method: methods.Choice = "msp"
+    method: methods.Choice = ""
     training_share: float = 0
     columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """A name that tells it from the other parts of its experiment."""
+        words = [self.outliers, methods.name_of(self.method), *self.columns.values()]
+        if self.training_share:
+            words.append(f"share{self.training_share:g}")
+        return "-".join(word for word in words if word) or "vanilla"
+
+    @property
+    def network(self) -> tuple[str, str, float]:
+        """What the parts that read one network have in common, whatever their experiments."""
+        kind = methods.find(self.method).network if self.method else "plain"
+        return self.outliers, kind, self.training_share
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,7 @@ class Experiment:
         extra_names: Names the sets that it needs besides the lab's usual ones.
         extra_sets: Loads those sets.
         first_seed_only: Whether ``oodlib reproduce`` runs it for seed 0 alone.
+        on_request: Whether it runs only when it is named, by ``--only`` or the setting `only`.
     """
 
     calls: Callable[[Lab, Part], list[Call]]
@@ -52,6 +67,7 @@ class Experiment:
     extra_names: Callable[[Lab], list[str]] = lambda lab: []
     extra_sets: Callable[[Lab], dict[str, data.Samples]] = lambda lab: {}
     first_seed_only: bool = False
+    on_request: bool = False
 
 
 def inputs_of(sets: Mapping[str, data.Samples]) -> dict[str, Tensor]:

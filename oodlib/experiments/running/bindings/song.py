@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from torch import Tensor
@@ -27,12 +28,36 @@ def each_detector(default: Iterable[str], training_share: float = 0) -> Callable
     return parts
 
 
-def natural_and_robust(lab: Lab) -> list[Part]:
+def detectors_and_baselines(lab: Lab) -> list[Part]:
+    """The detectors to test on clean inputs, where the `baselines` join them."""
+    choices = [*(lab.settings.methods or methods.METHODS), *lab.settings.baselines]
+    return [Part(method=choice) for choice in dict.fromkeys(choices)]
+
+
+def each_training(lab: Lab) -> list[Part]:
+    """Natural and robust training and, with `match_accuracy`, a natural one cut short."""
+    shares = {"natural": 0, "robust": 1}
+    if lab.settings.match_accuracy:
+        shares["matched"] = 0
     return [
         Part(method=choice, training_share=share, columns={"training": training})
-        for training, share in [("natural", 0), ("robust", 1)]
+        for training, share in shares.items()
         for choice in lab.settings.methods or methods.WITH_CLASSIFIER
     ]
+
+
+def under_each_resize(parts: Callable[[Lab], list[Part]]) -> Callable[[Lab], list[Part]]:
+    """Those parts, once for each of the `test_resizes` if there are any."""
+
+    def resized_parts(lab: Lab) -> list[Part]:
+        resized = [
+            replace(part, columns={**part.columns, "resize": resize})
+            for part in parts(lab)
+            for resize in lab.settings.test_resizes
+        ]
+        return resized or parts(lab)
+
+    return resized_parts
 
 
 def each_training_budget(lab: Lab) -> list[Part]:
@@ -53,6 +78,8 @@ def _training_epsilon(lab: Lab, part: Part) -> float:
 
 
 def _system(lab: Lab, part: Part) -> dict[str, detectors.System]:
+    if part.columns.get("training") == "matched":
+        lab = pipelines.matched(lab)
     system = pipelines.pipeline(lab, part.method, training_epsilon=_training_epsilon(lab, part))
     return {methods.name_of(part.method): system}
 
@@ -61,10 +88,19 @@ def _id_test(lab: Lab) -> data.Samples:
     return lab.task.test.draw(2 * lab.settings.test_samples)
 
 
-def _natural_attack_sets(lab: Lab) -> dict[str, Tensor]:
-    """The sets to attack that are not noise or, if there are none, all of them."""
-    sets = inputs_of(lab.attack_sets)
+def _natural(sets: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The sets that are not noise or, if there are none, all of them."""
     return {name: x for name, x in sets.items() if data.is_natural(name)} or sets
+
+
+def _ood_sets(lab: Lab, part: Part, *, to_attack: bool = False) -> dict[str, Tensor]:
+    """The test sets under the part's resize. Noise is never resized, so only the first has it."""
+    resize = part.columns.get("resize")
+    is_first = resize is None or resize == lab.settings.test_resizes[0]
+    if not is_first:
+        lab = lab.replace(test_resizes=[resize])
+    sets = inputs_of(lab.attack_sets if to_attack else lab.test_sets)
+    return sets if is_first else _natural(sets)
 
 
 def _attack_on(lab: Lab, part: Part, ood_sets: dict[str, Tensor]) -> Call:
@@ -88,11 +124,20 @@ def detection(lab: Lab, part: Part) -> list[Call]:
         song.detection_table,
         _system(lab, part),
         _id_test(lab),
-        inputs_of(lab.test_sets),
+        _ood_sets(lab, part),
         resamples=lab.settings.resamples,
         device=lab.settings.device,
     )
     return [call]
+
+
+def tuning(lab: Lab, part: Part) -> list[Call]:
+    return [partial(song.tuning_table, _system(lab, part))]
+
+
+def tuned_detectors(lab: Lab) -> list[Part]:
+    chosen = lab.settings.methods or methods.SIX
+    return [Part(method=name) for name in ("odin", "mahalanobis") if name in chosen]
 
 
 def architecture(lab: Lab, part: Part) -> list[Call]:
@@ -125,7 +170,7 @@ def corruption(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         song.corruption_table,
         _system(lab, part),
-        {name: x[: settings.corruption_samples] for name, x in inputs_of(lab.test_sets).items()},
+        {name: x[: settings.corruption_samples] for name, x in _ood_sets(lab, part).items()},
         severities=settings.severities,
         resamples=settings.resamples,
         seed=settings.seed,
@@ -134,13 +179,13 @@ def corruption(lab: Lab, part: Part) -> list[Call]:
 
 
 def attack(lab: Lab, part: Part) -> list[Call]:
-    return [_attack_on(lab, part, inputs_of(lab.attack_sets))]
+    return [_attack_on(lab, part, _ood_sets(lab, part, to_attack=True))]
 
 
 def strength(lab: Lab, part: Part) -> list[Call]:
     """The sweep over ε and λ, on the last set that is not noise."""
     settings = lab.settings
-    name, x = _natural_attack_sets(lab).popitem()
+    name, x = _natural(_ood_sets(lab, part, to_attack=True)).popitem()
     call = partial(
         beyond.strength_table,
         _system(lab, part),
@@ -171,7 +216,10 @@ def robust(lab: Lab, part: Part) -> list[Call]:
 
 def attacked_outliers(lab: Lab, part: Part) -> list[Call]:
     """`robust`, and the attack on the sets that are not noise."""
-    return [*robust(lab, part), _attack_on(lab, part, _natural_attack_sets(lab))]
+    return [
+        *robust(lab, part),
+        _attack_on(lab, part, _natural(_ood_sets(lab, part, to_attack=True))),
+    ]
 
 
 def tradeoff(lab: Lab, part: Part) -> list[Call]:
@@ -180,9 +228,9 @@ def tradeoff(lab: Lab, part: Part) -> list[Call]:
         beyond.tradeoff_table,
         {_training_epsilon(lab, part): _system(lab, part)},
         _id_test(lab),
-        inputs_of(lab.test_sets),
+        _ood_sets(lab, part),
         pgd_test=lab.task.test.draw(settings.pgd_samples),
-        attack_sets=_natural_attack_sets(lab),
+        attack_sets=_natural(_ood_sets(lab, part, to_attack=True)),
         epsilon=settings.epsilon,
         steps=settings.steps,
         lambdas=settings.attack_lambdas,
@@ -199,11 +247,13 @@ def mixing(lab: Lab, part: Part) -> list[Call]:
         "natural": lab.vanilla(),
         "robust": pipelines.classifier(lab, "plain", settings.epsilon),
     }
+    if settings.match_accuracy:
+        networks["matched"] = pipelines.matched(lab).vanilla()
     call = partial(
         song.mixing_table,
         networks,
         lab.task.test.draw(settings.test_samples).inputs,
-        inputs_of(lab.test_sets),
+        _ood_sets(lab, part),
         seed=settings.seed,
         device=settings.device,
     )

@@ -1,0 +1,146 @@
+"""What the thorough profile needs: records in parts, both resizes, and sets that fail to come."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+from oodlib import data, experiments, models, training
+from oodlib.data import downloads
+from oodlib.experiments.running import jobs, pipelines, profiles
+from oodlib.results import records
+
+pytestmark = pytest.mark.usefixtures("warm_store")
+
+
+@pytest.fixture
+def small(tiny):
+    """Write the tests' profile with some more lines for one study, and return its name."""
+
+    def write(study, lines):
+        text = Path(tiny).read_text("utf-8").replace(f"[{study}]\n", f"[{study}]\n{lines}\n")
+        Path("small.toml").write_text(text, "utf-8")
+        return "small.toml"
+
+    return write
+
+
+def test_parts_hold_the_rows_of_the_whole_record_and_only_a_lost_one_is_redone(oodlib, small):
+    def reproduce(lines):
+        profile = small("abbasi", lines)
+        return oodlib("reproduce", "--profile", profile, "--only", "transfer", "--json").rows
+
+    [whole] = reproduce("")
+    expected = records.read(Path(whole["record"])).table
+    paths = [Path(row["record"]) for row in reproduce("record_parts = true")]
+    assert paths[1].name == "transfer-digits-seed0-dashes.csv" and len(paths) == 5
+    assert sorted(paths) == sorted(Path("results").rglob("*.csv"))
+    joined = pd.concat([records.read(path).table for path in paths], ignore_index=True)
+    pd.testing.assert_frame_equal(joined, expected)
+    assert set(experiments.against_paper("transfer")["source"]) >= {"Yours (small)"}
+
+    paths[2].unlink()
+    statuses = [row["status"] for row in reproduce("record_parts = true")]
+    assert statuses == ["kept", "kept", "written", "kept", "kept"]
+
+
+def test_one_networks_parts_come_together_and_a_study_can_limit_its_seeds(small):
+    profile = small("song", 'record_parts = true\nmax_seeds = 1\nmethods = ["a-cnn", "odin"]')
+    planned = jobs.plan(profile, [0, 1], ["moons", "detection", "attack"], jobs.Labs(None))
+    assert [job.seed for job in planned if job.task == "moons"] == [0, 1]
+    assert [job.name for job in planned if job.task == "digits"] == [
+        "detection (a-cnn)",
+        "attack (a-cnn)",
+        "detection (odin)",
+        "attack (odin)",
+    ]
+
+
+def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
+    lab = labs["song"].replace(methods="mahalanobis", test_sets="scribbles, uniform")
+    table = experiments.run("detection", lab.replace(test_resizes="aliased, antialiased"))
+    found = table.query("metric == 'auroc'").set_index(["resize", "ood_set"])["value"]
+    assert list(found.index) == [
+        ("aliased", "scribbles"),
+        ("aliased", "uniform"),
+        ("antialiased", "scribbles"),
+    ]
+    detector = experiments.pipeline(lab, "mahalanobis").detector
+    id_scores = detector.score(lab.task.test.draw(40).inputs)
+    for resize in ("aliased", "antialiased"):
+        x = data.load("scribbles", "test", size=28, resize=resize).draw(20).inputs
+        wins = (detector.score(x)[:, None] > id_scores).double().mean()
+        assert found[resize, "scribbles"] == pytest.approx(float(wins))
+    assert found["aliased", "scribbles"] != found["antialiased", "scribbles"]
+
+
+def test_a_small_candidate_cuts_the_others_only_when_asked(labs):
+    lab = labs["abbasi"].replace(outliers="faces, dashes", test_sets=[], judge_sets=[])
+    for equal, sizes in [(True, [45, 45]), (False, [45, 60])]:
+        candidates = lab.replace(equal_candidates=equal).candidates
+        assert [len(splits.train) for splits in candidates.values()] == sizes
+
+
+def test_a_dead_link_leaves_a_marked_blank(tiny, monkeypatch):
+    tried = []
+
+    def dead(name):
+        tried.append(name)
+        raise ValueError("Could not download it.")
+
+    monkeypatch.delenv("OODLIB_DATA")
+    monkeypatch.setattr(downloads, "fetch", dead)
+    lab = experiments.configure(
+        "abbasi", profile=tiny, outliers="dashes, svhn", test_sets="cifar10"
+    )
+    with pytest.warns(UserWarning, match="Going on without"):
+        table = experiments.run("rejection", lab)
+    blanks = table.query("metric == 'missing'")
+    assert set(blanks["outliers"] + blanks["ood_set"]) == {"svhn", "cifar10"}
+    assert set(table.query("metric == 'accuracy'")["outliers"]) == {"", "dashes"}
+    assert tried == ["svhn", "cifar10"]
+
+
+def test_calibrated_networks_can_stay_fine_tuned_while_a_cnns_start_afresh(labs):
+    lab = labs["abbasi"].replace(from_scratch=True, tune_calibrated=True)
+    outliers = lab.candidates["dashes"].train
+    for objective, start in [(training.Uniform, lab.vanilla()), (training.Dustbin, None)]:
+        expected = lab.train(objective(outliers), start=start)
+        assert torch.equal(
+            lab.retrain(objective(outliers)).body.head.weight, expected.body.head.weight
+        )
+
+
+def test_the_matched_network_is_about_as_accurate_as_the_robust_one(labs):
+    lab = labs["song"].replace(epochs=3, robust_steps=30, epsilon=0.4)
+    validation = lab.task.validation
+
+    def accuracy(network):
+        return (
+            (models.logits(network, validation.inputs).argmax(1) == validation.labels)
+            .double()
+            .mean()
+        )
+
+    robust = accuracy(pipelines.classifier(lab, "plain", 0.4))
+    assert accuracy(lab.vanilla()) - robust > 0.15
+    assert abs(accuracy(pipelines.matched(lab).vanilla()) - robust) < 0.06
+
+
+def test_validating_on_the_test_split_loses_no_sample_and_shares_none(labs, digits):
+    task = labs["song"].replace(validate_on_test=True).task
+    assert len(task.train) == len(digits.train) + len(digits.validation)
+    held = torch.cat([task.validation.inputs, task.test.inputs])
+    assert len(held) == len(held.unique(dim=0)) == len(digits.test)
+
+
+def test_the_profile_names_no_set_that_would_need_a_stand_in():
+    from oodlib.data import catalogue
+
+    profile = profiles.load("thorough")
+    for study, tasks in profile.studies.items():
+        for task in tasks:
+            settings = profile.settings(study, {"task": task})
+            names = [task, *settings.outliers, *settings.test_sets, *settings.validation_sets]
+            assert [name for name in names if catalogue.entry(name).stand_ins] == []

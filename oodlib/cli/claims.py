@@ -8,7 +8,9 @@ from oodlib.cli.output import note, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_profile(parser, "laptop")
+    parser.add_argument(
+        "--profile", help="a name or a TOML file (default: for each claim, its strongest records)"
+    )
     parser.add_argument(
         "--results",
         type=Path,

@@ -12,11 +12,10 @@ from oodlib.plots.tables import BLANK, Html
 from oodlib.plots.vocabulary import title
 from oodlib.results.claims import CLAIMS, song
 from oodlib.results.claims.evidence import Check, SeedGroup
-from oodlib.results.claims.judging import AGREES, DISAGREES, NOT_TESTED, Finding
+from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED, Finding
 from oodlib.results.pooling import name_seeds
 
-MARKS = {AGREES: "✓", DISAGREES: "✗", NOT_TESTED: "–"}
-ENOUGH_SEEDS = 3
+MARKS = {AGREES: "✓", DISAGREES: "✗", INCONCLUSIVE: "?", NOT_TESTED: "–"}
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,22 @@ def figures(finding: Finding) -> list[CheckText]:
     return texts
 
 
+def _is_provisional(finding: Finding) -> bool:
+    """Whether it has too few seeds. A claim of Song's may rest on one run of a strong network."""
+    enough = 3 if finding.claim not in song.CLAIMS or CLAIMS[finding.claim].study == "robust" else 1
+    return finding.verdict in (AGREES, DISAGREES) and finding.seeds < enough
+
+
 def seeds(finding: Finding) -> str:
-    """How many seeds agree, and whether there are enough of them."""
+    """Which records a verdict is from, how many of their seeds agree, and what is lacking."""
     if finding.verdict == NOT_TESTED:
         return finding.reason
     text = f"{finding.agreeing} of {finding.seeds} seeds agree" if finding.seeds > 1 else "one seed"
-    if finding.seeds < ENOUGH_SEEDS:
+    text = f"{finding.profile} records; {text}"
+    if _is_provisional(finding):
         text += ", so provisional"
+    if finding.verdict == INCONCLUSIVE:
+        text += f"; {finding.reason}"
     if any(check.among for check in finding.checks):
         text += "; each choice of set is judged apart"
     return text
@@ -93,16 +101,17 @@ def tally(findings: Sequence[Finding]) -> str:
         verdicts = {finding.verdict for finding in of_claim}
         if AGREES in verdicts:
             counts["some" if DISAGREES in verdicts else "every"] += 1
+        elif DISAGREES in verdicts:
+            counts["none"] += 1
         else:
-            counts["none" if DISAGREES in verdicts else "untested"] += 1
+            counts["inconclusive" if INCONCLUSIVE in verdicts else "untested"] += 1
     sentence = (
-        f"Of {counts.total()} claims, {counts['every']} held on every task tested, "
-        f"{counts['some']} on some tasks and {counts['none']} on none; "
-        f"{counts['untested']} could not be tested."
+        f"Of {counts.total()} claims, {counts['every']} held on every task with a conclusive test, "
+        f"{counts['some']} on some and {counts['none']} on none; {counts['inconclusive']} are "
+        f"inconclusive, and {counts['untested']} could not be tested."
     )
-    tested = [finding for finding in findings if finding.verdict != NOT_TESTED]
-    if any(finding.seeds < ENOUGH_SEEDS for finding in tested):
-        sentence += f" Some rest on fewer than {ENOUGH_SEEDS} seeds, and are provisional."
+    if any(_is_provisional(finding) for finding in findings):
+        sentence += " Some rest on fewer than three seeds, and are provisional."
     return sentence
 
 
@@ -120,6 +129,8 @@ def as_json(finding: Finding) -> dict[str, Any]:
         "claim": finding.claim,
         "task": finding.task,
         "verdict": finding.verdict,
+        "outcome": finding.outcome,
+        "profile": finding.profile,
         "statement": CLAIMS[finding.claim].statement,
         "checks": checks,
         "seeds": finding.seeds,

@@ -40,7 +40,9 @@ def test_every_name_is_there_and_takes_the_same_arguments(today):
 
 def test_every_flag_is_there_with_its_default(today):
     flags = today["flags"]()
-    assert {flag: flags.get(flag) for flag in RELEASED["flags"]} == RELEASED["flags"]
+    # Without --profile, claims reads the strongest records, which in that release were laptop's.
+    expected = RELEASED["flags"] | {"oodlib claims --profile": [None, False, "None"]}
+    assert {flag: flags.get(flag) for flag in expected} == expected
     commands = {flag.rpartition(" ")[0] for flag in RELEASED["flags"]}
     for flag, (_, required, _) in flags.items():
         if flag not in RELEASED["flags"] and flag.rpartition(" ")[0] in commands:

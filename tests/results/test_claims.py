@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -31,7 +32,7 @@ PUBLISHED = {
     ("S5", "cifar10"): [99.5],
     ("S6", "tiny-imagenet"): [63.5, 36.2],
     ("S10", "cifar10"): [6],
-    ("S12", "cifar10"): [43],
+    ("S12", "cifar10"): [43, 34.95],
     ("S13", "cifar10"): [4],
     ("S14", "tiny-imagenet"): [2.2, 10.5],
 }
@@ -149,7 +150,7 @@ SPOILERS = {
         ("attack", "attacked_fpr", f"detector == '{name}' and ood_set == 'uniform'", 0.06)
         for name in ("mahalanobis", "autoencoder")
     ],
-    "S12": [("robust-attack", "ow_tsr", ODIN, 0.9)],
+    "S12": [("robust-attack", metric, ODIN, 0.95) for metric in ("ow_tsr", "attacked_fpr")],
     "S13": [("robust", "fpr", f"{ROBUST} and ({ODIN} or {MAHA})", 0.2)],
     "S14": [("robust", "fpr", f"{ROBUST} and {d}", 0.5) for d in (ODIN, MAHA)],
     "S15": [("mixing", "separability", ROBUST, 0.9)],
@@ -235,14 +236,16 @@ RELEASED = {
 }
 
 
-def test_our_records_give_the_released_verdicts_with_no_data_present(oodlib):
-    done = oodlib("claims", "--json")
-    verdicts = {}
+def test_our_laptop_records_meet_and_miss_the_criteria_as_released_with_no_data_present(oodlib):
+    done = oodlib("claims", "--profile", "laptop", "--json")
+    outcomes = {}
     for row in done.rows:
-        verdicts.setdefault(row["claim"], {})[row["task"]] = row["verdict"]
-    assert verdicts == RELEASED
+        outcomes.setdefault(row["claim"], {})[row["task"]] = row["outcome"]
+        assert row["verdict"] in (row["outcome"], "inconclusive")
+    # S12 has a second check since, for the other half of the paper's table. Its first still holds.
+    assert outcomes == RELEASED | {"S12": {"cifar10": "disagrees"}}
+    assert float(next(r for r in done.rows if r["claim"] == "S12")["checks"][0]["ours"]) >= 20
     assert "GTSRB-10 stands in for SVHN" in done.err
-    assert "14 held on every task tested, 6 on some tasks and 6 on none; 1 could not" in done.err
 
 
 def write_fgs(seed, most, *, error, level):
@@ -283,7 +286,7 @@ def test_seeds_that_chose_the_same_sets_are_averaged():
     a10, a11 = fgs_findings()
     assert [check.value for check in a10.checks] == pytest.approx([8, 90, 80])
     assert [check.value for check in a11.checks] == pytest.approx([1, 1 - 3, 4 - 3])
-    assert (a10.verdict, a11.verdict) == ("agrees", "agrees")
+    assert (a10.outcome, a11.outcome) == ("agrees", "agrees")
     assert "judged apart" not in plots.claims([a10, a11])
 
 
@@ -294,7 +297,7 @@ def test_seeds_that_chose_different_sets_are_judged_apart_and_named(oodlib):
     a10, a11 = fgs_findings()
     assert [check.value for check in a10.checks] == pytest.approx([3, 90, 80, 18, 90, 80])
     assert [check.value for check in a11.checks] == pytest.approx([1, -1, 2, 1, -4, -1])
-    assert (a10.verdict, a11.verdict) == ("disagrees", "disagrees")
+    assert (a10.outcome, a11.outcome) == ("disagrees", "disagrees")
     assert a10.spreads[0] == pytest.approx((2, 4))
     assert a10.spreads[3] == pytest.approx((18, 18))
     assert a10.paper == pytest.approx([0.3, 82.8, 89] * 2)
@@ -310,7 +313,7 @@ def test_seeds_that_chose_different_sets_are_judged_apart_and_named(oodlib):
 def test_different_sets_agree_if_each_does():
     write_fgs(0, "lsun", error=0.02, level=2)
     write_fgs(1, "isun", error=0.09, level=3)
-    assert [finding.verdict for finding in fgs_findings()] == ["agrees", "agrees"]
+    assert [finding.outcome for finding in fgs_findings()] == ["agrees", "agrees"]
 
 
 @pytest.mark.parametrize(
@@ -356,5 +359,5 @@ def test_a_readers_own_records_get_verdicts_of_their_own(oodlib, tiny):
     ]
     assert first.spreads[2] == pytest.approx((100 * min(values), 100 * max(values)))
     assert first.checks[2].value == pytest.approx(50 * sum(values))
-    assert "provisional" in plots.claims([first])
+    assert "provisional" in plots.claims([replace(first, verdict="agrees")])
     assert "26 could not" in plots.tally([first, *others])

@@ -7,6 +7,7 @@ import pandas as pd
 
 from oodlib import coverage
 from oodlib.data import is_natural
+from oodlib.results.claims import preconditions as needs
 from oodlib.results.claims.evidence import (
     Check,
     Claim,
@@ -121,6 +122,8 @@ def _seeds_by_choice(evidence: Evidence, series_of_role: Mapping[str, str]) -> l
 
 def by_their_a_cnns(evidence: Evidence) -> list[SeedGroup]:
     """The seeds, grouped by the two sets that their attacked A-CNNs were trained on."""
+    if not evidence.rows("transfer").empty:
+        return []  # every seed has the A-CNN of every set
     return _seeds_by_choice(evidence, {"most protective": "most", "least protective": "least"})
 
 
@@ -223,8 +226,18 @@ def calibrated_too(evidence: Evidence) -> list[Check]:
     ]
 
 
+def _fgs_errors(evidence: Evidence) -> pd.Series:
+    """The errors at the largest α. Where every A-CNN was attacked, `_extremes` picks the two."""
+    if evidence.rows("transfer").empty:
+        return evidence.grid("fgs", "error", "alpha", "series").iloc[-1]
+    by_set = evidence.grid("transfer", "error", "alpha", "outliers").iloc[-1]
+    most, least = _extremes(evidence)
+    require(by_set, [most, VANILLA, least])
+    return pd.Series({"most": by_set[most], "vanilla": by_set[VANILLA], "least": by_set[least]})
+
+
 def rejects_fgs(evidence: Evidence) -> list[Check]:
-    errors = evidence.grid("fgs", "error", "alpha", "series").iloc[-1]
+    errors = _fgs_errors(evidence)
     require(errors, ["most", "vanilla", "least"])
     return [
         Check("Error at the largest α: most protective set", errors["most"], "≤", 10),
@@ -277,6 +290,7 @@ CLAIMS = {
         chapter="protection_metrics",
         criterion=most_protective,
         tasks=ALL_TASKS,
+        preconditions=(needs.a_task_like_the_papers, needs.sets_to_rank),
     ),
     "A3": Claim(
         statement=(
@@ -287,6 +301,7 @@ CLAIMS = {
         chapter="protection_metrics",
         criterion=least_protective,
         tasks=ALL_TASKS,
+        preconditions=(needs.a_task_like_the_papers, needs.sets_to_rank),
     ),
     "A4": Claim(
         statement="Noise collapses onto a few classes.",
@@ -294,6 +309,7 @@ CLAIMS = {
         chapter="protection_metrics",
         criterion=noise_collapses,
         tasks=ALL_TASKS,
+        preconditions=(needs.a_task_like_the_papers,),
     ),
     "A5": Claim(
         statement="The order of the sets hardly depends on k.",
@@ -302,6 +318,7 @@ CLAIMS = {
         criterion=any_k,
         tasks=ALL_TASKS,
         in_words="no values",
+        preconditions=(needs.a_task_like_the_papers,),
     ),
     "A6": Claim(
         statement="The most protective set trains the best A-CNN.",
@@ -309,6 +326,12 @@ CLAIMS = {
         chapter="rejection",
         criterion=best_a_cnn,
         tasks=ALL_TASKS,
+        preconditions=(
+            needs.a_task_like_the_papers,
+            needs.sets_to_rank,
+            needs.a_cnns_from_scratch,
+            needs.a_cnns_that_keep_id_data,
+        ),
     ),
     "A7": Claim(
         statement="An A-CNN trained on noise rejects noise, and little else.",
@@ -316,6 +339,7 @@ CLAIMS = {
         chapter="rejection",
         criterion=noise_does_not_generalise,
         tasks=ALL_TASKS,
+        preconditions=(needs.a_task_like_the_papers, needs.a_cnns_from_scratch),
     ),
     "A8": Claim(
         statement=(
@@ -326,6 +350,11 @@ CLAIMS = {
         chapter="rejection",
         criterion=fewer_errors,
         tasks=ALL_TASKS,
+        preconditions=(
+            needs.a_task_like_the_papers,
+            needs.a_cnns_from_scratch,
+            needs.a_cnns_that_keep_id_data,
+        ),
     ),
     "A9": Claim(
         statement="The most protective set also trains the best calibrated network.",
@@ -333,6 +362,7 @@ CLAIMS = {
         chapter="calibrated_networks",
         criterion=calibrated_too,
         tasks=ALL_TASKS,
+        preconditions=(needs.a_task_like_the_papers, needs.sets_to_rank),
     ),
     "A10": Claim(
         statement="The A-CNN of the most protective set rejects strong black-box FGS examples.",
@@ -341,6 +371,7 @@ CLAIMS = {
         criterion=rejects_fgs,
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_a_cnns,
+        preconditions=(needs.a_task_like_the_papers, needs.a_cnns_from_scratch),
     ),
     "A11": Claim(
         statement=(
@@ -351,6 +382,7 @@ CLAIMS = {
         criterion=fgs_moves_away,
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_best_set,
+        preconditions=(needs.a_task_like_the_papers,),
     ),
     "A12": Claim(
         statement="The cheap metrics can replace the exhaustive search.",
@@ -358,5 +390,10 @@ CLAIMS = {
         chapter="rejection",
         criterion=metrics_replace_search,
         tasks=ALL_TASKS,
+        preconditions=(
+            needs.a_task_like_the_papers,
+            needs.a_cnns_from_scratch,
+            needs.a_cnns_that_keep_id_data,
+        ),
     ),
 }

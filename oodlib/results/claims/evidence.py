@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 Relation = Literal["≥", "≤", ">", "<"]
@@ -53,9 +54,10 @@ class Check:
     @property
     def holds(self) -> bool | None:
         """Whether the condition is met; None if there is no value."""
-        if math.isnan(self.value):
-            return None
-        return bool(RELATIONS[self.relation](round(self.value, 6), self.bound))
+        return None if math.isnan(self.value) else self.is_met_by(self.value)
+
+    def is_met_by(self, value: float) -> bool:
+        return bool(RELATIONS[self.relation](round(value, 6), self.bound))
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,14 @@ class Evidence:
         task: The task that is being judged.
         stand_ins: For each of the papers' sets that was missing, the set used in its place.
         read: The (experiment, task) of each table that has been looked at so far.
+        seeds: Those whose rows count; None for all.
     """
 
     tables: Mapping[str, pd.DataFrame]
     task: str
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     read: set[tuple[str, str]] = field(default_factory=set)
+    seeds: tuple[int, ...] | None = None
 
     def on(self, task: str) -> "Evidence":
         """The same tables, seen from another task."""
@@ -80,21 +84,54 @@ class Evidence:
 
     def of_seeds(self, seeds: Collection[int]) -> "Evidence":
         """The same tables, with only the rows of these seeds."""
-        tables = {name: table[table["seed"].isin(seeds)] for name, table in self.tables.items()}
+        return replace(self, seeds=tuple(seeds))
+
+    def preferring(self, study: str | None) -> "Evidence":
+        """Only the tables of a study that has a network of its own, if there are any."""
+        prefix = f"{study}/"
+        tables = self.tables.items()
+        own = {
+            name.removeprefix(prefix): table for name, table in tables if name.startswith(prefix)
+        }
+        return replace(self, tables=own or self.tables)
+
+    def resampled(self, generator: np.random.Generator) -> "Evidence":
+        """The tables read so far, with each value drawn anew to match its own 95% interval."""
+        tables = {}
+        for name in sorted({experiment for experiment, _ in self.read}):
+            table = self.tables[name]
+            value = table["value"]
+            bounds = table.reindex(columns=["low", "high"])
+            deviates = generator.standard_normal(len(table)) / 1.96
+            reach = np.where(deviates > 0, bounds["high"] - value, value - bounds["low"])
+            tables[name] = table.assign(value=value + deviates * np.nan_to_num(reach))
         return replace(self, tables=tables)
+
+    def natural_baseline(self, experiment: str) -> str:
+        """The training to compare a robust network with: that of equal accuracy, if it was run."""
+        return "natural" if self.rows(experiment, training="matched").empty else "matched"
 
     def used(self, name: str) -> str:
         """The set that played the part of `name`."""
         return self.stand_ins.get(name, name)
 
     def rows(self, experiment: str, **where: str) -> pd.DataFrame:
-        """An experiment's rows for this task that have the values `where`. There may be none."""
+        """An experiment's rows for this task that have the values `where`. There may be none.
+
+        Where a table has both resizes and none is asked for, it is the aliased one, as Song's.
+        """
         table = self.tables.get(experiment, pd.DataFrame())
-        for column, value in {"paper_task": self.task, **where}.items():
-            if column not in table:
-                return pd.DataFrame()
-            table = table[table[column] == value]
-        return table
+        conditions = {"paper_task": self.task, **where}
+        if not set(conditions) <= set(table.columns):
+            return pd.DataFrame()
+        matches = [(table[column] == value).to_numpy() for column, value in conditions.items()]
+        if self.seeds is not None:
+            matches.append(np.isin(table["seed"], self.seeds))
+        rows = table[np.logical_and.reduce(matches)]
+        if "resize" in rows and "resize" not in where:
+            is_aliased = (rows["resize"] == "aliased").to_numpy()
+            return rows[is_aliased] if is_aliased.any() else rows
+        return rows
 
     def by_seed(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:
         """One metric for each seed and value of `keys`. Rates are in percent."""
@@ -149,6 +186,8 @@ class Claim:
         in_words: What the paper gives in place of numbers.
         unlike_seeds: Finds the groups of seeds that must not be averaged with one another. Where
             there are any, the criterion must hold for each.
+        preconditions: Each says what the run lacks for a conclusive verdict, or else gives "".
+        study: The study whose network the claim is judged on, in a profile that has it.
     """
 
     statement: str
@@ -158,3 +197,5 @@ class Claim:
     tasks: tuple[str, ...]
     in_words: str = ""
     unlike_seeds: Callable[[Evidence], list[SeedGroup]] | None = None
+    preconditions: tuple[Callable[[Evidence], str], ...] = ()
+    study: str | None = None

@@ -4,7 +4,9 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from oodlib.data.images import RESIZES
 from oodlib.detectors.methods import SIX, WITH_CLASSIFIER
+from oodlib.results.claims import preconditions as needs
 from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested, pick, require
 
 # The tasks that a claim may be about.
@@ -12,7 +14,7 @@ CIFAR = ("cifar10",)
 TINY = ("tiny-imagenet",)
 
 # The OOD sets that a claim may be about.
-OBJECTS = ("voc12", "imagenet")
+OBJECTS = needs.OBJECTS
 PHOTOS = ("voc12", "internet-photos")
 SEMANTIC = ("mnist", *OBJECTS, "internet-photos")
 NOISES = ("gaussian-narrow", "uniform")
@@ -47,17 +49,28 @@ def classifier_helps(evidence: Evidence) -> list[Check]:
 
 
 def mahalanobis_is_best(evidence: Evidence) -> list[Check]:
-    means = _cells(evidence, "detection", OBJECTS).mean(axis=1)
+    """Among those of the six that were run. On a published network, that is against ODIN alone."""
+    tested = evidence.mean("detection", "fpr", "detector").index
+    rivals = [name for name in SIX if name in PAIR or name in tested]
+    means = _cells(evidence, "detection", OBJECTS, rivals).mean(axis=1)
     lead = means["mahalanobis"] - means.drop("mahalanobis").min()
     return [Check("Its mean FPR, less the lowest of the others", lead, "<", 0)]
 
 
 def one_more_set(evidence: Evidence) -> list[Check]:
-    if evidence.used("internet-photos") != "internet-photos":
-        raise NotTested("the claim is about the authors' own photographs, not a stand-in")
-    photos = _cells(evidence, "detection", ["internet-photos"], ["mahalanobis"]).to_numpy().mean()
-    objects = _cells(evidence, "detection", OBJECTS, ["mahalanobis"]).to_numpy().mean()
-    return [Check("Its FPR there, less that on VOC12 and ImageNet", photos - objects, "≥", 30)]
+    """Without the authors' photographs, their analogue is a stand-in that is antialiased."""
+
+    def mean_fpr(sets: Sequence[str], **where: str) -> float:
+        return _cells(evidence, "detection", sets, ["mahalanobis"], **where).to_numpy().mean()
+
+    if evidence.used("internet-photos") == "internet-photos":
+        rise = mean_fpr(["internet-photos"]) - mean_fpr(OBJECTS)
+        return [Check("Its FPR there, less that on VOC12 and ImageNet", rise, "≥", 30)]
+    if any(evidence.rows("detection", resize=resize).empty for resize in RESIZES):
+        raise NotTested("it needs the authors' own photographs, or a stand-in under both resizes")
+    rise = mean_fpr(["internet-photos"], resize="antialiased") - mean_fpr(OBJECTS)
+    measure = "An analogue: its FPR on antialiased photographs, less that on aliased objects"
+    return [Check(measure, rise, "≥", 30)]
 
 
 def noise_is_easy(evidence: Evidence) -> list[Check]:
@@ -71,6 +84,8 @@ def architecture_matters(evidence: Evidence) -> list[Check]:
     first = evidence.by_seed("detection", "fpr", *cell).groupby(cell)
     second = evidence.by_seed("architecture", "fpr", *cell).groupby(cell)
     moves = (second.mean() - first.mean()).abs().dropna()
+    require(moves.groupby("detector").max(), PAIR)
+    moves = moves[moves.index.get_level_values("detector").isin(SIX)]
     ranges = pd.concat([first.max() - first.min(), second.max() - second.min()], axis=1)
     wider_range = ranges.max(axis=1).reindex(moves.index)
     largest = moves.where(moves > wider_range, 0).max()
@@ -136,14 +151,23 @@ def far_inputs_resist(evidence: Evidence) -> list[Check]:
 
 
 def training_blunts(evidence: Evidence) -> list[Check]:
-    before = _cells(evidence, "attack", SEMANTIC, metric="ow_tsr")
-    after = _cells(evidence, "robust-attack", SEMANTIC, metric="ow_tsr")
-    return [Check("Smallest fall in mean OW-TSR", (before - after).mean(axis=1).min(), "≥", 20)]
+    """Table 4 has two halves: the attack reaches its class less often, and is accepted less."""
+
+    def smallest_fall(metric: str, names: Collection[str]) -> float:
+        before = _cells(evidence, "attack", SEMANTIC, names, metric=metric)
+        after = _cells(evidence, "robust-attack", SEMANTIC, names, metric=metric)
+        return (before - after).mean(axis=1).min()
+
+    in_fpr = smallest_fall("attacked_fpr", WITH_CLASSIFIER)
+    return [
+        Check("Smallest fall in mean OW-TSR", smallest_fall("ow_tsr", SIX), "≥", 20),
+        Check("Smallest fall in FPR under attack, of the four with a classifier", in_fpr, "≥", 20),
+    ]
 
 
 def _rise_in_fpr(evidence: Evidence, sets: Sequence[str], names: Collection[str]) -> pd.Series:
     """How far adversarial training raises each detector's mean clean FPR."""
-    before = _cells(evidence, "robust", sets, names, training="natural")
+    before = _cells(evidence, "robust", sets, names, training=evidence.natural_baseline("robust"))
     after = _cells(evidence, "robust", sets, names, training="robust")
     return (after - before).mean(axis=1)
 
@@ -160,8 +184,9 @@ def harms_there_too(evidence: Evidence) -> list[Check]:
 
 def features_mix(evidence: Evidence) -> list[Check]:
     separability = evidence.mean("mixing", "separability", "training")
-    require(separability, ["natural", "robust"])
-    change = separability["robust"] - separability["natural"]
+    natural = evidence.natural_baseline("mixing")
+    require(separability, [natural, "robust"])
+    change = separability["robust"] - separability[natural]
     return [Check("Change in the 10-NN accuracy of ID against OOD", change, "<", 0)]
 
 
@@ -172,6 +197,11 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=classifier_helps,
         tasks=CIFAR,
+        preconditions=(
+            needs.a_strong_classifier,
+            needs.the_papers_resize,
+            needs.enough_training_on_outliers,
+        ),
     ),
     "S2": Claim(
         statement="Mahalanobis is the best detector on VOC12 and ImageNet.",
@@ -179,6 +209,8 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=mahalanobis_is_best,
         tasks=CIFAR,
+        preconditions=(needs.a_strong_classifier, needs.the_papers_resize),
+        study="densenet",
     ),
     "S3": Claim(
         statement="One more OOD set, Internet Photos, breaks Mahalanobis.",
@@ -186,6 +218,8 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=one_more_set,
         tasks=CIFAR,
+        preconditions=(needs.a_strong_classifier, needs.mahalanobis_works_on_objects),
+        study="densenet",
     ),
     "S4": Claim(
         statement=(
@@ -195,6 +229,7 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=noise_is_easy,
         tasks=CIFAR,
+        preconditions=(needs.a_strong_classifier, needs.enough_training_on_outliers),
     ),
     "S5": Claim(
         statement="A detector's FPR depends on the classifier's architecture.",
@@ -202,6 +237,7 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=architecture_matters,
         tasks=CIFAR,
+        preconditions=(needs.equally_accurate_architectures,),
     ),
     "S6": Claim(
         statement="A harder ID task ruins detection.",
@@ -209,6 +245,8 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=harder_task,
         tasks=TINY,
+        preconditions=(needs.a_learnt_harder_task, needs.room_to_get_worse),
+        study="densenet",
     ),
     "S7": Claim(
         statement="Corruptions move the FPR both ways.",
@@ -217,6 +255,8 @@ CLAIMS = {
         criterion=both_ways,
         tasks=CIFAR,
         in_words="no values",
+        preconditions=(needs.a_strong_classifier,),
+        study="densenet",
     ),
     "S8": Claim(
         statement="Geometric and blurring corruptions fool Mahalanobis on VOC12 and ImageNet.",
@@ -225,6 +265,8 @@ CLAIMS = {
         criterion=blur_fools_mahalanobis,
         tasks=CIFAR,
         in_words="about 5",
+        preconditions=(needs.a_strong_classifier, needs.mahalanobis_works_on_objects),
+        study="densenet",
     ),
     "S9": Claim(
         statement="Noisy corruptions tend to help detection.",
@@ -233,6 +275,8 @@ CLAIMS = {
         criterion=noise_helps,
         tasks=CIFAR,
         in_words="no values",
+        preconditions=(needs.a_strong_classifier,),
+        study="densenet",
     ),
     "S10": Claim(
         statement="The end-to-end attack defeats every detector on VOC12 and ImageNet.",
@@ -240,6 +284,7 @@ CLAIMS = {
         chapter="end_to_end_attack",
         criterion=attack_wins,
         tasks=CIFAR,
+        preconditions=(needs.a_strong_classifier,),
     ),
     "S11": Claim(
         statement=(
@@ -249,6 +294,7 @@ CLAIMS = {
         chapter="end_to_end_attack",
         criterion=far_inputs_resist,
         tasks=CIFAR,
+        preconditions=(needs.a_strong_classifier, needs.an_attack_that_works),
     ),
     "S12": Claim(
         statement="Adversarial training blunts the attack on every detector.",
@@ -256,6 +302,8 @@ CLAIMS = {
         chapter="robustness_tradeoff",
         criterion=training_blunts,
         tasks=CIFAR,
+        preconditions=(needs.a_robust_classifier,),
+        study="robust",
     ),
     "S13": Claim(
         statement="Adversarial training harms the detection of clean OOD inputs.",
@@ -263,6 +311,8 @@ CLAIMS = {
         chapter="robustness_tradeoff",
         criterion=training_harms,
         tasks=CIFAR,
+        preconditions=(needs.a_robust_classifier, needs.an_equally_accurate_natural_one),
+        study="robust",
     ),
     "S14": Claim(
         statement="Adversarial training harms detection for Tiny-ImageNet too.",
@@ -270,6 +320,7 @@ CLAIMS = {
         chapter="robustness_tradeoff",
         criterion=harms_there_too,
         tasks=TINY,
+        preconditions=(needs.a_learnt_harder_task,),
     ),
     "S15": Claim(
         statement="A robust network's features mix ID with OOD inputs.",
@@ -278,5 +329,7 @@ CLAIMS = {
         criterion=features_mix,
         tasks=CIFAR,
         in_words="no values",
+        preconditions=(needs.a_robust_classifier, needs.an_equally_accurate_natural_one),
+        study="robust",
     ),
 }

@@ -1,0 +1,143 @@
+"""What a run must reach before its result says anything about a paper.
+
+Each function here looks at the evidence and returns what it lacks, or "" if it lacks nothing. The
+limits come from the papers' own baselines, and apply to agreements as to disagreements.
+"""
+
+from oodlib.data import is_natural
+from oodlib.results.claims.evidence import Evidence, pick
+
+#: The accuracy of the vanilla networks in Table 1 of Abbasi et al.
+PAPER_ACCURACY = {"svhn": 95.53, "cifar10": 88.04, "urbansound8k": 67.27}
+ACCURACY_MARGIN = 3  # points, within which two networks count as equally accurate
+MAX_ID_REJECTION = 25  # about twice that of the paper's most wary A-CNN
+
+# Song et al. give no accuracies. These are a little under what their kinds of network reach.
+STRONG_ACCURACY = 92
+HARDER_TASK_ACCURACY = 50
+ROBUST_ACCURACY = 72
+ROBUST_PGD_ACCURACY = 38
+MIN_TUNING_STEPS = 1000
+
+OBJECTS = ("voc12", "imagenet")
+
+
+def _at_least(what: str, value: float, limit: float) -> str:
+    return "" if value >= limit else f"{what} is {value:.1f}%, under the {limit:g}% that it needs"
+
+
+def _at_most(what: str, value: float, limit: float) -> str:
+    return "" if value <= limit else f"{what} is {value:.1f}%, over the limit of {limit:g}%"
+
+
+# Abbasi et al.
+
+
+def a_task_like_the_papers(evidence: Evidence) -> str:
+    """The vanilla network is about as accurate as the paper's, and errs at least half as often."""
+    if evidence.task not in PAPER_ACCURACY:
+        return ""  # a reader's own task has no baseline in the paper
+    paper = PAPER_ACCURACY[evidence.task]
+    accuracy = evidence.by_seed("rejection", "accuracy", outliers="").mean()
+    if 100 - accuracy < (100 - paper) / 2:
+        return (
+            f"the task is too easy: the vanilla network has {accuracy:.1f}%, the paper's {paper}%"
+        )
+    return _at_least("the vanilla network's accuracy", accuracy, round(paper - ACCURACY_MARGIN))
+
+
+def sets_to_rank(evidence: Evidence) -> str:
+    candidates = evidence.mean("protection", "cr", "outliers").index
+    count = sum(is_natural(name) for name in candidates)
+    return "" if count >= 3 else f"{count} natural sets are too few to rank"
+
+
+def a_cnns_from_scratch(evidence: Evidence) -> str:
+    rows = evidence.rows("rejection")
+    is_from_scratch = not rows.empty and rows["from_scratch"][rows["outliers"] != ""].all()
+    return "" if is_from_scratch else "the A-CNNs were fine-tuned, not trained from scratch"
+
+
+def a_cnns_that_keep_id_data(evidence: Evidence) -> str:
+    rejection = evidence.mean("rejection", "rejection", "outliers").max()
+    return _at_most("one A-CNN's rejection of ID data", rejection, MAX_ID_REJECTION)
+
+
+# Song et al.
+
+
+def _accuracy(evidence: Evidence, experiment: str = "detection", **where: str) -> float:
+    """The accuracy of the plain classifier, which is the one that Mahalanobis reads."""
+    return evidence.by_seed(experiment, "accuracy", detector="mahalanobis", **where).mean()
+
+
+def _mean_fpr(evidence: Evidence, detector: str, sets: tuple[str, ...]) -> float:
+    by_set = evidence.mean("detection", "fpr", "ood_set", detector=detector)
+    return pick(by_set, map(evidence.used, sets)).mean()
+
+
+def a_strong_classifier(evidence: Evidence) -> str:
+    return _at_least("the classifier's accuracy", _accuracy(evidence), STRONG_ACCURACY)
+
+
+def the_papers_resize(evidence: Evidence) -> str:
+    is_aliased = not evidence.rows("detection", resize="aliased").empty
+    return "" if is_aliased else "the photographs were antialiased, unlike the paper's"
+
+
+def enough_training_on_outliers(evidence: Evidence) -> str:
+    rows = evidence.rows("detection", detector="outlier-exposure")
+    steps = 0 if rows.empty else rows["tuning_steps"].min()
+    if steps < MIN_TUNING_STEPS:
+        return f"Outlier Exposure had {steps:g} steps, under the {MIN_TUNING_STEPS:,} that it needs"
+    return ""
+
+
+def equally_accurate_architectures(evidence: Evidence) -> str:
+    first = _accuracy(evidence)
+    second = _accuracy(evidence, "architecture")
+    if abs(first - second) > ACCURACY_MARGIN:
+        return f"the networks differ in accuracy too: {first:.1f}% and {second:.1f}%"
+    return ""
+
+
+def mahalanobis_works_on_objects(evidence: Evidence) -> str:
+    """Its FPR has room to double, or to rise by 30 points. In the paper it is 9.1%."""
+    return _at_most("the clean FPR of Mahalanobis", _mean_fpr(evidence, "mahalanobis", OBJECTS), 30)
+
+
+def room_to_get_worse(evidence: Evidence) -> str:
+    """On CIFAR-10 both detectors are within about 20 points of the paper's worse one, at 43%."""
+    easier = evidence.on("cifar10")
+    photos = ("voc12", "internet-photos")
+    worst = max(_mean_fpr(easier, detector, photos) for detector in ("odin", "mahalanobis"))
+    return _at_most("one detector's FPR on CIFAR-10", worst, 65)
+
+
+def a_learnt_harder_task(evidence: Evidence) -> str:
+    return _at_least("the accuracy on the harder task", _accuracy(evidence), HARDER_TASK_ACCURACY)
+
+
+def an_attack_that_works(evidence: Evidence) -> str:
+    """A failed attack on noise shows something only if the same attack succeeds on photographs."""
+    success = evidence.grid("attack", "ow_tsr", "detector", "ood_set")
+    on_objects = success[pick(success.max(), map(evidence.used, OBJECTS)).index].mean(axis=1)
+    lowest = pick(on_objects, ["mahalanobis", "autoencoder"]).min()
+    return _at_least("the attack's success from photographs", lowest, 80)
+
+
+def a_robust_classifier(evidence: Evidence) -> str:
+    accuracy = _accuracy(evidence, "robust", training="robust")
+    attacked = evidence.by_seed("robust", "pgd_accuracy", detector="mahalanobis", training="robust")
+    if accuracy < ROBUST_ACCURACY:
+        return _at_least("the robust network's accuracy", accuracy, ROBUST_ACCURACY)
+    return _at_least("its accuracy under PGD-20", attacked.mean(), ROBUST_PGD_ACCURACY)
+
+
+def an_equally_accurate_natural_one(evidence: Evidence) -> str:
+    """Otherwise the price of robustness cannot be told from that of a lower accuracy."""
+    robust = _accuracy(evidence, "robust", training="robust")
+    natural = _accuracy(evidence, "robust", training=evidence.natural_baseline("robust"))
+    if abs(natural - robust) > ACCURACY_MARGIN:
+        return f"the natural network has {natural:.1f}% accuracy, and the robust one {robust:.1f}%"
+    return ""

@@ -1,0 +1,118 @@
+"""Preconditions, straddled limits and the choice of records, tried on made-up records."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from oodlib import experiments, metrics, plots
+from oodlib.results import records
+from oodlib.results.claims.evidence import Check
+from oodlib.results.claims.judging import Decision, is_firm
+
+SETS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+
+
+def write(detector, resize, fpr, *, accuracy=0.94, task="cifar10", n=400, profile="thorough"):
+    """One part of the DenseNet's detection table."""
+    lines = [("", "accuracy", accuracy, accuracy, accuracy)]
+    lines += [(name, "fpr", fpr, *metrics.rate_interval(fpr, n)) for name in SETS]
+    table = pd.DataFrame(lines, columns=["ood_set", "metric", "value", "low", "high"])
+    about = {
+        "experiment": "detection",
+        "study": "densenet",
+        "task": task,
+        "settings": {"seed": 0},
+        "stand_ins": {},
+        "data": dict.fromkeys(SETS, ["a hash"]),
+        "hardware": {"device": "cpu"},
+    }
+    path = Path("results", profile, f"detection-densenet-{task}-seed0-{detector}-{resize}.csv")
+    records.write(path, table.assign(task=task, seed=0, detector=detector, resize=resize), about)
+
+
+def finding(claim):
+    found = experiments.verdicts("results/thorough", chapter="six_detectors")
+    [one] = [finding for finding in found if finding.claim == claim]
+    return one
+
+
+@pytest.mark.parametrize("mahalanobis, outcome", [(0.05, "agrees"), (0.4, "disagrees")])
+@pytest.mark.parametrize(
+    "resize, accuracy, lack",
+    [("aliased", 0.94, ""), ("aliased", 0.9, "accuracy is 90.0%"), ("antialiased", 0.94, "unlike")],
+)
+def test_a_precondition_holds_back_agreements_and_disagreements_alike(
+    mahalanobis, outcome, resize, accuracy, lack
+):
+    write("mahalanobis", resize, mahalanobis, accuracy=accuracy)
+    write("odin", resize, 0.2)
+    s2 = finding("S2")
+    assert (s2.outcome, s2.verdict) == (outcome, "inconclusive" if lack else outcome)
+    assert lack in s2.reason and lack in plots.claims([s2])
+
+
+@pytest.mark.parametrize("n, verdict", [(100, "inconclusive"), (10_000, "agrees")])
+def test_one_run_is_judged_by_its_interval(n, verdict):
+    write("mahalanobis", "aliased", 0.17, n=n)
+    write("odin", "aliased", 0.2, n=n)
+    s2 = finding("S2")
+    [(low, high)] = s2.spreads
+    error = (
+        100 * ((0.17 * 0.83 + 0.2 * 0.8) / (2 * n)) ** 0.5
+    )  # of a difference of two means of two
+    assert s2.verdict == verdict and (high - low) / 2 == pytest.approx(1.96 * error, rel=0.25)
+
+
+def test_an_agreement_needs_every_check_firm_and_a_disagreement_only_one():
+    holds, fails = Check("a", 5, "≥", 3), Check("b", 1, "≥", 3)
+    assert is_firm(Decision("agrees", [holds, holds]), [(4, 6), (3, 9)])
+    assert not is_firm(Decision("agrees", [holds, holds]), [(4, 6), (2, 9)])
+    assert is_firm(Decision("disagrees", [holds, fails]), [(2, 9), (0, 2)])
+    assert not is_firm(Decision("disagrees", [holds, fails]), [(4, 6), (0, 3)])
+
+
+def test_tables_are_judged_aliased_and_the_other_resize_plays_internet_photos():
+    write("mahalanobis", "aliased", 0.05)
+    write("odin", "aliased", 0.2)
+    assert finding("S3").verdict == "not tested"
+    write("mahalanobis", "antialiased", 0.75)
+    write("odin", "antialiased", 0.4)
+    assert finding("S2").checks[0].value == pytest.approx(5 - 20)
+    s3 = finding("S3")
+    assert (s3.verdict, s3.checks[0].value) == ("agrees", pytest.approx(75 - 5))
+    assert "analogue" in s3.checks[0].measure and s3.stand_ins["voc12"] == "imagenet-objects"
+
+
+def test_cifar100_plays_the_harder_task_under_its_own_name():
+    for detector in ("odin", "mahalanobis"):
+        write(detector, "aliased", 0.1)
+        write(detector, "aliased", 0.5, task="cifar100", accuracy=0.7)
+    s6 = finding("S6")
+    assert (s6.task, s6.verdict) == ("cifar100", "agrees")
+    assert [check.value for check in s6.checks] == pytest.approx([40, 40])
+
+
+def test_each_claim_comes_from_the_strongest_records_that_test_it(oodlib):
+    write("mahalanobis", "aliased", 0.05)
+    write("odin", "aliased", 0.2)
+    rows = {row["claim"]: row for row in oodlib("claims", "--json").rows}
+    assert (rows["S2"]["profile"], rows["S2"]["verdict"]) == ("thorough", "agrees")
+    assert (rows["S1"]["profile"], rows["S1"]["verdict"]) == ("laptop", "inconclusive")
+
+
+def test_a_ranking_waits_for_all_of_its_parts():
+    def write_part(name, cr):
+        lines = [(name, "protectiveness", cr), (name, "cd", 1)]
+        table = pd.DataFrame(lines, columns=["outliers", "metric", "value"])
+        about = {"experiment": "protection", "study": "abbasi", "task": "cifar10", "part": name}
+        about |= {"parts": ["cifar100-disjoint", "svhn", "lsun"], "settings": {"seed": 0}}
+        about |= {"stand_ins": {}, "data": {}, "hardware": {"device": "cpu"}}
+        path = Path(f"mine/protection-cifar10-seed0-{name}.csv")
+        records.write(path, table.assign(seed=0), about)
+        found = experiments.verdicts("mine", chapter="protection_metrics")
+        return next(f.outcome for f in found if (f.claim, f.task) == ("A2", "cifar10"))
+
+    write_part("cifar100-disjoint", 0.3)
+    assert write_part("svhn", 0.1) == "not tested"
+    assert write_part("lsun", 0.5) == "disagrees"

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -18,7 +22,7 @@
 # In this chapter you will turn confidence into a score, set a threshold on it, and measure a
 # detector by AUROC and FPR. It assumes [Rejection](rejection.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
@@ -29,8 +33,8 @@ epochs = None  # of each network that is trained from scratch
 from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # w, the weight of the outliers' term in the loss
 
-# %% tags=["hide-input"]
-from oodlib import experiments, metrics, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "abbasi",
@@ -63,35 +67,152 @@ plots.describe(lab)
 #
 # $$U(x) = -\frac{1}{K} \sum_{c=1}^{K} \log p_c(x)$$
 #
-# $U$ is smallest when every $p_c$ is $1/K$. We train one such network on the first candidate, and
-# score a different set, which it has never seen.
+# $U$ is smallest when every $p_c$ is $1/K$.
+#
+# ## Build it
+#
+# ### The loss
+#
+# The first term is the usual cross-entropy. For the second, `log_softmax` gives each outlier's $K$
+# values of $\log p_c$, and minus their mean is $U$.
 
 # %%
-name, splits = next(iter(lab.candidates.items()))
-unseen = next((other for other in lab.test_sets if other != name), name)
-
-uniform = training.Uniform(splits.train, **lab.mix)
-networks = {"Vanilla": lab.vanilla(), "Calibrated": lab.retrain(uniform)}
+import torch
+import torch.nn.functional as F
 
 
-def score(model, inputs):
-    logits = models.logits(model, inputs, device=settings.device)
+def calibrated_loss(network, id_inputs, labels, ood_inputs, weight):
+    id_term = F.cross_entropy(network(id_inputs), labels)
+    u = -network(ood_inputs).log_softmax(1).mean(1)  # one value for each outlier
+    return id_term + weight * u.mean()
+
+
+# %% [markdown]
+# The library's objective for this loss is `training.Uniform`. We give both the vanilla network
+# and one batch, with outliers from the first candidate. Images are stored as bytes, and a network
+# takes them as floats in $[0, 1]$.
+
+# %%
+from oodlib import training
+
+
+def as_floats(x):
+    return x / 255 if x.dtype == torch.uint8 else x
+
+
+vanilla = lab.vanilla()
+candidates = {name: splits.train for name, splits in lab.candidates.items()}
+first = next(iter(candidates))
+uniform = training.Uniform(candidates[first], **lab.mix)  # the outliers' weight and ratio
+
+few = lab.task.train.draw(32, seed=settings.seed)
+batch = training.Batch(as_floats(few.inputs), few.labels, as_floats(candidates[first].inputs[:8]))
+with torch.no_grad():
+    our_loss = calibrated_loss(vanilla, batch.x, batch.y, batch.outliers, settings.outlier_weight)
+    library_loss = uniform.loss(vanilla, batch)
+torch.testing.assert_close(our_loss, library_loss, rtol=1e-4, atol=1e-4)
+
+# %% tags=["hide-input"]
+plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.")
+
+# %% [markdown]
+# Training on it takes the same loop as in [Two moons](two_moons.ipynb).
+
+# %%
+calibrated = lab.retrain(uniform)
+networks = {"Vanilla": vanilla, "Calibrated": calibrated}
+
+# %% [markdown]
+# ### The score
+#
+# $-\log \mathrm{MSP}$ is minus the largest entry of `log_softmax`. We compute it in double
+# precision: in single precision, all the very confident predictions would tie at 0. The library's
+# `MaxSoftmax` detector has this number as its `distance`.
+
+# %%
+from oodlib import detectors, models
+
+
+def score(network, x, device=settings.device):
+    logits = models.logits(network, x, device=device)
     return -logits.double().log_softmax(1).amax(1)
 
 
-inputs = {"ID": lab.task.test.inputs, unseen: lab.test_sets[unseen].inputs}
-scores = {n: {s: score(model, x) for s, x in inputs.items()} for n, model in networks.items()}
-thresholds = {n: metrics.threshold(scores[n]["ID"], tpr=0.95) for n in networks}
+our_scores = score(calibrated, batch.outliers, device="cpu")
+library_scores = detectors.MaxSoftmax(calibrated, device="cpu").distance(batch.outliers)
+torch.testing.assert_close(our_scores, library_scores, rtol=1e-4, atol=1e-4)
 
+# %% tags=["hide-input"]
+plots.say(
+    f"The outliers of that batch have a mean score of {our_scores.mean():.4f} by our function, "
+    f"and of {library_scores.mean():.4f} by the library's."
+)
+
+# %% [markdown]
+# ### The threshold
+#
+# An input is *accepted* when its score is at most a **threshold** $\tau$. We want to accept 95% of
+# the ID inputs: a **true positive rate** (TPR) of 95%. So we sort the scores of $n$ ID inputs, and
+# take the $\lceil 0.95\, n \rceil$-th smallest.
+#
+# Those inputs come from the *validation* split. The network is too sure of its training data, and
+# the test data must stay unseen if it is to tell us how the threshold will do in use.
+
+# %%
+import math
+
+from oodlib import metrics
+
+
+def threshold(id_scores, tpr):
+    place = math.ceil(tpr * len(id_scores))
+    return id_scores.sort().values[place - 1].item()  # Python counts from 0
+
+
+validation_scores = {}
+thresholds = {}
+for label, network in networks.items():
+    validation_scores[label] = score(network, lab.task.validation.inputs)
+    thresholds[label] = threshold(validation_scores[label], tpr=0.95)
+
+library_threshold = metrics.threshold(validation_scores["Calibrated"], tpr=0.95)
+assert thresholds["Calibrated"] == library_threshold
+
+# %% tags=["hide-input"]
+plots.say(
+    f"For the calibrated network, our threshold is {thresholds['Calibrated']:.4f} and the "
+    f"library's is {library_threshold:.4f}."
+)
+
+# %% [markdown]
+# ## Run it
+#
+# Now for the test data. We score the ID test split, and an OOD set other than the one that the
+# network was calibrated on.
+
+# %%
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+others = [name for name in ood_sets if name != first]
+unseen = others[0] if others else first
+
+scores = {}
+for label, network in networks.items():
+    scores[label] = {
+        "ID": score(network, lab.task.test.inputs),
+        unseen: score(network, ood_sets[unseen]),
+    }
+
+# %% tags=["hide-input"]
+if unseen == first:
+    plots.say(f"This run has no other OOD set, so these are held-out samples of {first} itself.")
 plots.show(
     plots.histograms(scores, thresholds=thresholds, xlabel="Score, −log MSP"),
-    f"Scores before and after calibrating on {name}. Inputs to the left of the dashed line are "
+    f"Scores before and after calibrating on {first}. Inputs to the left of the dashed line are "
     "accepted, so the less of the OOD histogram lies there, the better.",
 )
 
 # %% [markdown]
-# The **threshold** $\tau$ is set so that 95% of the ID inputs have a score of at most $\tau$, and
-# are *accepted*: a **true positive rate** (TPR) of 95%. Two numbers then describe the detector.
+# Two numbers describe such a detector.
 #
 # - The **false positive rate** (FPR) is the share of OOD inputs that are accepted too.
 # - The **AUROC** needs no threshold. It is the chance that a random OOD input scores higher than
@@ -100,34 +221,70 @@ plots.show(
 #
 # Some libraries call OOD the positive class, and report another number under the name "FPR95".
 # Both of our papers call ID positive, and so do we.
-#
-# ## Run it
+
 
 # %%
-for network, found in scores.items():
-    auroc = metrics.auroc(found["ID"], found[unseen])
-    fpr = metrics.fpr_at_tpr(found["ID"], found[unseen], tpr=0.95)
-    plots.say(f"{network}, on {unseen}: AUROC {auroc:.1%}, FPR {fpr:.1%}.")
+def accepted(test_scores, tau):
+    return (test_scores <= tau).double().mean().item()
 
-plots.show(plots.roc(scores), "ROC curves. Each dot is the FPR at a TPR of 95%.")
+
+measured = {}
+for label, by_set in scores.items():
+    measured[label] = {
+        "TPR": accepted(by_set["ID"], thresholds[label]),
+        "FPR": accepted(by_set[unseen], thresholds[label]),
+        "AUROC": metrics.auroc(by_set["ID"], by_set[unseen]),
+    }
+
+# %% tags=["hide-input"]
+for label, values in measured.items():
+    numbers = ", ".join(f"{metric} {value:.1%}" for metric, value in values.items())
+    plots.say(f"{label}, against {unseen}: {numbers}.")
+plots.show(
+    plots.roc(scores),
+    "ROC curves of the test data. Each dot is the FPR where 95% of the ID test data is accepted.",
+)
 
 # %% [markdown]
-# The experiment trains a network on each candidate, and averages over the sets that are neither
-# noise nor the one it trained on. Each row therefore averages over a slightly different list.
+# The TPR on the test data need not be exactly 95%, because other inputs set the threshold.
+#
+# **The paper's Table 2 reports the dots instead**: it reads the FPR off the ROC curve of the test
+# data. That compares all networks at one TPR, but with a threshold that has seen the ID test data,
+# as that of a detector in use never could. `calibration_table` follows the paper, so that the
+# numbers can be compared, and so do the recorded runs.
+#
+# We calibrate a network on each candidate. The table averages over the sets that are neither noise
+# nor the one it trained on, so each row averages over a slightly different list.
 
 # %%
-results = experiments.run("calibration", lab)
+from oodlib.experiments import abbasi
+
+by_outliers = {"": vanilla}  # the vanilla network had none
+for name, samples in candidates.items():
+    by_outliers[name] = lab.retrain(training.Uniform(samples, **lab.mix))
+
+results = abbasi.calibration_table(
+    by_outliers, lab.task.test, ood_sets, resamples=settings.resamples, device=settings.device
+)
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.bars(results, ["unseen_auroc", "unseen_fpr"]),
+    plots.bars(lab.labelled(results), ["unseen_auroc", "unseen_fpr"]),
     "Detection of unseen sets, by the set trained on. Orange lines are 95% bootstrap intervals.",
 )
-plots.table(results, ["accuracy", "unseen_auroc", "unseen_fpr"])
+plots.table(lab.labelled(results), ["accuracy", "unseen_auroc", "unseen_fpr"])
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
-    plots.matrix(results, "fpr"),
+    plots.matrix(lab.labelled(results), "fpr"),
     "The FPR behind those averages. Lighter is better. The top row has seen no outliers at all.",
 )
+
+# %% [markdown]
+# Here is the function. You can paste it into a cell and change it, to try another score, say.
+
+# %% tags=["source", "remove-input"]
+plots.source(abbasi.calibration_table)
 
 # %% [markdown]
 # ## Against the paper
@@ -164,21 +321,32 @@ plots.claims(experiments.verdicts(chapter="calibrated_networks"))
 # towards grey. They still belong to their classes, and should still be accepted.
 
 # %%
-calibrated, test = networks["Calibrated"], lab.task.test.draw(1000)
-pixels = test.inputs / 255 if test.inputs.max() > 1 else test.inputs
-faded = {f"Contrast {c:.0%}": 0.5 + c * (pixels - 0.5) for c in [1, 0.6, 0.3]}
-plots.show(plots.gallery(faded), "The same ID images at three contrasts.")
+id_test = lab.task.test.draw(1000, seed=settings.seed)
 
-for label, x in faded.items():
-    correct = models.logits(calibrated, x, device=settings.device).argmax(1) == test.labels
-    accepted = score(calibrated, x) <= thresholds["Calibrated"]
+faded = {}
+accuracy = {}
+kept = {}
+for contrast in [1, 0.6, 0.3]:
+    faded[contrast] = 0.5 + contrast * (as_floats(id_test.inputs) - 0.5)
+    predictions = models.logits(calibrated, faded[contrast], device=settings.device).argmax(1)
+    accuracy[contrast] = (predictions == id_test.labels).double().mean()
+    kept[contrast] = accepted(score(calibrated, faded[contrast]), thresholds["Calibrated"])
+
+# %% tags=["hide-input"]
+plots.show(
+    plots.gallery({f"Contrast {contrast:.0%}": x for contrast, x in faded.items()}),
+    "The same ID images at three contrasts.",
+)
+for contrast in faded:
     plots.say(
-        f"{label}: {correct.float().mean():.0%} classified correctly, "
-        f"{accepted.float().mean():.0%} accepted."
+        f"Contrast {contrast:.0%}: {accuracy[contrast]:.0%} classified correctly, "
+        f"{kept[contrast]:.0%} accepted."
     )
 
 # %% [markdown]
-# The promise of 95% holds only for ID data like the data that set the threshold.
+# The promise of 95% holds only for ID data like the data that set the threshold. Compare the two
+# shares: where fewer images are accepted than are classified correctly, right answers are being
+# thrown away.
 #
 # ## Exercises
 #
@@ -186,23 +354,26 @@ for label, x in faded.items():
 # changes, and in which direction?
 
 # %% tags=["hide-cell", "solution"]
-found = scores["Calibrated"]
 for tpr in [0.80, 0.95, 0.99]:
-    fpr = metrics.fpr_at_tpr(found["ID"], found[unseen], tpr=tpr)
-    plots.say(f"At a TPR of {tpr:.0%}, the FPR is {fpr:.1%}.")
+    tau = threshold(validation_scores["Calibrated"], tpr)
+    fpr = accepted(scores["Calibrated"][unseen], tau)
+    plots.say(f"Keeping {tpr:.0%} of the validation data, the FPR is {fpr:.1%}.")
 plots.say("A looser threshold can only accept more. AUROC has no threshold, so it cannot change.")
 
 # %% [markdown]
 # **2. Change the code.** MSP looks at one probability. Score by the entropy of all $K$ instead,
 # $-\sum_c p_c \log p_c$. Is it a better detector?
 
+
 # %% tags=["hide-cell", "solution"]
-entropies = []
-for x in inputs.values():
+def entropy(x):
     log_p = models.logits(calibrated, x, device=settings.device).double().log_softmax(1)
-    entropies.append(-(log_p.exp() * log_p).sum(1))
-by_msp = metrics.auroc(found["ID"], found[unseen])
-plots.say(f"AUROC by entropy: {metrics.auroc(*entropies):.1%}. By MSP: {by_msp:.1%}.")
+    return -(log_p.exp() * log_p).sum(1)
+
+
+by_entropy = metrics.auroc(entropy(lab.task.test.inputs), entropy(ood_sets[unseen]))
+by_msp = measured["Calibrated"]["AUROC"]
+plots.say(f"AUROC by entropy: {by_entropy:.1%}. By MSP: {by_msp:.1%}.")
 
 # %% [markdown]
 # **3. An open question.** An ID image that is truly ambiguous between two classes also gets a low

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -20,7 +24,7 @@
 # [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and the FPR of
 # [Calibrated networks](calibrated_networks.ipynb). Nothing here is in either paper.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates that make up the pool: two or more names or paths
@@ -32,10 +36,8 @@ k = None  # neighbours of each outlier
 composed_samples = None  # how many outliers each rule may choose
 skip_share = None  # the most ID-like share of the pool, which the last rule skips
 
-# %% tags=["hide-input"]
-import torch
-
-from oodlib import coverage, detectors, experiments, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "abbasi",
@@ -51,6 +53,8 @@ lab = experiments.configure(
     skip_share=skip_share,
 )
 settings = lab.settings
+if len(lab.usable_outliers()) < 2:
+    raise ValueError(f"Composing needs two or more outlier sets; got {lab.usable_outliers()}.")
 plots.describe(lab)
 
 # %% [markdown]
@@ -76,82 +80,183 @@ plots.describe(lab)
 # The last rule is a precaution. A pool can hold images that are ID in all but name, and a dustbin
 # trained on those learns to reject ID data.
 #
-# ## Run it
+# ## Build it
 #
-# We leave the first candidate out of the pool, to test on later, and find each outlier's
-# neighbours.
+# We leave the first candidate out of the pool, to test on later. Each rule may keep $M$ = `count`
+# outliers, which is no more than one candidate holds.
 
 # %%
-(left_out, _), *others = lab.candidates.items()
-pool = torch.cat([splits.train.inputs for _, splits in others])
-count = min(settings.composed_samples, len(pool) // len(others))
+import torch
 
-vanilla, reference = lab.vanilla(), lab.task.train.draw(settings.reference_samples)
+candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
+left_out, *pooled = candidates
+pool = torch.cat([candidates[name] for name in pooled])
+count = min(settings.composed_samples, len(pool) // len(pooled))
+
+# %% [markdown]
+# As in [Protection metrics](protection_metrics.ipynb), we look at the pool through the vanilla
+# network's features. Row $x$ of `neighbours` is $N_k(x)$: the indices of $k$ ID samples.
+
+# %%
+from oodlib import coverage, models
+
+vanilla = lab.vanilla()
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
 id_features = models.features(vanilla, reference.inputs, device=settings.device)
 features, predictions = models.embed(vanilla, pool, device=settings.device)
 
 
 def measure(chosen):
-    embedded = features[chosen], predictions[chosen]
-    return coverage.measure(id_features, *embedded, len(reference.classes), k=settings.k)
+    return coverage.measure(
+        id_features,
+        features[chosen],
+        predictions[chosen],
+        num_classes=len(reference.classes),
+        k=settings.k,
+        standardize=settings.standardize,
+    )
 
 
 neighbours = measure(torch.arange(len(pool))).neighbours
 
 # %% [markdown]
-# The greedy rule takes a few lines.
+# The greedy rule keeps one flag for each ID sample: is it in the union yet? An outlier's *gain* is
+# the number of its neighbours that are not. We take the outlier with the largest gain, flag its
+# neighbours, and repeat. `allowed` lists the outliers that are still on offer.
 
 
 # %%
 def greedy(allowed):
-    covered, chosen = torch.zeros(len(reference), dtype=torch.bool), []
+    covered = torch.zeros(len(reference), dtype=torch.bool)
+    chosen = []
     while len(chosen) < count:
         gains = (~covered[neighbours[allowed]]).sum(1)
-        if gains.max() == 0:
+        if gains.max() == 0:  # nothing is left to cover, so start afresh
             covered[:] = False
             continue
-        chosen.append(best := allowed[gains.argmax()])
-        covered[neighbours[best]], allowed = True, allowed[allowed != best]
+        best = allowed[gains.argmax()]
+        chosen.append(best)
+        covered[neighbours[best]] = True
+        allowed = allowed[allowed != best]
     return torch.stack(chosen)
 
 
-shuffled = torch.randperm(len(pool), generator=torch.Generator().manual_seed(settings.seed))
-scores = detectors.MaxSoftmax(vanilla, device=settings.device).score(pool)
+# %% [markdown]
+# A gain is a whole number from 0 to $k$, so ties are common, and `argmax` gives them to whichever
+# outlier comes first. We shuffle the pool, or the first set in it would win them all.
+#
+# The library's `greedy_coverage` is faster, as it measures a gain again only when that outlier
+# could be the next choice. It shuffles in the same way, so with the same seed it must take the
+# same outliers in the same order.
+
+# %%
+from oodlib.experiments import beyond
+
+generator = torch.Generator().manual_seed(settings.seed)
+shuffled = torch.randperm(len(pool), generator=generator)
+
+our_choice = greedy(shuffled)
+library_choice = beyond.selection.greedy_coverage(neighbours, count, seed=settings.seed)
+assert torch.equal(our_choice, library_choice)
+
+# %% tags=["hide-input"]
+plots.say(
+    f"Our {count:,} outliers cover {len(neighbours[our_choice].unique()):,} of the "
+    f"{len(reference):,} ID samples, and the library's cover "
+    f"{len(neighbours[library_choice].unique()):,}."
+)
+
+# %% [markdown]
+# ## Run it
+#
+# Two of the simpler rules take a line each. The hardest outliers have the lowest maximum softmax
+# scores, since a larger score means more OOD.
+
+# %%
+from oodlib import detectors
+
+confidence = detectors.MaxSoftmax(vanilla, device=settings.device)
+hardest_first = confidence.score(pool).argsort()
 choices = {
     "random": shuffled[:count],
-    "hardest": scores.argsort()[:count],
-    "greedy": greedy(shuffled),
+    "hardest": hardest_first[:count],
+    "greedy": our_choice,
 }
+ratios = {rule: measure(chosen).cr for rule, chosen in choices.items()}
+
+# %% tags=["hide-input"]
 plots.show(
     plots.gallery({rule: pool[chosen] for rule, chosen in choices.items()}),
     "The first outliers that each rule takes.",
 )
-for rule, chosen in choices.items():
-    plots.say(f"{rule.capitalize()}: CR {measure(chosen).cr:.1%}.")
+for rule, cr in ratios.items():
+    plots.say(f"{rule.capitalize()}: CR {cr:.1%}.")
 
 # %% [markdown]
 # CR is what the greedy rule maximises, so it proves nothing. The test is an A-CNN trained on the
 # choice and shown a set that was not in the pool. We compare at **equal ID rejection**: every
 # network's threshold keeps 95% of the ID validation data.
 
-
 # %%
+from oodlib import training
+
+unseen = lab.test_set(left_out).inputs
+
+
 def fpr(chosen):
     a_cnn = lab.retrain(training.Dustbin(pool[chosen], **lab.mix))
-    guard = detectors.Dustbin(a_cnn, device=settings.device).calibrate(lab.task.validation.inputs)
-    return guard.accepts(lab.test_sets[left_out].inputs).float().mean()
+    detector = detectors.Dustbin(a_cnn, device=settings.device)
+    detector.calibrate(lab.task.validation.inputs, tpr=0.95)
+    return detector.accepts(unseen).float().mean()
 
 
-plots.say(f"After greedy coverage, the FPR on {left_out} is {fpr(choices['greedy']):.1%}.")
+greedy_fpr = fpr(choices["greedy"])
+
+# %% tags=["hide-input"]
+plots.say(f"After greedy coverage, the FPR on {left_out} is {greedy_fpr:.1%}.")
 
 # %% [markdown]
-# The experiment leaves out each natural candidate in turn, and tries all five rules. It also
+# `composition_table` leaves out each natural candidate in turn, and tries all five rules. It also
 # tests on the *judging sets*, which are never in the pool.
+#
+# That is many trainings, so we wrap the function in `experiments.cached`. This keeps its table on
+# disk, and computes it again only when an argument, or the library's code, has changed.
 
 # %%
-results = experiments.run("composition", lab)
+from oodlib import data, experiments
+
+natural = [name for name in candidates if data.is_natural(name)]
+left_out_inputs = {name: lab.test_set(name).inputs for name in natural or candidates}
+judge_inputs = {name: samples.inputs for name, samples in lab.judge_sets.items()}
+
+start, recipe = lab.retraining()  # what lab.retrain starts from, and how it trains
+cached_composition_table = experiments.cached(beyond.composition_table)
+
+# %%
+results = cached_composition_table(
+    vanilla,
+    lab.task,
+    reference,
+    candidates,
+    left_out_inputs,
+    judge_inputs,
+    count=settings.composed_samples,
+    skip_share=settings.skip_share,
+    k=settings.k,
+    standardize=settings.standardize,
+    start=start,
+    recipe=recipe,
+    outlier_weight=settings.outlier_weight,
+    outlier_ratio=settings.outlier_ratio,
+    test_samples=settings.test_samples,
+    resamples=settings.resamples,
+    seed=settings.seed,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.matrix(results, "left_out_fpr", rows="strategy", columns="left_out"),
+    plots.matrix(lab.labelled(results), "left_out_fpr", rows="strategy", columns="left_out"),
     "Each cell is one A-CNN, tested on the set that its pool lacked. Lighter is better.",
 )
 
@@ -160,15 +265,23 @@ plots.show(
 # the vanilla network's own confidence would accept.
 
 
-# %%
+# %% tags=["hide-input"]
 def means(table):
+    """Average over the sets left out. A table of several seeds then shows the seeds' range."""
     keys = [name for name in table if name not in ["left_out", "value", "n", "low", "high"]]
     table = table.groupby(keys, sort=False, as_index=False)["value"].mean()
     return table.assign(low=table["value"], high=table["value"])
 
 
 summary = ["left_out_fpr", "judge_fpr", "accuracy", "cr", "id_like"]
-plots.table(means(results), summary, by="strategy")
+plots.table(means(lab.labelled(results)), summary, by="strategy")
+
+# %% [markdown]
+# Here is the function, which you can paste into a cell and change. To try a rule of your own, put
+# it in the place of `selection.choose`.
+
+# %% tags=["source", "remove-input"]
+plots.source(beyond.composition_table)
 
 # %% [markdown]
 # ## On real images
@@ -198,7 +311,7 @@ plots.show(
 # **On real images, greedy coverage lost**, whatever it did on the easy digits. It reaches by far
 # the highest CR, yet on average its A-CNN accepts the most OOD images, and on the textures it is
 # far behind. The paper's best single set and a plain random mix are as good as any rule. So
-# `oodlib` exports no function for composing a set.
+# the rules in `beyond.selection` are there to repeat this experiment, and not to compose your set.
 #
 # The obvious suspect is that greedy coverage takes outliers which look like ID data. It does, but
 # that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass for
@@ -214,20 +327,26 @@ plots.show(
 # vector is next in length, whatever it shows. If length is the cause, the twins will lose too. We
 # ran this once on CIFAR-10, with seed 1 and without the Intel scenes. The twins had a CR close to
 # the random mix's, and did as badly as greedy coverage, on the scenes and on the textures. Here is
-# the same test on your own run.
+# the same test on your own run. Read the lengths first: unless the greedy rule's are longer than
+# the random mix's, your task does not have this trap, and the greedy rule may well win.
 
 # %%
 lengths = features.norm(dim=1)
-by_length = lengths.argsort()
-choices["twins"] = by_length[by_length.argsort()[choices["greedy"]] - 1]
+shortest_first = lengths.argsort()
+places = shortest_first.argsort()  # where each outlier stands in that order
+twin_places = (places[choices["greedy"]] - 1).clamp(min=0)
+choices["twins"] = shortest_first[twin_places]
 
-unseen = models.features(vanilla, lab.test_sets[left_out].inputs, device=settings.device)
-plots.say(f"Unseen {left_out}: mean feature length {unseen.norm(dim=1).mean():.1f}.")
-for rule in ["random", "greedy", "twins"]:
+unseen_lengths = models.features(vanilla, unseen, device=settings.device).norm(dim=1)
+fprs = {rule: fpr(choices[rule]) for rule in ["random", "greedy", "twins"]}
+
+# %% tags=["hide-input"]
+plots.say(f"Unseen {left_out}: mean feature length {unseen_lengths.mean():.1f}.")
+for rule, rate in fprs.items():
     chosen = choices[rule]
     plots.say(
         f"{rule.capitalize()}: mean length {lengths[chosen].mean():.1f}, "
-        f"CR {measure(chosen).cr:.1%}, FPR {fpr(chosen):.1%}."
+        f"CR {measure(chosen).cr:.1%}, FPR {rate:.1%}."
     )
 
 # %% [markdown]
@@ -237,12 +356,15 @@ for rule in ["random", "greedy", "twins"]:
 # them does each rule pick up?
 
 # %%
-strays = lab.task.test.inputs[: len(pool) // 20]
+strays = lab.task.test.draw(max(1, len(pool) // 20), seed=settings.seed).inputs
 tainted = torch.cat([pool, strays])
-hardest = detectors.MaxSoftmax(vanilla, device=settings.device).score(tainted).argsort()[:count]
+is_stray = torch.arange(len(tainted)) >= len(pool)
+hardest = confidence.score(tainted).argsort()[:count]
+
+# %% tags=["hide-input"]
 plots.say(
-    f"ID images are {len(strays) / len(tainted):.0%} of the pool, and so of a random mix. "
-    f"They are {(hardest >= len(pool)).float().mean():.0%} of the hardest outliers."
+    f"ID images are {is_stray.float().mean():.0%} of the pool, and so of a random mix. "
+    f"They are {is_stray[hardest].float().mean():.0%} of the hardest outliers."
 )
 
 # %% [markdown]
@@ -254,7 +376,8 @@ plots.say(
 # least confident about. Where does their FPR fall among the others?
 
 # %% tags=["hide-cell", "solution"]
-for rule, chosen in {"Easiest": scores.argsort()[-count:], "Random": choices["random"]}.items():
+easiest = hardest_first[-count:]
+for rule, chosen in {"Easiest": easiest, "Random": choices["random"]}.items():
     plots.say(f"{rule}: CR {measure(chosen).cr:.1%}, FPR on {left_out} {fpr(chosen):.1%}.")
 plots.say("An outlier that is rejected already says little about where the boundary should run.")
 
@@ -263,7 +386,8 @@ plots.say("An outlier that is rejected already says little about where the bound
 # to the FPR?
 
 # %% tags=["hide-cell", "solution"]
-easier = greedy(scores.argsort(descending=True)[: max(count, len(pool) // 2)])
+easiest_first = hardest_first.flip(0)
+easier = greedy(easiest_first[: max(count, len(pool) // 2)])
 for rule, chosen in {"The whole pool": choices["greedy"], "The easier half": easier}.items():
     plots.say(f"{rule}: CR {measure(chosen).cr:.1%}, FPR on {left_out} {fpr(chosen):.1%}.")
 

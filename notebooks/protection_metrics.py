@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -17,7 +21,7 @@
 # In this chapter you will compute three cheap numbers for an outlier set, read a bubble chart,
 # and learn what the numbers cannot see. It assumes [Two moons](two_moons.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
@@ -28,8 +32,8 @@ k = None  # neighbours of each outlier
 k_values = None  # the values of k to compare
 standardize = None  # give CD in units of the ID features' spread
 
-# %% tags=["hide-input"]
-from oodlib import coverage, data, experiments, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "abbasi",
@@ -52,22 +56,30 @@ plots.describe(lab)
 # A protective set lies close to the ID data, on all sides of it.
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) turn that into three numbers. Take a vanilla
 # classifier with $K$ classes, $N$ ID samples and $M$ outliers, and join each outlier to its $k$
-# nearest ID samples. On the moons we can draw those joins.
+# nearest ID samples. On the moons we can draw those joins. `coverage.measure` finds them for now,
+# and we will write it ourselves in a moment.
 
 # %%
+from oodlib import coverage, data, models, training
+
 moons = data.moons(seed=settings.seed)
-mlp = training.train(models.build("mlp", num_classes=2), moons, epochs=40, seed=settings.seed)
+untrained = models.build("mlp", num_classes=2, seed=settings.seed)
+mlp = training.train(untrained, moons, epochs=40, seed=settings.seed, device=settings.device)
 
-blobs, on_moons = {}, {}
+options = {"k": settings.k, "standardize": settings.standardize}
+layouts = {}
+on_moons = {}
 for layout in ["collapsed", "surrounding"]:
-    blobs[layout] = data.moon_outliers(layout, seed=settings.seed)
-    classes = models.logits(mlp, blobs[layout].inputs).argmax(1)
-    on_moons[layout] = coverage.measure(moons.inputs, blobs[layout].inputs, classes, num_classes=2)
+    layouts[layout] = data.moon_outliers(layout, seed=settings.seed)
+    points = layouts[layout].inputs
+    predictions = models.logits(mlp, points, device=settings.device).argmax(1)
+    on_moons[layout] = coverage.measure(moons.inputs, points, predictions, num_classes=2, **options)
 
+# %% tags=["hide-input"]
 plots.show(
-    plots.neighbours(moons, blobs, on_moons),
-    "Each outlier is joined to its four nearest ID points. The collapsed set keeps choosing the "
-    "same few, all of one class.",
+    plots.neighbours(moons, layouts, on_moons),
+    f"Each outlier is joined to its k = {settings.k} nearest ID points. The collapsed set keeps "
+    "choosing the same few.",
 )
 
 # %% [markdown]
@@ -81,6 +93,8 @@ plots.show(
 #
 # **Coverage ratio** (CR) is the share of the ID samples that are a neighbour of at least one
 # outlier: the red points. **Coverage distance** (CD) is the mean length of the $kM$ grey lines.
+# Like the authors' code, we *standardise* it, unless you set `standardize` to False: we divide it
+# by the standard deviation of the ID samples' coordinates. So CD is not in the units of the axes.
 #
 # The paper prefers the set with the highest SE and CR and, among near-equals, the smaller CD.
 # That does not order every pair of sets, so we rank by one number of our own,
@@ -92,23 +106,80 @@ plots.show(
 # ### Try it
 #
 # Drag the large dots, which are outliers, each in the colour of the class that it is given. Can
-# you reach a high CR with an SE of 0? What does one outlier far away do to each number?
+# you reach a high CR with an SE of 0? What does one outlier far away do to each number? Here
+# CD is always standardised.
 
 # %% tags=["hide-input"]
-starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in blobs}
-plots.coverage_playground(mlp, moons.draw(200), starts)
+starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in layouts}
+plots.coverage_playground(mlp, moons.draw(200, seed=settings.seed), starts, k=settings.k)
+
+# %% [markdown]
+# ## Build it
+#
+# SE needs only the classes that the outliers are given. Count them to get the shares $q_c$. A
+# class that gets no outlier adds nothing to the sum, and $-\ln q$ is $\ln (1/q)$.
+
+# %%
+import torch
+
+
+def softmax_entropy(predictions):
+    _, counts = predictions.unique(return_counts=True)
+    shares = counts.double() / len(predictions)
+    return (shares * torch.log(1 / shares)).sum().item()
+
+
+# %% [markdown]
+# CR and CD need the joins. `cdist` gives the $M \times N$ table of distances from every outlier to
+# every ID sample, and the $k$ smallest of a row are that outlier's joins. CR counts the different
+# ID samples at their ends, and CD averages their lengths.
+
+
+# %%
+def ratio_and_distance(id_points, ood_points, k, standardize):
+    distances = torch.cdist(ood_points.double(), id_points.double())
+    lengths, neighbours = distances.topk(k, largest=False)  # both are M x k
+
+    cr = len(neighbours.unique()) / len(id_points)
+    cd = lengths.mean().item()
+    if standardize:
+        cd /= id_points.double().std(correction=0).item()
+    return cr, cd
+
+
+# %% [markdown]
+# The library searches for neighbours without holding that whole table, but it must arrive at the
+# same three numbers.
+
+# %%
+points = layouts["surrounding"].inputs
+predictions = models.logits(mlp, points, device=settings.device).argmax(1)
+
+se = softmax_entropy(predictions)
+cr, cd = ratio_and_distance(moons.inputs, points, settings.k, settings.standardize)
+
+library = on_moons["surrounding"]
+torch.testing.assert_close([se, cr, cd], [library.se, library.cr, library.cd])
+
+# %% tags=["hide-input"]
+plots.say(
+    f"For the surrounding set we get SE {se:.4f}, CR {cr:.1%} and CD {cd:.4f}. The library gets "
+    f"SE {library.se:.4f}, CR {library.cr:.1%} and CD {library.cd:.4f}."
+)
 
 # %% [markdown]
 # ## Run it
 #
-# Here are the task and its candidate outlier sets. Those of the `demo` profile need no download:
-# apart from the digits and the photographs, we draw them ourselves.
+# The `lab` supplies this run's task and its candidate outlier sets, all cut to one size. Those of
+# the `demo` profile need no download: apart from the digits and the photographs, we draw them
+# ourselves.
 
 # %%
-candidates = {name: splits.train for name, splits in lab.candidates.items()}
-rows = {lab.task_name: lab.task.train} | candidates
+candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.gallery({name: samples.inputs for name, samples in rows.items()}),
+    plots.gallery({lab.task_name: lab.task.train.inputs} | candidates),
     "The ID data (top) and the candidates. Which do you expect to protect it best?",
 )
 
@@ -119,23 +190,40 @@ plots.show(
 # %%
 vanilla = lab.vanilla()  # training.train on the task, kept for the other chapters
 reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
+num_classes = len(reference.classes)
 first = next(iter(candidates.values()))
 
 id_features = models.features(vanilla, reference.inputs, device=settings.device)
-ood_features, predictions = models.embed(vanilla, first.inputs, device=settings.device)
-options = {"num_classes": len(reference.classes), "k": settings.k}
-coverage.measure(id_features, ood_features, predictions, **options)
+ood_features, ood_predictions = models.embed(vanilla, first, device=settings.device)
+coverage.measure(id_features, ood_features, ood_predictions, num_classes, **options)
 
 # %% [markdown]
-# The experiment does that for every candidate, with all of them cut to one size.
+# `protection_table` does that for every candidate, and ranks them.
 
 # %%
-results = experiments.run("protection", lab)
+from oodlib.experiments import abbasi
+
+results = abbasi.protection_table(
+    vanilla,
+    reference,
+    candidates,
+    k=settings.k,
+    standardize=settings.standardize,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.bubbles(results),
+    plots.bubbles(lab.labelled(results)),
     "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
 )
-plots.table(results, ["rank", "se", "cr", "cd", "protectiveness"])
+plots.table(lab.labelled(results), ["rank", "se", "cr", "cd", "protectiveness"])
+
+# %% [markdown]
+# Here is the function. You can paste it into a cell and change it, to rank by a rule of your own.
+
+# %% tags=["source", "remove-input"]
+plots.source(abbasi.protection_table)
 
 # %% [markdown]
 # ### Does the choice of $k$ matter?
@@ -145,12 +233,31 @@ plots.table(results, ["rank", "se", "cr", "cd", "protectiveness"])
 # 1 means the same order.
 
 # %%
-sweep = experiments.run("sensitivity", lab)
+possible_k = [value for value in settings.k_values if value <= len(reference)]
+sweep = abbasi.sensitivity_table(
+    vanilla,
+    reference,
+    candidates,
+    k_values=possible_k or [settings.k],
+    k=settings.k,
+    standardize=settings.standardize,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
+if len(possible_k) < len(settings.k_values):
+    plots.say(f"There are only {len(reference)} ID samples, so larger values of k are left out.")
 plots.show(
-    plots.lines(sweep, ["cr", "cd"], x="k", by="outliers", log=True),
+    plots.lines(lab.labelled(sweep), ["cr", "cd"], x="k", by="outliers", log=True),
     "Coverage ratio and coverage distance as each outlier is given more neighbours.",
 )
-plots.table(sweep, ["cr_order", "cd_order"], by="k")
+plots.table(lab.labelled(sweep), ["cr_order", "cd_order"], by="k")
+
+# %% [markdown]
+# The source of `sensitivity_table` can be pasted and changed too.
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.sensitivity_table)
 
 # %% [markdown]
 # ## Against the paper
@@ -169,10 +276,9 @@ plots.show(plots.bubbles(recorded), "Fig. 2 of the paper beside the recorded run
 # These are ours.
 
 # %% tags=["hide-input"]
+recorded = experiments.against_paper("sensitivity")
 plots.show(
-    plots.lines(
-        experiments.against_paper("sensitivity"), ["cr", "cd"], x="k", by="outliers", log=True
-    ),
+    plots.lines(recorded, ["cr", "cd"], x="k", by="outliers", log=True),
     "Coverage ratio and coverage distance against k in the recorded runs.",
 )
 
@@ -199,13 +305,17 @@ plots.claims(experiments.verdicts(chapter="protection_metrics"))
 # number of outliers from the winner.
 
 # %%
-winner = results.query("metric == 'rank' and value == 1")["outliers"].item()
-count = min(len(lab.task.test), len(candidates[winner]))
-entrants = {"The winner": candidates[winner], "ID data itself": lab.task.test}
+winner = results["outliers"].iloc[0]  # the table lists the most protective set first
+id_test = lab.task.test.draw(len(candidates[winner]), seed=settings.seed)
+entrants = {"The winner": candidates[winner][: len(id_test)], "ID data itself": id_test.inputs}
 
-for name, samples in entrants.items():
-    embedded = models.embed(vanilla, samples.draw(count).inputs, device=settings.device)
-    measured = coverage.measure(id_features, *embedded, **options)
+contest = {}
+for name, x in entrants.items():
+    features, predictions = models.embed(vanilla, x, device=settings.device)
+    contest[name] = coverage.measure(id_features, features, predictions, num_classes, **options)
+
+# %% tags=["hide-input"]
+for name, measured in contest.items():
     plots.say(f"{name}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
 
 # %% [markdown]
@@ -220,7 +330,9 @@ for name, samples in entrants.items():
 
 # %% tags=["hide-cell", "solution"]
 for size in [len(first), max(1, len(first) // 10)]:
-    measured = coverage.measure(id_features, ood_features[:size], predictions[:size], **options)
+    measured = coverage.measure(
+        id_features, ood_features[:size], ood_predictions[:size], num_classes, **options
+    )
     plots.say(f"{size} outliers: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
 plots.say("SE and CD are averages over the outliers. CR is a count, and is at most kM/N.")
 
@@ -229,11 +341,12 @@ plots.say("SE and CD are averages over the outliers. CR is a count, and is at mo
 # order change?
 
 # %% tags=["hide-cell", "solution"]
-pixels, by_pixels = reference.inputs[:1000].flatten(1), {}
-for name, samples in candidates.items():
-    x = samples.inputs[:500]
-    classes = models.logits(vanilla, x, device=settings.device).argmax(1)
-    by_pixels[name] = coverage.measure(pixels, x.flatten(1), classes, len(reference.classes))
+id_pixels = reference.inputs[:1000].flatten(1)
+by_pixels = {}
+for name, inputs in candidates.items():
+    x = inputs[:500]
+    predictions = models.logits(vanilla, x, device=settings.device).argmax(1)
+    by_pixels[name] = coverage.measure(id_pixels, x.flatten(1), predictions, num_classes, **options)
 plots.say(f"By pixels, most protective first: {', '.join(coverage.rank(by_pixels))}.")
 
 # %% [markdown]

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -19,7 +23,7 @@
 # and compare networks fairly when they reject different amounts of ID data. It assumes
 # [Protection metrics](protection_metrics.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
@@ -32,10 +36,10 @@ outlier_weight = None  # how much one outlier counts in the loss
 gap_weight = None  # λ in Eq. 8
 k = None  # neighbours of each outlier, for the cheap metrics
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "setup"]
 import pandas as pd
 
-from oodlib import coverage, experiments, metrics, models, plots, training
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "abbasi",
@@ -55,9 +59,12 @@ settings = lab.settings
 plots.describe(lab)
 
 # %%
-test_inputs = {name: samples.inputs for name, samples in lab.test_sets.items()}
+candidates = lab.candidates  # each has a train, a validation and a test split
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.gallery({lab.task_name: lab.task.test.inputs} | test_inputs),
+    plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
     "We want to keep the top row and reject all the others, having trained on only one of them.",
 )
 
@@ -80,36 +87,138 @@ plots.show(
 # The best set has the smallest $G_\text{in} + \lambda\, G_\text{out}$ (Eq. 8). That takes $B$
 # trainings. SE, CR and CD are meant to find the same set with none.
 #
-# ## Run it
+# ## Build it
 #
-# First one A-CNN, on the first candidate. Starting from the vanilla network saves most of the
-# training; the `Dustbin` objective adds the extra output.
+# First one A-CNN, on the first candidate. The `Dustbin` objective adds the extra output, and has
+# the loss that we wrote in [Two moons](two_moons.ipynb). `lab.retrain` hands it to
+# `training.train`, and keeps the network on disk for the next time. Unless `from_scratch` is set,
+# it starts from the vanilla network, which saves most of the training.
 
 # %%
-name, splits = next(iter(lab.candidates.items()))
-dustbin = training.Dustbin(splits.train, **lab.mix)  # the outliers' weight and number
-a_cnn = lab.retrain(dustbin)  # training.train(vanilla, task.train, objective=dustbin), kept
+from oodlib import training
+
+first = next(iter(candidates))
+dustbin = training.Dustbin(candidates[first].train, **lab.mix)  # the outliers' weight and ratio
+a_cnn = lab.retrain(dustbin)
+
+# %% [markdown]
+# ### The rule and its three rates
+#
+# The $K$ classes are numbered from 0, so the dustbin is number $K$. The network rejects an input
+# when that output is the largest. An ID input therefore meets one of three fates: it is classified
+# correctly, rejected, or given a wrong class.
+
+# %%
+import torch
+
+from oodlib import metrics, models
+
+K = len(lab.task.train.classes)
 
 
-def rates(model, inputs, labels=None):
-    predictions = models.logits(model, inputs, device=settings.device).argmax(1)
-    return metrics.rates(predictions, labels, num_classes=len(lab.task.train.classes))
+def predict(network, x):
+    return models.logits(network, x, device=settings.device).argmax(1)
 
 
-on_id = rates(a_cnn, lab.task.test.inputs, lab.task.test.labels)
+def share(hits):
+    return hits.double().mean().item()
+
+
+# %%
+predictions = predict(a_cnn, lab.task.test.inputs)
+correct = predictions == lab.task.test.labels
+rejected = predictions == K
+wrong = ~correct & ~rejected
+
+rates = metrics.rates(predictions, lab.task.test.labels, num_classes=K)
+torch.testing.assert_close(
+    [share(correct), share(rejected), share(wrong)], [rates.accuracy, rates.rejection, rates.error]
+)
+
+# %% tags=["hide-input"]
 plots.say(
-    f"Trained on {name}, it rejects {rates(a_cnn, splits.test.inputs).rejection:.1%} of that set's "
-    f"test split and {on_id.rejection:.1%} of the ID test data, where its accuracy is "
-    f"{on_id.accuracy:.1%}."
+    f"Of the ID test data, the A-CNN of {first} gets {share(correct):.1%} right, rejects "
+    f"{share(rejected):.1%} and gets {share(wrong):.1%} wrong. The library counts "
+    f"{rates.accuracy:.1%}, {rates.rejection:.1%} and {rates.error:.1%}."
 )
 
 # %% [markdown]
-# Now every candidate against every set.
+# ### The gaps
+#
+# Eq. 5 to 8 use two kinds of error. On ID data, any answer but the label is an error, and that
+# includes a rejection. On OOD data, any answer but the dustbin is. We measure both on the data
+# that the network trained on, and on validation data. The test splits take no part in choosing a
+# set.
+
 
 # %%
-results = experiments.run("rejection", lab)
+def id_error(network, samples):
+    return share(predict(network, samples.inputs) != samples.labels)
+
+
+def ood_error(network, samples):
+    return share(predict(network, samples.inputs) != K)
+
+
+id_train = id_error(a_cnn, lab.task.train.draw(settings.test_samples))
+id_validation = id_error(a_cnn, lab.task.validation)
+own_train = ood_error(a_cnn, candidates[first].train[: settings.test_samples])
+ood_validation = [ood_error(a_cnn, splits.validation) for splits in candidates.values()]
+
+# %% [markdown]
+# `ood_validation` has one error $e^\text{val}_c$ for each of the $B$ candidates, the network's own
+# among them. Each equation is then one line, and `coverage.exhaustive_criterion` must agree with
+# all four.
+
+# %%
+from oodlib import coverage
+
+id_gap = abs(id_train - id_validation)  # Eq. 5
+ood_gaps = [abs(own_train - error) for error in ood_validation]
+worst_gap = max(ood_gaps)  # Eq. 6
+ood_gap = sum(ood_gaps) / len(ood_gaps)  # Eq. 7
+criterion = id_gap + settings.gap_weight * ood_gap  # Eq. 8
+
+library = coverage.exhaustive_criterion(
+    id_train, id_validation, own_train, ood_validation, gap_weight=settings.gap_weight
+)
+torch.testing.assert_close(
+    [id_gap, worst_gap, ood_gap, criterion],
+    [library.inside, library.worst, library.outside, library.criterion],
+)
+
+# %% tags=["hide-input"]
+plots.say(
+    f"The ID gap is {id_gap:.1%}, and the OOD gap is {ood_gap:.1%} on average and "
+    f"{worst_gap:.1%} at worst. Our criterion is {criterion:.2%}, and the library's is "
+    f"{library.criterion:.2%}."
+)
+
+# %% [markdown]
+# ## Run it
+#
+# Now every candidate against every set. We train an A-CNN on each, and `rejection_table` counts
+# what they reject. The vanilla network goes in too, under an empty name, as it had no outliers.
+
+# %%
+from oodlib.experiments import abbasi
+
+a_cnns = {}
+for name, splits in candidates.items():
+    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))
+
+results = abbasi.rejection_table(
+    {"": lab.vanilla()} | a_cnns,
+    lab.task.validation.inputs,
+    lab.task.test,
+    ood_sets,
+    resamples=settings.resamples,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.matrix(results, "ood_rejection"),
+    plots.matrix(lab.labelled(results), "ood_rejection"),
     "Each row is one A-CNN. The diagonal is the set that it trained on; a protective set makes "
     "the rest of its row dark too.",
 )
@@ -122,16 +231,49 @@ plots.show(
 # the field: it moves each network's threshold until it keeps 95% of the ID validation data (a
 # *true positive rate*, or TPR, of 95%). Small figures are 95% bootstrap intervals.
 
-# %%
+# %% tags=["hide-input"]
 id_rates = ["accuracy", "rejection", "error"]
 ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejection"]
-plots.table(results, id_rates + ood_rates)
+plots.table(lab.labelled(results), id_rates + ood_rates)
+
+# %% [markdown]
+# Here is the function, which you can paste into a cell and change. It writes our rule in another
+# way: the dustbin wins when its *lead* over the best other logit is above 0. That 0 is the
+# threshold which the last column moves.
+
+# %% tags=["source", "remove-input"]
+plots.source(abbasi.rejection_table)
 
 # %% [markdown]
 # ### Do the cheap metrics predict the costly criterion?
+#
+# `criterion_table` works out the gaps of every A-CNN, as we did for one.
 
 # %%
-both = pd.concat([results, experiments.run("protection", lab)])
+gaps = abbasi.criterion_table(
+    a_cnns,
+    lab.task,
+    candidates,
+    gap_weight=settings.gap_weight,
+    train_samples=settings.test_samples,
+    device=settings.device,
+)
+
+# %% [markdown]
+# The cheap metrics come from the last chapter's `protection_table`, which sees no A-CNN at all.
+
+# %%
+protection = abbasi.protection_table(
+    lab.vanilla(),
+    lab.task.train.draw(settings.reference_samples, seed=settings.seed),
+    {name: splits.train.inputs for name, splits in candidates.items()},
+    k=settings.k,
+    standardize=settings.standardize,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
+both = lab.labelled(pd.concat([gaps, protection]))
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
     "If the cheap metrics work, the points fall from the top left to the bottom right.",
@@ -141,11 +283,20 @@ plots.table(
 )
 
 # %% [markdown]
+# The source of `criterion_table` can be pasted and changed too.
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.criterion_table)
+
+# %% [markdown]
 # ## Against the paper
 #
 # The paper trains each VGG-16 from scratch. Our recorded runs fine-tune a small network, on
 # reduced copies of the sets (see [Data](../book/data.md)). The ten traffic signs that stand in for
 # SVHN are a far easier task, and leave little room for one outlier set to beat another.
+#
+# We read the paper's values off the authors' bar charts. One cell is blank because they draw no bar
+# there, which may mean zero or not measured.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("rejection")
@@ -210,10 +361,21 @@ plots.claims(experiments.verdicts(chapter="rejection"))
 # Eq. 8 is made of gaps, not errors. Compare two imaginary networks with the same ID errors: one
 # rejects nine in ten of any outliers, and one never rejects anything.
 
+
 # %%
-for network, own, others in [("Rejects most", 0.0, 0.1), ("Never rejects", 1.0, 1.0)]:
-    gaps = coverage.exhaustive_criterion(0.01, 0.02, own, [others] * 5)
-    plots.say(f"{network}: criterion {gaps.criterion:.2f}.")
+def imagined_criterion(own_error, other_error):
+    its_gaps = coverage.exhaustive_criterion(
+        id_train, id_validation, own_error, [other_error], gap_weight=settings.gap_weight
+    )
+    return its_gaps.criterion
+
+
+rejects_most = imagined_criterion(own_error=0.0, other_error=0.1)
+never_rejects = imagined_criterion(own_error=1.0, other_error=1.0)
+
+# %% tags=["hide-input"]
+plots.say(f"Rejects most: criterion {rejects_most:.1%}.")
+plots.say(f"Never rejects: criterion {never_rejects:.1%}.")
 
 # %% [markdown]
 # The useless network wins, because it is equally useless everywhere. That is why the table above
@@ -225,11 +387,14 @@ for network, own, others in [("Rejects most", 0.0, 0.1), ("Never rejects", 1.0, 
 # the rejection of OOD data, and of ID data? Is it a better network?
 
 # %% tags=["hide-cell", "solution"]
-eager = lab.retrain(training.Dustbin(splits.train, weight=10 * settings.outlier_weight))
-for label, model in [("As before", a_cnn), ("Ten times the weight", eager)]:
-    ood = sum(rates(model, x).rejection for x in test_inputs.values()) / len(test_inputs)
-    kept = rates(model, lab.task.test.inputs).rejection
-    plots.say(f"{label}: rejects {ood:.1%} of OOD data and {kept:.1%} of ID data.")
+heavy = training.Dustbin(
+    candidates[first].train, weight=10 * settings.outlier_weight, ratio=settings.outlier_ratio
+)
+for label, network in {"As before": a_cnn, "Ten times the weight": lab.retrain(heavy)}.items():
+    by_set = [share(predict(network, x) == K) for x in ood_sets.values()]
+    on_ood = sum(by_set) / len(by_set)
+    on_id = share(predict(network, lab.task.test.inputs) == K)
+    plots.say(f"{label}: rejects {on_ood:.1%} of OOD data and {on_id:.1%} of ID data.")
 plots.say("If both rose, the boundary has moved, and only a matched threshold can say it improved.")
 
 # %% [markdown]
@@ -237,12 +402,11 @@ plots.say("If both rose, the boundary has moved, and only a matched threshold ca
 # number of outliers in all. How does it compare with the best single set?
 
 # %% tags=["hide-cell", "solution"]
-import torch
-
-share = max(1, len(splits.train) // len(lab.candidates))
-mix = torch.cat([parts.train.inputs[:share] for parts in lab.candidates.values()])
-mixed = lab.retrain(training.Dustbin(mix, **lab.mix))
-plots.say(", ".join(f"{n}: {rates(mixed, x).rejection:.0%}" for n, x in test_inputs.items()))
+from_each = max(1, len(candidates[first].train) // len(candidates))
+mixture = torch.cat([splits.train.inputs[:from_each] for splits in candidates.values()])
+mixed = lab.retrain(training.Dustbin(mixture, **lab.mix))
+for name, x in ood_sets.items():
+    plots.say(f"{name}: {share(predict(mixed, x) == K):.0%} rejected.")
 plots.say("Take care: to this network, none of the candidates is unseen any more.")
 
 # %% [markdown]

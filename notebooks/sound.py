@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -21,7 +25,7 @@
 # The `demo` profile **synthesises all its sounds**: they are toys, made from sine waves and noise.
 # The recorded runs further down use real recordings.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
@@ -33,10 +37,10 @@ from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # the outliers' weight in the loss
 k = None  # neighbours of each outlier
 
-# %% tags=["hide-input"]
-import torch
+# %% tags=["hide-input", "setup"]
+from matplotlib.figure import Figure
 
-from oodlib import coverage, experiments, metrics, models, plots, training
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "sound",
@@ -68,10 +72,12 @@ plots.describe(lab)
 # $[0, 1]$, and from there on the library treats it as any other image.
 
 # %%
-candidates = {name: splits.train for name, splits in lab.candidates.items()}
-rows = {lab.task_name: lab.task.train} | candidates
+candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
+
+# %% tags=["hide-input"]
+patches = {lab.task_name: lab.task.train.inputs} | candidates
 plots.show(
-    plots.gallery({name: samples.inputs for name, samples in rows.items()}, count=6),
+    plots.gallery(patches, count=6),
     "The ID sounds (top) and the candidates. In each patch time runs to the right and pitch "
     "upwards, and brighter is louder.",
 )
@@ -79,8 +85,8 @@ plots.show(
 # %% [markdown]
 # Here is one sound from each set. Turn the volume down before you play the noise.
 
-# %%
-plots.play({name: lab.waveforms(name, count=1) for name in rows}, lab.task.sound.rate)
+# %% tags=["hide-input"]
+plots.play({name: lab.waveforms(name, count=1) for name in patches}, lab.task.sound.rate)
 
 # %% [markdown]
 # Real data needs one more precaution. Several clips are often cut from one recording, and share
@@ -88,22 +94,146 @@ plots.play({name: lab.waveforms(name, count=1) for name in rows}, lab.task.sound
 # the test by recognising the recording. So the named sets are split by recording or by speaker,
 # never at random. For sounds of your own, make `train/` and `test/` folders in the same way.
 #
+# ## Build it
+#
+# We turn the ID sound that you have just heard into its patch. It starts as a *waveform*: the air
+# pressure, measured `sound.rate` times a second.
+#
+# `torch.stft` cuts it into frames of `sound.window` samples, one every `sound.hop` samples, and
+# gives their Fourier transforms $X_t(f)$. It first multiplies each frame by a *Hann window*, which
+# fades it in and out: a sudden cut would sound like a click, and a click holds every frequency.
+
+# %%
+import torch
+
+sound = lab.task.sound
+wave = torch.from_numpy(lab.waveforms(lab.task_name, count=1)[0])
+
+hann = torch.hann_window(sound.window)
+transforms = torch.stft(
+    wave, sound.window, hop_length=sound.hop, window=hann, center=False, return_complex=True
+)
+power = transforms.abs().square()  # frequencies x frames
+power /= hann.square().sum()  # so that a longer window does not make a sound louder
+
+# %% [markdown]
+# Next come the bands. The **mel scale** measures pitch roughly as we hear it. It is linear up to
+# 1,000 Hz, which is 15 mels, and from there every 27 mels multiply the frequency by 6.4. We space
+# the bands evenly in mels, up to the highest frequency that the samples can hold: half their rate.
+
+# %%
+import math
+
+
+def mels_to_hertz(mels):
+    return torch.where(mels < 15, 1000 * mels / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+
+
+def hertz_to_mels(hertz):
+    return 15 * hertz / 1000 if hertz < 1000 else 15 + 27 * math.log(hertz / 1000, 6.4)
+
+
+corners = mels_to_hertz(torch.linspace(0, hertz_to_mels(sound.rate / 2), sound.bands + 2))
+
+# %% [markdown]
+# Each weight $m_b$ is a triangle on three successive corners. It rises from 0 to 1 between the
+# first two, and falls back to 0 at the third.
+
+# %%
+frequencies = torch.fft.rfftfreq(sound.window, d=1 / sound.rate)  # in Hz, of the rows of `power`
+
+filters = torch.zeros(sound.bands, len(frequencies))
+for band in range(sound.bands):
+    start, peak, end = corners[band : band + 3]
+    rising = (frequencies - start) / (peak - start)
+    falling = (end - frequencies) / (end - peak)
+    filters[band] = torch.minimum(rising, falling).clamp(min=0)
+
+# %% [markdown]
+# The sum over $f$ is now a matrix product. Last, we map the range from −80 to 30 decibels to
+# $[0, 1]$. It is the same range for every sound, so that a quiet one stays quiet.
+
+# %%
+QUIETEST = -80
+LOUDEST = 30
+
+decibels = 10 * torch.log10(filters @ power)  # S, of bands x frames
+patch = ((decibels - QUIETEST) / (LOUDEST - QUIETEST)).clamp(0, 1)
+
+# %% tags=["hide-input"]
+seconds = len(wave) / sound.rate
+top_kilohertz = sound.rate / 2000
+figure = Figure(figsize=(7.6, 5.2), layout="constrained")
+wave_axes, power_axes, filter_axes, patch_axes = figure.subplots(2, 2).flat
+picture = {"cmap": "magma", "origin": "lower", "aspect": "auto"}
+
+wave_axes.plot(torch.arange(len(wave)) / sound.rate, wave, color="#332288", linewidth=0.3)
+wave_axes.set(title="1. The waveform", xlabel="Time (s)", ylabel="Amplitude", xlim=(0, seconds))
+
+power_decibels = (10 * power.log10()).clamp(QUIETEST, LOUDEST)
+extent = (0, seconds, 0, top_kilohertz)
+power_axes.imshow(power_decibels, vmin=QUIETEST, vmax=LOUDEST, extent=extent, **picture)
+power_axes.set(title="2. Each frame's power", xlabel="Time (s)", ylabel="Frequency (kHz)")
+
+filter_axes.plot(frequencies / 1000, filters[3::4].T, color="#332288", linewidth=0.8)
+filter_axes.set(title="3. Every fourth mel band", xlabel="Frequency (kHz)", ylabel="Weight")
+
+patch_axes.imshow(patch, vmin=0, vmax=1, extent=(0, seconds, 0, sound.bands), **picture)
+patch_axes.set(title="4. The log-mel patch", xlabel="Time (s)", ylabel="Mel band")
+plots.show(
+    figure,
+    "From a waveform to a patch. The bands are narrow at low frequencies, so the bottom of the "
+    "second panel fills much more of the fourth.",
+)
+
+# %% [markdown]
+# The library does all this whenever it loads a sound. To check, we save our waveform as a file,
+# and have `data.load` read it.
+
+# %%
+import tempfile
+from pathlib import Path
+
+import soundfile
+
+from oodlib import data
+
+with tempfile.TemporaryDirectory() as folder:
+    file = Path(folder, "sound.wav")
+    soundfile.write(file, wave.numpy(), sound.rate, subtype="FLOAT")
+    library_patch = data.load(file, sound=sound).inputs[0, 0]  # one sample, of one channel
+
+torch.testing.assert_close(patch, library_patch, rtol=0, atol=1e-3)
+
+# %% tags=["hide-input"]
+plots.say(
+    f"Our patch has a mean of {patch.mean():.5f}, and the library's of {library_patch.mean():.5f}. "
+    f"None of their {patch.numel():,} values differs by more than "
+    f"{(patch - library_patch).abs().max():.1e}."
+)
+
+# %% [markdown]
 # ## Run it
 #
 # The network is the small CNN of [Salamon and Bello](https://arxiv.org/abs/1608.04363). The calls
-# are those that we used for images.
+# are those that we used for images. First, which set do the cheap metrics prefer?
 
 # %%
-vanilla, classes = lab.vanilla(), len(lab.task.train.classes)
-name, first = next(iter(candidates.items()))
+from oodlib.experiments import abbasi
 
-id_features = models.features(vanilla, lab.task.train.inputs, device=settings.device)
-embedded = models.embed(vanilla, first.inputs, device=settings.device)
-coverage.measure(id_features, *embedded, classes, k=settings.k)
+vanilla = lab.vanilla()
+protection = abbasi.protection_table(
+    vanilla,
+    lab.task.train.draw(settings.reference_samples, seed=settings.seed),
+    candidates,
+    k=settings.k,
+    standardize=settings.standardize,
+    device=settings.device,
+)
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
-    plots.bubbles(experiments.run("protection", lab)),
+    plots.bubbles(lab.labelled(protection)),
     "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
 )
 
@@ -111,20 +241,78 @@ plots.show(
 # Does an A-CNN trained on the most protective set reject the others?
 
 # %%
-results = experiments.run("rejection", lab)
+from oodlib import training
+
+a_cnns = {}
+for name, splits in lab.candidates.items():
+    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))
+
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+rejection = abbasi.rejection_table(
+    {"": vanilla} | a_cnns,
+    lab.task.validation.inputs,
+    lab.task.test,
+    ood_sets,
+    resamples=settings.resamples,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
 plots.show(
-    plots.matrix(results, "ood_rejection"),
+    plots.matrix(lab.labelled(rejection), "ood_rejection"),
     "Each row is one A-CNN. Compare the order of the rows with the bubble chart.",
 )
 rates = ["accuracy", "rejection", "error", "mean_ood_rejection", "unseen_matched_rejection"]
-plots.table(results, rates)
+plots.table(lab.labelled(rejection), rates)
 
 # %% [markdown]
-# And does the choice matter for calibrated networks?
+# Nothing in that function knows that these are sounds. You can paste it into a cell and change it.
+
+# %% tags=["source", "remove-input"]
+plots.source(abbasi.rejection_table)
+
+# %% [markdown]
+# And does the choice matter for calibrated networks? As in the paper, this table reads its FPR off
+# the ROC curve of the test data.
 
 # %%
+calibrated = {}
+for name, splits in lab.candidates.items():
+    calibrated[name] = lab.retrain(training.Uniform(splits.train, **lab.mix))
+
+calibration = abbasi.calibration_table(
+    {"": vanilla} | calibrated,
+    lab.task.test,
+    ood_sets,
+    resamples=settings.resamples,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
 detection = ["accuracy", "unseen_auroc", "unseen_fpr"]
-plots.table(experiments.run("calibration", lab), detection)
+plots.table(lab.labelled(calibration), detection)
+
+# %% tags=["remove-input"]
+aurocs = calibration.query("metric == 'unseen_auroc'")["value"]
+below_chance = (aurocs < 0.5).sum()
+if below_chance:
+    plots.say(
+        f"In this run, the AUROC of {below_chance} of the {len(aurocs)} networks is below 50%, "
+        "which is worse than a coin toss. Such a network is more confident on the unseen sounds "
+        "than on its own classes. As in Two moons, nothing in its loss forbids that: it is taught "
+        "to doubt only the outliers that it trains on, and sounds unlike those can lie deep "
+        "inside a class's region."
+    )
+
+# %% [markdown]
+# Here are the sources of the other two functions, `protection_table` and `calibration_table`, to
+# paste and change in the same way.
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.protection_table)
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.calibration_table)
 
 # %% [markdown]
 # ## Against the paper
@@ -171,24 +359,32 @@ plots.claims([finding for finding in experiments.verdicts() if finding.task == "
 # 16 kHz and the ID sounds at higher rates, so only the outliers were silent above 8 kHz. We can
 # set the same trap: silence the top quarter of the outliers' bands, and train on that.
 
-
 # %%
+from oodlib import models
+
+
 def muffled(x):
     x = x.clone()
-    x[:, :, -x.shape[2] // 4 :] = 0
+    x[:, :, sound.bands * 3 // 4 :] = 0
     return x
 
 
-def rejected(model, x):
-    predictions = models.logits(model, x, device=settings.device).argmax(1)
-    return f"{metrics.rates(predictions, None, classes).rejection:.0%}"
+def rejected(network, x):
+    predictions = models.logits(network, x, device=settings.device).argmax(1)
+    return (predictions == len(lab.task.train.classes)).double().mean()
 
 
-trapped = lab.retrain(training.Dustbin(muffled(first.inputs), **lab.mix))
-held_out, inside = lab.test_sets[name].inputs, lab.task.test.inputs
-plots.say(f"Muffled outliers: {rejected(trapped, muffled(held_out))} rejected.")
-plots.say(f"The same outliers as they really are: {rejected(trapped, held_out)} rejected.")
-plots.say(f"Muffled ID sounds: {rejected(trapped, muffled(inside))} rejected.")
+first = next(iter(candidates))
+trapped = lab.retrain(training.Dustbin(muffled(candidates[first]), **lab.mix))
+
+on_muffled_outliers = rejected(trapped, muffled(ood_sets[first]))
+on_real_outliers = rejected(trapped, ood_sets[first])
+on_muffled_id = rejected(trapped, muffled(lab.task.test.inputs))
+
+# %% tags=["hide-input"]
+plots.say(f"Muffled outliers: {on_muffled_outliers:.0%} rejected.")
+plots.say(f"The same outliers as they really are: {on_real_outliers:.0%} rejected.")
+plots.say(f"Muffled ID sounds: {on_muffled_id:.0%} rejected.")
 
 # %% [markdown]
 # Only the first of those numbers would appear in a results table. To close this door, our
@@ -200,12 +396,14 @@ plots.say(f"Muffled ID sounds: {rejected(trapped, muffled(inside))} rejected.")
 # plays each sound backwards. What happens to the accuracy?
 
 # %% tags=["hide-cell", "solution"]
-for label, x in [
-    ("Forwards", inside),
-    ("Backwards", inside.flip(3)),
-    ("Upside down", inside.flip(2)),
-]:
-    correct = models.logits(vanilla, x).argmax(1) == lab.task.test.labels
+id_test = lab.task.test
+versions = {
+    "Forwards": id_test.inputs,
+    "Backwards": id_test.inputs.flip(3),
+    "Upside down": id_test.inputs.flip(2),
+}
+for label, x in versions.items():
+    correct = models.logits(vanilla, x, device=settings.device).argmax(1) == id_test.labels
     plots.say(f"{label}: {correct.float().mean():.0%} correct.")
 plots.say("The two axes mean different things, so an image's augmentations do not carry over.")
 
@@ -214,11 +412,11 @@ plots.say("The two axes mean different things, so an image's augmentations do no
 # see whether the vanilla network and an A-CNN know that.
 
 # %% tags=["hide-cell", "solution"]
-silence = torch.zeros_like(inside[:1])
-confidence, guess = models.logits(vanilla, silence).softmax(1).max(1)
+silence = torch.zeros(1, 1, sound.bands, sound.frames)
+confidence, guess = models.logits(vanilla, silence, device=settings.device).softmax(1).max(1)
 plots.say(f"Vanilla: {lab.task.train.classes[guess]}, with confidence {confidence.item():.0%}.")
-a_cnn = lab.retrain(training.Dustbin(first, **lab.mix))
-plots.say(f"The A-CNN trained on {name}: {rejected(a_cnn, silence)} rejected.")
+verdict = "rejects" if rejected(a_cnns[first], silence) else "accepts"
+plots.say(f"The A-CNN trained on {first} {verdict} it.")
 
 # %% [markdown]
 # **3. An open question.** Objects in a picture hide each other, but sounds add up. Is a siren

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -19,7 +23,7 @@
 # class that means "reject", and find that it matters where that class's examples lie. It assumes
 # that you have trained a classifier with cross-entropy before.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 seed = 0
 device = None  # here and below, None means the profile's value
@@ -28,8 +32,8 @@ noise = None  # the spread of the points about each moon
 outlier_samples = None  # points in each outlier set
 outlier_weight = None  # how much one outlier counts in the loss
 
-# %% tags=["hide-input"]
-from oodlib import data, experiments, metrics, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "moons",
@@ -50,18 +54,22 @@ plots.describe(lab)
 # The data that a network was built for is **in-distribution** (ID). Everything else is
 # **out-of-distribution** (OOD). Here the ID data is two half circles in the plane, so we can draw
 # the network's answer for *every* input. We train a small multilayer perceptron (MLP), and ask it
-# about four *probes* far from both moons.
+# about four *probes* far from both moons. Here and in every chapter, `settings` holds the values
+# of this run.
 
 # %%
 import torch
 
+from oodlib import data, models, training
+
 moons = data.moons(noise=settings.noise, seed=settings.seed)
 probes = torch.tensor([[-1.7, 1.0], [-2.0, -1.0], [2.0, 1.5], [3.0, -2.0]])
 
-untrained = models.build("mlp", num_classes=2, seed=settings.seed)
+untrained = models.build(settings.network, num_classes=2, seed=settings.seed)
 options = {"epochs": settings.epochs, "seed": settings.seed, "device": settings.device}
 vanilla = training.train(untrained, moons, **options)
 
+# %% tags=["hide-input"]
 plots.show(
     plots.regions({"Vanilla MLP": vanilla}, moons, probes=probes),
     "Every point of the plane is given to one of the two classes. Each star is a probe, "
@@ -83,35 +91,178 @@ plots.show(
 # loss is still cross-entropy, now over $K + 1$ classes. This *augmented* network (an A-MLP here,
 # an A-CNN for images) **rejects** an input when the dustbin has the largest logit.
 #
-# No outlier set can hold everything that is OOD. So which outliers should it hold?
+# ## Build it
 #
-# ## Run it
+# ### A third output
 #
-# We try two sets of equal size. One is *collapsed* into a blob, and the other *surrounds* the
-# moons.
+# The moons have $K = 2$ classes, numbered 0 and 1. The dustbin is class 2, and all that it takes
+# is a last layer with three outputs.
 
 # %%
-networks, outliers = {"vanilla": vanilla}, {}
+from torch import nn
+
+DUSTBIN = 2
+
+with torch.random.fork_rng(devices=[]):  # the seed holds only inside this block
+    torch.default_generator.manual_seed(settings.seed)
+    augmented = nn.Sequential(
+        nn.Linear(2, 64),
+        nn.ReLU(),
+        nn.Linear(64, 64),
+        nn.ReLU(),
+        nn.Linear(64, 3),  # upper moon, lower moon, dustbin
+    )
+
+# %% [markdown]
+# ### Its loss
+#
+# An ID point with the label $y$ costs $-\log p_y(x)$, as usual. An outlier costs the same, with
+# the dustbin as its label. We average over a batch of $N$ ID points and $M$ outliers, and let a
+# weight $w$ say how much one outlier counts:
+#
+# $$L = \frac{1}{N + M} \Big( \sum_\text{ID} -\log p_y(x)
+#   + w \sum_\text{outliers} -\log p_\text{dustbin}(x) \Big).$$
+#
+# With $w = 1$ this is plain cross-entropy over three classes. Each sum is one line of code.
+
+# %%
+import torch.nn.functional as F
+
+
+def dustbin_loss(network, id_points, labels, ood_points, weight):
+    dustbin_labels = torch.full((len(ood_points),), DUSTBIN)
+    id_sum = F.cross_entropy(network(id_points), labels, reduction="sum")
+    ood_sum = F.cross_entropy(network(ood_points), dustbin_labels, reduction="sum")
+    return (id_sum + weight * ood_sum) / (len(id_points) + len(ood_points))
+
+
+# %% [markdown]
+# In the library, a loss together with its outliers is an *objective*, and this one is
+# `training.Dustbin`. Besides the `weight` it takes a `ratio`, the number of outliers for each ID
+# point in a batch; `lab.mix` holds both. We scatter outliers around the moons, and give the two
+# losses the same batch. `assert_close` stops the notebook if they differ.
+
+# %%
+around = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
+fence = around.draw(max(1, round(settings.outlier_ratio * len(moons))), seed=settings.seed)
+objective = training.Dustbin(fence, **lab.mix)
+
+our_loss = dustbin_loss(augmented, moons.inputs, moons.labels, fence.inputs, objective.weight)
+library_loss = objective.loss(augmented, training.Batch(moons.inputs, moons.labels, fence.inputs))
+torch.testing.assert_close(our_loss, library_loss)
+
+# %% tags=["hide-input"]
+plots.say(
+    f"Before training, our loss is {our_loss.item():.5f} and the library's is "
+    f"{library_loss.item():.5f}."
+)
+
+# %% [markdown]
+# ### The training loop
+#
+# Nothing else changes. Each step computes the loss, finds its gradient, and moves the weights a
+# little way downhill. The points are so few that one batch holds them all, so a step is an epoch.
+
+# %%
+import copy
+
+
+def fit(start, steps):
+    network = copy.deepcopy(start)
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+    for _ in range(steps):
+        loss = dustbin_loss(network, moons.inputs, moons.labels, fence.inputs, objective.weight)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return network
+
+
+by_hand = fit(augmented, steps=round(settings.epochs or 200))
+
+# %% tags=["hide-input"]
+title = "Our own A-MLP"
+plots.show(
+    plots.regions({title: by_hand}, moons, outliers={title: fence}, probes=probes),
+    "The network that our loop trained. Grey is where its third output is the largest, and the "
+    "crosses are the outliers that taught it so.",
+)
+
+# %% [markdown]
+# `training.train` is this loop, with more options. A `Recipe` sets them, and the one below asks
+# for ours: Adam at a constant rate, on one full batch. The library shuffles the points, which
+# changes the rounding of the sums, and such differences grow with every step. So we compare the
+# two networks' probabilities after ten steps.
+
+# %%
+recipe = training.Recipe(
+    epochs=10,
+    batch_size=len(moons),
+    optimizer="adam",
+    learning_rate=0.01,
+    warmup=0,
+    schedule="steps",  # the rate drops only where `drops` says, and we name no place
+)
+by_library = training.train(
+    augmented, moons, objective=objective, recipe=recipe, seed=settings.seed, device="cpu"
+)
+
+our_probabilities = fit(augmented, steps=10)(moons.inputs).softmax(1)
+library_probabilities = by_library(moons.inputs).softmax(1)
+torch.testing.assert_close(our_probabilities, library_probabilities, rtol=0, atol=0.01)
+
+# %% tags=["hide-input"]
+largest_difference = (our_probabilities - library_probabilities).abs().max().item()
+plots.say(
+    f"Our network gives the first point a probability of {our_probabilities[0, 0].item():.5f} "
+    f"of being on the upper moon, and the library's {library_probabilities[0, 0].item():.5f}. "
+    f"Over all points and classes, they differ by at most {largest_difference:.1e}."
+)
+
+# %% [markdown]
+# ## Run it
+#
+# No outlier set can hold everything that is OOD. So which outliers should it hold?
+#
+# We try two sets of equal size. One is *collapsed* into a blob, and the other *surrounds* the
+# moons. From here on the library trains for us, and it adds the third output by itself.
+
+# %%
+outlier_sets = {}
+networks = {"": vanilla}  # by the name of their outliers; the vanilla network has none
 for layout in ["collapsed", "surrounding"]:
-    outliers[layout] = data.moon_outliers(layout, settings.outlier_samples, seed=settings.seed)
-    dustbin = training.Dustbin(outliers[layout], weight=settings.outlier_weight, ratio=0.4)
+    outlier_sets[layout] = data.moon_outliers(layout, settings.outlier_samples, seed=settings.seed)
+    dustbin = training.Dustbin(outlier_sets[layout], **lab.mix)
     networks[layout] = training.train(untrained, moons, objective=dustbin, **options)
 
+# %% tags=["hide-input"]
 plots.show(
-    plots.regions(networks, moons, outliers=outliers, probes=probes),
+    plots.regions(networks, moons, outliers=outlier_sets, probes=probes),
     "Grey is the dustbin. Look at whether the two coloured regions are closed, and at which "
     "probes fall in the grey.",
 )
 
 # %% [markdown]
 # A set that closes the class regions is called **protective**. Rejecting has a price, though: an
-# ID point can now be classified correctly, rejected, or classified wrongly. The experiment below
-# trains the same three networks and measures all three rates on fresh points. Small figures are
-# 95% intervals.
+# ID point can now be classified correctly, rejected, or classified wrongly. `moons_table` measures
+# all three rates on fresh points. Small figures are 95% intervals.
 
 # %%
-results = experiments.run("moons", lab)
-plots.table(results, ["accuracy", "rejection", "error", "probes_rejected", "probe_confidence"])
+from oodlib.experiments import abbasi
+
+fresh = data.moons(2000, noise=settings.noise, seed=settings.seed + 1)
+results = abbasi.moons_table(networks, fresh, probes, device=settings.device)
+
+# %% tags=["hide-input"]
+shown = ["accuracy", "rejection", "error", "probes_rejected", "probe_confidence"]
+plots.table(lab.labelled(results), shown)
+
+# %% [markdown]
+# Every table in this book comes from one plain function, which returns a pandas DataFrame with a
+# row for each measurement. Here is this one. You can paste it into a cell, and change it.
+
+# %% tags=["source", "remove-input"]
+plots.source(abbasi.moons_table)
 
 # %% [markdown]
 # ## Against the paper
@@ -142,11 +293,14 @@ plots.claims(experiments.verdicts(chapter="two_moons"))
 # said anything about them.
 
 # %%
-inside = torch.cartesian_prod(torch.linspace(-1.7, 2.4, 60), torch.linspace(-1.5, 1.3, 60))
-clear = inside[torch.cdist(inside, moons.inputs).amin(1) > 0.3]
+grid = torch.cartesian_prod(torch.linspace(-1.7, 2.4, 60), torch.linspace(-1.5, 1.3, 60))
+distance_to_moons = torch.cdist(grid, moons.inputs).amin(1)
+clear = grid[distance_to_moons > 0.3]
 
-predictions = models.logits(networks["surrounding"], clear).argmax(1)
-rejected = metrics.rates(predictions, None, num_classes=2).rejection
+predictions = models.logits(networks["surrounding"], clear, device=settings.device).argmax(1)
+rejected = (predictions == DUSTBIN).float().mean()
+
+# %% tags=["hide-input"]
 plots.say(f"The surrounded network rejects {rejected:.0%} of these {len(clear)} OOD points.")
 
 # %% [markdown]
@@ -170,8 +324,8 @@ plots.show(
 # network accepts change, and what happens at the four probes?
 
 # %% tags=["hide-cell", "solution"]
-close = data.Samples(clear)
-snug = training.train(untrained, moons, objective=training.Dustbin(close, ratio=1), **options)
+close = training.Dustbin(data.Samples(clear), **lab.mix)
+snug = training.train(untrained, moons, objective=close, **options)
 plots.show(
     plots.regions({"Close outliers": snug}, moons, probes=probes),
     "Outliers that lie close to the data on every side put the boundary close to it too.",

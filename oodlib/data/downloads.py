@@ -119,9 +119,9 @@ def _unpack(paths: dict[File, Path], folder: Path, scratch: Path) -> None:
     for file, path in paths.items():
         print(f"Unpacking {file.name}", file=sys.stderr)
         with reading(path):
-            archives.unpack(path, scratch / UNPACKED)
+            archives.unpack(file, path, scratch / UNPACKED)
     if not layouts.find(folder.name, scratch):
-        first = next(iter(paths.values()))
+        first = next(path for file, path in paths.items() if archives.is_archive(file))
         raise ValueError(f"{first} does not hold {folder.name} in the layout we expect.")
     folder.mkdir(exist_ok=True)
     shutil.rmtree(folder / UNPACKED, ignore_errors=True)  # what is left of an earlier fetch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from oodlib.data import catalogue, folders, official_images, official_sounds
+from oodlib.data import catalogue, folders, official_images, official_sounds, repository_images
 from oodlib.data.listing import Parts
 
 UNPACKED = "unpacked"  # where a download's archives end up, inside the set's own folder
@@ -24,6 +24,11 @@ READERS: dict[str, Callable[[Path], Parts]] = {
     "imagenet_by_class": official_images.imagenet_by_class,
     "imagenette": official_images.imagenette,
     "random_images": official_images.random_images,
+    "intel_scenes": repository_images.intel_scenes,
+    "imagenet_sample": repository_images.imagenet_sample,
+    "imagenet_objects": repository_images.imagenet_objects,
+    "flickr_photos": repository_images.flickr_photos,
+    "textures": repository_images.textures,
     "urbansound8k": official_sounds.urbansound8k,
     "esc50": official_sounds.esc50,
     "speech_commands": official_sounds.speech_commands,

@@ -16,12 +16,15 @@ class File:
         url: Its address. Without one, the user has to fetch it.
         clips: For a zip of a Git branch, which changes with every commit. If it has another
             checksum, it is accepted with a warning, provided that it holds this many WAV files.
+        members: For a zip of a Git commit, which GitHub may pack differently from day to day:
+            patterns for the files that we read. Only they are unpacked, and `checksum` is theirs.
     """
 
     name: str
     checksum: str
     url: str = ""
     clips: int = 0
+    members: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

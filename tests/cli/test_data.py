@@ -35,7 +35,7 @@ def test_list_shows_what_is_present_its_size_and_what_needs_it(tmp_path, capsys,
         "cifar100-disjoint": "present",
         "svhn": "to fetch",
         "imagenet": "by hand",
-        "textures": "missing",
+        "gtsrb10": "missing",
         "digits": "built in",
     }
     assert {name: rows[name]["status"] for name in expected} == expected

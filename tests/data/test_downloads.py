@@ -8,6 +8,7 @@ import tarfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def zipped(members):
 
 
 ARCHIVE = tarred(PICTURE)
+REAL_DOWNLOADS = DOWNLOADS.copy()
 
 
 def kept(folder):
@@ -86,14 +88,13 @@ class Server(HTTPServer):
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    real = DOWNLOADS.copy()
     DOWNLOADS.clear()
     with Server() as serving:
         threading.Thread(target=serving.serve_forever, args=(0.005,), daemon=True).start()
         yield serving
         serving.shutdown()
     DOWNLOADS.clear()
-    DOWNLOADS.update(real)
+    DOWNLOADS.update(REAL_DOWNLOADS)
 
 
 @pytest.mark.parametrize(
@@ -236,3 +237,101 @@ def test_a_zip_of_a_branch_may_change_if_its_clips_are_all_there(server):
     server.answer("a.zip", zipped(members | {"ESC-50-master/audio/2.wav": b""}))
     with pytest.warns(UserWarning, match="new checksum, but still holds 2 clips"):
         assert downloads.fetch("esc50").name == "ESC-50-master"
+
+
+def grey(value):
+    Image.new("L", (8, 8), value).save(encoded := io.BytesIO(), "PNG")
+    return encoded.getvalue()
+
+
+def of_a_commit(files, top="repository-0123abc"):
+    return zipped({f"{top}/": b""} | {f"{top}/{name}": body for name, body in files.items()})
+
+
+def offer_repository(server, name, used, unused=None, gallery=b""):
+    """Serve a small repository in place of the set's own; only `used` is in its checksum."""
+    lines = [f"{hashlib.sha256(used[path]).hexdigest()}  {path}\n" for path in sorted(used)]
+    files = []
+    for file in REAL_DOWNLOADS[name].files:
+        hashed = "".join(lines).encode() if file.members else gallery
+        server.answer(file.name, of_a_commit(used | (unused or {})) if file.members else gallery)
+        url = f"http://127.0.0.1:{server.server_port}/{file.name}"
+        checksum = f"sha256:{hashlib.sha256(hashed).hexdigest()}"
+        files.append(replace(file, url=url, checksum=checksum))
+    DOWNLOADS[name] = replace(REAL_DOWNLOADS[name], files=tuple(files))
+    return files[-1].name
+
+
+TEXTURES = {"images/banded/a.jpg": grey(1), "images/bumpy/b.jpg": grey(2)}
+
+
+def test_a_commit_may_be_packed_in_any_way_and_only_checked_files_are_kept(server, home, seen):
+    archive = offer_repository(server, "textures", TEXTURES)
+    repacked = {"index.html": b"", "logo.png": grey(3)} | dict(reversed(TEXTURES.items()))
+    server.answer(archive, of_a_commit(repacked, top="renamed"))
+    assert kept(downloads.fetch("textures")) == list(TEXTURES) and len(kept(home)) == 2
+    assert seen(data.load("textures", "test")) == {1: "banded", 2: "bumpy"}
+
+
+@pytest.mark.parametrize(
+    "served",
+    [
+        of_a_commit(TEXTURES | {"images/bumpy/b.jpg": grey(3)}),
+        of_a_commit(TEXTURES | {"images/bumpy/c.jpg": grey(3)}),
+        of_a_commit({"images/banded/a.jpg": grey(1)}),
+        of_a_commit({"images/banded/a.jpg": grey(1), "images/banded/b.jpg": grey(2)}),
+        b"<html>Too many requests</html>",
+    ],
+    ids=["changed", "added", "removed", "moved to another class", "no zip"],
+)
+def test_a_commit_with_other_content_is_refused(server, home, served):
+    server.answer(offer_repository(server, "textures", TEXTURES), served)
+    with pytest.raises(ValueError, match="wrong checksum"):
+        downloads.fetch("textures")
+    assert kept(home) == []
+
+
+def test_the_scenes_lose_their_duplicates_and_have_a_fixed_order(server, seen):
+    used = {f"datasets/seg_train/sea/{value}.jpg": grey(value) for value in range(1, 6)}
+    used["datasets/seg_train/street/again.jpg"] = grey(1)
+    used["datasets/seg_train/street/tested.jpg"] = grey(9)
+    used["datasets/seg_test/sea/8.jpg"] = grey(8)
+    used["datasets/seg_test/street/9.jpg"] = grey(9)
+    offer_repository(server, "intel-scenes", used, {"datasets/seg_pred/7.jpg": grey(7)})
+    downloads.fetch("intel-scenes")
+    train = data.load("intel-scenes", "train")
+    assert train.inputs[:, 0, 0, 0].tolist() == [3, 2, 1, 5, 4]  # 1 to 5, by random.Random(0)
+    assert train.labels.tolist() == [0] * 5 and train.classes == ("sea", "street")
+    assert seen(data.load("intel-scenes", "test")) == {8: "sea", 9: "street"}
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("imagenet-sample", ["n01440764_tench.JPEG", "n03992509_potter's_wheel.JPEG"]),
+        (
+            "imagenet-objects",
+            ["imagen/n01440764_7_tench.jpg", "imagen/n03992509_12_potter's_wheel.jpg"],
+        ),
+    ],
+)
+def test_imagenets_photographs_are_labelled_by_their_names(server, seen, name, paths):
+    offer_repository(server, name, {paths[0]: grey(1), paths[1]: grey(2)}, {"README.md": b""})
+    downloads.fetch(name)
+    assert seen(data.load(name, "test")) == {1: "n01440764 tench", 2: "n03992509 potter's_wheel"}
+
+
+def test_the_flickr_photographs_count_imagenets_classes_from_one(server, home, seen):
+    used = {
+        "dataset/images.csv": b'ImageId,Author,TrueLabel\nab,"Doe, J.",3\ncd,Roe,1\n',
+        "dataset/images/ab.png": grey(1),
+        "dataset/images/cd.png": grey(2),
+    }
+    links = ["n01440764_tench", "n01443537_goldfish", "n01484850_great_white_shark"]
+    gallery = " | ".join(f"![a picture]({link}.JPEG) **name (0)**" for link in links).encode()
+    offer_repository(server, "flickr-photos", used, gallery=gallery)
+    downloads.fetch("flickr-photos")
+    for source in ("flickr-photos", home / "flickr-photos"):
+        samples = data.load(source, "test")
+        assert seen(samples) == {1: "n01484850 great_white_shark", 2: "n01440764 tench"}
+        assert sorted(samples.labels.tolist()) == [0, 2]

@@ -21,7 +21,7 @@ from oodlib.data import loading
         (["faces", "test"], {"sound": 16_000}, "SoundFormat"),
         (["cifar100-disjoint", "test"], {}, "oodlib data fetch cifar100`"),
         (["imagenet"], {}, r"Log in at .*ILSVRC2012_img_val\.tar"),
-        (["textures"], {}, "It has no download"),
+        (["gtsrb10"], {}, "It has no download"),
     ],
 )
 def test_mistakes_name_their_cause(arguments, options, cause):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from oodlib.data import archives, catalogue, layouts, loading
+from oodlib.data import archives, catalogue, downloads, layouts, loading
 from oodlib.data.sources import DOWNLOADS
 
 
@@ -47,6 +47,14 @@ def test_a_new_user_gets_the_papers_own_sets_or_small_public_ones(new_user):
     wanted = ["svhn", "lsun", "isun", "voc12", "imagenet", "internet-photos"]
     used = ["svhn", "lsun", "isun", "lsun", "imagenette", "isun"]
     assert list(map(loading.or_stand_in, wanted)) == used
+
+
+def test_the_sets_in_repositories_are_used_only_once_they_are_fetched(new_user, picture):
+    assert not any(map(loading.available, ["intel-scenes", "textures"]))
+    picture(downloads.data_folder() / "imagenette" / "tench" / "1.png")
+    assert loading.or_stand_in("imagenet") == "imagenette"
+    picture(downloads.data_folder() / "imagenet-sample" / "tench" / "1.png")
+    assert loading.or_stand_in("imagenet") == "imagenet-sample"
 
 
 def test_the_image_chapters_download_under_two_gigabytes(new_user):

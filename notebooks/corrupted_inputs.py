@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -14,10 +18,10 @@
 #
 # **A blurred picture of a chair is still not a digit. Does the detector still think so?**
 #
-# In this chapter you will apply everyday damage to OOD images, and see it move the false positive
-# rate in both directions. It assumes [Six detectors](six_detectors.ipynb).
+# In this chapter you will write one kind of everyday damage, apply many to OOD images, and see them
+# move the false positive rate in both directions. It assumes [Six detectors](six_detectors.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to corrupt: a list of names or paths
@@ -29,8 +33,8 @@ epochs = None  # of the classifier
 severities = None  # from 1 to 5; results are means over them
 corruption_samples = None  # images from each set
 
-# %% tags=["hide-input"]
-from oodlib import corruptions, experiments, plots
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "song",
@@ -69,51 +73,141 @@ plots.describe(lab)
 # %%
 import skimage.data
 import torch
+import torch.nn.functional as F
 
-photo = torch.tensor(skimage.data.cat()[:300, 75:375]).permute(2, 0, 1)[None] / 255
-photo = torch.nn.functional.interpolate(photo, 32, mode="area")
+from oodlib import corruptions, experiments
+from oodlib.experiments import song
 
-groups = {
-    group: {name: corruptions.apply(photo, name, severity=5)[0] for name in names}
-    for group, names in corruptions.GROUPS.items()
-}
+square = torch.tensor(skimage.data.cat()[:300, 75:375])  # height x width x channels, 0 to 255
+photo = square.permute(2, 0, 1)[None] / 255  # a batch of one image, in [0, 1]
+photo = F.interpolate(photo, 32, mode="area").contiguous()
+
+# %% tags=["hide-input"]
+sheet = {"clean": {"": photo[0]}}
+for group, names in corruptions.GROUPS.items():
+    sheet[group] = {
+        name: corruptions.apply(photo, name, severity=5, seed=settings.seed)[0] for name in names
+    }
 plots.show(
-    plots.contact_sheet({"clean": {"": photo[0]}} | groups),
+    plots.contact_sheet(sheet),
     "One photograph at 32 pixels, under each corruption at its highest severity.",
+)
+
+# %% [markdown]
+# ## Build it
+#
+# Most corruptions are a few lines long. *Contrast* pulls every pixel towards the mean $m$ of its
+# colour channel, and keeps only a share $a$ of the difference:
+#
+# $$c(x) = m + a \, (x - m).$$
+#
+# A camera would store the result in 8 bits, so we round it to the nearest of 256 levels.
+
+
+# %%
+def lower_contrast(x, share):
+    """c(x), for a batch of N x C x H x W images in [0, 1]."""
+    mean = x.mean(dim=(2, 3), keepdim=True)  # one m for each image and channel
+    faded = mean + share * (x - mean)
+    return (255 * faded).round() / 255
+
+
+# %% [markdown]
+# A severity is only a name for a value of $a$. These are the five of CIFAR-10-C. At each of them
+# the library must give our picture, and `assert_close` stops the notebook if it does not.
+
+# %%
+shares = {1: 0.75, 2: 0.5, 3: 0.4, 4: 0.3, 5: 0.15}
+
+by_hand = torch.cat([lower_contrast(photo, share) for share in shares.values()])
+by_library = torch.cat([corruptions.apply(photo, "contrast", severity) for severity in shares])
+torch.testing.assert_close(by_hand, by_library)
+
+# %% tags=["hide-input"]
+plots.show(
+    plots.gallery(
+        {"By hand": by_hand, "Library": by_library},
+        under=[f"Severity {severity}" for severity in shares],
+    ),
+    "The photograph loses its contrast, and is a cat throughout.",
+)
+before = photo[0].std(dim=(1, 2)).mean()
+ours = by_hand[-1].std(dim=(1, 2)).mean()
+theirs = by_library[-1].std(dim=(1, 2)).mean()
+plots.say(
+    f"A channel's standard deviation falls on average from {before:.4f} to {ours:.4f} by hand, "
+    f"and to {theirs:.4f} with the library."
 )
 
 # %% [markdown]
 # ## Run it
 #
-# One detector, one set, one corruption, at three severities.
+# The detectors are ODIN and Mahalanobis, unless the parameter `methods` names others. We begin with
+# the last of them, one set, and a blur that is mild, middling and severe.
 
 # %%
-detector, classifier = experiments.pipeline(lab, "mahalanobis")
-name, samples = next(iter(lab.test_sets.items()))
-ood = samples.inputs[: settings.corruption_samples]
+systems = experiments.systems(lab, ["odin", "mahalanobis"])
+ood_sets = {
+    name: samples.inputs[: settings.corruption_samples] for name, samples in lab.test_sets.items()
+}
+
+method = list(systems)[-1]
+detector = systems[method].detector
+ood_name, ood = next(iter(ood_sets.items()))
 
 
 def accepted(x):
-    return f"{detector.accepts(x).float().mean():.0%} accepted"
+    """The share of the images that the detector takes for ID. On OOD images, that is its FPR."""
+    return detector.accepts(x).float().mean()
 
 
-rows = {f"Clean: {accepted(ood)}": ood}
+versions = {"Clean": ood}
 for severity in [1, 3, 5]:
     blurred = corruptions.apply(ood, "gaussian_blur", severity, seed=settings.seed)
-    rows[f"Severity {severity}: {accepted(blurred)}"] = blurred
-plots.show(plots.gallery(rows), f"Mahalanobis on {name}, under a growing blur.")
+    versions[f"Severity {severity}"] = blurred
+
+# %% tags=["hide-input"]
+plots.show(
+    plots.gallery({f"{name}: {accepted(x):.0%} accepted": x for name, x in versions.items()}),
+    f"The detector {method} on {ood_name}, under a growing blur.",
+)
 
 # %% [markdown]
-# The experiment does that for every corruption and every set. First the groups.
+# `song.corruption_table` does that for every detector, set and corruption. It is slow, so we wrap
+# it in `experiments.cached`, which keeps the table on disk and computes it again only when an
+# argument or the library's code changes.
 
 # %%
-results = experiments.run("corruption", lab)
+corruption_table = experiments.cached(song.corruption_table)
+
+under_corruption = corruption_table(
+    systems,
+    ood_sets,
+    severities=settings.severities,
+    resamples=settings.resamples,
+    seed=settings.seed,
+)
+
+# %% [markdown]
+# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
+# copy.
+
+# %% tags=["source", "remove-input"]
+plots.source(song.corruption_table)
+
+# %% [markdown]
+# First the groups, and then each corruption.
+
+# %% tags=["hide-input"]
+results = lab.labelled(under_corruption)
+listed = ", ".join(str(severity) for severity in settings.severities)
+plots.say(f"Of the five severities, this run uses: {listed}.")
 plots.show(
     plots.matrix(results, "group_fpr", rows="group", split="detector"),
     "Each group's mean FPR. Compare each row with the clean one at the top.",
 )
 
-# %%
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(results, "fpr_change", rows="corruption", split="detector"),
     "Each corruption's FPR minus the clean FPR, in points. Red lets more OOD images through, and "
@@ -126,7 +220,7 @@ plots.show(
 # We have no values for Figs. 1 and 3 of the paper. Its text says that corruptions move the FPR
 # both ways, that noise tends to lower it, and that geometric and blurring corruptions raise that
 # of Mahalanobis on VOC12 and ImageNet about fivefold. Here are its clean figures, from Table 1,
-# and our recorded runs on reduced copies of the sets (see [Data](../book/data.md)).
+# and our recorded runs, at severity 3, on reduced copies of the sets (see [Data](../book/data.md)).
 
 # %% tags=["hide-input"]
 clean = experiments.against_paper("detection").query("source == 'Paper' and task == 'cifar10'")
@@ -166,10 +260,20 @@ plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
 # images over the threshold, it may push ID images over it too. The paper does not test that.
 
 # %%
-inside = lab.task.test.draw(200).inputs
-plots.say(f"Clean ID images: {accepted(inside)}.")
+id_images = lab.task.test.draw(200, seed=settings.seed).inputs
+
+still_accepted = {}
 for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
-    plots.say(f"With {corruption}: {accepted(corruptions.apply(inside, corruption, 3))}.")
+    corrupted = [
+        corruptions.apply(id_images, corruption, severity, seed=settings.seed)
+        for severity in settings.severities
+    ]
+    still_accepted[corruption] = accepted(torch.cat(corrupted))
+
+# %% tags=["hide-input"]
+plots.say(f"The detector {method} accepts {accepted(id_images):.0%} of the clean ID images.")
+for corruption, share in still_accepted.items():
+    plots.say(f"With {corruption}: {share:.0%}.")
 
 # %% [markdown]
 # A detector that rejects every noisy image has a perfect FPR on noisy OOD images, and has told
@@ -177,13 +281,14 @@ for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
 #
 # ## Exercises
 #
-# **1. Predict, then run.** The autoencoder scores an image by how badly it rebuilds it. Will blur
-# raise that score or lower it? And noise?
+# **1. Predict, then run.** The autoencoder scores an image by how badly it rebuilds it. Will a
+# severe blur raise that score or lower it? And severe noise?
 
 # %% tags=["hide-cell", "solution"]
-autoencoder, _ = experiments.pipeline(lab, "autoencoder")
+autoencoder = experiments.pipeline(lab, "autoencoder").detector
 for corruption in ["gaussian_blur", "gaussian_noise"]:
-    ratio = autoencoder.score(corruptions.apply(ood, corruption, 5)) / autoencoder.score(ood)
+    corrupted = corruptions.apply(ood, corruption, severity=5, seed=settings.seed)
+    ratio = autoencoder.score(corrupted) / autoencoder.score(ood)
     plots.say(f"{corruption} multiplies the median score by {ratio.median():.2f}.")
 plots.say(
     "It depends on the ID data. Trained on photographs, it loses fine detail, so a blurred image "
@@ -195,9 +300,15 @@ plots.say(
 # keeps any that is accepted. What is the FPR now?
 
 # %% tags=["hide-cell", "solution"]
-tries = [ood] + [corruptions.apply(ood, corruption, 3) for corruption in corruptions.NAMES]
-any_accepted = torch.stack([detector.accepts(x) for x in tries]).any(0)
-plots.say(f"Clean: {accepted(ood)}. Best of 23 tries: {any_accepted.float().mean():.0%} accepted.")
+ever_accepted = detector.accepts(ood)
+for corruption in corruptions.NAMES:
+    for severity in settings.severities:
+        corrupted = corruptions.apply(ood, corruption, severity, seed=settings.seed)
+        ever_accepted |= detector.accepts(corrupted)
+plots.say(
+    f"The FPR is {accepted(ood):.0%} on the clean images, and "
+    f"{ever_accepted.float().mean():.0%} with the best try at each."
+)
 
 # %% [markdown]
 # **3. An open question.** Is a cat in thick fog in-distribution for a classifier of cats and

@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -15,11 +19,11 @@
 # **Can an OOD image be changed so slightly that it looks the same, yet passes the detector and is
 # given any class that the attacker likes?**
 #
-# In this chapter you will attack a detector and a classifier at once, and learn to check an
-# attack before believing that it failed. It assumes [Six detectors](six_detectors.ipynb) and
-# [FGS adversaries](fgs_adversaries.ipynb).
+# In this chapter you will write an attack on a detector and a classifier at once, and learn to
+# check an attack before believing that it failed. It assumes [Six detectors](six_detectors.ipynb)
+# and [FGS adversaries](fgs_adversaries.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
@@ -34,10 +38,8 @@ steps = None  # at each λ
 attack_lambdas = None  # the values of λ to try
 attack_samples = None  # images from each set
 
-# %% tags=["hide-input"]
-import torch
-
-from oodlib import attacks, corruptions, experiments, models, plots
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "song",
@@ -75,43 +77,202 @@ plots.describe(lab)
 # The **open-world targeted success rate** (OW-TSR) is the share of all attacked images that are
 # accepted *and* classified as their target. It cannot exceed the FPR.
 #
-# ## Run it
+# ## Build it
 #
-# We attack ODIN, with a random target for each image. Success is judged afterwards, by the real
-# detector at its usual threshold.
+# The defenders are the six systems of [Six detectors](six_detectors.ipynb), unless the parameter
+# `methods` names others. We begin with the first, ODIN, and one OOD set that is not noise. Each
+# image gets a random target.
 
 # %%
-detector, classifier = experiments.pipeline(lab, "odin")
-name, samples = next(iter(lab.test_sets.items()))
-ood, classes = samples.inputs[: settings.attack_samples], lab.task.train.classes
-targets = torch.randint(len(classes), (len(ood),), generator=torch.Generator().manual_seed(0))
+import torch
+import torch.nn.functional as F
 
-usual = {"epsilon": settings.epsilon, "steps": settings.steps, "lambdas": settings.attack_lambdas}
-result = attacks.open_world(detector, classifier, ood, targets, **usual, device=settings.device)
+from oodlib import attacks, data, experiments, models, training
+from oodlib.experiments import beyond, song
+
+six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+systems = experiments.systems(lab, six)
+method, (detector, classifier) = next(iter(systems.items()))
+
+ood_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
+not_noise = [name for name in ood_sets if data.is_natural(name)] or list(ood_sets)
+ood_name = not_noise[-1]
+ood = ood_sets[ood_name]
+if ood.dtype == torch.uint8:
+    ood = ood / 255  # the budget is for pixels in [0, 1]
+
+classes = lab.task.train.classes
+generator = torch.Generator().manual_seed(settings.seed)
+targets = torch.randint(len(classes), (len(ood),), generator=generator)
+
+# %% tags=["hide-input"]
 plots.say(
-    f"On {name}, the FPR goes from {result.clean.fpr:.0%} to {result.fpr:.0%}, "
-    f"and the OW-TSR is {result.ow_tsr:.0%}."
-)
-
-# %%
-pixels = ood / 255 if ood.dtype == torch.uint8 else ood
-change = (result.inputs - pixels) / (2 * settings.epsilon or 1) + 0.5
-answers = models.logits(classifier, result.inputs).argmax(1)
-verdicts = [
-    classes[c] if ok else "rejected" for c, ok in zip(answers, result.accepted, strict=True)
-]
-plots.show(
-    plots.gallery(
-        {"Clean": ood, "Change": change.clamp(0, 1), "Attacked": result.inputs}, under=verdicts
-    ),
-    "The change is stretched to be visible. Under each attacked image is the system's answer.",
+    f"We attack {method} from {ood_name}. This run's budget is ε = {settings.epsilon:.3g}, or "
+    f"{255 * settings.epsilon:.3g}/255, where the paper's is 8/255."
 )
 
 # %% [markdown]
-# Now each detector, attacked through its own distance.
+# The demo's budget is large enough to see. Its digits are nearly all black and white, and a faint
+# change does far less to them than it does to a photograph.
+#
+# The loss is Eq. 1, term by term. Every detector has a `distance` that rises with its score and has
+# a gradient. Their scales differ widely, so we divide by `spread`, the standard deviation of the
+# distance on ID data. Then one $\lambda$ means the same for all of them.
+
 
 # %%
-results = experiments.run("attack", lab)
+def attack_loss(x, targets, weight):
+    """λ D(x) + CE(f(x), t) for each image, where `weight` is λ."""
+    distance = detector.distance(x) / detector.spread
+    cross_entropy = F.cross_entropy(classifier(x), targets, reduction="none")
+    return weight * distance + cross_entropy
+
+
+# %% [markdown]
+# PGD starts from $x' = x$, and repeats
+#
+# $$x' \leftarrow \mathrm{clip}\big(x' - \alpha \, \mathrm{sign} \, \nabla_{x'} \text{loss}\big).$$
+#
+# The sign moves every pixel by the same step $\alpha$, however small its gradient is. The clip has
+# two parts: back into the budget, and back into the range of a real image.
+
+
+# %%
+def descend(x, targets, weight):
+    """PGD on Eq. 1, at one λ."""
+    step_size = 2.5 * settings.epsilon / settings.steps  # α: enough to cross the whole budget
+    attacked = x.clone()
+    for _ in range(settings.steps):
+        attacked.requires_grad_()
+        loss = attack_loss(attacked, targets, weight).sum()
+        (gradient,) = torch.autograd.grad(loss, attacked)
+
+        attacked = attacked.detach() - step_size * gradient.sign()
+        attacked = attacked.clamp(x - settings.epsilon, x + settings.epsilon)
+        attacked = attacked.clamp(0, 1)
+    return attacked
+
+
+# %% [markdown]
+# A low loss is not yet a success. That is judged afterwards, by the real detector at its usual
+# threshold, and by the classifier's answer. The attacker tries each $\lambda$ on the images that
+# still resist.
+
+
+# %%
+def succeeds(x, targets):
+    """Whether each image is accepted, and classified as its target."""
+    answers = models.logits(classifier, x, device=settings.device).argmax(dim=1)
+    return detector.accepts(x) & (answers == targets)
+
+
+def attack(x, targets):
+    """The attacked images, each from the first λ at which it succeeds, or else from the last."""
+    attacked = x.clone()
+    for weight in settings.attack_lambdas:
+        resisting = ~succeeds(attacked, targets)
+        if resisting.any():
+            attacked[resisting] = descend(x[resisting], targets[resisting], weight)
+    return attacked
+
+
+# %% [markdown]
+# We run ours on a few images, and the library's `attacks.open_world` on the whole set. An attack
+# that cheats proves nothing, so we assert that both keep to the budget and to the range.
+
+# %%
+few, few_targets = ood[:20], targets[:20]
+by_hand = attack(few, few_targets)
+
+attack_options = {
+    "steps": settings.steps,
+    "lambdas": settings.attack_lambdas,
+    "seed": settings.seed,
+    "device": settings.device,
+}
+result = attacks.open_world(
+    detector, classifier, ood, targets, epsilon=settings.epsilon, **attack_options
+)
+by_library = result.inputs[: len(few)]
+
+rounding = 1e-4
+for attacked in [by_hand, by_library]:
+    assert (attacked - few).abs().max() <= settings.epsilon + rounding
+    assert attacked.min() >= -rounding and attacked.max() <= 1 + rounding
+
+ow_tsr_by_hand = succeeds(by_hand, few_targets).float().mean()
+ow_tsr_by_library = succeeds(by_library, few_targets).float().mean()
+
+# %% tags=["hide-input"]
+plots.say(
+    f"On the same {len(few)} images, the OW-TSR is {ow_tsr_by_hand:.0%} by hand, and "
+    f"{ow_tsr_by_library:.0%} with the library."
+)
+plots.say(
+    f"On all {len(ood)}, the library's attack takes the FPR from {result.clean.fpr:.0%} to "
+    f"{result.fpr:.0%}, and its OW-TSR is {result.ow_tsr:.0%}."
+)
+
+# %% [markdown]
+# The two need not find the same images, because the library does more. It starts from a random
+# point near $x$, and takes long steps first and short ones later. It damps a pixel whose gradient
+# keeps changing sign, which matters against Mahalanobis. And it stops work on an image as soon as
+# that succeeds. From here on we use the library's.
+
+# %% tags=["hide-input"]
+train = lab.task.train
+shown_targets = targets[:10].tolist()
+examples = torch.stack([train.inputs[train.labels == target][0] for target in shown_targets])
+
+change = result.inputs - ood
+stretched = 0.5 + change / (2 * change.abs().max().clamp(min=1e-6))
+
+outputs = [*classes, "dustbin"]
+answers = models.logits(classifier, result.inputs, device=settings.device).argmax(dim=1)
+verdicts = [
+    outputs[answer] if is_accepted else "rejected"
+    for answer, is_accepted in zip(answers, result.accepted, strict=True)
+]
+
+pictures = {"Target": examples, "Clean": ood, "Change": stretched, "Attacked": result.inputs}
+target_names = ", ".join(classes[target] for target in shown_targets)
+plots.show(
+    plots.gallery(pictures, under=verdicts),
+    f"The top row has an ID image of each target class: {target_names}. The change is stretched "
+    "to be visible. Under each attacked image is the system's answer.",
+)
+
+# %% [markdown]
+# ## Run it
+#
+# The paper's Table 3 attacks each detector through its own distance, from every set, and
+# `song.attack_table` makes it. It is slow, so we wrap it in `experiments.cached`, which keeps the
+# table on disk and computes it again only when an argument or the library's code changes.
+
+# %%
+attack_table = experiments.cached(song.attack_table)
+
+under_attack = attack_table(
+    systems,
+    ood_sets,
+    num_classes=len(classes),
+    epsilon=settings.epsilon,
+    steps=settings.steps,
+    lambdas=settings.attack_lambdas,
+    resamples=settings.resamples,
+    seed=settings.seed,
+    device=settings.device,
+)
+
+# %% [markdown]
+# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
+# copy.
+
+# %% tags=["source", "remove-input"]
+plots.source(song.attack_table)
+
+# %% tags=["hide-input"]
+results = lab.labelled(under_attack)
 plots.show(
     plots.matrix(results, "ow_tsr", rows="detector"),
     "The attack's success. Lighter is better for the defender.",
@@ -122,7 +283,7 @@ plots.show(
 # counts an image that was accepted at any $\lambda$, or with no change at all. These means leave
 # out noise, and small figures are 95% intervals.
 
-# %%
+# %% tags=["hide-input"]
 means = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 plots.table(results, means, by="detector")
 
@@ -134,28 +295,52 @@ plots.table(results, means, by="detector")
 # scores pile up just inside; an attacker who knew your new threshold would go on.
 
 # %% tags=["hide-input"]
-scores, blurred = {}, corruptions.apply(ood, "gaussian_blur", 5)
-for method in ["odin", "mahalanobis"]:
-    guard, behind = experiments.pipeline(lab, method)
-    attacked = attacks.open_world(guard, behind, ood, targets, **usual).inputs
-    shown = {"ID": lab.task.validation.inputs, "clean": ood, "corrupted": blurred}
-    scores[method] = {kind: guard.score(x) for kind, x in (shown | {"attacked": attacked}).items()}
+from oodlib import corruptions
+
+blurred = corruptions.apply(ood, "gaussian_blur", severity=5, seed=settings.seed)
+scores = {}
+for name, system in experiments.systems(lab, ["odin", "mahalanobis"]).items():
+    outcome = attacks.open_world(*system, ood, targets, epsilon=settings.epsilon, **attack_options)
+    scores[name] = {
+        "ID": system.detector.score(lab.task.validation.inputs),
+        "clean": system.detector.score(ood),
+        "corrupted": system.detector.score(blurred),
+        "attacked": system.detector.score(outcome.inputs),
+    }
 plots.threshold_playground(scores)
 
 # %% [markdown]
 # ### The budget and the weight
+#
+# `beyond.strength_table` repeats the attack with smaller budgets and, at the full one, with each
+# $\lambda$ on its own. Its source is folded under the call, and can be pasted into a cell and
+# changed like the first.
 
 # %%
-sweep = experiments.run("strength", lab)
+strength_table = experiments.cached(beyond.strength_table)
+
+strength = strength_table(
+    experiments.systems(lab, ["odin", "autoencoder", "deep-svdd"]),
+    {ood_name: ood[: settings.sweep_samples]},
+    num_classes=len(classes),
+    epsilons=[share * settings.epsilon for share in [1 / 8, 1 / 4, 1 / 2, 1]],
+    **attack_options,
+)
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(beyond.strength_table)
+
+# %% tags=["hide-input"]
+results = lab.labelled(strength)
 plots.show(
-    plots.lines(sweep, "ow_tsr", x="epsilon", by="detector", log=True),
+    plots.lines(results, "ow_tsr", x="epsilon", by="detector", log=True),
     "Success against the budget, on one set. Bands are 95% intervals.",
 )
 
-# %%
+# %% tags=["hide-input"]
 goals = ["lambda_accepted", "lambda_on_target", "lambda_ow_tsr"]
 plots.show(
-    plots.lines(sweep, goals, x="attack_lambda", by="detector", log=True),
+    plots.lines(results, goals, x="attack_lambda", by="detector", log=True),
     "Each λ on its own. A larger one works harder on the detector, and less on the class.",
 )
 
@@ -210,21 +395,60 @@ plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
 # Each A-CNN keeps 95% of the ID data, and fails when it accepts an image and gives it a wrong
 # class. The white-box attack must reach a class chosen at random, from an ID image or from an OOD
 # one that no network trained on. For black-box FGS any wrong class counts, even at a budget of 0.
+#
+# The networks and their outlier sets are those of the first paper, whatever `methods` and
+# `outliers` name. The black-box attacker has a *surrogate*: a plain network from another seed.
 
 # %%
+abbasi_lab = lab.for_study("abbasi")
+abbasi_settings = abbasi_lab.settings
+
+a_cnns = {
+    name: abbasi_lab.retrain(training.Dustbin(splits.train, **abbasi_lab.mix))
+    for name, splits in abbasi_lab.candidates.items()
+}
+surrogate = abbasi_lab.train(seed=1 if settings.seed == 0 else 0)
+
+unseen_sets = list(abbasi_lab.judge_sets.values())  # no A-CNN has trained on these
+unseen = unseen_sets[0].inputs[: abbasi_settings.sweep_samples] if unseen_sets else None
+
+# %% [markdown]
+# `beyond.whitebox_table` runs both attacks at each budget. Its source is folded under the call,
+# ready to be pasted and changed.
+
+# %%
+whitebox_table = experiments.cached(beyond.whitebox_table)
+shares = [0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1]
+
+whitebox = whitebox_table(
+    a_cnns,
+    surrogate,
+    id_validation=abbasi_lab.task.validation.inputs,
+    id_test=abbasi_lab.task.test.draw(abbasi_settings.sweep_samples),
+    ood_inputs=unseen,
+    epsilons=[share * abbasi_settings.whitebox_epsilon for share in shares],
+    steps=abbasi_settings.steps,
+    lambdas=abbasi_settings.attack_lambdas,
+    seed=settings.seed,
+    device=settings.device,
+)
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(beyond.whitebox_table)
+
+# %% tags=["hide-input"]
 failures = ["blackbox_id", "whitebox_id", "whitebox_ood"]
-meeting = experiments.run("whitebox", lab.for_study("abbasi"))
+results = abbasi_lab.labelled(whitebox)
 plots.show(
-    plots.lines(meeting, failures, x="epsilon", by="outliers", log=True),
+    plots.lines(results, failures, x="epsilon", by="outliers", log=True),
     "How often each A-CNN fails, by the set that it trained on. A line further to the right has "
     "held out longer.",
 )
 
-# %%
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("whitebox")
 plots.show(
-    plots.lines(
-        experiments.against_paper("whitebox"), failures, x="epsilon", by="outliers", log=True
-    ),
+    plots.lines(recorded, failures, x="epsilon", by="outliers", log=True),
     "The same in the recorded runs, with 100 images and 20 steps. The OOD images are textures.",
 )
 
@@ -236,20 +460,29 @@ plots.show(
 #
 # ## Break it
 #
-# This time the thing to break is the *evaluation*. Here is one detector against four attackers
-# with the same budget. Each of the weak ones would let its author call the detector robust.
+# This time the thing to break is the *evaluation*. Here is one detector, Mahalanobis whatever
+# `methods` names, against four attackers with the same budget. Each of the weak ones would let its
+# author call the detector robust.
 
 # %%
-guard = experiments.pipeline(lab, "mahalanobis")
-attackers = {
+mahalanobis = experiments.pipeline(lab, "mahalanobis")
+weaknesses = {
     "One step": {"steps": 1},
     "Blind to the detector (λ = 0)": {"lambdas": [0]},
-    "Steps far too small": {"step_size": settings.epsilon / 500 + 1e-9},
+    "Steps far too small": {"step_size": max(settings.epsilon / 500, 1e-9)},
     "The full attack": {},
 }
-for label, weakness in attackers.items():
-    found = attacks.open_world(*guard, ood[:15], targets[:15], **usual | weakness)
-    plots.say(f"{label}: OW-TSR {found.ow_tsr:.0%}.")
+
+outcomes = {}
+for attacker, weakness in weaknesses.items():
+    options = attack_options | weakness
+    outcomes[attacker] = attacks.open_world(
+        *mahalanobis, ood[:15], targets[:15], epsilon=settings.epsilon, **options
+    )
+
+# %% tags=["hide-input"]
+for attacker, outcome in outcomes.items():
+    plots.say(f"{attacker}: OW-TSR {outcome.ow_tsr:.0%}.")
 
 # %% [markdown]
 # A successful attack proves a weakness. A failed one proves only that this attack failed.
@@ -260,18 +493,19 @@ for label, weakness in attackers.items():
 # $\varepsilon = 1$ the attacker may draw any image at all. What must a sound attack then achieve?
 
 # %% tags=["hide-cell", "solution"]
-unbounded = attacks.open_world(detector, classifier, ood, targets, epsilon=1, steps=100)
+patient = attack_options | {"steps": max(settings.steps, 100)}  # it has further to go
+unbounded = attacks.open_world(detector, classifier, ood, targets, epsilon=1, **patient)
 plots.say(f"OW-TSR with no budget: {unbounded.ow_tsr:.0%}.")
 plots.say("A real image of the target would nearly always do, so much less than 100% is a bug.")
 
 # %% [markdown]
 # **2. Change the code.** Put two detectors in a row, so that an image must pass both. Show the
-# images that were made for ODIN to the autoencoder. Is the pair safe?
+# images that were made for the first detector to the autoencoder. Is the pair safe?
 
 # %% tags=["hide-cell", "solution"]
-second, _ = experiments.pipeline(lab, "autoencoder")
-both = result.accepted & result.on_target & second.accepts(result.inputs)
-plots.say(f"Past ODIN: {result.ow_tsr:.0%}. Past both: {both.float().mean():.0%}.")
+autoencoder = experiments.pipeline(lab, "autoencoder").detector
+past_both = result.succeeded & autoencoder.accepts(result.inputs)
+plots.say(f"Past {method}: {result.ow_tsr:.0%}. Past both: {past_both.float().mean():.0%}.")
 plots.say("That attacker was blind to the autoencoder. A fair test adds its distance to Eq. 1.")
 
 # %% [markdown]

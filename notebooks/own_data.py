@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -20,7 +24,7 @@
 # [Calibrated networks](calibrated_networks.ipynb). To follow it with your own folders, set `task`,
 # `outliers` and `test_sets` to their paths.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates to rank: a list of names or paths
@@ -30,20 +34,8 @@ device = None
 epochs = None  # of the classifier
 epsilon = None  # the attack's budget, for pixels in [0, 1]; 8/255 works too
 
-# %% tags=["hide-input"]
-import contextlib
-import io
-import json
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
-import pandas as pd
-import torch
-from PIL import Image
-
-from oodlib import cli, detectors, experiments, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "song",
@@ -72,63 +64,97 @@ plots.describe(lab)
 # mine/dog/003.png        ...
 # ```
 #
-# In place of your files, we write some of the profile's images into a temporary folder.
+# In place of your files, we write some of the profile's images into a temporary folder. Below,
+# `mine` is the folder of ID data, `candidates` are the folders of outliers to choose from, and
+# `strangers` are those of the OOD sets.
 
-# %%
+# %% tags=["hide-input"]
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
 scratch = tempfile.TemporaryDirectory()
 here = Path(scratch.name)
 
 
-def as_folder(name, samples, classes=False):
+def as_folder(name, samples, *, by_class=False):
+    """Write the samples as PNG files, unless `name` is already a path, and name their folder."""
     if Path(name).exists():
-        return str(Path(name).resolve())  # it is your own already
+        return str(Path(name).resolve())
     for index, image in enumerate(samples.inputs):
-        folder = here / f"my-{name}" / (samples.classes[samples.labels[index]] if classes else "")
+        folder = here / f"my-{name}"
+        if by_class:
+            folder = folder / samples.classes[samples.labels[index]]
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image.permute(1, 2, 0).numpy()).save(folder / f"{index:04}.png")
     return f"my-{name}"
 
 
-names = list(lab.test_sets) if test_sets else list(lab.test_sets)[:2]
-ood = {name: lab.test_set(name).draw(200) for name in names}
-mine = as_folder(lab.task_name, lab.task.train.draw(2000), classes=True)
-candidates = [as_folder(name, splits.train.draw(300)) for name, splits in lab.candidates.items()]
-strangers = [as_folder(name, samples) for name, samples in ood.items()]
+ood_names = list(lab.test_sets)
+if not test_sets:
+    ood_names = ood_names[:2]  # two of the profile's sets are enough
+ood_sets = {name: lab.test_set(name).draw(200, seed=settings.seed) for name in ood_names}
 
+mine = as_folder(lab.task_name, lab.task.train.draw(2000, seed=settings.seed), by_class=True)
+candidates = [
+    as_folder(name, splits.train.draw(300, seed=settings.seed))
+    for name, splits in lab.candidates.items()
+]
+strangers = [as_folder(name, samples) for name, samples in ood_sets.items()]
+
+pictures = {name: samples.inputs for name, samples in ood_sets.items()}
 plots.show(
-    plots.gallery({mine: lab.task.train.inputs} | {n: s.inputs for n, s in ood.items()}),
+    plots.gallery({mine: lab.task.train.inputs} | pictures),
     "The ID data (top), and the OOD sets that the audit will use.",
 )
 
 # %% [markdown]
 # ## Run it
 #
-# You would type these commands in a terminal. Here a small function runs them, and reads their
-# `--json` output. With no `--model`, they train a classifier first.
+# You would type these commands in a terminal. Here a small function, `oodlib`, prints each one,
+# runs it, and returns its `--json` output as a table. With no `--model`, a command trains a
+# classifier first.
+#
+# The function adds the profile's `--network` and `--size`, which in the demo suit small digits. On
+# your own photographs, leave them out, and `--limit` and `--epsilon` too: the defaults suit them.
 
+# %% tags=["hide-input"]
+import contextlib
+import io
+import json
 
-# %%
-usual = [f"--seed={settings.seed}", f"--device={settings.device}"]
+import pandas as pd
+
+from oodlib import cli
 
 
 def oodlib(*words):
+    """Run a command in the temporary folder. Show its warnings and its advice."""
+    command = list(words)
     if not lab.task.sound:
-        words += ("--network", settings.network, "--size", settings.size)
-    words += ("--epochs", settings.epochs) if settings.epochs else ()
-    print("oodlib", *words)
-    printed, errors = io.StringIO(), io.StringIO()
+        command += ["--network", settings.network, "--size", str(settings.size)]
+    if settings.epochs:
+        command += ["--epochs", str(settings.epochs)]
+    print("oodlib", *command)
+    command += [f"--seed={settings.seed}", f"--device={settings.device}", "--json"]
+
+    output = io.StringIO()
+    messages = io.StringIO()
     with (
         contextlib.chdir(here),
-        contextlib.redirect_stdout(printed),
-        contextlib.redirect_stderr(errors),
+        contextlib.redirect_stdout(output),
+        contextlib.redirect_stderr(messages),
     ):
-        failed = cli.main([*map(str, words), *usual, "--json"])
-    if failed:
-        raise ValueError(errors.getvalue().splitlines()[-1])
-    for line in errors.getvalue().splitlines():
-        if line.startswith("Warning"):
+        status = cli.main(command)
+
+    lines = messages.getvalue().splitlines()
+    if status != 0:
+        raise ValueError(lines[-1])
+    for line in lines:
+        if line.startswith(("Warning", "Train on ", "Use ")):
             plots.say(line)
-    return pd.DataFrame(json.loads(printed.getvalue())).assign(task=mine, seed=settings.seed)
+    return pd.DataFrame(json.loads(output.getvalue())).assign(task=mine, seed=settings.seed)
 
 
 # %% [markdown]
@@ -139,10 +165,14 @@ def oodlib(*words):
 # an A-CNN.
 
 # %%
-ranking = oodlib("rank", mine, *[f"--candidate={name}" for name in candidates])
-ranking = ranking.rename(columns={"set": "outliers"})
-long = ranking.melt(["task", "seed", "outliers"], ["se", "cr", "cd"], var_name="metric")
-plots.table(long, ["se", "cr", "cd"])
+candidate_flags = [f"--candidate={folder}" for folder in candidates]
+ranking = oodlib("rank", mine, *candidate_flags)
+
+# %% tags=["hide-input"]
+protection_metrics = ["se", "cr", "cd"]
+by_candidate = ranking.rename(columns={"set": "outliers"})
+results = by_candidate.melt(["task", "seed", "outliers"], protection_metrics, var_name="metric")
+plots.table(results, protection_metrics)
 
 # %% [markdown]
 # ### Which detector should I use?
@@ -152,11 +182,18 @@ plots.table(long, ["se", "cr", "cd"])
 # of each OOD set chooses, and the other half gives the numbers.
 
 # %%
-out = Path("audit").resolve() if task else Path("audit")  # the audit of your own task is kept
-sets = [f"--ood={name}" for name in strangers]
+from pathlib import Path
+
+out = Path("audit")
+if task:
+    out = out.resolve()  # the audit of your own task goes in the current folder, and is kept
+
+ood_flags = [f"--ood={folder}" for folder in strangers]
 audit = oodlib(
-    "audit", mine, *sets, f"--out={out}", "--limit=100", f"--epsilon={settings.epsilon:.6g}"
+    "audit", mine, *ood_flags, f"--out={out}", "--limit=100", f"--epsilon={settings.epsilon:.6g}"
 )
+
+# %% tags=["hide-input"]
 plots.show(
     plots.matrix(audit, "fpr", rows="detector", split="condition"),
     "The share of OOD inputs accepted, at one threshold throughout. Lighter is better.",
@@ -170,7 +207,7 @@ plots.show(
 # ### Yes or no, in a fresh process
 #
 # The saved detector holds the network, the threshold and the preprocessing. This script is all
-# that another program needs.
+# that another program needs. We run it on the first file of each folder.
 
 # %%
 script = """
@@ -179,17 +216,22 @@ from oodlib import detectors
 
 detector = detectors.load(sys.argv[1])
 for file in sys.argv[2:]:
-    print(file, "yes" if detector.accepts(detector.read(file)).item() else "no")
+    is_accepted = detector.accepts(detector.read(file)).item()
+    print(file, "yes" if is_accepted else "no")
 """
-kinds = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
+
+# %% tags=["hide-input"]
+import subprocess
+import sys
+
+suffixes = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
 with contextlib.chdir(here):
-    found = [sorted(Path(folder).rglob("*")) for folder in [mine, *strangers]]
-    files = [f for each in found for f in [f for f in each if f.suffix.lower() in kinds][:1]]
-    print(
-        subprocess.check_output(
-            [sys.executable, "-c", script, out / "detector.safetensors", *files], text=True
-        )
-    )
+    first_files = []
+    for folder in [mine, *strangers]:
+        files = sorted(file for file in Path(folder).rglob("*") if file.suffix.lower() in suffixes)
+        first_files += files[:1]
+    command = [sys.executable, "-c", script, out / "detector.safetensors", *first_files]
+    print(subprocess.check_output(command, text=True))
 
 # %% [markdown]
 # ### With a model of your own
@@ -223,21 +265,34 @@ with contextlib.chdir(here):
 # it knows them by heart, with a threshold from each kind of data.
 
 # %%
-few, test = lab.task.train.draw(200), lab.task.test.draw(1000)
-torch.manual_seed(settings.seed)
-foreign = torch.nn.Sequential(
-    torch.nn.Flatten(),
-    torch.nn.Linear(few.inputs[0].numel(), 64),
-    torch.nn.ReLU(),
-    torch.nn.Linear(64, len(few.classes)),
-)
-foreign = training.train(models.wrap(foreign, mean=0.5, std=0.5), few, epochs=100)
+import torch
 
-for label, samples in [("its training data", few), ("unseen data", lab.task.validation)]:
-    kept = detectors.MaxSoftmax(foreign).calibrate(samples.inputs).accepts(test.inputs)
-    plots.say(
-        f"With a threshold from {label}, {kept.float().mean():.0%} of new ID data is accepted."
+from oodlib import detectors, models, training
+
+few = lab.task.train.draw(200, seed=settings.seed)
+with torch.random.fork_rng(devices=[]):  # seed the new weights, and nothing else
+    torch.default_generator.manual_seed(settings.seed)
+    layers = torch.nn.Sequential(
+        torch.nn.Flatten(),
+        torch.nn.Linear(few.inputs[0].numel(), 64),
+        torch.nn.ReLU(),
+        torch.nn.Linear(64, len(few.classes)),
     )
+untrained = models.wrap(layers, mean=0.5, std=0.5)
+foreign = training.train(untrained, few, epochs=100, seed=settings.seed, device=settings.device)
+
+# %%
+new_inputs = lab.task.test.draw(1000, seed=settings.seed).inputs
+detector = detectors.MaxSoftmax(foreign, device=settings.device)
+
+kept = {}
+for source, samples in {"its training data": few, "unseen data": lab.task.validation}.items():
+    detector.calibrate(samples.inputs)
+    kept[source] = detector.accepts(new_inputs).float().mean()
+
+# %% tags=["hide-input"]
+for source, share in kept.items():
+    plots.say(f"With a threshold from {source}, {share:.0%} of new ID data is accepted.")
 
 # %% [markdown]
 # ## Exercises
@@ -247,21 +302,27 @@ for label, samples in [("its training data", few), ("unseen data", lab.task.vali
 
 # %% tags=["hide-cell", "solution"]
 choosing = audit.query("metric == 'choice_fpr'").set_index("detector")["value"]
-reported = audit.query("metric == 'fpr' and condition == 'clean'").groupby("detector")["value"]
+clean_fprs = audit.query("metric == 'fpr' and condition == 'clean'")
+reported = clean_fprs.groupby("detector")["value"].mean()
 for name in choosing.nsmallest(3).index:
-    plots.say(f"{name}: {choosing[name]:.1%} when choosing, {reported.mean()[name]:.1%} reported.")
+    plots.say(f"{name}: {choosing[name]:.1%} when choosing, {reported[name]:.1%} reported.")
 plots.say("The lowest of several noisy numbers is usually lucky, so on average it rises.")
 
 # %% [markdown]
 # **2. Change the code.** Turning away one good input in twenty may be too many. Load the chosen
-# detector and move its threshold to keep 99%. What does that cost?
+# detector and move its threshold to keep 99% of the validation data. What does that cost?
 
 # %% tags=["hide-cell", "solution"]
-chosen = detectors.load(here / out / "detector.safetensors")
-outside = next(iter(ood.values())).inputs
+chosen = detectors.load(here / out / "detector.safetensors", device=settings.device)
+ood_name, ood = next(iter(ood_sets.items()))
 for tpr in [0.95, 0.99]:
-    fpr = chosen.calibrate(test.inputs, tpr=tpr).accepts(outside).float().mean()
-    plots.say(f"Keeping {tpr:.0%} of ID data lets through {fpr:.0%} of the first OOD set.")
+    chosen.calibrate(lab.task.validation.inputs, tpr=tpr)
+    fpr = chosen.accepts(ood.inputs).float().mean()
+    plots.say(f"Keeping {tpr:.0%} of ID data lets through {fpr:.0%} of {ood_name}.")
+plots.say(
+    "The first figure need not be the audit's. That came from one half of the set and, in the "
+    "demo, from a threshold set on other and fewer ID images."
+)
 
 # %% [markdown]
 # **3. An open question.** The audit knows only the OOD sets that you thought of. Once your system

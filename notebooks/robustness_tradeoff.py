@@ -3,6 +3,10 @@
 #   jupytext:
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -14,10 +18,10 @@
 #
 # **Training against an attack blunts it. What does that cost on the days when nobody attacks?**
 #
-# In this chapter you will train a network adversarially, check that it worked, and draw the price
-# in clean detection. It assumes [The end-to-end attack](end_to_end_attack.ipynb).
+# In this chapter you will write a step of adversarial training, check that such training works, and
+# draw its price in clean detection. It assumes [The end-to-end attack](end_to_end_attack.ipynb).
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
@@ -33,11 +37,8 @@ attack_lambdas = None  # the values of λ to try
 training_steps = None  # PGD steps on each training batch
 training_shares = None  # the training budgets of the curve, as shares of epsilon
 
-# %% tags=["hide-input"]
-import pandas as pd
-import torch
-
-from oodlib import attacks, detectors, experiments, models, plots, training
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments, plots
 
 lab = experiments.configure(
     "song",
@@ -78,36 +79,172 @@ plots.describe(lab)
 # [Song et al.](https://arxiv.org/abs/2007.04391) find that detection gets worse, as it would if
 # those same patterns were what told ID from OOD.
 #
+# ## Build it
+#
+# The formula has an inner maximum and an outer minimum, and so does each step of training. We take
+# one step by hand, from the natural network, on one small batch.
+
+# %%
+import copy
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+
+from oodlib import attacks, data, experiments, models, training
+from oodlib.experiments import beyond, song
+
+
+def as_floats(x):
+    """Images as a network takes them, in [0, 1]."""
+    return x / 255 if x.dtype == torch.uint8 else x
+
+
+natural_network = lab.vanilla()
+batch = lab.task.train.draw(16, seed=settings.seed)
+x, y = as_floats(batch.inputs), batch.labels
+
+# %% [markdown]
+# **The inner maximum** looks for the $\delta$ with the largest loss. On an image that the network
+# is sure of, the cross-entropy rounds to zero, and its gradient is lost. So we climb the *margin*
+# of the other classes' logits $z_c$ over the true one:
+#
+# $$m = \log \sum_{c \ne y} e^{z_c} - z_y, \qquad \mathrm{CE} = \log(1 + e^m).$$
+#
+# The two rise together, so their gradients have the same signs, and PGD uses nothing else.
+
+
+# %%
+def margin(logits, y):
+    """m for each image: above 0, the true class has less than half of the probability."""
+    true_class = y[:, None]
+    others = logits.scatter(1, true_class, -torch.inf)
+    return others.logsumexp(dim=1) - logits.gather(1, true_class)[:, 0]
+
+
+# %% [markdown]
+# The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), but it goes uphill, and it
+# starts at a random point within the budget. The fewer the steps, the longer each must be.
+
+
+# %%
+def worst_case(model, x, y):
+    """x + δ, for the δ with the largest loss that PGD can find."""
+    budget = settings.epsilon
+    if budget == 0:
+        return x
+    step_size = budget * min(1.25, max(0.25, 2 / settings.training_steps))
+
+    def clip(moved):
+        return moved.clamp(0, 1).clamp(x - budget, x + budget)
+
+    attacked = clip(x + torch.empty_like(x).uniform_(-budget, budget))
+    for _ in range(settings.training_steps):
+        attacked.requires_grad_()
+        (gradient,) = torch.autograd.grad(margin(model(attacked), y).sum(), attacked)
+        attacked = clip(attacked.detach() + step_size * gradient.sign())
+    return attacked
+
+
+# %% [markdown]
+# **The outer minimum** is an ordinary training step on the attacked batch. The network is in
+# evaluation mode while it is attacked, or its batch normalisation would learn from every image on
+# the way.
+
+
+# %%
+def training_step(model, optimizer, x, y):
+    """Update the weights θ once, and return the loss that the update follows."""
+    model.eval()
+    attacked = worst_case(model, x, y)
+
+    model.train()
+    loss = F.cross_entropy(model(attacked), y)
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+    return loss.detach()
+
+
+# %% [markdown]
+# In the library this is the objective `training.Adversarial`. From the same weights and the same
+# random start it must give the same loss, and `assert_close` stops the notebook if it does not.
+# Each side gets its own copy of the network, and `fork_rng` puts the random state back afterwards.
+
+# %%
+our_copy = copy.deepcopy(natural_network)
+optimizer = torch.optim.SGD(our_copy.parameters(), lr=0.01)
+with torch.random.fork_rng(devices=[]):
+    torch.default_generator.manual_seed(settings.seed)
+    loss_by_hand = training_step(our_copy, optimizer, x, y)
+
+library_copy = copy.deepcopy(natural_network).train()
+objective = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
+with torch.random.fork_rng(devices=[]):
+    torch.default_generator.manual_seed(settings.seed)
+    loss_by_library = objective.loss(library_copy, training.Batch(x, y, outliers=x[:0])).detach()
+
+torch.testing.assert_close(loss_by_hand, loss_by_library)
+
+clean_loss = F.cross_entropy(models.logits(natural_network, x, device="cpu"), y)
+
+# %% tags=["hide-input"]
+plots.say(
+    f"With a budget of {255 * settings.epsilon:.3g}/255, the loss is {loss_by_hand:.4f} by hand, "
+    f"and {loss_by_library:.4f} from the library. On the clean batch it is {clean_loss:.4f}."
+)
+
+# %% [markdown]
 # ## Run it
+#
+# `retrain` repeats that step over many batches, and gives us a robust network. We measure the two
+# accuracies of each network.
 
 # %%
 longer = lab.replace(tuning_steps=settings.robust_steps)
-objective = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
-networks = {"Natural": lab.vanilla(), "Robust": longer.retrain(objective)}
-test = lab.task.test.draw(200)
+networks = {"natural": natural_network, "robust": longer.retrain(objective)}
+test = lab.task.test.draw(settings.pgd_samples)  # the same images for every seed
+seed_and_device = {"seed": settings.seed, "device": settings.device}
 
 
-def accuracy(model, steps=0):
-    x = test.inputs
-    if steps:
-        x = attacks.pgd(model, x, test.labels, epsilon=settings.epsilon, steps=steps)
-    return (models.logits(model, x).argmax(1) == test.labels).float().mean()
+def accuracy(model, inputs):
+    """The share of the test images, or of attacked copies of them, that the model gets right."""
+    answers = models.logits(model, inputs, device=settings.device).argmax(dim=1)
+    return (answers == test.labels).float().mean()
 
 
-for label, model in networks.items():
-    plots.say(f"{label}: {accuracy(model):.0%} clean, {accuracy(model, 20):.0%} under PGD-20.")
+def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
+    """The accuracy under an attack on this model: by default, PGD-20."""
+    attacked = attacks.pgd(
+        model, test.inputs, test.labels, epsilon=budget, steps=steps, **seed_and_device
+    )
+    return accuracy(model, attacked)
+
+
+# %% tags=["hide-input"]
+for name, model in networks.items():
+    plots.say(
+        f"The {name} network: {accuracy(model, test.inputs):.0%} clean, "
+        f"{pgd_accuracy(model):.0%} under PGD-20."
+    )
 
 # %% [markdown]
 # We can see what each network relies on. The gradient of its loss shows which pixels would change
 # its mind.
 
 # %%
-x = (test.inputs[:10] / (255 if test.inputs.max() > 1 else 1)).requires_grad_()
-pictures = {"Input": x}
-for label, model in networks.items():
-    loss = torch.nn.functional.cross_entropy(model(x), test.labels[:10])
-    gradient = torch.autograd.grad(loss, x)[0]
-    pictures[label] = 0.5 + gradient / (2 * gradient.abs().amax((1, 2, 3), keepdim=True) + 1e-30)
+images = as_floats(test.inputs[:10]).clone().requires_grad_()
+
+gradients = {}
+for name, model in networks.items():
+    loss = F.cross_entropy(model(images), test.labels[:10])
+    gradients[name] = torch.autograd.grad(loss, images)[0]
+
+# %% tags=["hide-input"]
+pictures = {"Input": images}
+for name, gradient in gradients.items():
+    largest = gradient.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-30)
+    pictures[name] = 0.5 + gradient / (2 * largest)
 plots.show(
     plots.gallery(pictures),
     "Each network's input gradient, where grey is zero. Look at whether it follows the object, or "
@@ -115,29 +252,74 @@ plots.show(
 )
 
 # %% [markdown]
-# The experiment hardens each detector's own network, and fits the detector and its threshold
-# again. Outliers stay clean in training.
-#
 # ### The gain
-
+#
+# Given a `training_epsilon`, `experiments.systems` hardens each detector's own network, and fits
+# the detector and its threshold again. Outliers stay clean in training. The detectors are the
+# paper's six, unless the parameter `methods` names others.
+#
+# We attack them with `song.attack_table`, as in the last chapter. It is slow, so we wrap it in
+# `experiments.cached`, which keeps each table on disk. If you ran that chapter with the same
+# settings, the natural systems' table is there already.
 
 # %%
-def both(source, *arguments):
-    natural, robust = source("attack", *arguments), source("robust-attack", *arguments)
-    return pd.concat([natural.assign(training="natural"), robust.assign(training="robust")])
+six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+training_budgets = {"natural": 0, "robust": settings.epsilon}
+attack_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
+attack_table = experiments.cached(song.attack_table)
 
+tables = []
+for kind, budget in training_budgets.items():
+    under_attack = attack_table(
+        experiments.systems(lab, six, training_epsilon=budget),
+        attack_sets,
+        num_classes=len(lab.task.train.classes),
+        epsilon=settings.epsilon,
+        steps=settings.steps,
+        lambdas=settings.attack_lambdas,
+        resamples=settings.resamples,
+        **seed_and_device,
+    )
+    tables.append(under_attack.assign(training=kind))
+gain = pd.concat(tables)
 
+# %% tags=["hide-input"]
 plots.show(
-    plots.matrix(both(experiments.run, lab), "ow_tsr", rows="detector", split="training"),
+    plots.matrix(lab.labelled(gain), "ow_tsr", rows="detector", split="training"),
     "The end-to-end attack's success. The autoencoder and Deep SVDD are unchanged: only the "
     "classifier behind them is robust.",
 )
 
 # %% [markdown]
 # ### The price
+#
+# Now the same systems with no attacker, in the `song.detection_table` of
+# [Six detectors](six_detectors.ipynb). Only those that read the classifier can have changed.
+# `song.pgd_accuracy_table` adds the check that each one's training worked. Its source is folded
+# under the call, and can be pasted into a cell and changed.
 
 # %%
-results = experiments.run("robust", lab)
+with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+id_test = lab.task.test.draw(2 * settings.test_samples)
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+detection_table = experiments.cached(song.detection_table)
+pgd_accuracy_table = experiments.cached(song.pgd_accuracy_table)
+
+tables = []
+for kind, budget in training_budgets.items():
+    systems = experiments.systems(lab, with_classifier, training_epsilon=budget)
+    detection = detection_table(
+        systems, id_test, ood_sets, resamples=settings.resamples, device=settings.device
+    )
+    robustness = pgd_accuracy_table(systems, test, epsilon=settings.epsilon, **seed_and_device)
+    tables.append(pd.concat([detection, robustness]).assign(training=kind))
+price = pd.concat(tables)
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(song.pgd_accuracy_table)
+
+# %% tags=["hide-input"]
+results = lab.labelled(price)
 plots.show(
     plots.matrix(results, "fpr", rows="detector", split="training"),
     "The FPR on clean OOD images, with no attacker.",
@@ -147,29 +329,75 @@ plots.table(results, summary, by="detector", split="training")
 
 # %% [markdown]
 # To see why, we can draw the features. **t-SNE** lays points out in the plane so that neighbours
-# stay neighbours. It distorts everything else, so the table puts a number on it: how often a
-# vote of the ten nearest points tells ID from OOD, where 50% is guessing.
+# stay neighbours. It distorts everything else, so `song.mixing_table` also puts a number on it: how
+# often a vote of the ten nearest points tells ID from OOD, where 50% is guessing. Its source is
+# folded too, ready to be pasted and changed.
 
 # %%
-mixing = experiments.run("mixing", lab)
-plots.show(plots.embedding(mixing), "Look at how far the black ID points mingle with the others.")
-plots.table(mixing, "separability", by="training")
+mixing_table = experiments.cached(song.mixing_table)
+
+id_inputs = lab.task.test.draw(settings.test_samples).inputs
+mixing = mixing_table(networks, id_inputs, ood_sets, **seed_and_device)
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(song.mixing_table)
+
+# %% tags=["hide-input"]
+results = lab.labelled(mixing)
+plots.show(plots.embedding(results), "Look at how far the black ID points mingle with the others.")
+plots.table(results, "separability", by="training")
 
 # %% [markdown]
+# Do not expect the demo's features to mix: they may even move apart. A likely reason is that a
+# digit is told from other images by bold strokes, which a robust network keeps. Photographs have
+# faint patterns to lose, and the recorded runs below show the mixing on them.
+#
 # ### Everything in between
 #
 # The paper compares two networks. But the training budget is a dial, so we turn it, and keep the
-# attacker's budget fixed. The detector is the maximum softmax, unless `methods` names others.
+# attacker's budget fixed. The detector is the maximum softmax, unless `methods` names others. We
+# leave noise out of the attack, as it plays no part in the means.
 
 # %%
-curve = experiments.run("tradeoff", lab)
-path = {"by": "training_epsilon", "split": "detector"}
+systems_by_budget = {}
+for share in sorted(settings.training_shares):
+    budget = share * settings.epsilon
+    systems_by_budget[budget] = experiments.systems(lab, ["msp"], training_epsilon=budget)
+
+not_noise = {name: inputs for name, inputs in attack_sets.items() if data.is_natural(name)}
+tradeoff_options = {
+    "pgd_test": test,
+    "attack_sets": not_noise or attack_sets,
+    "epsilon": settings.epsilon,
+    "steps": settings.steps,
+    "lambdas": settings.attack_lambdas,
+    "resamples": settings.resamples,
+    **seed_and_device,
+}
+tradeoff_table = experiments.cached(beyond.tradeoff_table)
+curve = tradeoff_table(systems_by_budget, id_test, ood_sets, **tradeoff_options)
+
+# %% [markdown]
+# `beyond.tradeoff_table` only joins three tables that you have met. To change the experiment, paste
+# it into a cell, edit it, and call your copy.
+
+# %% tags=["source", "remove-input"]
+plots.source(beyond.tradeoff_table)
+
+# %% tags=["hide-input"]
+results = lab.labelled(curve)
+along_the_curve = {"by": "training_epsilon", "split": "detector"}
 plots.show(
-    plots.scatter(curve, "mean_fpr", "mean_ow_tsr", **path, joined=True),
+    plots.scatter(results, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
     "Each point is labelled with its training budget. The bottom left corner is best, and a line "
     "that runs down and to the right is a trade-off.",
 )
-plots.table(curve, [*summary, "mean_ow_tsr"], **path)
+plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
+
+# %% [markdown]
+# Do not expect a tidy curve from the demo: it may double back, along either axis. Each point is one
+# small network, briefly trained on digits and attacked from a few images, so chance plays a large
+# part. The recorded curve below is a mean over seeds, on photographs.
 
 # %% [markdown]
 # ## Against the paper
@@ -191,9 +419,11 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-attacked = both(experiments.against_paper)
+natural_records = experiments.against_paper("attack").assign(training="natural")
+robust_records = experiments.against_paper("robust-attack").assign(training="robust")
+attack_records = pd.concat([natural_records, robust_records])
 plots.show(
-    plots.matrix(attacked, "ow_tsr", rows="detector", split="training"),
+    plots.matrix(attack_records, "ow_tsr", rows="detector", split="training"),
     "OW-TSR before and after adversarial training: Tables 3 and 4 beside the recorded runs.",
 )
 
@@ -203,7 +433,7 @@ plots.show(
 
 # %% tags=["hide-input"]
 rates = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
-plots.table(attacked.query("training == 'robust'"), rates, by="detector")
+plots.table(robust_records, rates, by="detector")
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("mixing")
@@ -213,10 +443,10 @@ plots.table(recorded, "separability", by="training")
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")
 plots.show(
-    plots.scatter(recorded, "mean_fpr", "mean_ow_tsr", **path, joined=True),
+    plots.scatter(recorded, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
     "The recorded runs as the training budget grows. The paper has no such curve.",
 )
-plots.table(recorded, [*summary, "mean_ow_tsr"], **path)
+plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 
 # %% [markdown]
 # ## What held
@@ -243,23 +473,33 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # starts from OOD ones. So let us attack the outliers in training too, towards the class that each
 # is nearest to: `training.Adversarial(objective, attack_outliers=True)`. Does that ease the
 # trade-off?
-
+#
+# The library calls that system `"attacked-exposure"`. This comparison is about Outlier Exposure,
+# whatever `methods` names.
 
 # %%
-def remedies(source, *arguments):
-    usual = pd.concat([source("robust", *arguments), both(source, *arguments)])
-    usual = usual.query("detector == 'outlier-exposure'")
-    table = pd.concat([usual, source("attacked-outliers", *arguments)])
-    return plots.table(table, [*summary, "mean_ow_tsr"], by="detector", split="training")
+natural_exposure = {"outlier-exposure": experiments.pipeline(lab, "outlier-exposure")}
+robust_exposure = {
+    method: experiments.pipeline(lab, method, training_epsilon=settings.epsilon)
+    for method in ["outlier-exposure", "attacked-exposure"]
+}
+exposure_by_budget = {0.0: natural_exposure, settings.epsilon: robust_exposure}
+remedies = tradeoff_table(exposure_by_budget, id_test, ood_sets, **tradeoff_options)
 
-
-remedies(experiments.run, lab)
+# %% tags=["hide-input"]
+kinds = ["robust" if budget else "natural" for budget in remedies["training_epsilon"]]
+results = lab.labelled(remedies.assign(training=kinds))
+plots.table(results, [*summary, "mean_ow_tsr"], by="detector", split="training")
 
 # %% [markdown]
 # And in the recorded runs:
 
-# %%
-remedies(lambda name: experiments.against_paper(name).query("source != 'Paper'"))
+# %% tags=["hide-input"]
+usual_records = pd.concat([experiments.against_paper("robust"), attack_records])
+exposure_records = usual_records.query("detector == 'outlier-exposure'")
+recorded = pd.concat([exposure_records, experiments.against_paper("attacked-outliers")])
+recorded = recorded.query("source != 'Paper'")
+plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training")
 
 # %% [markdown]
 # **It does not, at our scale.** The two robust networks are alike in clean FPR and in OW-TSR. They
@@ -274,9 +514,17 @@ remedies(lambda name: experiments.against_paper(name).query("source != 'Paper'")
 
 # %%
 hasty = longer.retrain(training.Adversarial(epsilon=settings.epsilon, steps=1))
-for label, model in [("Trained on one step", hasty), ("As above", networks["Robust"])]:
-    found = [f"{accuracy(model, steps):.0%}" for steps in (0, 1, 20)]
-    plots.say(f"{label}: {found[0]} clean, {found[1]} under one step, {found[2]} under twenty.")
+compared = {"Trained on one step": hasty, "As above": networks["robust"]}
+
+under_one_step = {name: pgd_accuracy(model, steps=1) for name, model in compared.items()}
+under_twenty = {name: pgd_accuracy(model, steps=20) for name, model in compared.items()}
+
+# %% tags=["hide-input"]
+for name, model in compared.items():
+    plots.say(
+        f"{name}: {accuracy(model, test.inputs):.0%} clean, {under_one_step[name]:.0%} under one "
+        f"step, {under_twenty[name]:.0%} under twenty."
+    )
 
 # %% [markdown]
 # Whether it fails depends on the data, the budget and the length of training. The sign is a wide
@@ -284,13 +532,16 @@ for label, model in [("Trained on one step", hasty), ("As above", networks["Robu
 #
 # ## Exercises
 #
-# **1. Predict, then run.** Keep the natural network's threshold, and use it on the robust
-# network's scores. How much ID data is accepted?
+# **1. Predict, then run.** Keep the natural network's threshold for the maximum softmax, and use
+# it on the robust network's scores. How much ID data is accepted?
 
 # %% tags=["hide-cell", "solution"]
-natural, robust = (detectors.MaxSoftmax(model) for model in networks.values())
-old = natural.calibrate(lab.task.validation.inputs).threshold
-kept = (robust.score(test.inputs) <= old).float().mean()
+from oodlib import detectors
+
+natural_detector = detectors.MaxSoftmax(networks["natural"], device=settings.device)
+robust_detector = detectors.MaxSoftmax(networks["robust"], device=settings.device)
+natural_detector.calibrate(lab.task.validation.inputs)
+kept = (robust_detector.score(test.inputs) <= natural_detector.threshold).float().mean()
 plots.say(f"{kept:.0%}, where 95% was meant. A threshold belongs to one network.")
 
 # %% [markdown]
@@ -298,9 +549,9 @@ plots.say(f"{kept:.0%}, where 95% was meant. A threshold belongs to one network.
 # for. How much of its robustness is left?
 
 # %% tags=["hide-cell", "solution"]
-x = attacks.pgd(networks["Robust"], test.inputs, test.labels, epsilon=min(1, 2 * settings.epsilon))
-left = (models.logits(networks["Robust"], x).argmax(1) == test.labels).float().mean()
-plots.say(f"At the budget: {accuracy(networks['Robust'], 20):.0%}. At twice that: {left:.0%}.")
+at_budget = pgd_accuracy(networks["robust"])
+at_twice = pgd_accuracy(networks["robust"], budget=min(1, 2 * settings.epsilon))
+plots.say(f"Its accuracy is {at_budget:.0%} at the budget, and {at_twice:.0%} at twice that.")
 
 # %% [markdown]
 # **3. An open question.** Why not have both: a natural network to detect, and a robust one to

@@ -191,7 +191,8 @@ clean_loss = F.cross_entropy(models.logits(natural_network, x, device="cpu"), y)
 # %% tags=["hide-input"]
 plots.say(
     f"With a budget of {255 * settings.epsilon:.3g}/255, the loss is {loss_by_hand:.4f} by hand, "
-    f"and {loss_by_library:.4f} from the library. On the clean batch it is {clean_loss:.4f}."
+    f"and {loss_by_library:.4f} from the library. On the clean batch, in evaluation mode, it is "
+    f"{clean_loss:.4f}."
 )
 
 # %% [markdown]

@@ -378,6 +378,8 @@ plots.table(results, ["accuracy", "mean_fpr"], by="detector")
 
 # %%
 other_task = lab.replace(task=settings.second_task)
+if settings.methods and not other_task.settings.outliers:  # your detectors may train on outliers
+    other_task = other_task.replace(outliers=settings.outliers)
 
 on_other_task = song.detection_table(
     experiments.systems(other_task, six + others),

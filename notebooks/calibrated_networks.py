@@ -23,10 +23,12 @@
 # detector by AUROC and FPR. It assumes [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
@@ -42,6 +44,8 @@ lab = experiments.configure(
     task=task,
     outliers=outliers,
     test_sets=test_sets,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -171,8 +175,8 @@ def threshold(id_scores, tpr):
 
 validation_scores = {}
 thresholds = {}
-for label, network in networks.items():
-    validation_scores[label] = score(network, lab.task.validation.inputs)
+for label, model in networks.items():
+    validation_scores[label] = score(model, lab.task.validation.inputs)
     thresholds[label] = threshold(validation_scores[label], tpr=0.95)
 
 library_threshold = metrics.threshold(validation_scores["Calibrated"], tpr=0.95)
@@ -196,10 +200,10 @@ others = [name for name in ood_sets if name != first]
 unseen = others[0] if others else first
 
 scores = {}
-for label, network in networks.items():
+for label, model in networks.items():
     scores[label] = {
-        "ID": score(network, lab.task.test.inputs),
-        unseen: score(network, ood_sets[unseen]),
+        "ID": score(model, lab.task.test.inputs),
+        unseen: score(model, ood_sets[unseen]),
     }
 
 # %% tags=["hide-input"]
@@ -305,10 +309,10 @@ plots.table(recorded, ["accuracy", "unseen_auroc", "unseen_fpr"])
 # %% [markdown]
 # ## What held
 #
-# Calibrating on a broad set lowers the FPR on unseen sets a great deal, and calibrating on a
-# narrow one or on noise does next to nothing. That much is as in the paper. On CIFAR-10 the best
-# set is C100\*, as it is there, but our metrics had put Tiny-ImageNet just ahead of it, so the
-# claim fails as it is worded. On the traffic signs every network is near its ceiling.
+# Calibrating on a broad set lowers the FPR on unseen sets a great deal, and calibrating on a narrow
+# one or on noise does next to nothing. That much is as in the paper. On CIFAR-10 the best set is
+# C100\*, as it is there, but our metrics put it first on only one seed of three, so the claim is
+# inconclusive. On the traffic signs every network is too near its ceiling to count.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="calibrated_networks"))

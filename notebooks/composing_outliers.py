@@ -25,10 +25,12 @@
 # [Calibrated networks](calibrated_networks.ipynb). Nothing here is in either paper.
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates that make up the pool: two or more names or paths
 judge_sets = None  # OOD sets that are never in the pool
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of the vanilla network
@@ -45,6 +47,8 @@ lab = experiments.configure(
     task=task,
     outliers=outliers,
     judge_sets=judge_sets,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -286,9 +290,10 @@ plots.source(beyond.composition_table)
 # %% [markdown]
 # ## On real images
 #
-# Our recorded runs are on a reduced copy of CIFAR-10 (see [Data](../book/data.md)). Each rule
-# keeps 4,000 outliers, the last one skips a quarter of the pool, and the judging set is a
-# collection of textures. Small figures give the range over seeds.
+# Our recorded runs are on a reduced copy of CIFAR-10 (see [Data](../book/data.md)). Each rule keeps
+# 4,000 outliers, the last one skips a quarter of the pool, and the judging set is a collection of
+# textures. Small figures give the range over seeds. Each seed picks its own best single set, so
+# that row scores the rule, and not one set.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("composition")
@@ -317,18 +322,16 @@ plots.show(
 # that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass for
 # ID, do better.
 #
-# The cause is *where* it looks. Many OOD images excite the network's features only weakly, so they
+# The cause may be *where* it looks. Many OOD images excite the features only weakly, and so they
 # crowd together at short feature vectors and share the same few neighbours. A handful of outliers
 # covers those, and the rule then spends its budget on outliers with long vectors. But the crowd is
 # where unseen OOD images land too. CR counts the ID samples that are guarded, and not how much OOD
 # data comes their way.
 #
-# We can test that. Swap each greedy outlier for its *twin*: the sample of the pool whose feature
-# vector is next in length, whatever it shows. If length is the cause, the twins will lose too. We
-# ran this once on CIFAR-10, with seed 1 and without the Intel scenes. The twins had a CR close to
-# the random mix's, and did as badly as greedy coverage, on the scenes and on the textures. Here is
-# the same test on your own run. Read the lengths first: unless the greedy rule's are longer than
-# the random mix's, your task does not have this trap, and the greedy rule may well win.
+# You can test that. Swap each greedy outlier for its *twin*: the sample of the pool whose feature
+# vector is next in length, whatever it shows. If length is the cause, the twins will lose too. Here
+# is that test on your own run. Read the lengths first: unless the greedy rule's are longer than the
+# random mix's, your task does not have this trap, and the greedy rule may well win.
 
 # %%
 lengths = features.norm(dim=1)

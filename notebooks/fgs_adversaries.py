@@ -24,9 +24,11 @@
 # [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
@@ -43,6 +45,8 @@ lab = experiments.configure(
     profile=profile,
     task=task,
     outliers=outliers,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -308,12 +312,11 @@ plots.show(
 # it. Those of Tiny-ImageNet still make many. On the traffic signs the most protective set's A-CNN
 # makes almost none, but on two seeds of three the same is true of the least protective set's.
 #
-# The paper's explanation holds on the traffic signs: CD rises past that of the best outliers,
-# though on one seed only just. It fails on CIFAR-10: there, on every seed, CD *falls* as $\alpha$
-# grows. That is not a fault in the measurement. The attack washes out the patterns that our network
-# looks for, so an image's feature vector gets shorter, and moves in among the ID data instead of
-# away from it. With every vector scaled to length 1, CD rises as the paper says. The same effect
-# trips up a detector in [Six detectors](six_detectors.ipynb).
+# The paper's explanation holds on the traffic signs, where CD rises past that of the best outliers,
+# though that task is too easy to count. It fails on CIFAR-10: there, on every seed, CD *falls* as
+# $\alpha$ grows. The attack may wash out the patterns that our network looks for, so that an
+# image's feature vector gets shorter, and moves in among the ID data instead of away from it. Short
+# feature vectors trip up a detector in [Six detectors](six_detectors.ipynb).
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))

@@ -22,9 +22,11 @@
 # and learn what the numbers cannot see. It assumes [Two moons](two_moons.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of the vanilla network
@@ -40,6 +42,8 @@ lab = experiments.configure(
     profile=profile,
     task=task,
     outliers=outliers,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -290,9 +294,10 @@ plots.show(
 # equal on all three metrics, and change places from seed to seed. On average C100\* has the higher
 # $P$, but by less than 2%. So CD decides, and picks Tiny-ImageNet.
 #
-# That one toss-up is why A2 fails on CIFAR-10, and in the next chapters A6, A9 and A12 too: the two
-# sets are not equally good to train on. Ranked by $P$ alone, all four would agree there. We keep
-# the rule that was fixed before the runs, as one chosen after seeing the results could not fail.
+# That toss-up leaves A2 inconclusive on CIFAR-10, and A9 too: each holds on one seed and fails on
+# another, as the two sets are not equally good to train on. We keep the ranking rule that was fixed
+# before the runs. The traffic signs are too easy to count, and two natural sets of sounds are too
+# few to rank.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))

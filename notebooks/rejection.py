@@ -24,10 +24,12 @@
 # [Protection metrics](protection_metrics.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
@@ -47,6 +49,8 @@ lab = experiments.configure(
     task=task,
     outliers=outliers,
     test_sets=test_sets,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -337,20 +341,19 @@ plots.table(both, id_rates + ood_rates, split="training")
 # The choice of outliers matters, as the paper says. On CIFAR-10, noise teaches a network to reject
 # only noise, and the two sets that the metrics like best train by far the best A-CNNs. That of
 # C100\* rejects more than that of Tiny-ImageNet on every seed, but the metrics cannot tell the two
-# sets apart, so A6 and A12 fail: use them to make a short list, not to pick the winner. Much of the
-# gap between sets also comes from rejecting more ID data. At equal ID rejection it is far smaller.
+# sets apart: use them to make a short list, not to pick the winner. Much of the gap between sets
+# also comes from rejecting more ID data. At equal ID rejection it is far smaller.
 #
 # **Training from scratch keeps the order, but not the size of the gap.** The A-CNN of Tiny-ImageNet
 # still beats that of the traffic signs, and at equal ID rejection it does as well as when
 # fine-tuned. Left to its own dustbin, though, it now rejects its own set and little else; in the
-# paper too, it lets C100\* and SVHN through. It has found a shortcut: add faint noise to those
-# outliers and it accepts most of them, so it was reading the fine grain of their pixels, and not
-# what they show. A brief fine-tuning has no time to learn that. The metrics cannot see such a
-# shortcut, as they only ever look through the vanilla network.
+# paper too, it lets C100\* and SVHN through. It may have found a shortcut, such as the fine grain
+# of that set's pixels, which a brief fine-tuning has no time to learn. The metrics could not see
+# one, as they only ever look through the vanilla network.
 #
-# The traffic signs are so easy to tell from everything else that even the A-CNN of noise rejects
-# most photographs. Those of the natural sets all reject over 99%, so A12 agrees there on tenths of
-# a point, and means little. [Sound](sound.ipynb) discusses the sounds.
+# Since fine-tuning changes so much, a verdict on fine-tuned A-CNNs is inconclusive. So is one on
+# the traffic signs, which are so easy to tell from everything else that even the A-CNN of noise
+# rejects most photographs. [Sound](sound.ipynb) discusses the sounds.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))
@@ -390,10 +393,10 @@ plots.say(f"Never rejects: criterion {never_rejects:.1%}.")
 heavy = training.Dustbin(
     candidates[first].train, weight=10 * settings.outlier_weight, ratio=settings.outlier_ratio
 )
-for label, network in {"As before": a_cnn, "Ten times the weight": lab.retrain(heavy)}.items():
-    by_set = [share(predict(network, x) == K) for x in ood_sets.values()]
+for label, model in {"As before": a_cnn, "Ten times the weight": lab.retrain(heavy)}.items():
+    by_set = [share(predict(model, x) == K) for x in ood_sets.values()]
     on_ood = sum(by_set) / len(by_set)
-    on_id = share(predict(network, lab.task.test.inputs) == K)
+    on_id = share(predict(model, lab.task.test.inputs) == K)
     plots.say(f"{label}: rejects {on_ood:.1%} of OOD data and {on_id:.1%} of ID data.")
 plots.say("If both rose, the boundary has moved, and only a matched threshold can say it improved.")
 

@@ -26,10 +26,11 @@
 # The recorded runs further down use real recordings.
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
+network = None  # a name with options, as "audio-cnn width=8"
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
@@ -48,6 +49,7 @@ lab = experiments.configure(
     task=task,
     outliers=outliers,
     test_sets=test_sets,
+    network=network,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -343,7 +345,7 @@ plots.table(experiments.against_paper("calibration", study="sound"), detection)
 # The metrics carry over to sounds: ESC-50 comes first, speech after it and noise last, and ESC-50
 # trains the best calibrated network. The A-CNN is another matter. That of ESC-50 rejects the most,
 # but it also rejects a large share of the ID sounds. Our classifier is weak and has seen few
-# recordings, so street sounds from a new fold are nearly as strange to it as the outliers.
+# recordings, so street sounds from a new fold may be nearly as strange to it as the outliers.
 #
 # At equal ID rejection, the A-CNN of speech does better. Trust that comparison less than the
 # others: its threshold comes from some 200 validation clips, which our networks find much harder

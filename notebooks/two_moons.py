@@ -24,7 +24,7 @@
 # that you have trained a classifier with cross-entropy before.
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 seed = 0
 device = None  # here and below, None means the profile's value
 epochs = None

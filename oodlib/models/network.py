@@ -1,5 +1,6 @@
 """Building a network by name, and giving any network its input normalisation."""
 
+import ast
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -93,12 +94,14 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
     """An untrained network. Training sets its input normalisation from the data.
 
     Args:
-        name: One of `NAMES`.
+        name: One of `NAMES`. Options may follow it, as in "densenet depth=22 growth=8".
         num_classes: K, the number of ID classes. The dustbin objective adds its own output.
         seed: Fixes the initial weights.
         **options: "mlp" takes `inputs` and `width`; "tiny-cnn" and "audio-cnn" `width`;
             "fastnet" `widths`; "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
     """
+    name, inline_options = _split_options(name)
+    options = inline_options | options
     if name not in ARCHITECTURES:
         raise _checks.unknown("network", name, NAMES)
     allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)
@@ -113,6 +116,20 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
     num_classes = _checks.whole("num_classes", num_classes, 2)
     with _devices.seeded(seed):
         return Network(name, num_classes, options).eval()
+
+
+def _split_options(description: str) -> tuple[str, dict[str, Any]]:
+    name, *words = str(description).split() or [""]
+    options = {}
+    for word in words:
+        option, _, text = word.partition("=")
+        try:
+            options[option] = ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            raise ValueError(
+                f"Write options as 'densenet depth=22'; got {description!r}."
+            ) from None
+    return name, options
 
 
 def wrap(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from oodlib import _files
-from oodlib.results import pooling, records
+from oodlib.results import pooling, reading, records
 from oodlib.results.published import published
 
 
@@ -30,17 +30,30 @@ def own_records() -> list[Path]:
 def against_paper(name: str, study: str) -> pd.DataFrame:
     """The published numbers and every record of one experiment: see `experiments.against_paper`."""
     tables = []
-    paper = published(name, study)
+    paper = published(_shown_under(name, study), study)
     if not paper.empty:
         tables.append(paper.assign(source="Paper", paper_task=paper["task"], note=""))
     for owner, results in (("Ours", our_folder()), ("Yours", readers_folder())):
         for folder in sorted(results.glob("*/")):
             for record, run in _runs(folder, name, study):
-                stand_ins = record.provenance["stand_ins"]
-                note = " ".join(f"{wanted}>{used}" for wanted, used in stand_ins.items())
-                labels = {"source": f"{owner} ({run})", "paper_task": record.paper_task}
-                tables.append(record.table.assign(**labels, note=note))
+                tables += _labelled(record, owner, run)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _shown_under(name: str, study: str) -> str:
+    """The experiment whose page a study's table belongs on. The DenseNet's is Song's Table 2."""
+    return "architecture" if (name, study) == ("detection", "densenet") else name
+
+
+def _labelled(record: records.Record, owner: str, run: str) -> list[pd.DataFrame]:
+    """A record's rows with their source. Each resize is a source of its own."""
+    stand_ins = reading.stand_ins(record)
+    note = " ".join(f"{wanted}>{used}" for wanted, used in stand_ins.items())
+    table = record.table.assign(paper_task=record.paper_task, note=note)
+    if "resize" not in table:
+        return [table.assign(source=f"{owner} ({run})")]
+    by_resize = table.groupby("resize", sort=False)
+    return [rows.assign(source=f"{owner} ({run}, {resize})") for resize, rows in by_resize]
 
 
 def _runs(folder: Path, name: str, study: str) -> Iterator[tuple[records.Record, str]]:
@@ -50,14 +63,21 @@ def _runs(folder: Path, name: str, study: str) -> Iterator[tuple[records.Record,
     together, so that no figure averages over the others.
     """
     by_task = defaultdict(list)
-    for record in records.in_folder(folder, name):
-        about = record.provenance
-        if about["experiment"] == name and about["study"] == study:
-            by_task[about["task"]].append(record)
-    for seeds in by_task.values():
+    candidates = records.in_folder(folder, name)
+    if name == "architecture":
+        candidates += records.in_folder(folder, "detection-densenet")
+    for record in candidates:
+        experiment, own_study = record.provenance["experiment"], record.provenance["study"]
+        is_asked_for = (experiment, own_study) == (name, study)
+        is_beside = study == "song" and own_study in records.OWN_NETWORK
+        if is_asked_for or (is_beside and _shown_under(experiment, own_study) == name):
+            by_task[own_study, record.provenance["task"]].append(record)
+    for (own_study, _), seeds in by_task.items():
         groups = pooling.like_groups(seeds)
         for group in groups:
             run = group[0].provenance["profile"]
+            if own_study in records.OWN_NETWORK:
+                run += ", DenseNet" if own_study == "densenet" else ", small network"
             if len(groups) > 1:
                 other = groups[1] if group is groups[0] else groups[0]
                 reasons = [found for one in other for found in pooling.differences(group[0], one)]

@@ -27,6 +27,8 @@ CHANGES = {
     "outlier_samples": ("moons", 5),
     "outlier_weight": ("moons", 9),
     "epochs": ("protection", 0.5),
+    "network": ("protection", "tiny-cnn width=2"),
+    "resize": ("protection", "aliased"),
     "task": ("protection", "letters"),
     "outliers": ("protection", "photos"),
     "k": ("protection", 2),

@@ -21,6 +21,7 @@ def write(detector, resize, fpr, *, accuracy=0.94, task="cifar10", n=400, profil
     about = {
         "experiment": "detection",
         "study": "densenet",
+        "profile": profile,
         "task": task,
         "settings": {"seed": 0},
         "stand_ins": {},
@@ -116,3 +117,16 @@ def test_a_ranking_waits_for_all_of_its_parts():
     write_part("cifar100-disjoint", 0.3)
     assert write_part("svhn", 0.1) == "not tested"
     assert write_part("lsun", 0.5) == "disagrees"
+
+
+def test_the_densenet_stands_beside_table_2_with_a_source_for_each_resize():
+    write("odin", "aliased", 0.2)
+    write("odin", "antialiased", 0.4)
+    table = experiments.against_paper("architecture")
+    yours = table[table["source"].str.startswith("Yours")]
+    assert yours.query("metric == 'fpr'").groupby("source")["value"].max().to_dict() == {
+        "Yours (thorough, DenseNet, aliased)": 0.2,
+        "Yours (thorough, DenseNet, antialiased)": 0.4,
+    }
+    assert "voc12>imagenet-objects" in yours["note"].iloc[0]
+    assert not experiments.against_paper("detection")["source"].str.contains("DenseNet").any()

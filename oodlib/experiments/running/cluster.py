@@ -42,7 +42,7 @@ class Surroundings:
 
 @lru_cache(maxsize=1)
 def _enter(there: Surroundings) -> Labs:
-    """Make this worker read and write where the command does."""
+    """Make this worker read and write where the command does, for as long as it lives."""
     if not (Path(there.cache, there.probe).exists() and Path(there.folder).is_dir()):
         raise ValueError(
             f"A worker cannot see {there.cache} or {there.folder}. Run the command in a folder "

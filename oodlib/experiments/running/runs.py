@@ -49,6 +49,7 @@ def against_paper(name: str, *, study: str | None = None) -> pd.DataFrame:
 
     It has the columns of `run`, and three more: `source` ("Paper", "Ours (laptop)" or
     "Yours (...)"), `paper_task` (the task that a stand-in takes the place of) and `note`.
-    Seeds that were run with different settings, data or devices get different sources.
+    Each resize gets a source of its own, and so do seeds with other settings, data or devices.
+    Song's tables include the records on the published DenseNet and on the small robust network.
     """
     return comparison.against_paper(name, study or find(name).studies[0])

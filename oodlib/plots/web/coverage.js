@@ -43,7 +43,7 @@ function coverage(box, data) {
   const show = {
     se: readout(numbers, "SE", "of 0.69 at most", (value) => value.toFixed(2)),
     cr: readout(numbers, "CR", "ID points covered", percent),
-    cd: readout(numbers, "CD", "mean line length", (value) => value.toFixed(2)),
+    cd: readout(numbers, "CD", "mean line length, standardised", (value) => value.toFixed(2)),
   };
   const svg = draw(box, "svg", {
     viewBox: `${left} ${-top} ${right - left} ${top - bottom}`,

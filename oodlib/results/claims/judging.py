@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from oodlib.results import comparison, published, records
-from oodlib.results.claims import abbasi, reading, song
+from oodlib.results import comparison, published, reading, records
+from oodlib.results.claims import abbasi, song
 from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested
 from oodlib.results.records import Record
 

@@ -22,11 +22,13 @@
 # move the false positive rate in both directions. It assumes [Six detectors](six_detectors.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to corrupt: a list of names or paths
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of the classifier
@@ -43,6 +45,8 @@ lab = experiments.configure(
     test_sets=test_sets,
     validation_sets=validation_sets,
     methods=methods,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,

@@ -24,12 +24,14 @@
 # and [FGS adversaries](fgs_adversaries.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of the classifier
@@ -49,6 +51,8 @@ lab = experiments.configure(
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -377,10 +381,14 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# Both claims held, with a far smaller network and a shorter attack. From photographs, the attack
-# gets nearly every image past every detector, and into the class of its choice. Only noise
-# resists, and only against Mahalanobis and the autoencoder: to them it starts further from the ID
-# data than the budget can carry it.
+# Both criteria are met, with a far smaller network and a shorter attack. From photographs, the
+# attack gets nearly every image past every detector, and into the class of its choice. Only noise
+# resists, and only against Mahalanobis and the autoencoder: to them it may start further from the
+# ID data than the budget can carry it. One cell disagrees with the paper outright: our autoencoder
+# lets attacked MNIST through, and the paper's stops all of it.
+#
+# Beating a weak network is no surprise, though. So the verdicts stay inconclusive until the attack
+# has been recorded on one of the paper's strength.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))

@@ -25,7 +25,7 @@
 # `outliers` and `test_sets` to their paths.
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates to rank: a list of names or paths
 test_sets = None  # the OOD sets of the audit

@@ -22,12 +22,14 @@
 # draw its price in clean detection. It assumes [The end-to-end attack](end_to_end_attack.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch
@@ -48,6 +50,8 @@ lab = experiments.configure(
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -452,16 +456,17 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # %% [markdown]
 # ## What held
 #
-# The trade-off held. Adversarial training cuts the attack's success for every detector, mixes the
-# ID and OOD features, and makes the detectors that read the logits far worse on clean inputs.
-# Mahalanobis loses least. No point of the curve is free: on every seed, each rise in the training
-# budget lowers the attack's success and raises the clean FPR. But our robust network is also much
-# less accurate than our natural one, and these runs cannot say how much of the price is for
-# robustness, and how much for that.
+# Our runs show the trade-off. Adversarial training cuts the attack's success for every detector,
+# mixes the ID and OOD features, and makes the detectors that read the logits far worse on clean
+# inputs. Mahalanobis loses least. No point of the curve is free: on every seed, each rise in the
+# training budget lowers the attack's success and raises the clean FPR. One half of the paper's
+# Table 4 is missing, though: our attacked images are still nearly all accepted, and fail only to
+# reach their class.
 #
-# S14 says little. Our Tiny-ImageNet classifier is weak, and both of its detectors already accept
-# nine in ten photographs, so their FPR has only a few points to rise. The claim leaves out MNIST;
-# with it, the mean FPR of Mahalanobis falls.
+# **The verdicts are inconclusive all the same.** Our robust network is much less accurate than our
+# natural one, so these runs cannot say how much of the price is for robustness, and how much for
+# that. And our Tiny-ImageNet classifier is weak: both of its detectors already accept nine in ten
+# photographs, so their FPR has only a few points to rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -24,12 +24,14 @@
 # [Calibrated networks](calibrated_networks.ipynb).
 
 # %% tags=["parameters", "hide-input"]
-profile = "demo"  # demo, laptop, paper, or a TOML file
+profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names, or package.module:Class
+network = None  # a name with options, or a published one such as "densenet100-cifar10"
+resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
 epochs = None  # of the classifier
@@ -49,6 +51,8 @@ lab = experiments.configure(
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,
+    network=network,
+    resize=resize,
     seed=seed,
     device=device,
     epochs=epochs,
@@ -355,7 +359,7 @@ other_network = lab.replace(network=settings.second_network, epochs=settings.sec
 
 on_other_network = song.detection_table(
     experiments.systems(other_network, with_classifier),
-    id_test,
+    other_network.task.test.draw(2 * settings.test_samples),
     ood_sets,
     resamples=settings.resamples,
     device=settings.device,
@@ -378,8 +382,6 @@ plots.table(results, ["accuracy", "mean_fpr"], by="detector")
 
 # %%
 other_task = lab.replace(task=settings.second_task)
-if settings.methods and not other_task.settings.outliers:  # your detectors may train on outliers
-    other_task = other_task.replace(outliers=settings.outliers)
 
 on_other_task = song.detection_table(
     experiments.systems(other_task, six + others),

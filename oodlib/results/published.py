@@ -1,6 +1,7 @@
 """The papers' published numbers (book/reported), in the same columns as our own tables."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import pandas as pd
 
@@ -140,11 +141,16 @@ READERS: dict[str, Callable[[], pd.DataFrame]] = {
 }
 
 
+@cache
+def _table(name: str) -> pd.DataFrame:
+    return READERS[name]()
+
+
 def published(name: str, study: str) -> pd.DataFrame:
     """What the paper gives for one experiment; empty where it gives no numbers."""
     if name not in READERS:
         return pd.DataFrame()
-    table = READERS[name]()
+    table = _table(name)
     is_sound = table["task"] == "urbansound8k"
     rows = table[is_sound] if study == "sound" else table[~is_sound]
     return rows.assign(seed=0)

@@ -84,6 +84,11 @@ def _rows(record: Record) -> pd.DataFrame:
     return table
 
 
+def _quick(table: pd.DataFrame) -> pd.DataFrame:
+    """With its text as Python objects, from which pandas selects a few rows much faster."""
+    return table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), object)).copy()
+
+
 def tables(recorded: Sequence[Record]) -> dict[str, pd.DataFrame]:
     """Each experiment's records in one table. Those of `OWN_NETWORK` go by "study/experiment"."""
     runs_by_table = defaultdict(list)
@@ -96,7 +101,7 @@ def tables(recorded: Sequence[Record]) -> dict[str, pd.DataFrame]:
         for record in runs:
             if _is_complete(record, runs):
                 parts[name].append(_rows(record))
-    joined = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
+    joined = {name: _quick(pd.concat(own, ignore_index=True)) for name, own in parts.items()}
     if "densenet/detection" in joined:  # it is the second architecture
         joined.setdefault("architecture", joined["densenet/detection"])
     return joined

@@ -130,3 +130,8 @@ def test_no_profile_of_ours_leaks(name):
 def test_the_manual_lists_every_setting(root):
     page = (root / "book/rerunning.md").read_text("utf-8")
     assert [name for name in FIELDS if f"`{name}`" not in page] == []
+
+
+def test_a_chosen_detector_that_trains_on_outliers_keeps_them_on_another_task():
+    lab = experiments.configure("song", methods="outlier-exposure")
+    assert lab.replace(task="letters").settings.outliers == ("glyphs", "photos")

@@ -94,6 +94,8 @@ class Lab(LabData):
     def _kept_for_task(self, kept: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Of the parameters given for this task, those that another one can use too."""
         task = changes["task"]
+        if "methods" in kept and not self._profile.settings(self.study, changes).outliers:
+            kept = {"outliers": self.settings.outliers} | kept  # those detectors may need some
         usable = {name: value for name, value in kept.items() if name not in SET_LISTS}
         network = published.NETWORKS.get(kept.get("network", ""))
         if network and network.task != task and "network" not in changes:

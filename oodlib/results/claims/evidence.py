@@ -124,12 +124,12 @@ class Evidence:
         conditions = {"paper_task": self.task, **where}
         if not set(conditions) <= set(table.columns):
             return pd.DataFrame()
-        matches = [(table[column] == value).to_numpy() for column, value in conditions.items()]
+        matches = [table[column].to_numpy() == value for column, value in conditions.items()]
         if self.seeds is not None:
             matches.append(np.isin(table["seed"], self.seeds))
         rows = table[np.logical_and.reduce(matches)]
         if "resize" in rows and "resize" not in where:
-            is_aliased = (rows["resize"] == "aliased").to_numpy()
+            is_aliased = rows["resize"].to_numpy() == "aliased"
             return rows[is_aliased] if is_aliased.any() else rows
         return rows
 
@@ -139,7 +139,8 @@ class Evidence:
         if rows.empty:
             raise NotTested(f"there is no record of {experiment} that has {metric}")
         self.read.add((experiment, self.task))
-        values = rows.set_index(["seed", *keys])["value"]
+        index = pd.MultiIndex.from_arrays([rows[key] for key in ("seed", *keys)])
+        values = pd.Series(rows["value"].to_numpy(), index)
         return values if metric in NOT_RATES else 100 * values
 
     def mean(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:

@@ -20,6 +20,7 @@ parts:
       - file: notebooks/robustness_tradeoff
   - caption: Beyond the papers
     chapters:
+      - file: notebooks/resize_artefact
       - file: notebooks/composing_outliers
       - file: notebooks/own_data
   - caption: Reference

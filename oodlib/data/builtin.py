@@ -75,6 +75,32 @@ def _patches(
     return Samples(_resized(shuffled, size, resize))
 
 
+def _wide_crops(
+    names: tuple[str, ...], split: Split, size: int, resize: Resize, rng: Generator
+) -> Samples:
+    """Grey crops of scikit-image's pictures, with a class for each picture.
+
+    They are wide enough for the choice of resize to matter. That leaves no room to keep the splits
+    apart: a test crop overlaps training crops.
+    """
+    import skimage.data
+
+    count = PICTURE_COUNTS[split]
+    labels = rng.permutation(count) % len(names)
+    pictures = []
+    for name in names:
+        loaded = getattr(skimage.data, name)()
+        pixels = loaded[0] if name == "stereo_motorcycle" else loaded  # its left view
+        pictures.append(np.asarray(Image.fromarray(pixels).convert("L")))
+
+    crops = []
+    for label in labels:
+        side = rng.integers(140, 280)
+        top, left = rng.integers(0, np.array(pictures[label].shape) - side)
+        crops.append(pictures[label][top : top + side, left : left + side])
+    return Samples(_resized(crops, size, resize), as_tensor(labels), names)
+
+
 def _faces(split: Split, size: int, resize: Resize, rng: Generator) -> Samples:
     """scikit-image's 100 small faces from Labeled Faces in the Wild, half in each split."""
     import skimage.data
@@ -120,6 +146,9 @@ IMAGES: dict[str, ImageMaker] = {
     "dashes": partial(_drawn, strokes.dash),
     "photos": partial(_patches, ("astronaut", "camera", "cat", "coffee", "coins", "rocket")),
     "surfaces": partial(_patches, ("brick", "grass", "gravel")),
+    "crops": partial(_wide_crops, ("astronaut", "cat", "coffee", "rocket")),
+    "outlier-crops": partial(_wide_crops, ("camera", "gravel", "immunohistochemistry")),
+    "unseen-crops": partial(_wide_crops, ("brick", "coins", "stereo_motorcycle")),
     "faces": _faces,
     "gaussian": partial(_noise, 127.5),  # Abbasi et al.
     "gaussian-narrow": partial(_noise, 50.0),  # Song et al.

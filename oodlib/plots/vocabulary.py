@@ -84,6 +84,7 @@ METRICS = {
     "whitebox_id": Metric("White-box on ID images", "↓"),
     "whitebox_ood": Metric("White-box on OOD images", "↓"),
     "antialiased_fpr": Metric("FPR, antialiased", "↓"),
+    "power": Metric("Power (dB)", percent=False),
     "aliased_fpr": Metric("FPR, not antialiased", "↓"),
 }
 
@@ -98,6 +99,10 @@ COLUMNS = {
     "corruption": "Corruption",
     "group": "Group",
     "severity": "Severity",
+    "antialiasing": "Share of antialiasing",
+    "frequency": "Frequency (cycles across the image)",
+    "resize": "Resize",
+    "outlier_resize": "The A-CNN's outliers",
     "epsilon": "Attack size ε",
     "training_epsilon": "Training ε",
     "attack_lambda": "Weight of the detector, λ",
@@ -129,6 +134,7 @@ TITLES = {
     "mahalanobis-last": "Mahalanobis, last layer",
     "mahalanobis-unit": "Mahalanobis, unit norm",
     "a-cnn": "A-CNN",
+    "roughness": "Roughness (no network)",
     "six": "The paper's detectors",
     "other": "Not in the paper",
     "natural": "Natural training",
@@ -214,6 +220,12 @@ COLOURS = {
     "gaussian-narrow": GREY,
     "white-noise": GREY,
     "msp": GREY,
+    "roughness": INK,
+    "crops": WINE,
+    "outlier-crops": GREEN,
+    "unseen-crops": SAND,
+    "aliased": ROSE,
+    "antialiased": INDIGO,
 }
 
 

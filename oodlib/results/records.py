@@ -20,8 +20,8 @@ from oodlib._spreadsheets import as_text, from_text
 FORMAT = "oodlib-record"
 VERSION = 2
 
-#: The studies of the `thorough` profile that repeat Song's experiments on a network of their own.
-OWN_NETWORK = ("densenet", "robust")
+#: The studies that can repeat Song's experiments on a network of their own.
+OWN_NETWORK = ("densenet", "robust", "resize")
 SONG_STUDIES = ("song", *OWN_NETWORK)
 
 

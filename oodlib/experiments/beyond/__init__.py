@@ -1,15 +1,19 @@
 """The tables and figures that are in neither paper."""
 
 from oodlib.experiments.beyond import selection
+from oodlib.experiments.beyond.aliasing import aliasing_table
 from oodlib.experiments.beyond.composition import composition_table
 from oodlib.experiments.beyond.resizing import resizing_table
+from oodlib.experiments.beyond.roughness import roughness_table
 from oodlib.experiments.beyond.strength import strength_table
 from oodlib.experiments.beyond.tradeoff import tradeoff_table
 from oodlib.experiments.beyond.whitebox import whitebox_table
 
 __all__ = [
+    "aliasing_table",
     "composition_table",
     "resizing_table",
+    "roughness_table",
     "selection",
     "strength_table",
     "tradeoff_table",

@@ -35,6 +35,8 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
         _check_song_sets(settings)
     elif study != "moons":
         _check_abbasi_sets(settings, given)
+    if study == "resize":
+        _check_resize_set(settings)
 
 
 def present(wanted: Iterable[str], task: str) -> list[str]:
@@ -84,6 +86,18 @@ def _check_song_sets(settings: Settings) -> None:
     for name in present(settings.attack_sets, settings.task):
         if name not in tested:
             raise ValueError(f"{name} is in attack_sets, so it must be in test_sets too.")
+
+
+def _check_resize_set(settings: Settings) -> None:
+    """The photographs that are shrunk must be new to every network and detector."""
+    seen = [settings.task, *settings.outliers, *settings.validation_sets]
+    seen_files = {loading.identity(loading.or_stand_in(name)) for name in seen}
+    name = settings.resize_set
+    if name and loading.identity(loading.or_stand_in(name)) in seen_files:
+        raise ValueError(
+            f"{name} is the resize_set, but detectors are also trained or tuned on it. "
+            "Choose another resize_set, or other outliers or validation_sets."
+        )
 
 
 def _check_abbasi_sets(settings: Settings, given: Collection[str]) -> None:

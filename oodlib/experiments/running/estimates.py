@@ -163,6 +163,8 @@ def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
 
 
 def _song_work(name: str, lab: Lab, part: Part) -> Work:
+    if name == "roughness":  # it has no network
+        return {}
     settings = lab.settings
     share = part.training_share
     work: Work = {"vanilla": _vanilla(lab)}
@@ -192,6 +194,8 @@ def _song_work(name: str, lab: Lab, part: Part) -> Work:
     elif name == "corruption":
         versions = len(corruptions.NAMES) * len(settings.severities)
         scores = versions * settings.corruption_samples * set_count
+    elif name in ("aliasing", "learnt-resize"):
+        scores = 7 * settings.resize_samples  # five shares, and twice as many ID images
     elif name == "strength":
         scores = 8 * attack_passes * settings.sweep_samples
     elif name in ATTACKS:

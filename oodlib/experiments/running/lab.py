@@ -54,7 +54,8 @@ class Lab(LabData):
     Attributes:
         settings: The profile's values, with the notebook's parameters laid over them.
         profile: The profile's name.
-        study: "moons", "abbasi", "sound", "song" or, in `thorough`, "densenet" or "robust".
+        study: "moons", "abbasi", "sound", "song" or "resize"; `thorough` also has "densenet" and
+            "robust".
         parameter_names: The settings that were passed to `configure`, as None or with a value.
     """
 

@@ -13,7 +13,7 @@ def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
     """Check a notebook's parameters, and return the lab that they describe.
 
     Args:
-        study: "moons", "abbasi", "sound" or "song".
+        study: "moons", "abbasi", "sound", "song" or "resize".
         profile: "demo", "laptop", "thorough", "paper", or the path of a TOML file.
         **parameters: Settings to change. None means the profile's value. Text is parsed to the
             setting's type, so "8/255", "false" and "[1, 2]" all work.

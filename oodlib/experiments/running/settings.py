@@ -80,6 +80,7 @@ class Settings:
     second_task: str = ""
     resize_set: str = ""
     resize_from: int = _number(224, 8)
+    resize_samples: int = _number(500, 1)
     severities: tuple[int, ...] = _number((3,), 1, 5)
     corruption_samples: int = _number(1000, 1)
     attack_sets: tuple[str, ...] = ()

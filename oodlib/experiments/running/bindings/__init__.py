@@ -2,7 +2,7 @@
 
 from oodlib import _checks
 from oodlib.detectors import methods
-from oodlib.experiments.running.bindings import abbasi, song
+from oodlib.experiments.running.bindings import abbasi, resize, song
 from oodlib.experiments.running.bindings.experiment import Experiment, Part
 from oodlib.results.records import SONG_STUDIES
 
@@ -49,6 +49,29 @@ EXPERIMENTS = {
         song.each_detector(methods.METHODS),
         extra_names=lambda lab: [lab.settings.resize_set],
         extra_sets=lambda lab: lab.large_sets,
+    ),
+    "aliasing": Experiment(
+        resize.aliasing,
+        SONG_STUDIES,
+        song.each_detector(methods.SIX),
+        extra_names=lambda lab: [lab.settings.resize_set],
+        extra_sets=lambda lab: lab.large_sets,
+        on_request=True,
+    ),
+    "roughness": Experiment(
+        resize.roughness,
+        SONG_STUDIES,
+        extra_names=lambda lab: [lab.settings.resize_set],
+        extra_sets=lambda lab: lab.large_sets,
+        on_request=True,
+    ),
+    "learnt-resize": Experiment(
+        resize.learnt_resize,
+        ("resize",),
+        resize.each_outlier_resize,
+        extra_names=lambda lab: [lab.settings.resize_set],
+        extra_sets=lambda lab: lab.large_sets,
+        on_request=True,
     ),
     "corruption": Experiment(
         song.corruption,

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, models
 from oodlib.attacks.projected import descend, margin, random_offsets, step_sizes
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
-from oodlib.models.inference import call, evaluating
+from oodlib.models.inference import call, evaluating, model_batch_size
 
 LEAK = 1e-8  # a slope for the cross-entropy where its own has rounded to zero
 
@@ -128,6 +128,7 @@ def open_world(
         raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
 
     with evaluating(classifier, device) as f:
+        batch_size = min(model_batch_size(model, x, device) for model in (detector.model, f))
 
         def equation_1(weight: float, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
             """Each input's loss at λ = `weight`, and whether it is accepted and on target."""
@@ -144,7 +145,14 @@ def open_world(
         def attack(weight: float, chosen: Tensor) -> Tensor:
             goal = partial(equation_1, weight)
             return descend(
-                goal, x[chosen], targets[chosen], offsets[chosen], epsilon, sizes, device
+                goal,
+                x[chosen],
+                targets[chosen],
+                offsets[chosen],
+                epsilon,
+                sizes,
+                device,
+                batch_size,
             )
 
         def judge(inputs: Tensor) -> Verdict:

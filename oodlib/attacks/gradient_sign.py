@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from oodlib import _devices
 from oodlib.attacks.projected import check_budget, margin
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
-from oodlib.models.inference import batch_size, call, evaluating, prepare
+from oodlib.models.inference import call, evaluating, model_batch_size, prepare
 
 
 def fgs(
@@ -29,9 +29,9 @@ def loss_gradient_signs(
     """sign(∇x CE(model(x), y)), on the CPU."""
     device = _devices.choose(device)
     labels = as_labels(labels, len(x))
-    size = batch_size(x)
     signs = []
     with evaluating(model, device) as model, torch.enable_grad():
+        size = model_batch_size(model, x, device)
         for batch, y in zip(x.split(size), labels.split(size), strict=True):
             batch = prepare(batch, device).detach().requires_grad_()
             # CE rises with the margin, so their gradients have the same signs. That of CE rounds

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.models.folding import folded
-from oodlib.models.inference import batch_size, call, evaluating, prepare
+from oodlib.models.inference import call, evaluating, model_batch_size, prepare
 
 #: What an attack wants. Given inputs and their labels, it returns each input's loss, which the
 #: attack lowers, and whether the attack on that input has succeeded.
@@ -104,6 +104,7 @@ def descend(
     epsilon: float,
     sizes: list[float],
     device: torch.device,
+    batch_size: int,
 ) -> Tensor:
     """The loop of PGD. It returns each input's first success, or else its lowest-loss iterate.
 
@@ -111,7 +112,7 @@ def descend(
     `sizes` follows.
     """
     best = x.clone()
-    for rows in torch.arange(len(x)).split(batch_size(x)):
+    for rows in torch.arange(len(x)).split(batch_size):
         origin = prepare(x[rows], device)
         with torch.no_grad():
             loss, succeeded = goal(origin, labels[rows])
@@ -174,4 +175,5 @@ def pgd(
                 return margin(logits, labels), logits.argmax(1) == labels
             return -margin(logits, labels), logits.argmax(1) != labels
 
-        return descend(goal, x, labels, offsets, epsilon, sizes, device)
+        batch_size = model_batch_size(model, x, device)
+        return descend(goal, x, labels, offsets, epsilon, sizes, device, batch_size)

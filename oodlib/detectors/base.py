@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, data, metrics
 from oodlib.data.samples import Array, Samples, as_inputs, as_labels
 from oodlib.detectors import saving
-from oodlib.models.inference import batch_size, evaluating, forward, prepare
+from oodlib.models.inference import evaluating, forward, model_batch_size, prepare
 from oodlib.models.network import Network
 from oodlib.models.saving import describe, fingerprint
 
@@ -199,7 +199,10 @@ class Detector:
         return logits.cpu().double(), [features.cpu().double() for features in by_layer]
 
     def _batches(self, x: Tensor) -> Iterator[Tensor]:
-        return (prepare(batch, self.device) for batch in x.split(batch_size(x)))
+        return (prepare(batch, self.device) for batch in x.split(self._batch_size(x)))
+
+    def _batch_size(self, x: Tensor) -> int:
+        return model_batch_size(self.model, x, self.device)
 
     @contextmanager
     def _frozen_model(self) -> Iterator[nn.Module]:

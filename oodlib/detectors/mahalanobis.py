@@ -10,7 +10,6 @@ from oodlib import _checks, _devices
 from oodlib.detectors import tuning
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers, default_layers, features_at, trace
-from oodlib.models.inference import batch_size
 
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.005, 0.01)
 FOLDS = 3  # of the cross-validation that fits the layers' weights
@@ -135,7 +134,8 @@ class Mahalanobis(Detector):
         moments: list[_Moments] = []
         with self._frozen_model() as model:
             self._find_layers(model, next(self._batches(x[:2])))
-            for batch, labels in zip(self._batches(x), classes.split(batch_size(x)), strict=True):
+            label_batches = classes.split(self._batch_size(x))
+            for batch, labels in zip(self._batches(x), label_batches, strict=True):
                 _, by_layer = self._logits_and_features(model, batch)
                 by_layer = [self._scaled(features) for features in by_layer]
                 if not moments:

@@ -293,7 +293,9 @@ plots.show(
 )
 
 # %% [markdown]
-# DEMO-NOTE-1
+# In the demo, the autoencoder and the roughness lean hardest on the grain, and Mahalanobis less.
+# ODIN hardly notices it. It reads only the logits, and a classifier that was trained on smooth
+# crops has no reason to turn grain into doubt.
 #
 # ### Change the network
 #
@@ -319,7 +321,9 @@ plots.show(
 )
 
 # %% [markdown]
-# DEMO-NOTE-2
+# The demo's second network is an MLP, and its lines are almost level. Its first layer sums over the
+# whole image, which may average the grain away, where a convolution compares neighbouring pixels.
+# A level line is no praise, though: look at how high it lies.
 #
 # ### Does an A-CNN learn the resize?
 #
@@ -361,7 +365,8 @@ plots.show(
 plots.table(results, "tpr", by="outlier_resize")
 
 # %% [markdown]
-# DEMO-NOTE-3
+# Read the gap between the two lines. On the left, it is what a benchmark with aliased test sets
+# would credit to the better outliers. On the right, it is what remains of that on smooth images.
 #
 # ## Against the paper
 #

@@ -260,6 +260,33 @@ def test_only_the_resize_without_antialiasing_turns_fine_stripes_into_false_ones
         assert values(table, "fpr_change") == -0.5
 
 
+def test_the_dial_fades_the_false_stripes(tables):
+    """Aliased, their contrast is 1. Antialiased it is about 0.02, so it is 0.1 near 0.92."""
+    stripes = (torch.arange(63) % 2).expand(1, 3, 63, 63).float()
+    flat = torch.zeros(4, 3, 9, 9)
+    for large in (stripes, (255 * stripes).byte()):
+        table = tables["aliasing_table"](
+            SMOOTHNESS, flat, {"stripes": large}, shares=[0, 0.8, 0.95, 1], resamples=2
+        )
+        assert values(table, "fpr", "antialiasing") == {0: 0, 0.8: 0, 0.95: 1, 1: 1}
+        assert values(table, "tpr") == 1
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        tables["aliasing_table"](SMOOTHNESS, flat, {"stripes": stripes}, shares=[2])
+
+
+def test_roughness(tables):
+    """Steps of 10 and 30 have a roughness of 20 / 20. Steps of 61 and -19 have 80 / 40."""
+    uneven = tensor([0, 10, 40, 50, 80, 90, 120, 130, 160]).byte().expand(20, 3, 9, 9)
+    columns = torch.arange(63)
+    striped_slope = (3 * columns + 40 * (columns % 2)).byte().expand(1, 3, 63, 63)
+    table = tables["roughness_table"](
+        uneven, uneven, {"slope": striped_slope}, shares=[0, 1], resamples=2
+    )
+    assert values(table, "fpr", "antialiasing") == {0: 0, 1: 1}
+    assert values(table, "auroc", "antialiasing") == {0: 1, 1: 0}
+    assert values(table, "tpr") == 1
+
+
 def test_corruption(tables):
     """A grey image stays flat under blur, and noise makes it rough."""
     grey = torch.full((2, 3, 32, 32), 0.5)

@@ -8,13 +8,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from scipy import stats
 from torch import Tensor
 
 from oodlib import _checks
 
-__all__ = ["Rates", "auroc", "bootstrap", "fpr_at_tpr", "rate_interval", "rates", "threshold"]
+__all__ = [
+    "Rates",
+    "aupr",
+    "auroc",
+    "bootstrap",
+    "fpr_at_tpr",
+    "rate_interval",
+    "rates",
+    "threshold",
+]
 
 Values = ArrayLike | Tensor
 
@@ -42,13 +52,57 @@ def auroc(id_scores: Values, ood_scores: Values) -> float:
     return float((below + below_or_tied).mean() / (2 * len(id_sorted)))
 
 
-def threshold(id_scores: Values, *, tpr: float = 0.95) -> float:
-    """τ, the ⌈tpr · n⌉-th smallest ID score. An input is accepted when its score is at most τ."""
+def aupr(id_scores: Values, ood_scores: Values) -> float:
+    """The area under the precision-recall curve, with OOD as the positive class.
+
+    It is the mean, over the OOD inputs, of the share of OOD among all that score at least as high.
+    Unlike the AUROC it depends on the sizes of the sets: guessing gets the OOD share of the whole.
+    """
+    id_sorted = np.sort(_vector(id_scores, "id_scores"))
+    ood_sorted = np.sort(_vector(ood_scores, "ood_scores"))
+    id_flagged = len(id_sorted) - id_sorted.searchsorted(ood_sorted, "left")
+    ood_flagged = len(ood_sorted) - ood_sorted.searchsorted(ood_sorted, "left")
+    return float((ood_flagged / (ood_flagged + id_flagged)).mean())
+
+
+def threshold(id_scores: Values, *, tpr: float = 0.95, confidence: float | None = None) -> float:
+    """τ, the ⌈tpr · n⌉-th smallest ID score. An input is accepted when its score is at most τ.
+
+    With `confidence`, τ is the smallest of the scores that accepts at least `tpr` of new ID inputs
+    with that probability. This holds for any distribution of scores, if the inputs are independent.
+    """
     scores = np.sort(_vector(id_scores, "id_scores"))
     tpr = _checks.number("tpr", tpr, 0, 1, above=True)
+    if confidence is not None:
+        return float(scores[_confident_position(len(scores), tpr, confidence) - 1])
     # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
     position = math.ceil(round(tpr * len(scores), 6))
     return float(scores[max(position, 1) - 1])
+
+
+def _confident_position(count: int, tpr: float, confidence: float) -> int:
+    """The least k such that the k-th smallest score is past the true `tpr` quantile, so surely.
+
+    It is past it when fewer than k scores fall short of it, and their number is binomial.
+    """
+    confidence = _checks.number("confidence", confidence, 0, 1, above=True)
+    if tpr == 1 or confidence == 1:
+        raise ValueError("No sample can promise a tpr of 1, or anything with a confidence of 1.")
+    position = int(stats.binom.ppf(confidence, count, tpr)) + 1
+    if position > count:
+        needed = math.ceil(math.log(1 - confidence) / math.log(tpr))
+        raise ValueError(
+            f"A TPR of {tpr:g} with a confidence of {confidence:g} needs at least {needed} ID "
+            f"samples to calibrate on; got {count}."
+        )
+    return position
+
+
+def p_values(calibration_scores: Values, scores: Values) -> Tensor:
+    """For each score, (1 + the calibration scores that are at least as large) / (n + 1)."""
+    known = np.sort(_vector(calibration_scores, "calibration_scores"))
+    at_least_as_large = len(known) - known.searchsorted(_vector(scores, "scores"), "left")
+    return torch.from_numpy((1 + at_least_as_large) / (len(known) + 1))
 
 
 def fpr_at_tpr(id_scores: Values, ood_scores: Values, *, tpr: float = 0.95) -> float:

@@ -1,23 +1,32 @@
 """OOD detectors, behind one interface. A larger score means more OOD."""
 
 from oodlib.detectors.base import Detector
+from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.loading import load
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
+from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
+from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
 from oodlib.detectors.system import System
 
 __all__ = [
+    "FDBD",
+    "GEN",
     "KNN",
     "ODIN",
+    "SCALE",
     "Autoencoder",
     "DeepSVDD",
     "Detector",
     "Dustbin",
     "Energy",
     "Mahalanobis",
+    "MaxLogit",
     "MaxSoftmax",
+    "ReAct",
+    "RelativeMahalanobis",
     "System",
+    "ViM",
     "load",
 ]

@@ -1,5 +1,6 @@
 """What all detectors share: batching, devices, the threshold and the checks on inputs."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ class Detector:
         model: The network that it reads: any module that returns logits. It is never changed.
         layers: The layers whose outputs are the features; None for the last `nn.Linear`'s input.
         threshold: τ, or None until `calibrate` has set it.
+        calibration_scores: The sorted scores of the calibration data, or None.
         spread: The standard deviation of `distance` on the calibration data.
         input_shape: The shape of one input, once it has been fitted or calibrated.
         preprocessing: Plain JSON values, saved with it, that say how a file becomes an input.
@@ -33,6 +35,7 @@ class Detector:
 
     layers: tuple[str, ...] | None = None
     threshold: float | None = None
+    calibration_scores: Tensor | None = None
     tuning_samples = 0  # ID inputs that `tune` wants
 
     # The name of each field in a file, and the attribute that it holds. The names on the left are
@@ -40,6 +43,7 @@ class Detector:
     _stored_fields: ClassVar[dict[str, str]] = {
         "layers": "layers",
         "threshold": "threshold",
+        "calibration_scores": "calibration_scores",
         "spread": "spread",
         "input_shape": "input_shape",
         "preprocessing": "preprocessing",
@@ -89,6 +93,7 @@ class Detector:
         y = None if y is None else as_labels(y, len(x), "y").cpu()
         self.fitted = False
         self.threshold = type(self).threshold
+        self.calibration_scores = None
         self.spread = 1.0
         self.input_shape = tuple(x.shape[1:])
         self._model_on_device = None
@@ -113,13 +118,28 @@ class Detector:
         self.fitted = True
         return self
 
-    def calibrate(self, x: Array, tpr: float = 0.95) -> Self:
-        """Set the threshold that accepts a share `tpr` of `x`, ID data that was not trained on."""
+    def calibrate(self, x: Array, tpr: float = 0.95, *, confidence: float | None = None) -> Self:
+        """Set the threshold on `x`, ID data that was not trained on.
+
+        Args:
+            x: The calibration inputs.
+            tpr: The share of ID inputs to accept.
+            confidence: The chance that at least that share of *new* ID inputs is accepted. With
+                None, it is the share of `x` itself, which is the papers' rule.
+        """
         _checks.number("tpr", tpr, 0, 1, above=True)
         x = self._checked(x)
         self._model_on_device = None
         scores = self.score(x)
-        self.threshold = metrics.threshold(scores, tpr=tpr)
+        self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence)
+        self.calibration_scores = scores.sort().values
+        best_tpr = len(scores) / (len(scores) + 1)  # on average, at the largest of the scores
+        if best_tpr < tpr < 1:
+            warnings.warn(
+                f"{len(scores)} inputs are too few to calibrate on for a TPR of {tpr:g}: "
+                f"expect {best_tpr:.3f} at most.",
+                stacklevel=2,
+            )
         self.input_shape = tuple(x.shape[1:])
         spread = float(self._to_distance(scores).std(correction=0))
         self.spread = spread if spread > 1e-12 else 1.0  # an attack divides by it
@@ -136,6 +156,16 @@ class Detector:
         if self.threshold is None:
             raise ValueError(f"{type(self).__name__} has no threshold: call calibrate(x) first.")
         return self.score(x) <= self.threshold
+
+    def p_values(self, x: Array) -> Tensor:
+        """For each input, (1 + the calibration scores at least as large as its own) / (n + 1).
+
+        That is a conformal p-value: a new ID input has one of α or less with a chance of at most α.
+        """
+        if self.calibration_scores is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} has no calibration scores: call calibrate(x) first.")
+        return metrics.p_values(self.calibration_scores, self.score(x))
 
     def distance(self, x: Array) -> Tensor:
         """The D(x) that an attack minimises. It rises with the score, and has a gradient in x."""

@@ -7,15 +7,33 @@ from torch import nn
 from oodlib import _devices
 from oodlib.detectors import saving
 from oodlib.detectors.base import Detector
+from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
+from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
+from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
 from oodlib.models.network import wrap
 from oodlib.models.saving import READ_ERRORS, fingerprint, restore
 
 #: The classes that a file can name without the caller passing `kind`.
-BUILT_IN = (MaxSoftmax, Energy, ODIN, Dustbin, Mahalanobis, KNN, Autoencoder, DeepSVDD)
+BUILT_IN = (
+    MaxSoftmax,
+    Energy,
+    ODIN,
+    Dustbin,
+    Mahalanobis,
+    KNN,
+    Autoencoder,
+    DeepSVDD,
+    MaxLogit,
+    GEN,
+    ViM,
+    ReAct,
+    SCALE,
+    FDBD,
+    RelativeMahalanobis,
+)
 
 
 def load(

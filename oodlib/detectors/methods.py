@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from oodlib import _checks
 from oodlib.detectors.base import Detector
+from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import ODIN, Dustbin, Energy, MaxSoftmax
+from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
+from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
 
 #: A name from `NAMED`, or a subclass of `Detector` that is built as ``cls(model)``.
@@ -55,12 +57,23 @@ METHODS = SIX | {
     "mahalanobis-unit": Method(Mahalanobis, options=_LAST_LAYER | {"unit_norm": True}),
     "a-cnn": Method(Dustbin, "dustbin"),
 }
-NAMED = METHODS | {
+#: Baselines that came after the papers. They run only when they are named.
+RECENT = {
+    "max-logit": Method(MaxLogit),
+    "gen": Method(GEN),
+    "vim": Method(ViM),
+    "react": Method(ReAct),
+    "scale": Method(SCALE),
+    "fdbd": Method(FDBD),
+    "relative-mahalanobis": Method(RelativeMahalanobis),
+}
+_VARIANTS = {
     # Without adversarial training, this is the same as Outlier Exposure.
     "attacked-exposure": Method(MaxSoftmax, "attacked"),
     # The control for the detectors that fine-tune: what do the further steps do by themselves?
     "msp-tuned": Method(MaxSoftmax, "tuned"),
 }
+NAMED = METHODS | RECENT | _VARIANTS
 
 
 def parse(value: Any) -> Choice:

@@ -18,7 +18,7 @@ TEMPERATURES = (1, 10, 100, 1000)
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.0024, 0.005, 0.01, 0.05, 0.1, 0.2)
 
 
-def _id_logits(model: nn.Module, logits: Tensor) -> Tensor:
+def id_logits(model: nn.Module, logits: Tensor) -> Tensor:
     """The logits without any dustbin's, since confidence in the dustbin is no sign of ID data."""
     return logits[:, : model.num_classes] if isinstance(model, Network) else logits
 
@@ -38,7 +38,7 @@ class MaxSoftmax(Detector):
 
     def _log_odds(self, logits: Tensor) -> Tensor:
         """log((1 - p) / p), where p is the softmax probability of the predicted ID class."""
-        predictions = _id_logits(self.model, logits).argmax(1)
+        predictions = id_logits(self.model, logits).argmax(1)
         return margin(logits, predictions)
 
     def _to_distance(self, scores: Tensor) -> Tensor:
@@ -51,7 +51,52 @@ class Energy(Detector):
     layers = ()
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
-        return -_id_logits(self.model, logits).logsumexp(1)
+        return -id_logits(self.model, logits).logsumexp(1)
+
+
+class MaxLogit(Detector):
+    """Minus the largest logit (Hendrycks et al., 2022)."""
+
+    layers = ()
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        return -id_logits(self.model, logits).amax(1)
+
+
+class GEN(Detector):
+    """The generalised entropy Σ (p (1 - p))^γ over the likeliest classes (Liu et al., 2023).
+
+    The score is its logarithm, which orders inputs in the same way and keeps a gradient where the
+    network is sure.
+
+    Args:
+        model: The classifier.
+        gamma: γ. The smaller it is, the more the unlikely classes count.
+        top: The most classes to sum over.
+        device: By default, the best one present.
+    """
+
+    layers = ()
+    _stored_fields = Detector._stored_fields | {"gamma": "gamma", "top": "top"}
+
+    def __init__(
+        self,
+        model: nn.Module,
+        *,
+        gamma: float = 0.1,
+        top: int = 100,
+        device: _devices.Device = None,
+    ) -> None:
+        super().__init__(model, device=device)
+        self.gamma = _checks.number("gamma", gamma, above=True)
+        self.top = _checks.whole("top", top)
+
+    def measure(self, logits: Tensor, features: Tensor) -> Tensor:
+        log_p, _ = id_logits(self.model, logits).log_softmax(1).sort(descending=True)
+        # The largest p may round to 1, so its 1 - p is taken as the sum of the others.
+        log_rest_of_first = log_p[:, 1:].logsumexp(1, keepdim=True)
+        log_rest = torch.cat([log_rest_of_first, torch.log1p(-log_p[:, 1:].exp())], dim=1)
+        return (self.gamma * (log_p + log_rest))[:, : self.top].logsumexp(1)
 
 
 class Dustbin(Detector):

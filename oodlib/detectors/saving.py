@@ -13,7 +13,7 @@ from torch import Tensor
 from oodlib.models.saving import fingerprint, read_tensors, write_tensors
 
 FORMAT = "oodlib-detector"
-VERSION = 1
+VERSION = 2  # version 1 lacks the field "calibration_scores", and is read in the same way
 #: A network is described as in version 1 of the model file. The checksum here covers it.
 NETWORK_FORMAT = {"format": "oodlib-model", "version": 1}
 WEIGHTS_PREFIX = "model."

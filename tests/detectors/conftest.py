@@ -33,6 +33,13 @@ def ready(classifier, digits, train, letters):
         "mahalanobis": detectors.Mahalanobis(classifier, **tuned),
         "last-layer": detectors.Mahalanobis(classifier, layers="last", unit_norm=True, **tuned),
         "knn": detectors.KNN(classifier, k=3),
+        "max-logit": detectors.MaxLogit(classifier),
+        "gen": detectors.GEN(classifier),
+        "vim": detectors.ViM(classifier),
+        "react": detectors.ReAct(classifier),
+        "scale": detectors.SCALE(classifier),
+        "fdbd": detectors.FDBD(classifier),
+        "relative": detectors.RelativeMahalanobis(classifier, unit_norm=True),
         "autoencoder": detectors.Autoencoder(epochs=1),
         "svdd": detectors.DeepSVDD(epochs=1, pretrain_epochs=1, width=2),
     }
@@ -45,6 +52,7 @@ def ready(classifier, digits, train, letters):
 @pytest.fixture(
     params=[
         *("msp", "energy", "odin", "dustbin", "mahalanobis", "last-layer", "knn"),
+        *("max-logit", "gen", "vim", "react", "scale", "fdbd", "relative"),
         *("autoencoder", "svdd"),
     ]
 )

@@ -93,7 +93,7 @@ def test_damaged_and_other_files_are_refused(path, classifier):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade oodlib"),
+        ({"version": 3}, "upgrade oodlib"),
         ({"detector": "fractions.Fraction"}, "kind="),
         ({"state": {"score": {"value": 0}}}, "replace"),
     ],

@@ -68,6 +68,7 @@ def test_a_detector_saved_again_has_the_same_description_and_tensors(name, tmp_p
     def contents(path):
         with safetensors.safe_open(path, "pt") as file:
             description = json.loads(file.metadata()["oodlib"])
+        del description["version"]
         tensors = safetensors.torch.load(path.read_bytes())
         return description, {key: tensor.tolist() for key, tensor in tensors.items()}
 

@@ -10,6 +10,10 @@ from oodlib import _files
 from oodlib.results import pooling, reading, records
 from oodlib.results.published import published
 
+#: The studies whose records are shown with Song's own, and what to call each study's network.
+BESIDE_SONG = ("densenet", "robust")
+NETWORKS = {"densenet": "DenseNet", "recent": "DenseNet", "robust": "small network"}
+
 
 def our_folder() -> Path:
     """The records that come with the book."""
@@ -69,15 +73,15 @@ def _runs(folder: Path, name: str, study: str) -> Iterator[tuple[records.Record,
     for record in candidates:
         experiment, own_study = record.provenance["experiment"], record.provenance["study"]
         is_asked_for = (experiment, own_study) == (name, study)
-        is_beside = study == "song" and own_study in records.OWN_NETWORK
+        is_beside = study == "song" and own_study in BESIDE_SONG
         if is_asked_for or (is_beside and _shown_under(experiment, own_study) == name):
             by_task[own_study, record.provenance["task"]].append(record)
     for (own_study, _), seeds in by_task.items():
         groups = pooling.like_groups(seeds)
         for group in groups:
             run = group[0].provenance["profile"]
-            if own_study in records.OWN_NETWORK:
-                run += ", DenseNet" if own_study == "densenet" else ", small network"
+            if own_study in NETWORKS:
+                run += f", {NETWORKS[own_study]}"
             if len(groups) > 1:
                 other = groups[1] if group is groups[0] else groups[0]
                 reasons = [found for one in other for found in pooling.differences(group[0], one)]

@@ -189,6 +189,49 @@ plots.say(
 )
 
 # %% [markdown]
+# ### How many ID samples does 95% need?
+#
+# That threshold accepts 95% of the samples that it was set on. Of *new* ID inputs it accepts a
+# little more or a little less, by the luck of the draw. We can see how much. Only the order of the
+# scores matters, so let them be uniform between 0 and 1. A threshold is then its own true TPR.
+#
+# To promise 95%, we must go further up the sorted scores. The $k$-th of them is high enough when
+# fewer than $k$ of the $n$ fall below the true 95% point, and their number is binomial. With
+# `confidence=0.9`, the library takes the smallest $k$ that is high enough nine times in ten.
+
+# %%
+import numpy as np
+
+from oodlib.results import rows
+
+generator = np.random.default_rng(settings.seed)
+simulated = []
+for count in (50, 100, 300, 1000, 3000):
+    draws = generator.random((500, count))
+    for rule, confidence in {"The papers' rule": None, "90% confidence": 0.9}.items():
+        true_tprs = [metrics.threshold(draw, tpr=0.95, confidence=confidence) for draw in draws]
+        low, middle, high = np.quantile(true_tprs, [0.1, 0.5, 0.9])
+        outcome = rows.row("tpr", middle, count, (low, high))
+        simulated.append({"rule": rule, "calibration samples": count} | outcome)
+
+# %% tags=["hide-input"]
+plots.show(
+    plots.lines(rows.table(simulated), "tpr", x="calibration samples", by="rule", log=True),
+    "The share of new ID inputs that a threshold accepts. Each line is the median of 500 "
+    "calibrations, and its band holds eight in ten of them. The papers' rule falls short of 95% "
+    "about half of the time, while the other band stays above it.",
+)
+
+# %% [markdown]
+# The promise needs at least 45 samples. With fewer, even the largest score falls short more than
+# once in ten times, as $0.95^{44} > 0.1$. Its price is a looser threshold, which lets in more OOD
+# inputs, and that price shrinks as the samples grow. Every detector offers it, as
+# `detector.calibrate(x, tpr=0.95, confidence=0.9)`.
+#
+# In place of a yes or a no, `detector.p_values(x)` gives the share of the calibration samples that
+# look at least as odd as the input. Reject at 0.05 or less, and on average you lose at most 5% of
+# the ID inputs. Both promises hold only while new ID inputs are drawn as the calibration ones were.
+#
 # ## Run it
 #
 # Now for the test data. We score the ID test split, and an OOD set other than the one that the

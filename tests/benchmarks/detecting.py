@@ -63,8 +63,9 @@ def check(ours, theirs):
     """By rank, since the two libraries scale their scores differently."""
     from scipy.stats import spearmanr
 
-    lowest = min(spearmanr(ours[name], theirs[name].detach()).statistic for name in ours)
-    return lowest > 0.999, f"lowest Spearman {lowest:.6f}"
+    found = {name: spearmanr(ours[name], theirs[name].detach()).statistic for name in ours}
+    listed = ", ".join(f"{name} {value:.6f}" for name, value in found.items())
+    return min(found.values()) > 0.999, f"Spearman: {listed}"
 
 
 SIDES = {"oodlib": ours, "pytorch-ood": pytorch_ood}

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import attacking
+import baselines
 import corrupting
 import covering
 import detecting
@@ -24,6 +25,7 @@ def given(sides, *values):
 
 WORKS = {
     "detectors": Work(detecting.SIDES, detecting.check),
+    "baselines": Work(baselines.SIDES, detecting.check),
     "pgd": Work(attacking.SIDES, attacking.check),
     "corruptions": Work(corrupting.SIDES, corrupting.check),
     "coverage-small": Work(given(covering.SIDES, 10_000, 512), covering.check, False),

@@ -23,13 +23,12 @@ def is_archive(file: File) -> bool:
 
 def is_genuine(file: File, path: Path) -> bool:
     """Whether what is at `path` is `file`."""
-    import pooch
-
     if file.members:
         return zipfile.is_zipfile(path) and content_checksum(path, file.members) == file.checksum
     algorithm, _, expected = file.checksum.partition(":")
-    if pooch.file_hash(str(path), algorithm) == expected:
-        return True
+    with path.open("rb") as content:
+        if hashlib.file_digest(content, algorithm).hexdigest() == expected:
+            return True
     if file.clips and _count_clips(path) == file.clips:
         message = f"{file.name} has a new checksum, but still holds {file.clips:,} clips: using it."
         warnings.warn(message, stacklevel=2)

@@ -4,9 +4,11 @@ Digits are strokes on black, and any photograph or noise is trivially unlike the
 demo's outliers are strokes too (see `strokes`), from a narrow set to a broad one.
 """
 
+import warnings
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -55,15 +57,23 @@ def _digits(split: Split, size: int, resize: Resize, rng: Generator) -> Samples:
     return Samples(_resized(pixels[rows], size, resize), as_tensor(labels[rows]))
 
 
+def _from_skimage(name: str) -> Any:
+    """What the function of this name in ``skimage.data`` returns."""
+    import skimage.data
+
+    with warnings.catch_warnings():
+        # It imports pooch, which in a notebook complains if there is no widget for its bar.
+        warnings.filterwarnings("ignore", "IProgress not found")
+        return getattr(skimage.data, name)()
+
+
 def _patches(
     names: tuple[str, ...], split: Split, size: int, resize: Resize, rng: Generator
 ) -> Samples:
     """Grey crops of scikit-image's pictures; test crops come from their right-hand third."""
-    import skimage.data
-
     crops = []
     for name in names:
-        original = Image.fromarray(getattr(skimage.data, name)())
+        original = Image.fromarray(_from_skimage(name))
         picture = np.asarray(original.convert("L"))
         edge = 2 * picture.shape[1] // 3
         part = picture[:, :edge] if split == "train" else picture[:, edge:]
@@ -83,13 +93,11 @@ def _wide_crops(
     They are wide enough for the choice of resize to matter. That leaves no room to keep the splits
     apart: a test crop overlaps training crops.
     """
-    import skimage.data
-
     count = PICTURE_COUNTS[split]
     labels = rng.permutation(count) % len(names)
     pictures = []
     for name in names:
-        loaded = getattr(skimage.data, name)()
+        loaded = _from_skimage(name)
         pixels = loaded[0] if name == "stereo_motorcycle" else loaded  # its left view
         pictures.append(np.asarray(Image.fromarray(pixels).convert("L")))
 
@@ -103,9 +111,7 @@ def _wide_crops(
 
 def _faces(split: Split, size: int, resize: Resize, rng: Generator) -> Samples:
     """scikit-image's 100 small faces from Labeled Faces in the Wild, half in each split."""
-    import skimage.data
-
-    faces = (skimage.data.lfw_subset()[:100] * 255).round().astype(np.uint8)
+    faces = (_from_skimage("lfw_subset")[:100] * 255).round().astype(np.uint8)
     half = faces[:50] if split == "train" else faces[50:]
     return Samples(_resized(half, size, resize))
 

@@ -2,16 +2,15 @@
 
 import os
 import shutil
-import sys
+from functools import partial
 from pathlib import Path
 
 from oodlib import _files
-from oodlib.data import archives, arrays, catalogue, folders, layouts
+from oodlib.data import archives, arrays, catalogue, folders, layouts, transfer
 from oodlib.data.layouts import UNPACKED, Copy
 from oodlib.data.listing import reading
 from oodlib.data.sources import DOWNLOADS, File
 
-TIMEOUT = 60  # seconds of silence from a server
 DATA_SUFFIXES = folders.SUFFIXES | arrays.SUFFIXES | {".parquet"}
 
 
@@ -57,11 +56,9 @@ def advice(name: str) -> str:
 def fetch(name: str) -> Path:
     """Download, check and unpack a set unless it is present, and return its folder.
 
-    The work is done in a hidden folder, under a lock, and only whole files and a whole unpacked
-    set are moved out of it. So a failure leaves nothing half-written, and a second process waits.
+    Files and the unpacked set have hidden names until they are whole. So a failure leaves nothing
+    that could be taken for the set, and the next fetch goes on from it. A second process waits.
     """
-    from filelock import FileLock
-
     copy = locate(name)
     if copy:
         return copy.root
@@ -71,8 +68,7 @@ def fetch(name: str) -> Path:
         raise ValueError(f"{name} cannot be downloaded automatically. {advice(name)}")
 
     _files.check_writable(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{name}.lock")):
+    with transfer.locked(folder):
         if not locate(name):
             _announce(name, folder)
             scratch = folder.with_name(f".{name}.partial")
@@ -88,8 +84,8 @@ def fetch(name: str) -> Path:
 def _announce(name: str, folder: Path) -> None:
     download = DOWNLOADS[name]
     credit = catalogue.entry(name).credit
-    print(f"Fetching {name} ({download.size}) into {folder}.", file=sys.stderr)
-    print(f"Credit: {credit or 'unknown'}. Licence: {download.licence}.", file=sys.stderr)
+    transfer.say(f"Fetching {name} ({download.size}) into {folder}.")
+    transfer.say(f"Credit: {credit or 'unknown'}. Licence: {download.licence}.")
 
 
 def _install(files: tuple[File, ...], folder: Path, scratch: Path) -> None:
@@ -99,7 +95,7 @@ def _install(files: tuple[File, ...], folder: Path, scratch: Path) -> None:
     for file in files:
         path = _at_hand(file, folder)
         if path is None:
-            path = _download(file, folder, scratch)
+            path = _download(file, folder)
             downloaded.append(path)
         elif not archives.is_genuine(file, path):
             raise ValueError(
@@ -117,7 +113,7 @@ def _install(files: tuple[File, ...], folder: Path, scratch: Path) -> None:
 def _unpack(paths: dict[File, Path], folder: Path, scratch: Path) -> None:
     """Put the set together in `scratch`, and move it into its `folder` once it is whole."""
     for file, path in paths.items():
-        print(f"Unpacking {file.name}", file=sys.stderr)
+        transfer.say(f"Unpacking {file.name}")
         with reading(path):
             archives.unpack(file, path, scratch / UNPACKED)
     if not layouts.find(folder.name, scratch):
@@ -137,21 +133,15 @@ def _at_hand(file: File, folder: Path) -> Path | None:
     return None
 
 
-def _download(file: File, folder: Path, scratch: Path) -> Path:
-    """Download a file into `scratch`, and move it into the set's `folder` if it is genuine."""
-    import pooch
-
-    scratch.mkdir(exist_ok=True)
-    arriving = scratch / file.name
-    download = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT)
+def _download(file: File, folder: Path) -> Path:
+    """Download a file into the set's `folder`."""
+    path = folder / file.name
+    urls = (file.url, *file.mirrors)
     try:
-        download(file.url, str(arriving), None)
-        if not archives.is_genuine(file, arriving):
-            raise ValueError("what arrived has the wrong checksum")
+        transfer.download(urls, path, partial(archives.is_genuine, file))
     except (OSError, ValueError) as error:
         raise ValueError(
-            f"Could not download {file.name} ({error}). Try again, or get it from {file.url} "
-            f"yourself, save it as {folder / file.name} and run `oodlib data fetch {folder.name}`."
+            f"Could not download {file.name} ({error}). Try again, or get it yourself from "
+            f"{' or '.join(urls)}, save it as {path} and run `oodlib data fetch {folder.name}`."
         ) from error
-    folder.mkdir(exist_ok=True)
-    return arriving.replace(folder / file.name)
+    return path

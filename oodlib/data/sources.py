@@ -14,8 +14,9 @@ class File:
         name: What it is saved as.
         checksum: "md5:..." or "sha256:...".
         url: Its address. Without one, the user has to fetch it.
-        clips: For a zip of a Git branch, which changes with every commit. If it has another
-            checksum, it is accepted with a warning, provided that it holds this many WAV files.
+        mirrors: Other addresses of the same file, in the order in which they are tried.
+        clips: For a zip of sounds that GitHub may pack anew. If it has another checksum, it is
+            accepted with a warning, provided that it holds this many WAV files.
         members: For a zip of a Git commit, which GitHub may pack differently from day to day:
             patterns for the files that we read. Only they are unpacked, and `checksum` is theirs.
     """
@@ -23,6 +24,7 @@ class File:
     name: str
     checksum: str
     url: str = ""
+    mirrors: tuple[str, ...] = ()
     clips: int = 0
     members: tuple[str, ...] = ()
 
@@ -53,12 +55,17 @@ class Download:
         return f"about {self.megabytes} MB"
 
 
+def _file(table: dict[str, Any], shared: dict[str, Any]) -> File:
+    """A file, with its own addresses, or else with those that its set's files share."""
+    addresses = table if "url" in table else shared
+    url = addresses.get("url", "").format(name=table["name"])
+    mirrors = tuple(mirror.format(name=table["name"]) for mirror in addresses.get("mirrors", []))
+    return File(url=url, mirrors=mirrors, **catalogue.fields_of(table, without=["url", "mirrors"]))
+
+
 def _download(table: dict[str, Any]) -> Download:
-    files = []
-    for file in table.get("files", []):
-        url = file.get("url", table.get("url", "")).format(name=file["name"])
-        files.append(File(url=url, **catalogue.fields_of(file, without=["url"])))
-    return Download(files=tuple(files), **catalogue.fields_of(table, without=["url", "files"]))
+    files = tuple(_file(file, table) for file in table.get("files", []))
+    return Download(files=files, **catalogue.fields_of(table, without=["url", "mirrors", "files"]))
 
 
 DOWNLOADS = {

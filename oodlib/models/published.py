@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,8 @@ from pathlib import Path
 import torch
 
 from oodlib import _checks, _files
-from oodlib.data.downloads import TIMEOUT, data_folder
+from oodlib.data import transfer
+from oodlib.data.downloads import data_folder
 from oodlib.models.network import Network, build
 
 
@@ -83,10 +83,13 @@ def _checked_file(name: str) -> bytes:
 
 
 def _download(name: str, path: Path) -> None:
-    import pooch
-
     published = NETWORKS[name]
+
+    def is_genuine(file: Path) -> bool:
+        return hashlib.sha256(file.read_bytes()).hexdigest() == published.sha256
+
     _files.check_writable(path.parent)
-    print(f"Fetching {name} into {path.parent}. Credit: {published.credit}.", file=sys.stderr)
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)
-    pooch.retrieve(published.url, published.sha256, path.name, path.parent, downloader=downloader)
+    with transfer.locked(path):
+        if not path.exists():  # another process may have fetched it meanwhile
+            transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")
+            transfer.download([published.url], path, is_genuine)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import socket
+import sys
 import tarfile
 import threading
 import zipfile
@@ -16,7 +17,7 @@ import pytest
 from PIL import Image
 
 from oodlib import data
-from oodlib.data import catalogue, downloads, layouts, loading
+from oodlib.data import catalogue, downloads, layouts, loading, transfer
 from oodlib.data.sources import DOWNLOADS, Download, File
 
 Image.new("L", (8, 8), 7).save(_encoded := io.BytesIO(), "PNG")
@@ -88,6 +89,7 @@ class Server(HTTPServer):
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(transfer, "PAUSES", ())  # test_transfer.py tests the retries
     DOWNLOADS.clear()
     with Server() as serving:
         threading.Thread(target=serving.serve_forever, args=(0.005,), daemon=True).start()
@@ -134,13 +136,13 @@ def test_first_use_downloads_into_the_cache_but_never_into_a_named_folder(server
     ],
     ids=["truncated", "connection dropped", "error page with status 200", "not found"],
 )
-def test_a_broken_download_leaves_nothing_and_can_be_repeated(server, home, answer):
+def test_a_broken_download_is_not_taken_for_the_set_and_can_be_repeated(server, home, answer):
     server.offer("lsun", {"a.tar.gz": ARCHIVE})
     server.answer("a.tar.gz", **answer)
     with pytest.raises(ValueError, match=r"Could not download a\.tar\.gz") as error:
         downloads.fetch("lsun")
     assert str(home / "lsun" / "a.tar.gz") in str(error.value)
-    assert kept(home) == [] and not loading.available("lsun")
+    assert set(kept(home)) <= {"lsun/.a.tar.gz.partial"} and not loading.available("lsun")
     server.answer("a.tar.gz", ARCHIVE)
     downloads.fetch("lsun")
     assert len(data.load("lsun")) == 1
@@ -153,7 +155,6 @@ def test_without_a_connection_the_advice_works(server, home):
         with pytest.raises(ValueError, match=r"save it as .*a\.tar\.gz and run"):
             downloads.fetch("lsun")
         assert kept(home) == []
-        (home / "lsun").mkdir()
         (home / "lsun" / "a.tar.gz").write_bytes(ARCHIVE[:50])
         with pytest.raises(ValueError, match=r"a\.tar\.gz does not have the checksum"):
             downloads.fetch("lsun")
@@ -161,6 +162,47 @@ def test_without_a_connection_the_advice_works(server, home):
         downloads.fetch("lsun")
     assert len(data.load("lsun")) == 1
     assert (home / "lsun" / "a.tar.gz").exists()  # the user's own file is not ours to delete
+
+
+def test_a_set_comes_from_its_mirror_and_the_advice_names_both(server):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    [file] = DOWNLOADS["lsun"].files
+    DOWNLOADS["lsun"] = Download(30, "", (replace(file, mirrors=(file.url + ".copy",)),))
+    server.answer("a.tar.gz", b"", 403)
+    server.answer("a.tar.gz.copy", b"", 404)
+    with pytest.raises(ValueError, match=f"403.*404.* from {file.url} or {file.url}.copy, save"):
+        downloads.fetch("lsun")
+    server.answer("a.tar.gz.copy", ARCHIVE)
+    downloads.fetch("lsun")
+    assert len(data.load("lsun")) == 1
+
+
+def test_an_archive_in_the_cache_needs_neither_pooch_nor_platformdirs(
+    server, monkeypatch, tmp_path
+):
+    for name in ("pooch", "platformdirs"):
+        monkeypatch.setitem(sys.modules, name, None)
+    for name in ("OODLIB_DATA", "OODLIB_CACHE"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    (tmp_path / "oodlib/data").mkdir(parents=True)
+    (tmp_path / "oodlib/data/a.tar.gz").write_bytes(ARCHIVE)
+    assert len(data.load("lsun")) == 1 and server.requests == []
+
+
+@pytest.mark.filterwarnings("ignore:.*new checksum")
+@pytest.mark.parametrize("saved_from_the_branch", [False, True])
+def test_esc50_is_found_in_the_zip_of_its_commit_or_of_the_branch(
+    server, home, saved_from_the_branch
+):
+    [real] = REAL_DOWNLOADS["esc50"].files
+    top = "ESC-50-master" if saved_from_the_branch else f"ESC-50-{Path(real.url).stem}"
+    archive = zipped({f"{top}/meta/esc50.csv": b"", f"{top}/audio/1-2-A-0.wav": b""})
+    server.offer("esc50", {real.name: b"other" if saved_from_the_branch else archive}, clips=1)
+    if saved_from_the_branch:
+        (home / "ESC-50-master.zip").write_bytes(archive)
+    assert downloads.fetch("esc50").name == top
 
 
 def test_an_interrupted_set_is_absent_and_resumes_at_the_next_file(server, home):
@@ -227,7 +269,7 @@ def test_a_new_set_of_class_folders_needs_no_reader_of_its_own(server, monkeypat
     assert seen(data.load("pets", "test")) == {7: "dog"}
 
 
-def test_a_zip_of_a_branch_may_change_if_its_clips_are_all_there(server):
+def test_a_zip_of_sounds_may_be_packed_anew_if_its_clips_are_all_there(server):
     members = dict.fromkeys(["ESC-50-master/meta/esc50.csv", "ESC-50-master/audio/1.wav"], b"")
     server.offer("esc50", {"a.zip": b"as it once was"}, clips=2)
     for wrong in (zipped(members), b"<html>"):

@@ -1,10 +1,11 @@
 """The table of downloads is whole and consistent. Nothing here opens a connection."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
-from oodlib.data import archives, catalogue, downloads, layouts, loading
+from oodlib.data import archives, catalogue, downloads, inventory, layouts, loading
 from oodlib.data.sources import DOWNLOADS
 
 
@@ -27,13 +28,34 @@ def test_a_file_has_its_own_address_or_else_the_shared_one():
         "http://ufldl.stanford.edu/housenumbers/train_32x32.mat",
         "http://ufldl.stanford.edu/housenumbers/test_32x32.mat",
     ]
-    assert DOWNLOADS["esc50"].files[0].url.endswith("/ESC-50/archive/master.zip")
+    assert DOWNLOADS["flickr-photos"].files[0].url.endswith("/gallery.md")
     assert [file.url for file in DOWNLOADS["imagenet"].files] == ["", ""]
+
+
+def test_the_tasks_archives_are_on_two_hosts():
+    for name in ("cifar10", "cifar100", "tiny-imagenet", "mnist"):
+        for file in DOWNLOADS[name].files:
+            addresses = [urlsplit(url) for url in (file.url, *file.mirrors)]
+            assert len({address.hostname for address in addresses}) == 2
+            assert all(address.path.endswith(f"/{file.name}") for address in addresses)
+
+
+def test_nothing_on_github_follows_a_branch():
+    files = [file for download in DOWNLOADS.values() for file in download.files]
+    on_github = [url for file in files for url in (file.url, *file.mirrors) if "github" in url]
+    assert on_github and all(re.search("/[0-9a-f]{40}[/.]", url) for url in on_github)
+
+
+def test_the_data_page_has_a_row_for_each_task_with_overlaps(root):
+    page = (root / "book" / "data.md").read_text("utf-8")
+    table = page.split("| Task | Classes are dropped from |")[1].split("\n\n")[0]
+    _, *rows = (root / "oodlib/data/overlaps.csv").read_text("utf-8").splitlines()
+    assert set(re.findall(r"^\| `(.*?)`", table, re.M)) == {row.split(",")[0] for row in rows}
 
 
 def test_the_data_page_lists_every_set(root):
     page = (root / "book" / "data.md").read_text("utf-8")
-    assert [name for name in catalogue.ENTRIES if f"`{name}`" not in page] == []
+    assert [name for name in inventory.names() if f"`{name}`" not in page] == []
 
 
 @pytest.fixture

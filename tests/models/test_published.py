@@ -75,9 +75,10 @@ def test_it_is_downloaded_once_and_normalises_each_channel(
     torch.testing.assert_close(models.load("copy.safetensors")(x), network(x))
 
 
-def test_another_file_or_a_dead_link_is_refused_and_nothing_is_kept(file, online):
+def test_another_file_or_a_dead_link_is_refused_and_nothing_is_kept(file, online, monkeypatch):
+    monkeypatch.setattr("oodlib.data.transfer.PAUSES", ())
     file.write_bytes(b"something else")
-    with pytest.raises(ValueError, match="Could not download theirs .*SHA256"):
+    with pytest.raises(ValueError, match="Could not download theirs .*wrong checksum"):
         models.pretrained("theirs")
     file.unlink()
     with pytest.raises(ValueError, match="Could not download theirs .*404.*save it as"):

@@ -77,11 +77,12 @@ def _run_all(flags: dict[str, Any], say: Callable[[str], None]) -> dict[str, Pat
     def executed(name: str) -> Path:
         return _executed(name, sources[name], flags, surroundings, say)
 
-    workers = min(_cores(), MAX_WORKERS) if flags["profile"] in (None, "demo") else 1
+    is_demo = flags["profile"] in (None, "demo")
+    workers = min(_cores(), MAX_WORKERS) if is_demo else 1
     if workers == 1:
-        with running.kernels():
+        with running.kernels(bars=not is_demo):
             return {name: executed(name) for name in sources}
-    with running.kernels(threads=_cores() // workers), ThreadPoolExecutor(workers) as pool:
+    with running.kernels(_cores() // workers, bars=False), ThreadPoolExecutor(workers) as pool:
         paths = pool.map(executed, sources)  # after a failure, it starts no more
         return dict(zip(sources, paths, strict=True))
 

@@ -2,16 +2,22 @@
 
 import logging
 import os
+import re
 import shutil
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from oodlib import _environment, _files
 from oodlib.publishing import notebooks, overrides
+
+# What a carriage return has written over: each state of a progress bar.
+OVERWRITTEN = re.compile(r"^.*\r(?!\n)", re.MULTILINE)
 
 
 class NotebookError(Exception):
@@ -48,11 +54,22 @@ def _unused_path(folder: Path, stem: str) -> Path:
 
 
 @contextmanager
-def kernels(threads: int | None = None) -> Iterator[None]:
-    """Inside the block, notebooks run on this interpreter: the user's "python3" may be another."""
+def kernels(threads: int | None = None, *, bars: bool = True) -> Iterator[None]:
+    """Inside the block, notebooks run on this interpreter: the user's "python3" may be another.
+
+    `bars` is whether they show progress bars. Side by side, theirs would write over each other.
+    """
     from ipykernel.kernelspec import write_kernel_spec
 
-    values = {"TQDM_DISABLE": "1", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+    # tqdm warns in any kernel that has no widgets, though a terminal could not show one.
+    filters = [os.environ.get("PYTHONWARNINGS"), "ignore:IProgress not found"]
+    values = {
+        "PYTHONWARNINGS": ",".join(filter(None, filters)),
+        "PYDEVD_DISABLE_FILE_VALIDATION": "1",
+        "TQDM_MININTERVAL": os.environ.get("TQDM_MININTERVAL", "1"),  # seconds between drawings
+    }
+    if not bars:
+        values["TQDM_DISABLE"] = "1"
     if threads and "OMP_NUM_THREADS" not in os.environ:
         values["OMP_NUM_THREADS"] = str(threads)
     with tempfile.TemporaryDirectory() as folder:
@@ -86,7 +103,10 @@ def _signal_handlers_kept() -> Iterator[None]:
 
 
 def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out: Path) -> None:
-    """Run a notebook in this folder, inside `kernels`. `out` is written only if it succeeds."""
+    """Run a notebook in this folder, inside `kernels`. `out` is written only if it succeeds.
+
+    What it writes to standard error, such as a download's terms or a bar, shows as it happens.
+    """
     import nbformat
     import papermill
 
@@ -101,6 +121,7 @@ def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out
                 values,
                 kernel_name="python3",
                 progress_bar=False,
+                stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
                 shutdown_kernel="immediate",
                 extra_arguments=["--log-level=ERROR"],
@@ -109,8 +130,26 @@ def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out
             raise _failure(name, error, executed) from error
     for key in ("input_path", "output_path"):
         result.metadata.papermill.pop(key, None)
+    for cell in result.cells:
+        if cell.cell_type == "code":
+            cell.outputs = _without_bars(cell.outputs)
     with _files.atomically(out) as scratch:
         scratch.write_text(nbformat.writes(result), encoding="utf-8")
+
+
+def _without_bars(outputs: list[Any]) -> list[Any]:
+    """A cell's outputs, with only so much of standard error as a terminal would be left showing."""
+    from nbformat.v4 import new_output
+
+    kept: list[Any] = []
+    for stream, pieces in groupby(outputs, key=lambda output: output.get("name")):
+        if stream != "stderr":
+            kept += pieces
+            continue
+        text = OVERWRITTEN.sub("", "".join(piece.text for piece in pieces))
+        if text.strip():
+            kept.append(new_output("stream", name="stderr", text=text))
+    return kept
 
 
 def _failure(name: str, error: Exception, executed: Path) -> NotebookError:

@@ -92,3 +92,34 @@ def test_a_failed_notebook_is_never_published(oodlib, book):
     notebook.write_text("# %% [markdown]\n# # One\n# [Nowhere](nowhere.md)\n\n# %%\n1\n")
     assert "nowhere" in oodlib("build").err
     assert page.read_text("utf-8") == good
+
+
+BARS = """\
+# %% [markdown]
+# # One
+
+# %% tags=["parameters"]
+profile = "demo"
+
+# %%
+import sys
+
+from tqdm import tqdm
+
+print("The", "terms", file=sys.stderr)
+list(tqdm(range(3), desc="Count" + "ing", leave=False))
+"""
+
+
+@pytest.mark.book
+@pytest.mark.parametrize("profile", ["demo", "laptop"])
+def test_a_build_shows_terms_and_on_real_data_bars_but_its_pages_hold_neither(
+    oodlib, book, monkeypatch, profile
+):
+    monkeypatch.delenv("TQDM_DISABLE")
+    Path("notebooks/one.py").write_text(BARS)
+    done = oodlib("build", "--profile", profile, "--out", "site")
+    assert done.status == 0, done.err
+    assert "The terms" in done.err and ("Counting" in done.err) == (profile == "laptop")
+    page = Path("site/notebooks/one.html").read_text("utf-8")
+    assert "[0, 1, 2]" in page and "Counting" not in page and "The terms" not in page

@@ -1,9 +1,14 @@
 """``oodlib run``, on a notebook to which a reader has added parameters."""
 
+import hashlib
 import json
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import jupytext
+import numpy as np
 import pytest
 
 from oodlib.publishing import overrides
@@ -34,6 +39,45 @@ def test_a_readers_parameter_reaches_a_chapter_that_is_not_in_the_contents(oodli
     assert done.status == 0, done.err
     last_cell = json.loads(Path(done.rows[0]["notebook"]).read_bytes())["cells"][-1]
     assert last_cell["outputs"][-1]["text"] == ["0.25 7 6\n"]
+
+
+SLOW_NOTEBOOK = """\
+# %%
+import tqdm.auto  # as pooch and timm do
+
+from oodlib import data, models, training
+from oodlib.data.sources import DOWNLOADS, Download, File
+
+file = File("300K_random_images.npy", "md5:{md5}", "{url}")
+DOWNLOADS["random-images-300k"] = Download(1, "for tests only", (file,))
+print(len(data.load("random-images-300k")), "images")
+_ = training.train(models.build("mlp", 2), data.moons(20), epochs=1, device="cpu")
+"""
+
+
+def test_a_download_and_training_show_in_the_terminal_and_leave_no_bars(
+    oodlib, tmp_path, monkeypatch
+):
+    for name in ("OODLIB_DATA", "TQDM_DISABLE"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "*")
+    np.save(file := tmp_path / "images.npy", np.zeros((2, 32, 32, 3), np.uint8))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}/{file.name}"
+        md5 = hashlib.md5(file.read_bytes()).hexdigest()
+        Path("slow.py").write_text(SLOW_NOTEBOOK.format(md5=md5, url=url))
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        done = oodlib("run", "slow.py", "--json")
+        server.shutdown()
+
+    assert done.status == 0, done.err
+    shown = ["Licence: for tests only", "\r300K_random_images.npy:", "\rTraining:"]
+    places = [done.err.index(text) for text in shown]
+    assert places == sorted(places) and "IProgress" not in done.err
+    [cell] = json.loads(Path(done.rows[0]["notebook"]).read_bytes())["cells"]
+    kept = [line for output in cell["outputs"] for line in output["text"]]
+    assert [line.split()[0] for line in kept] == ["Fetching", "Credit:", "2"]
 
 
 @pytest.mark.parametrize(

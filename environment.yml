@@ -6,12 +6,13 @@ dependencies:
   - python>=3.11
   - faiss-cpu>=1.9,<2
   - filelock>=3.13,<5
-  - ipykernel>=6.29,<8
+  - ipykernel>=6.17,<8  # Colab has 6.17
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16,<2
   - matplotlib-base>=3.9,<4
   - mlxtend>=0.23,<1
   - numpy>=2,<3
+  - packaging>=23
   - pandas>=2.2,<4
   - papermill>=2.6,<3
   - pillow>=11,<14
@@ -19,6 +20,7 @@ dependencies:
   - pooch>=1.8,<2
   - pyarrow>=17,<28
   - pyyaml>=6,<7
+  - requests>=2.31,<3
   - safetensors>=0.4.5,<1
   - scikit-image>=0.24,<1
   - scikit-learn>=1.5,<2

@@ -11,12 +11,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--student", action="store_true", help="write only .ipynb notebooks, without the solutions"
     )
+    parser.add_argument(
+        "--repository", metavar="URL", help="what a student's notebook installs from (_config.yml)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     folder = arguments.folder
+    if arguments.repository and not arguments.student:
+        raise ValueError("--repository goes with --student. For a book, give it to oodlib build.")
     if arguments.student:
-        copying.hand_out(folder)
+        copying.hand_out(folder, repository=arguments.repository)
         print(f"Wrote the notebooks, without solutions, to {folder / 'notebooks'}")
     else:
         copying.copy_book(folder)

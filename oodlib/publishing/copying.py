@@ -37,12 +37,14 @@ def copy_book(folder: Path) -> None:
     copy(root, files, folder)
 
 
-def hand_out(folder: Path) -> None:
+def hand_out(folder: Path, *, repository: str | None = None) -> None:
     """Copy the book with .ipynb notebooks that have no solutions.
 
     Inside a copy of the book, it is that copy, with the teacher's edits, that is handed out.
+    Where oodlib is missing, a notebook installs it from `repository`, or that of ``_config.yml``.
     """
     root = notebooks.sources()
+    repository = handouts.address(root, repository)
     files = [file for file in source_files(root) if not _is_notebook(file)]
     chapters = {
         Path("notebooks", f"{name}.ipynb"): notebooks.read(name) for name in notebooks.names()
@@ -50,7 +52,7 @@ def hand_out(folder: Path) -> None:
     _check_free(folder, [*files, *chapters])
     copy(root, files, folder)
     for file, notebook in chapters.items():
-        handouts.write(handouts.for_students(notebook), folder / file)
+        handouts.write(handouts.for_students(notebook, repository), folder / file)
 
 
 def _is_notebook(file: Path) -> bool:

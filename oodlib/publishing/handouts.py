@@ -12,17 +12,21 @@ ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
 IF_MISSING = """\
 if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin"""
 FROM_ADDRESS = """\
-# This installs oodlib only if it is missing, and keeps any torch that is already here.
+# If oodlib is missing, this installs it. No package that is already here is replaced.
 import subprocess
 import sys
-from importlib import invalidate_caches, metadata, util
+from importlib import invalidate_caches, util
 
 {if_missing}
-    present = [name for name in ("torch", "torchvision", "torchaudio") if util.find_spec(name)]
-    kept = [f"{{name}}=={{metadata.version(name)}}" for name in present]
     source = "git+{address}"
-    subprocess.check_call([sys.executable, "-m", "pip", "install", "--quiet", source, *kept])
-    invalidate_caches()"""
+    command = [sys.executable, "-m", "pip", "install", "--no-deps", source]
+    pip = subprocess.run(command, capture_output=True, text=True)
+    if pip.returncode:
+        raise RuntimeError(pip.stderr)
+    invalidate_caches()
+    from oodlib.publishing import installing
+
+    installing.add_missing()"""
 NO_ADDRESS = """\
 # Check that oodlib is installed.
 from importlib import util
@@ -71,16 +75,23 @@ def _clean(notebook: Notebook) -> Notebook:
     return notebook
 
 
-def alone(notebook: Notebook, repository: str) -> Notebook:
-    """The notebook with a new first code cell, which installs oodlib or asks for it."""
+def _with_install_cell(notebook: Notebook, repository: str) -> Notebook:
+    """A copy whose first code cell installs oodlib or asks for it, in place of any earlier such."""
     from nbformat.v4 import new_code_cell
 
     notebook = copy.deepcopy(notebook)
+    notebook.cells = [cell for cell in notebook.cells if "install" not in tags(cell)]
     template = FROM_ADDRESS if repository else NO_ADDRESS
     source = template.format(if_missing=IF_MISSING, address=repository)
     kinds = [cell.cell_type for cell in notebook.cells]
     first_code = kinds.index("code") if "code" in kinds else len(kinds)
-    notebook.cells.insert(first_code, new_code_cell(source))
+    notebook.cells.insert(first_code, new_code_cell(source, metadata={"tags": ["install"]}))
+    return notebook
+
+
+def alone(notebook: Notebook, repository: str) -> Notebook:
+    """The notebook as its page offers it, to be run with nothing beside it."""
+    notebook = _with_install_cell(notebook, repository)
     if repository.startswith(GITHUB):  # the reference pages do not travel with the notebook
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
@@ -88,11 +99,11 @@ def alone(notebook: Notebook, repository: str) -> Notebook:
     return _clean(notebook)
 
 
-def for_students(notebook: Notebook) -> Notebook:
-    """The notebook with an empty cell in the place of each solution."""
+def for_students(notebook: Notebook, repository: str) -> Notebook:
+    """The notebook with the install cell, and an empty cell in the place of each solution."""
     from nbformat.v4 import new_code_cell
 
-    notebook = copy.deepcopy(notebook)
+    notebook = _with_install_cell(notebook, repository)
     for index, cell in enumerate(notebook.cells):
         if "solution" in tags(cell):
             notebook.cells[index] = new_code_cell("# Your answer")

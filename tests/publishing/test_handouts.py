@@ -1,9 +1,6 @@
 import ast
 import builtins
-import subprocess
-from importlib import metadata, util
 from pathlib import Path
-from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -29,7 +26,9 @@ def test_students_get_every_cell_but_the_solutions_and_need_none_of_those(oodlib
         handout = nbformat.read(f"class/notebooks/{name}.ipynb", 4)
         nbformat.validate(handout)
         assert "jupytext" not in handout.metadata
-        for given, full in zip(handout.cells, notebooks.read(name).cells, strict=True):
+        chapter = [cell for cell in handout.cells if cell.metadata.get("tags") != ["install"]]
+        assert len(chapter) == len(handout.cells) - 1
+        for given, full in zip(chapter, notebooks.read(name).cells, strict=True):
             solved = "solution" in full.metadata.get("tags", [])
             assert given.source == ("# Your answer" if solved else full.source)
         tree = ast.parse("\n".join(c.source for c in handout.cells if c.cell_type == "code"))
@@ -37,27 +36,24 @@ def test_students_get_every_cell_but_the_solutions_and_need_none_of_those(oodlib
     assert oodlib("init", "class", "--student").status == 2
 
 
-PACKAGE, FOLDER = SimpleNamespace(origin="__init__.py"), SimpleNamespace(origin=None)
+def test_a_handout_has_the_pages_install_cell_once(oodlib, book, monkeypatch):
+    Path("notebooks/one.py").write_text("# %% [markdown]\n# [Data](../book/data.md)\n\n# %%\n1\n")
+    Path("book/reported/table.csv").touch()
+    assert oodlib("init", "class", "--student", "--repository", ADDRESS).status == 0
+    prose, install, _ = nbformat.read("class/notebooks/one.ipynb", 4).cells
+    assert prose.source == "[Data](../book/data.md)" and f"git+{ADDRESS}" in install.source
+    assert install == handouts.alone(notebooks.read("one"), ADDRESS).cells[1]
+
+    monkeypatch.chdir("class")  # handed out again, with the address in the configuration
+    Path("_config.yml").write_text(f"repository:\n  url: {ADDRESS}-fork\n")
+    assert oodlib("init", "again", "--student").status == 0
+    _, install, _ = nbformat.read("again/notebooks/one.ipynb", 4).cells
+    assert f"git+{ADDRESS}-fork" in install.source
 
 
-@pytest.mark.parametrize(
-    "torch, oodlib, installed",
-    [
-        (PACKAGE, None, [[f"git+{ADDRESS}", "torch==2.11.0+cu128"]]),
-        (PACKAGE, FOLDER, [[f"git+{ADDRESS}", "torch==2.11.0+cu128"]]),
-        (None, None, [[f"git+{ADDRESS}"]]),
-        (PACKAGE, PACKAGE, []),
-    ],
-)
-def test_the_install_cell_uses_the_address_and_keeps_torch(torch, oodlib, installed, monkeypatch):
-    cells = handouts.alone(notebooks.read("two_moons"), ADDRESS).cells
-    install, calls = next(cell for cell in cells if cell.cell_type == "code"), []
-    with monkeypatch.context() as patch:
-        patch.setattr(util, "find_spec", {"torch": torch, "oodlib": oodlib}.get)
-        patch.setattr(metadata, "version", lambda name: "2.11.0+cu128")
-        patch.setattr(subprocess, "check_call", calls.append)
-        exec(install.source, {})
-    assert [call[5:] for call in calls] == installed
+def test_a_copy_to_edit_takes_no_repository(oodlib):
+    done = oodlib("init", "mine", "--repository", ADDRESS)
+    assert done.status == 2 and "goes with --student" in done.err
 
 
 def test_without_an_address_nothing_is_installed_or_linked():

@@ -2,12 +2,20 @@
 
 import json
 import os
+import sys
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 os.environ["TQDM_DISABLE"] = "1"
+
+if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
+    import torch
+
+    # GitHub's Macs report an MPS device on which nothing can be allocated.
+    torch.backends.mps.is_available = cache(lambda: False)
 
 
 @pytest.fixture(autouse=True)

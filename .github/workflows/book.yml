@@ -1,4 +1,4 @@
-# Tests every change. From main, it also builds the book and publishes it.
+# Builds the book for every change. From main, it also publishes it.
 name: book
 
 on:
@@ -15,58 +15,27 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  test:
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: .ci/run
-
-  smoke:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [macos-latest, windows-latest]
-    runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
-    defaults:
-      run:
-        shell: bash
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
-      - run: python -m pip install .
-      - name: Run the installed package from an empty folder
-        working-directory: ${{ runner.temp }}
-        run: |
-          oodlib claims
-          oodlib init class --student
-          oodlib run protection_metrics --device cpu
-          oodlib reproduce --only abbasi-figure1 --device cpu
+  test:  # only Linux holds publishing back; tests.yml reports on the other systems by itself
+    if: github.ref == 'refs/heads/main' && github.event_name != 'pull_request'
+    uses: ./.github/workflows/tests.yml
+    with:
+      systems: '["ubuntu-latest"]'
 
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: python -m pip install -e ".[test]"
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/install
       - run: oodlib build --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - name: Read every page in a browser
         run: python -m pytest tests/book/test_pages.py
         env:
           OODLIB_SITE: _build/book
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/book
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: notebooks
           path: _build/book/_sources/notebooks
@@ -84,9 +53,9 @@ jobs:
       url: ${{ steps.pages.outputs.page_url }}
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+        uses: actions/deploy-pages@v5
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: notebooks
           path: ${{ runner.temp }}/notebooks

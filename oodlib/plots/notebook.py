@@ -33,7 +33,8 @@ def show(figure: Figure, caption: str) -> None:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches="tight")
     width = round(PIL.Image.open(png).width / (DRAWN_DPI / SHOWN_DPI))
-    display(Image(png.getvalue(), width=width, alt=caption))
+    # Colab has IPython 7, whose Image takes no `alt` argument.
+    display(Image(png.getvalue(), width=width, metadata={"alt": caption}))
     say(caption, caption=True)
 
 

@@ -51,10 +51,10 @@ def _installed() -> dict[str, Version]:
     """The version of each package. Of two copies, it is the one that would be imported."""
     versions: dict[str, Version] = {}
     for package in metadata.distributions():
-        name = package.metadata.get("Name")  # a broken installation has none
-        if name:
+        if "Name" in package.metadata:  # a broken installation has none
+            name = canonicalize_name(package.metadata["Name"])
             with suppress(InvalidVersion):  # some of Ubuntu's own packages; pip ignores them too
-                versions.setdefault(canonicalize_name(name), Version(package.version))
+                versions.setdefault(name, Version(package.version))
     return versions
 
 

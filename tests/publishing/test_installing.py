@@ -39,6 +39,7 @@ def run_cell(requirements, monkeypatch):
             return SimpleNamespace(returncode=len(calls) == failing_call, stderr="pip's reason")
 
         present = [SimpleNamespace(metadata={"Name": n}, version=v) for n, v in packages]
+        present.append(SimpleNamespace(metadata={}))  # what a broken installation leaves
         [cell] = handouts.alone(new_notebook(), ADDRESS).cells
         with monkeypatch.context() as patch:
             patch.setattr(util, "find_spec", {"oodlib": oodlib}.get)
@@ -88,7 +89,7 @@ def test_a_version_outside_our_bounds_is_kept_with_a_warning(run_cell):
 
 
 def test_the_systems_own_packages_do_not_spoil_the_pins(run_cell):
-    systems = [("distro-info", "1.1build1"), ("requests", "2.25.1"), (None, None)]
+    systems = [("distro-info", "1.1build1"), ("requests", "2.25.1")]
     _, held = run_cell([*COLAB.items(), *systems])
     assert "distro-info" not in held and held["requests"] == COLAB["requests"]
 

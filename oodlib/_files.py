@@ -14,7 +14,7 @@ def cache_folder() -> Path:
         return Path(folder).expanduser()
     try:
         import platformdirs
-    except ImportError:  # a bare server: this is where platformdirs puts it on Linux
+    except ImportError:  # a bare GPU box; this is the folder that platformdirs gives on Linux
         return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "oodlib")
     return platformdirs.user_cache_path("oodlib")
 

@@ -91,7 +91,8 @@ def _wide_crops(
     """Grey crops of scikit-image's pictures, with a class for each picture.
 
     They are wide enough for the choice of resize to matter. That leaves no room to keep the splits
-    apart: a test crop overlaps training crops.
+    apart: a test crop overlaps training crops. Its side is odd and theirs are even, so it is never
+    the very same.
     """
     count = PICTURE_COUNTS[split]
     labels = rng.permutation(count) % len(names)
@@ -103,7 +104,7 @@ def _wide_crops(
 
     crops = []
     for label in labels:
-        side = rng.integers(140, 280)
+        side = 2 * rng.integers(70, 140) + (0 if split == "train" else 1)
         top, left = rng.integers(0, np.array(pictures[label].shape) - side)
         crops.append(pictures[label][top : top + side, left : left + side])
     return Samples(_resized(crops, size, resize), as_tensor(labels), names)

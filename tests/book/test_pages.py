@@ -65,7 +65,8 @@ def test_every_page_is_whole_and_asks_for_nothing_outside(reader, site, browser)
     page.wait_for_url("**/home.html", wait_until="load")
 
     files = [*site.folder.glob("notebooks/*.html"), *site.folder.glob("book/*.html")]
-    ids = {file: set(re.findall(r' id="([^"]+)"', file.read_text("utf-8"))) for file in files}
+    linked = [*files, *site.folder.glob("_modules/**/*.html")]
+    ids = {file: set(re.findall(r' id="([^"]+)"', file.read_text("utf-8"))) for file in linked}
     assert len(files) > 20
     for file in files:
         page.goto(base + file.relative_to(site.folder).as_posix())

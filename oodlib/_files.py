@@ -12,8 +12,10 @@ def cache_folder() -> Path:
     folder = os.environ.get("OODLIB_CACHE")
     if folder:
         return Path(folder).expanduser()
-    import platformdirs
-
+    try:
+        import platformdirs
+    except ImportError:  # a bare GPU box; this is the folder that platformdirs gives on Linux
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "oodlib")
     return platformdirs.user_cache_path("oodlib")
 
 

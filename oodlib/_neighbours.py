@@ -55,8 +55,9 @@ def blocks(rows: Tensor, copies: int = 1) -> Iterator[Tensor]:
 
 
 def _can_use_faiss() -> bool:
-    # On macOS the wheels of faiss and torch bring two OpenMP runtimes, reported to crash together.
-    return sys.platform != "darwin" and importlib.util.find_spec("faiss") is not None
+    # Elsewhere the wheels of faiss and torch can bring two OpenMP runtimes, reported to crash
+    # together: on macOS, and on Windows before faiss 1.12. torch finds the same neighbours.
+    return sys.platform == "linux" and importlib.util.find_spec("faiss") is not None
 
 
 def _search_faiss(points: Tensor, queries: Tensor, k: int) -> Tensor:

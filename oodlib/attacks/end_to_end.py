@@ -1,6 +1,7 @@
 """The attack of Song et al. on a detector and a classifier together."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol, runtime_checkable
@@ -10,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, models
-from oodlib.attacks.projected import descend, margin, random_offsets, step_sizes
+from oodlib.attacks.projected import check_labels, descend, margin, random_offsets, step_sizes
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.models.inference import call, evaluating, model_batch_size
 
@@ -27,7 +28,9 @@ class Defence(Protocol):
 
     def accepts(self, x: Array) -> Tensor: ...
 
-    def assess(self, x: Array) -> tuple[Tensor, Tensor, Tensor]: ...
+    def _assessing(self) -> AbstractContextManager[Callable[[Tensor], tuple[Tensor, ...]]]: ...
+
+    def _batch_size(self, x: Tensor) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,20 +130,21 @@ def open_world(
     if isinstance(classifier, models.Network) and targets.max() >= classifier.num_classes:
         raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
 
-    with evaluating(classifier, device) as f:
-        batch_size = min(model_batch_size(model, x, device) for model in (detector.model, f))
+    with evaluating(classifier, device) as f, detector._assessing() as assess:
+        batch_size = min(detector._batch_size(x), model_batch_size(f, x, device))
 
-        def equation_1(weight: float, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-            """Each input's loss at λ = `weight`, and whether it is accepted and on target."""
-            logits, scores, distances = detector.assess(x)
+        def equation_1(weight: float, x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
+            """Each input's loss at λ = `weight`, and whether it is accepted and on its target t."""
+            logits, scores, distances = (_devices.widest(part, device) for part in assess(x))
             if detector.model is not classifier:
-                logits = call(f, x).cpu().double()
-            margins = margin(logits, targets)
+                logits = _devices.widest(call(f, x), device)
+            check_labels(targets, logits)
+            margins = margin(logits, t)
             loss = F.softplus(margins) + LEAK * margins  # the cross-entropy
             if weight:
                 loss = loss + weight * distances / detector.spread
             accepted = scores <= (detector.threshold or 0.0)
-            return loss, accepted & (logits.argmax(1) == targets)
+            return loss, accepted & (logits.argmax(1) == t)
 
         def attack(weight: float, chosen: Tensor) -> Tensor:
             goal = partial(equation_1, weight)

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _devices
-from oodlib.attacks.projected import check_budget, margin
+from oodlib.attacks.projected import check_budget, check_labels, margin
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
-from oodlib.models.inference import call, evaluating, model_batch_size, prepare
+from oodlib.models.inference import call, evaluating, over_batches
 
 
 def fgs(
@@ -28,15 +28,17 @@ def loss_gradient_signs(
 ) -> Tensor:
     """sign(∇x CE(model(x), y)), on the CPU."""
     device = _devices.choose(device)
-    labels = as_labels(labels, len(x))
-    signs = []
+    labels = as_labels(labels, len(x)).cpu()
     with evaluating(model, device) as model, torch.enable_grad():
-        size = model_batch_size(model, x, device)
-        for batch, y in zip(x.split(size), labels.split(size), strict=True):
-            batch = prepare(batch, device).detach().requires_grad_()
+
+        def signs(batch: Tensor, y: Tensor) -> Tensor:
+            batch = batch.detach().requires_grad_()
+            logits = call(model, batch)
+            check_labels(y, logits)
             # CE rises with the margin, so their gradients have the same signs. That of CE rounds
             # to zero on a confident prediction, and the attack would do nothing.
-            loss = margin(call(model, batch), y.to(device)).sum()
+            loss = margin(logits, y.to(device)).sum()
             [gradient] = torch.autograd.grad(loss, batch)
-            signs.append(gradient.sign().cpu())
-    return torch.cat(signs)
+            return gradient.sign().cpu()
+
+        return torch.cat(over_batches(signs, model, x, labels, device=device))

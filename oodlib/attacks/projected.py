@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices
+from oodlib import _batching, _checks, _devices
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.models.folding import folded
 from oodlib.models.inference import call, evaluating, model_batch_size, prepare
@@ -26,11 +26,15 @@ def margin(logits: Tensor, labels: Tensor) -> Tensor:
     """
     if logits.shape[1] < 2:
         raise ValueError("The model must return a logit for each of two or more classes.")
-    if labels.max() >= logits.shape[1]:
-        raise ValueError(f"There is a label {labels.max()} for {logits.shape[1]} outputs.")
     own = labels[:, None]
     other_logits = logits.scatter(1, own, -torch.inf)
     return other_logits.logsumexp(1) - logits.gather(1, own)[:, 0]
+
+
+def check_labels(labels: Tensor, logits: Tensor) -> None:
+    """Refuse a label that has no logit. Keep `labels` on the CPU, or this waits for the GPU."""
+    if labels.max() >= logits.shape[1]:
+        raise ValueError(f"There is a label {labels.max()} for {logits.shape[1]} outputs.")
 
 
 def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
@@ -70,7 +74,8 @@ def random_offsets(x: Tensor, radius: float, seed: int) -> Tensor:
 class _Search:
     """The state of PGD on the inputs that have not yet succeeded. Each has a row in every field."""
 
-    rows: Tensor  # their places among all the inputs
+    rows: Tensor  # their places in the batch
+    labels: Tensor
     origin: Tensor
     current: Tensor
     lowest_loss: Tensor
@@ -92,8 +97,8 @@ class _Search:
         moved = self.current.detach() - size * self.mean_gradient / (self.mean_magnitude + TINY)
         self.current = project(moved, self.origin, epsilon)
 
-    def without(self, succeeded: Tensor) -> "_Search":
-        return _Search(**{name: field[~succeeded] for name, field in vars(self).items()})
+    def only(self, kept: Tensor) -> "_Search":
+        return _Search(**{name: field[kept] for name, field in vars(self).items()})
 
 
 def descend(
@@ -106,40 +111,60 @@ def descend(
     device: torch.device,
     batch_size: int,
 ) -> Tensor:
+    """PGD on all the inputs. Each batch goes to the device once, and comes back once."""
+
+    def attack(x: Tensor, labels: Tensor, offsets: Tensor) -> Tensor:
+        origin = prepare(x, device)
+        start = project(origin + offsets.to(device), origin, epsilon)
+        return _descend_batch(goal, origin, labels.to(device), start, epsilon, sizes).cpu()
+
+    attacked = _batching.in_batches(attack, [x, labels, offsets], batch_size)
+    return torch.empty_like(x).copy_(torch.cat(attacked))  # in the layout of x
+
+
+def _descend_batch(
+    goal: Goal, x: Tensor, labels: Tensor, start: Tensor, epsilon: float, sizes: list[float]
+) -> Tensor:
     """The loop of PGD. It returns each input's first success, or else its lowest-loss iterate.
 
-    The input itself is the first iterate, and ``x + offsets`` the second. A step of each of the
-    `sizes` follows.
+    The input itself is the first iterate, and `start` the second. A step of each of the `sizes`
+    follows.
     """
     best = x.clone()
-    for rows in torch.arange(len(x)).split(batch_size):
-        origin = prepare(x[rows], device)
-        with torch.no_grad():
-            loss, succeeded = goal(origin, labels[rows])
-        search = _Search(
-            rows,
-            origin,
-            current=project(origin + offsets[rows].to(device), origin, epsilon),
-            lowest_loss=loss,
-            mean_gradient=torch.zeros_like(origin),
-            mean_magnitude=torch.zeros_like(origin),
-        )
-        for size in (*sizes, 0):  # the last round only judges the step before it
-            if succeeded.all():
-                break
-            if succeeded.any():
-                search = search.without(succeeded)
+    with torch.no_grad():
+        loss, succeeded = goal(x, labels)
+    search = _Search(
+        rows=torch.arange(len(x), device=x.device),
+        labels=labels,
+        origin=x,
+        current=start,
+        lowest_loss=loss,
+        mean_gradient=torch.zeros_like(x),
+        mean_magnitude=torch.zeros_like(x),
+    )
+    for size in (*sizes, 0):  # the last round only judges the step before it
+        [resisting] = torch.where(~succeeded)  # a step's one wait for a GPU: how many are left?
+        if len(resisting) == 0:
+            break
+        if len(resisting) < len(succeeded):
+            search = search.only(resisting)
 
-            with torch.set_grad_enabled(size > 0):
-                loss, succeeded = goal(search.current.requires_grad_(), labels[search.rows])
-            improved = succeeded | (loss < search.lowest_loss)
-            best[search.rows[improved]] = search.current.detach()[improved].cpu()
-            search.lowest_loss = torch.minimum(search.lowest_loss, loss.detach())
+        with torch.set_grad_enabled(size > 0):
+            loss, succeeded = goal(search.current.requires_grad_(), search.labels)
+        improved = succeeded | (loss < search.lowest_loss)
+        best[search.rows] = _rows_where(improved, search.current.detach(), best[search.rows])
+        search.lowest_loss = torch.minimum(search.lowest_loss, loss.detach())
 
-            if size > 0:
-                [gradient] = torch.autograd.grad(loss.sum(), search.current)
-                search.step(gradient, size, epsilon)
+        if size > 0:
+            [gradient] = torch.autograd.grad(loss.sum(), search.current)
+            search.step(gradient, size, epsilon)
     return best
+
+
+def _rows_where(chosen: Tensor, these: Tensor, others: Tensor) -> Tensor:
+    """The `chosen` rows of `these`, and the rest of `others`. Indexing by a mask would wait."""
+    one_for_each_row = (-1,) + (1,) * (these.ndim - 1)
+    return torch.where(chosen.view(one_for_each_row), these, others)
 
 
 @torch.inference_mode(False)
@@ -169,11 +194,12 @@ def pgd(
 
     with evaluating(folded(model), device) as model:
 
-        def goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-            logits = call(model, x).cpu().double()
+        def goal(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+            logits = _devices.widest(call(model, x), device)
+            check_labels(labels, logits)
             if targeted:
-                return margin(logits, labels), logits.argmax(1) == labels
-            return -margin(logits, labels), logits.argmax(1) != labels
+                return margin(logits, y), logits.argmax(1) == y
+            return -margin(logits, y), logits.argmax(1) != y
 
         batch_size = model_batch_size(model, x, device)
         return descend(goal, x, labels, offsets, epsilon, sizes, device, batch_size)

@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,6 +62,20 @@ def declared_size(model: nn.Module) -> int | None:
     """The side of the images that the model says it takes."""
     shape = _declared(model).get("input_size")
     return shape[-1] if shape else None
+
+
+def declared_crop(model: nn.Module) -> float:
+    """The share of an image's side that the model expects to see, which timm calls `crop_pct`."""
+    declared = _declared(model)
+    crop = declared.get("crop_pct") or 1.0
+    mode = declared.get("crop_mode") or "center"
+    if crop > 1 or mode != "center":
+        warnings.warn(
+            f"The model declares crop_mode {mode!r} and crop_pct {crop:g}, but images are never "
+            "squashed or padded here: each is cut to a central square.",
+            stacklevel=1,
+        )
+    return min(crop, 1.0)
 
 
 def normalization(

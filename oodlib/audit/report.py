@@ -41,6 +41,8 @@ class Report:
             "normalization": audit.subject.classifier.normalization,
             "classes": list(task.train.classes),
         }
+        if task.crop < 1:
+            self.detector.preprocessing["crop"] = task.crop
 
     def __repr__(self) -> str:
         return f"Report({len(self.table)} rows; use {self.detector_name})"

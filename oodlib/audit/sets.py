@@ -56,8 +56,13 @@ def size_of(given: Set | data.Task, size: int | None) -> int | None:
     return own
 
 
-def load_task(given: Set | data.Task, *, size: int | None, mirror: bool, say: Say) -> data.Task:
-    """The ID data in its three splits. With `mirror`, training may mirror its images."""
+def load_task(
+    given: Set | data.Task, *, size: int | None, mirror: bool, say: Say, crop: float = 1.0
+) -> data.Task:
+    """The ID data in its three splits. With `mirror`, training may mirror its images.
+
+    Data in memory is taken as it is: neither resized nor cropped.
+    """
     size = size_of(given, size)
     if size is None:
         size = DEFAULT_SIZE
@@ -66,7 +71,7 @@ def load_task(given: Set | data.Task, *, size: int | None, mirror: bool, say: Sa
     elif isinstance(given, data.Samples):
         task = _split(given, size)
     else:
-        task = data.task(source_of(given), size=size)
+        task = data.task(source_of(given), size=size, crop=crop)
     name = given if isinstance(given, str) else task.name
     say(
         f"{name}: {len(task.train.classes)} classes; {len(task.train):,} samples to "
@@ -117,7 +122,7 @@ def with_validation(task: data.Task, given: Set) -> data.Task:
         source = source_of(given)
         split = first_split(source, ("validation", "test"))
         name = f"--validation {source}"
-        validation = data.load(source, split, size=task.size, sound=task.sound)
+        validation = data.load(source, split, size=task.size, crop=task.crop, sound=task.sound)
     if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
         raise ValueError(f"{name} is another kind of data than {task.name}.")
     return replace(task, validation=validation)

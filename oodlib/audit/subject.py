@@ -25,6 +25,7 @@ class Classifier:
         factory: The "package.module:factory" that made it, if one did.
         is_foreign: Whether it is the user's own kind of module, which `models.load` cannot read.
         size: The side of the images that it takes, if it says.
+        crop: The share of an image's side that it expects to see.
         normalization: The mean and std that a foreign model has been wrapped in.
         recipe: How to train it. None for a model that the user gave, which is trained already.
     """
@@ -34,6 +35,7 @@ class Classifier:
     factory: str | None = None
     is_foreign: bool = False
     size: int | None = None
+    crop: float = 1.0
     normalization: dict[str, list[float]] = field(default_factory=dict)
     recipe: training.Recipe | None = None
 
@@ -100,7 +102,10 @@ def load(
             pixels = classifier.normalization or "pixels in [0, 1], not normalised"
             say(f"Model input: {size or sets.DEFAULT_SIZE} px, {pixels}")
 
-    task = sets.load_task(id_data, size=size, mirror=mirror, say=say)
+    crop = classifier.crop if classifier else 1.0
+    task = sets.load_task(id_data, size=size, crop=crop, mirror=mirror, say=say)
+    if task.crop < 1:
+        say(f"Images are cropped to the middle {task.crop:.1%} of each side")
     if classifier and isinstance(classifier.model, models.Network) and classifier.model.classes:
         task = sets.with_classes(task, classifier.model.classes)
     if validation is not None:
@@ -148,10 +153,13 @@ def _foreign(
         model, factory = foreign.from_factory(str(given)), str(given)
     name = factory or type(model).__name__
     size = foreign.declared_size(model)
+    crop = foreign.declared_crop(model)
     normalization = foreign.normalization(model, mean, std)
     if normalization:
         model = models.wrap(model, mean=normalization["mean"], std=normalization["std"])
-    return Classifier(model, name, factory, is_foreign=True, size=size, normalization=normalization)
+    return Classifier(
+        model, name, factory, is_foreign=True, size=size, crop=crop, normalization=normalization
+    )
 
 
 def _check_outputs(subject: Subject) -> None:

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import oodlib
 from oodlib import _memory
-from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, state, train
+from oodlib.cli import audit, build, check, claims, data, init, rank, reproduce, run, state, train
 from oodlib.cli.output import note
 from oodlib.publishing.running import NotebookError
 
@@ -22,6 +22,7 @@ COMMANDS = {
     "reproduce": (reproduce, "run a profile's experiments and write their records"),
     "claims": (claims, "give the verdict on each of the papers' claims"),
     "data": (data, "list or download the data sets"),
+    "check": (check, "test that this machine computes rightly, and how fast"),
 }
 
 
@@ -42,17 +43,16 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed notebook."""
+    """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed run."""
     arguments = _parser().parse_args(argv)
     if argv is None:  # the process is ours, and this setting cannot be undone
         _memory.keep_freed_blocks()
     try:
         with state.of_a_command(getattr(arguments, "data", None)):
-            arguments.run(arguments)
+            return arguments.run(arguments) or 0
     except (ValueError, OSError, NotebookError) as error:
         note(f"oodlib {arguments.command}: {error}")
         return error.status if isinstance(error, NotebookError) else 2
     except KeyboardInterrupt:
         note("Interrupted. What had finished is kept.")
         return 130
-    return 0

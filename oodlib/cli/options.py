@@ -9,8 +9,13 @@ from typing import Any
 def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
     """The options of every command that computes."""
     parser.add_argument("--data", type=Path, metavar="DIR", help="the only source of named sets")
-    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best one present)")
+    add_device(parser)
     parser.add_argument("--seed", type=int, default=seed, help="fixes the result (default: 0)")
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    """The choice of device."""
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best one present)")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -202,6 +202,7 @@ def load(
     *,
     size: int = 32,
     resize: Resize = "antialiased",
+    crop: float = 1.0,
     sound: SoundFormat | None = None,
 ) -> Samples:
     """Load a named set, a folder or a file into memory.
@@ -215,11 +216,20 @@ def load(
         size: The side that images are resized to.
         resize: "antialiased" keeps an image's central square, and smooths it as it shrinks.
             "aliased" squashes the whole image with no smoothing, as ``cv2.resize`` does by default.
+        crop: The share of each side to keep, as timm's ``crop_pct``: an image is resized to
+            size / crop, and its middle is cut out.
         sound: How sounds are transformed; by default, ``SoundFormat()``.
     """
     size = _checks.whole("size", size)
     _checks.all_known("resize", [resize], RESIZES)
     sound = _format(sound)
+    if _checks.number("crop", crop, 0, 1, above=True) < 1 and kind(source) == "images":
+        side = int(size / crop)
+        larger = load(source, split, size=side, resize=resize)
+        margin = round((side - size) / 2)
+        middle = slice(margin, margin + size)
+        return replace(larger, inputs=larger.inputs[:, :, middle, middle].contiguous())
+
     name = known_as(source)
     if name in builtin.IMAGES:
         return builtin.image_set(name, _chosen(source, split, builtin.SPLITS), size, resize)

@@ -37,6 +37,7 @@ class Task(Splits):
         sound: The format of its sounds; None unless it is a task on sounds.
         held_out: The splits that the source lacks, which were cut from its training data.
         resize: How its images, and those of its OOD sets, are brought to `size`: see `load`.
+        crop: The share of their sides that is kept: see `load`.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Task(Splits):
     sound: SoundFormat | None = None
     held_out: tuple[Split, ...] = ()
     resize: Resize = "antialiased"
+    crop: float = 1.0
 
     def outliers(self, source: loading.Source) -> Splits:
         """An OOD set in three splits, without the classes and recordings that this task has."""
@@ -77,7 +79,9 @@ class Task(Splits):
 
     def _load(self, source: loading.Source, split: Split | None) -> Samples:
         """One split of an OOD set in this task's format, without what the two share."""
-        samples = loading.load(source, split, size=self.size, resize=self.resize, sound=self.sound)
+        samples = loading.load(
+            source, split, size=self.size, resize=self.resize, crop=self.crop, sound=self.sound
+        )
         width = samples.inputs.shape[1]
         task_width = self.train.inputs.shape[1]
         if samples.inputs.ndim == 2 and width != task_width:
@@ -161,6 +165,7 @@ def task(
     *,
     size: int = 32,
     resize: Resize = "antialiased",
+    crop: float = 1.0,
     sound: SoundFormat | None = None,
 ) -> Task:
     """Load a labelled set as a classification task; the options are as in `load`.
@@ -173,7 +178,7 @@ def task(
     if not loading.is_named(source):  # refuse before the slow decoding
         _check_labels(source, loading.listing(source, training_split).labels)
     parts = {
-        split: loading.load(source, split, size=size, resize=resize, sound=sound)
+        split: loading.load(source, split, size=size, resize=resize, crop=crop, sound=sound)
         for split in present
     }
     training = parts[training_split]
@@ -204,4 +209,5 @@ def task(
         sound=(sound or SoundFormat()) if is_on_sounds else None,
         held_out=_held_out(len(parts)),
         resize=resize,
+        crop=crop,
     )

@@ -1,9 +1,11 @@
 """What all detectors share: batching, devices, the threshold and the checks on inputs."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +13,12 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, data, metrics
 from oodlib.data.samples import Array, Samples, as_inputs, as_labels
 from oodlib.detectors import saving
-from oodlib.models.inference import evaluating, forward, model_batch_size, prepare
+from oodlib.models import sharing
+from oodlib.models.inference import evaluating, forward, model_batch_size, over_batches, prepare
 from oodlib.models.network import Network
 from oodlib.models.saving import describe, fingerprint
 
+T = TypeVar("T")
 NOT_STORED = ("model", "device", "_model_on_device")  # a file holds the model apart, or not at all
 
 
@@ -28,12 +32,14 @@ class Detector:
         spread: The standard deviation of `distance` on the calibration data.
         input_shape: The shape of one input, once it has been fitted or calibrated.
         preprocessing: Plain JSON values, saved with it, that say how a file becomes an input.
-            `read` uses "sound", and `detectors.load` wraps a foreign model in "normalization".
+            `read` uses "sound" and "crop", and `detectors.load` wraps a foreign model in
+            "normalization".
     """
 
     layers: tuple[str, ...] | None = None
     threshold: float | None = None
     tuning_samples = 0  # ID inputs that `tune` wants
+    _measuring_device = _devices.CPU  # where logits and features become scores
 
     # The name of each field in a file, and the attribute that it holds. The names on the left are
     # part of the file format and never change. Any other attribute is stored under its own name.
@@ -148,8 +154,7 @@ class Detector:
         x = self._checked(x)
         if not torch.is_grad_enabled():
             x = x.detach()
-        with self._frozen_model() as model:
-            by_batch = [self._score_batch(model, batch) for batch in self._batches(x)]
+        by_batch = self._over_batches(self._score_batch, x)
         outputs = torch.cat([outputs for outputs, _ in by_batch])
         scores = torch.cat([scores for _, scores in by_batch])
         if scores.shape != (len(x),):
@@ -164,7 +169,8 @@ class Detector:
             raise ValueError(f"{type(self).__name__} has seen no inputs: call calibrate(x) first.")
         sound_options = self.preprocessing.get("sound") or {}
         sound = data.SoundFormat(**sound_options)
-        samples = data.load(Path(source), size=self.input_shape[-1], sound=sound)
+        crop = self.preprocessing.get("crop", 1.0)
+        samples = data.load(Path(source), size=self.input_shape[-1], crop=crop, sound=sound)
         return self._checked(samples.inputs, str(source))
 
     def save(self, path: str | Path) -> None:
@@ -173,7 +179,7 @@ class Detector:
         weights = self.model.state_dict()
         contents = saving.Contents(
             class_name=type(self).__name__,
-            built_in=type(self).__module__.startswith("oodlib.detectors."),
+            built_in=self._is_built_in(),
             state=self._stored_state(),
             network=describe(self.model) if isinstance(self.model, Network) else None,
             weights=weights if self._can_rebuild_model() else {},
@@ -194,20 +200,29 @@ class Detector:
         return scores
 
     def _logits_and_features(self, model: nn.Module, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Logits and each layer's features in float64. Not every device has that, so on the CPU."""
+        """The logits and each layer's features, ready for `measure`."""
         logits, by_layer = forward(model, x, self.layers)
-        return logits.cpu().double(), [features.cpu().double() for features in by_layer]
+        return self._measurable(logits), [self._measurable(features) for features in by_layer]
 
-    def _batches(self, x: Tensor) -> Iterator[Tensor]:
-        return (prepare(batch, self.device) for batch in x.split(self._batch_size(x)))
+    def _measurable(self, values: Tensor) -> Tensor:
+        """`values` in float64 on the CPU, unless an attack keeps them on the GPU."""
+        return _devices.widest(values, self._measuring_device)
+
+    def _over_batches(self, work: Callable[..., T], x: Tensor, *others: Tensor) -> list[T]:
+        """``work(model, batch, *rows)`` for each batch of `x` and the same rows of any `others`."""
+        with self._frozen_model() as model:
+            return over_batches(partial(work, model), model, x, *others, device=self.device)
 
     def _batch_size(self, x: Tensor) -> int:
-        return model_batch_size(self.model, x, self.device)
+        with self._frozen_model() as model:
+            return model_batch_size(model, x, self.device)
 
     @contextmanager
     def _frozen_model(self) -> Iterator[nn.Module]:
         """The model in evaluation mode, frozen so that gradients reach the input alone."""
-        source = self.model if self._model_on_device is None else self._model_on_device
+        source = self.model
+        if self._model_on_device is not None and not sharing.SHARED.get():  # that has its own copy
+            source = self._model_on_device
         with evaluating(source, self.device) as model:
             if model is not self.model:
                 self._model_on_device = model  # keep it, so as to cross to the device only once
@@ -218,7 +233,35 @@ class Detector:
                 for weight in trainable:
                     weight.requires_grad_(True)
 
+    # Being attacked
+
+    @contextmanager
+    def _assessing(self) -> Iterator[Callable[[Tensor], tuple[Tensor, ...]]]:
+        """Yield `assess` for an attack's steps. On a GPU it checks nothing, and stays there.
+
+        A user's class gets the ordinary `assess`, as its `measure` is promised the CPU.
+        """
+        if self.device.type == "cpu" or not self._is_built_in():
+            yield self.assess
+            return
+        self._check_fitted()
+        there = copy.copy(self)
+        there._measuring_device = self.device
+        for name, value in vars(self).items():
+            setattr(there, name, _moved(value, self.device))
+
+        with self._frozen_model() as model:
+
+            def assess(x: Tensor) -> tuple[Tensor, ...]:
+                outputs, scores = there._score_batch(model, prepare(x, self.device))
+                return outputs, scores, there._to_distance(scores)
+
+            yield assess
+
     # Checks
+
+    def _is_built_in(self) -> bool:
+        return type(self).__module__.startswith("oodlib.detectors.")
 
     def _check_fitted(self) -> None:
         needs_fitting = type(self).learn is not Detector.learn
@@ -261,3 +304,12 @@ class Detector:
                 raise ValueError(f"it tries to replace the detector's {attribute}")
             vars(detector)[attribute] = value
         return detector
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    """A fitted attribute with its tensors, also those in lists and tuples, on `device`."""
+    if isinstance(value, Tensor):
+        return _devices.widest(value, device) if value.dtype == torch.float64 else value.to(device)
+    if isinstance(value, list | tuple):
+        return type(value)(_moved(item, device) for item in value)
+    return value

@@ -10,6 +10,7 @@ from oodlib import _checks, _devices
 from oodlib.detectors import tuning
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers, default_layers, features_at, trace
+from oodlib.models.inference import prepare
 
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.005, 0.01)
 FOLDS = 3  # of the cross-validation that fits the layers' weights
@@ -120,7 +121,7 @@ class Mahalanobis(Detector):
         if self.layers is None:
             _, [features] = self._logits_and_features(model, x)
             return features
-        return features_at(model, x, self.layers[layer], self.runs[layer]).cpu().double()
+        return self._measurable(features_at(model, x, self.layers[layer], self.runs[layer]))
 
     def _scaled(self, features: Tensor) -> Tensor:
         return F.normalize(features) if self.unit_norm else features
@@ -131,17 +132,19 @@ class Mahalanobis(Detector):
         if y is None:
             raise ValueError("Mahalanobis needs the classes of the inputs: call fit(x, y).")
         _, classes, class_sizes = y.unique(return_inverse=True, return_counts=True)
-        moments: list[_Moments] = []
         with self._frozen_model() as model:
-            self._find_layers(model, next(self._batches(x[:2])))
-            label_batches = classes.split(self._batch_size(x))
-            for batch, labels in zip(self._batches(x), label_batches, strict=True):
-                _, by_layer = self._logits_and_features(model, batch)
-                by_layer = [self._scaled(features) for features in by_layer]
-                if not moments:
-                    moments = [_Moments(features, len(class_sizes)) for features in by_layer]
-                for layer_moments, features in zip(moments, by_layer, strict=True):
-                    layer_moments.add(features, labels)
+            self._find_layers(model, prepare(x[:2], self.device))
+        moments: list[_Moments] = []
+
+        def add_batch(model: nn.Module, batch: Tensor, labels: Tensor) -> None:
+            _, by_layer = self._logits_and_features(model, batch)
+            by_layer = [self._scaled(features) for features in by_layer]
+            if not moments:
+                moments.extend(_Moments(features, len(class_sizes)) for features in by_layer)
+            for layer_moments, features in zip(moments, by_layer, strict=True):
+                layer_moments.add(features, labels)
+
+        self._over_batches(add_batch, x, classes)
         self.gaussians = [layer_moments.gaussians(class_sizes) for layer_moments in moments]
         if not any(whitening.any() for whitening, _ in self.gaussians):
             raise ValueError("The features do not vary within a class, so there is no covariance.")
@@ -194,11 +197,12 @@ class Mahalanobis(Detector):
 
     def _tuning_distances(self, inputs: Tensor, epsilons: Sequence[float]) -> Tensor:
         """The distances of up to `tuning_samples` of the inputs, as ε x N x layers."""
-        by_batch = []
-        with self._frozen_model() as model:
-            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
-                _, distances = self._stepped_distances(model, x, epsilons)
-                by_batch.append(distances)
+
+        def of_batch(model: nn.Module, x: Tensor) -> Tensor:
+            _, distances = self._stepped_distances(model, x, epsilons)
+            return distances
+
+        by_batch = self._over_batches(of_batch, tuning.draw(inputs, self.tuning_samples))
         return torch.cat(by_batch, dim=1)
 
     def _fit_standardisation(self, id_distances: Tensor) -> None:

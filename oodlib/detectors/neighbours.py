@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -42,6 +43,10 @@ class KNN(Detector):
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = F.normalize(features)
-        _, neighbours = _neighbours.nearest(self.points, features, self.k)
+        if features.device.type == "cpu":
+            _, neighbours = _neighbours.nearest(self.points, features, self.k)
+        else:  # in an attack's step, which stays on the GPU
+            distances = torch.cdist(features.detach().float(), self.points)
+            _, neighbours = distances.topk(self.k, largest=False)
         kth_neighbour = self.points[neighbours[:, -1]]
         return (features - kth_neighbour).norm(dim=1)  # measured again, so that it has a gradient

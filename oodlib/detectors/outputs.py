@@ -1,6 +1,5 @@
 """Detectors that read only the classifier's logits."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
 
@@ -156,16 +155,22 @@ class ODIN(MaxSoftmax):
         self.epsilon = min(self.epsilons, key=lambda value: abs(value - 0.0014))
 
     def _scores_by_setting(self, inputs: Tensor) -> dict[tuple[float, float], Tensor]:
-        """The scores at every (T, ε). One backward pass for each T serves all the ε."""
-        scores = defaultdict(list)
-        with self._frozen_model() as model:
-            for x in self._batches(tuning.draw(inputs, self.tuning_samples)):
-                unmoved_logits, uphill = self._uphill_signs(model, x, self.temperatures)
-                for temperature, epsilon in product(uphill, self.epsilons):
-                    if epsilon == 0:
-                        logits = unmoved_logits
-                    else:
-                        moved = x - epsilon * uphill[temperature]
-                        logits, _ = self._logits_and_features(model, moved)
-                    scores[temperature, epsilon].append(self._log_odds(logits / temperature))
-        return {setting: torch.cat(batches) for setting, batches in scores.items()}
+        """The scores at every (T, ε), of up to `tuning_samples` of the inputs."""
+        drawn = tuning.draw(inputs, self.tuning_samples)
+        batches = self._over_batches(self._batch_scores_by_setting, drawn)
+        return {setting: torch.cat([batch[setting] for batch in batches]) for setting in batches[0]}
+
+    def _batch_scores_by_setting(
+        self, model: nn.Module, x: Tensor
+    ) -> dict[tuple[float, float], Tensor]:
+        """One batch's scores at every (T, ε). One backward pass for each T serves all the ε."""
+        scores = {}
+        unmoved_logits, uphill = self._uphill_signs(model, x, self.temperatures)
+        for temperature, epsilon in product(uphill, self.epsilons):
+            if epsilon == 0:
+                logits = unmoved_logits
+            else:
+                moved = x - epsilon * uphill[temperature]
+                logits, _ = self._logits_and_features(model, moved)
+            scores[temperature, epsilon] = self._log_odds(logits / temperature)
+        return scores

@@ -9,6 +9,7 @@ from torch.optim.swa_utils import update_bn
 from oodlib import _checks, _devices, models, training
 from oodlib.data.samples import Samples
 from oodlib.detectors.base import Detector
+from oodlib.models import inference
 from oodlib.models.autoencoder import MagNet, SVDDAutoencoder, SVDDEncoder
 from oodlib.training.unsupervised import OneClass, Reconstruction
 
@@ -132,7 +133,7 @@ class Autoencoder(Standalone):
         self.model = self._train(network, samples, Reconstruction(self.noise), recipe)
 
     def _score_batch(self, model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
-        errors = (model(x) - x.flatten(1)).square().mean(1).cpu()
+        errors = (model(x) - x.flatten(1)).square().mean(1).to(self._measuring_device)
         return errors[:, None], errors  # it has no logits, so the errors are its outputs too
 
 
@@ -194,7 +195,8 @@ class DeepSVDD(Standalone):
         self.centre = torch.copysign(mean.abs().clamp(min=0.1), mean)
 
         recipe = self._recipe(self.epochs, drops=(50 / 150,), weight_decay=SVDD_WEIGHT_DECAY)
-        self.model = self._train(encoder, samples, OneClass(self.centre), recipe)
+        objective = OneClass(self.centre.to(self.device))
+        self.model = self._train(encoder, samples, objective, recipe)
         self._check_not_collapsed(self._settled_outputs(self.model, subset).double())
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
@@ -221,5 +223,9 @@ class DeepSVDD(Standalone):
 
     def _settled_outputs(self, encoder: nn.Module, x: Tensor) -> Tensor:
         """φ(x), once batch norm has the statistics of x: a short training leaves them behind."""
-        update_bn(self._batches(x), encoder.to(self.device))
+        batches = (
+            inference.prepare(batch, self.device) for batch in x.split(inference.batch_size(x))
+        )
+        with _devices.exact(self.device):
+            update_bn(batches, encoder.to(self.device))
         return models.logits(encoder.cpu().eval(), x, device=self.device)

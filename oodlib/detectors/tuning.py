@@ -7,6 +7,7 @@ from torch import Tensor
 
 from oodlib import _checks, metrics
 from oodlib.data.samples import Samples
+from oodlib.models import sharing
 
 Grid = float | Iterable[float]
 
@@ -33,7 +34,11 @@ def badness(id_scores: Tensor, ood_scores: Tensor) -> tuple[float, float]:
 
 def tracked(x: Tensor) -> Tensor:
     """`x` if it already requires a gradient, or else a copy that does."""
-    return x if x.requires_grad else x.clone().requires_grad_()
+    if x.requires_grad:
+        return x
+    copy = x.clone().requires_grad_()
+    sharing.note_copy(copy, of=x)
+    return copy
 
 
 def uphill(scores: Tensor, x: Tensor) -> Tensor:

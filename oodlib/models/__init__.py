@@ -1,9 +1,10 @@
 """Networks: building, saving and wrapping them, and reading logits and features from any."""
 
-from oodlib.models.inference import embed, features, logits, shared_passes
+from oodlib.models.inference import embed, features, logits
 from oodlib.models.network import NAMES, Network, build, wrap
 from oodlib.models.published import pretrained
 from oodlib.models.saving import load, save
+from oodlib.models.sharing import shared_passes
 
 __all__ = [
     "NAMES",

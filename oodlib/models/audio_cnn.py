@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from oodlib.models.pooling import AdaptiveAvgPool2d
+
 
 def _block(inputs: int, outputs: int, pool: tuple[int, int] | None = None) -> nn.Sequential:
     return nn.Sequential(
@@ -54,7 +56,7 @@ class AudioCNN(nn.Module):
         self.block2 = _block(width, 2 * width, (4, 2))
         self.block3 = _block(2 * width, 2 * width)
         self.hidden = nn.Sequential(
-            nn.AdaptiveAvgPool2d((4, 1)), nn.Flatten(), nn.Linear(8 * width, 64), nn.ReLU()
+            AdaptiveAvgPool2d((4, 1)), nn.Flatten(), nn.Linear(8 * width, 64), nn.ReLU()
         )
         self.head = nn.Linear(64, num_classes)
 

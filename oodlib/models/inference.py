@@ -1,22 +1,25 @@
 """Logits and features of any `nn.Module`, in batches, leaving the model as it was."""
 
 import copy
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices
+from oodlib import _batching, _checks, _devices
 from oodlib.data.samples import Array, as_inputs, to_float
+from oodlib.models import sharing
 from oodlib.models.network import Network, unwrapped
 
-BATCH_VALUES = 250 * 3 * 32 * 32  # a batch is 250 small images, or fewer large ones
+T = TypeVar("T")
+BATCH_VALUES = 250 * 3 * 32 * 32  # on a CPU, a batch is 250 small images, or fewer large ones
 DEEP = 64  # convolutions
+PASSES_HELD = 5  # an attack on Mahalanobis keeps the activations of up to this many at once
+MAX_GPU_BATCH = 4096
 LAST = "."  # stands for the input of the last nn.Linear; no layer can have this name
 
 
@@ -63,37 +66,77 @@ def _forward_in_batches(
     """What `forward` gives, for any number of inputs, on the CPU."""
     x = as_inputs(x)
     device = _devices.choose(device)
-    logit_batches = []
-    feature_batches = []
     with evaluating(model, device) as model:
-        for batch in x.split(model_batch_size(model, x, device)):
-            outputs, by_layer = forward(model, prepare(batch, device), layers)
-            logit_batches.append(outputs.cpu())
-            feature_batches.append([layer.cpu() for layer in by_layer])
-    by_layer = [torch.cat(batches) for batches in zip(*feature_batches, strict=True)]
-    return torch.cat(logit_batches), by_layer
+
+        def run(batch: Tensor) -> list[Tensor]:
+            outputs, by_layer = forward(model, batch, layers)
+            return [tensor.cpu() for tensor in (outputs, *by_layer)]
+
+        by_batch = over_batches(run, model, x, device=device)
+    outputs, *by_layer = [torch.cat(batches) for batches in zip(*by_batch, strict=True)]
+    return outputs, by_layer
 
 
-# Running one batch
+# Putting a model on a device
 
 
 @contextmanager
 def evaluating(model: nn.Module, device: torch.device) -> Iterator[nn.Module]:
     """Yield the model in evaluation mode on `device`, and put its mode back afterwards.
 
-    A model that is on another device is copied, not moved.
+    A model that is on another device is copied, not moved. The block's arithmetic is `exact`.
     """
     if not isinstance(model, nn.Module):
         raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
-    target = torch.empty(0, device=device).device  # "cuda" becomes "cuda:0"
-    if any(tensor.device != target for tensor in (*model.parameters(), *model.buffers())):
-        model = copy.deepcopy(model).to(device)
+    device = torch.empty(0, device=device).device  # "cuda" becomes "cuda:0"
+    if not _is_ready(model, device):
+        shared = sharing.SHARED.get()
+        copies = shared.copies if shared else {}
+        if (model, device) not in copies:
+            copies[model, device] = copied_to(model, device)
+        model = copies[model, device]
     modes = {module: module.training for module in model.modules()}
     try:
-        yield model.eval()
+        with _devices.exact(device):
+            yield model.eval()
     finally:
         for module, mode in modes.items():
             module.training = mode
+
+
+def _is_ready(model: nn.Module, device: torch.device) -> bool:
+    """Whether the model is on `device`, in a layout that is safe there."""
+    tensors = [*model.parameters(), *model.buffers()]
+    if device.type == "mps" and not all(t.is_contiguous() for t in tensors if t.ndim == 4):
+        return False
+    return all(tensor.device == device for tensor in tensors)
+
+
+def copied_to(model: nn.Module, device: torch.device) -> nn.Module:
+    """A copy of the model on `device`, in a layout that is safe there."""
+    model = copy.deepcopy(model).to(device)
+    if device.type == "mps":
+        model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
+    return model
+
+
+# Cutting inputs into batches
+
+
+def over_batches(
+    work: Callable[..., T], model: nn.Module, x: Tensor, *others: Tensor, device: torch.device
+) -> list[T]:
+    """`work` on each prepared batch of `x`, and the same rows of any `others`, such as labels.
+
+    The batches are sized for `model`, which comes from `evaluating`.
+    """
+
+    def on_device(inputs: Tensor, *other_rows: Tensor) -> T:
+        batch = prepare(inputs, device)
+        sharing.note_copy(batch, of=inputs)
+        return work(batch, *other_rows)
+
+    return _batching.in_batches(on_device, [x, *others], model_batch_size(model, x, device))
 
 
 def batch_size(x: Tensor) -> int:
@@ -102,21 +145,56 @@ def batch_size(x: Tensor) -> int:
 
 
 def model_batch_size(model: nn.Module, x: Tensor, device: torch.device) -> int:
-    """How many of these inputs to give this model at once.
+    """How many of these inputs to give at once to this model, which comes from `evaluating`.
 
-    A deep network keeps so many activations for its gradient that a CPU is fastest on small
-    batches: DenseNet-100 takes a quarter of the time on 16 images at once that it takes on 128.
+    A GPU gets as many as its memory has room for. A CPU is fastest on small batches if the network
+    is deep: DenseNet-100 takes a quarter of the time on 16 images at once that it takes on 128.
     """
+    if device.type != "cpu":
+        room = _devices.memory(device) // (PASSES_HELD * _activation_bytes(model, x, device))
+        return max(1, min(room, MAX_GPU_BATCH))
     convolutions = sum(isinstance(module, nn.Conv2d) for module in model.modules())
-    if device.type == "cpu" and convolutions > DEEP:
+    if convolutions > DEEP:
         return max(8, batch_size(x) // 15)
     return batch_size(x)
 
 
+_ACTIVATION_BYTES: WeakKeyDictionary[nn.Module, dict[torch.Size, int]] = WeakKeyDictionary()
+
+
+@torch.no_grad()
+def _activation_bytes(model: nn.Module, x: Tensor, device: torch.device) -> int:
+    """The memory that one input takes, with what each of the model's layers makes of it."""
+    by_shape = _ACTIVATION_BYTES.setdefault(model, {})
+    shape = x.shape[1:]
+    if shape not in by_shape:
+        few = prepare(x[:2], device)
+        sizes = [few.nbytes]
+
+        def note(module: nn.Module, inputs: object, output: object) -> None:
+            if isinstance(output, Tensor):
+                sizes.append(output.nbytes)
+
+        with ExitStack() as hooks:
+            for module in model.modules():
+                if not list(module.children()):
+                    hooks.enter_context(module.register_forward_hook(note))
+            call(model, few)
+        by_shape[shape] = sum(sizes) // len(few)
+    return by_shape[shape]
+
+
+# Running one batch
+
+
 def prepare(x: Tensor, device: torch.device) -> Tensor:
-    """A batch as models take it: floats on `device`, images stored channels-last for speed."""
+    """A batch as models take it: floats on `device`, and images in that device's layout."""
     x = to_float(x.to(device))
-    return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
+    if x.ndim != 4:
+        return x
+    if device.type == "mps":  # grey images count as contiguous even when they are channels-last
+        return x.clone(memory_format=_devices.layout(device))
+    return x.contiguous(memory_format=_devices.layout(device))
 
 
 def call(model: nn.Module, x: Tensor) -> Tensor:
@@ -129,9 +207,9 @@ def call(model: nn.Module, x: Tensor) -> Tensor:
     try:
         # A foreign model may call .view() on its activations, which channels-last breaks.
         output = model(x if isinstance(model, Network) else x.contiguous())
-    except torch.OutOfMemoryError:
-        raise
     except (RuntimeError, AssertionError) as error:  # a transformer asserts its input size
+        if _batching.is_out_of_memory(error):
+            raise
         raise ValueError(f"The model fails on inputs of shape {tuple(x.shape)}: {error}") from error
     if not isinstance(output, Tensor) or output.ndim != 2:
         returned = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
@@ -149,7 +227,8 @@ def forward(
     Features are the input of the last `nn.Linear` to run or, with `layers`, the output of each
     named layer averaged over space.
     """
-    result = _shared_pass(model, x, layers or ())
+    names = layers or ()
+    result = sharing.one_pass(model, x, names, partial(_hooked_pass, model, x, names))
     if layers is None:
         if LAST not in result.features:
             raise ValueError("The model ran no nn.Linear. Name its feature layer with layers=.")
@@ -163,22 +242,6 @@ def forward(
 # Reading features with hooks
 
 
-@dataclass(frozen=True)
-class _Pass:
-    """What one batch gave: the logits, and the features by the name of their layer or `LAST`."""
-
-    logits: Tensor
-    features: dict[str, Tensor]
-
-    def detach(self) -> "_Pass":
-        detached = {name: tensor.detach() for name, tensor in self.features.items()}
-        return _Pass(self.logits.detach(), detached)
-
-    def clone(self) -> "_Pass":
-        cloned = {name: tensor.clone() for name, tensor in self.features.items()}
-        return _Pass(self.logits.clone(), cloned)
-
-
 def pooled(activation: Tensor) -> Tensor:
     """A layer's output as N x D features, averaged over any positions or tokens."""
     if activation.ndim == 3:  # a transformer's N x tokens x D
@@ -188,7 +251,7 @@ def pooled(activation: Tensor) -> Tensor:
     return activation
 
 
-def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> _Pass:
+def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> sharing.Pass:
     """Run the model, with hooks on the named layers and on every `nn.Linear`."""
     modules = dict(unwrapped(model).named_modules())
     captured: dict[str, Tensor] = {}
@@ -211,47 +274,4 @@ def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> _Pass:
                 outer_layers = [known for known in modules if known.count(".") < 2]
                 raise _checks.unknown("layer", name, outer_layers)
             hooks.enter_context(modules[name].register_forward_hook(partial(keep_output, name)))
-        return _Pass(call(model, x), captured)
-
-
-# Sharing passes between detectors
-
-_PASSES: ContextVar[dict[tuple, _Pass] | None] = ContextVar("passes", default=None)
-
-
-@contextmanager
-def shared_passes() -> Iterator[None]:
-    """Inside the block, a model runs once on a batch, however many detectors read the result.
-
-    Logits and features are kept until the block ends, so do not change a model's weights in it.
-    A pass that needs gradients is kept but cannot be reused: let ODIN go before the others.
-    """
-    token = _PASSES.set({})
-    try:
-        yield
-    finally:
-        _PASSES.reset(token)
-
-
-def _shared_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> _Pass:
-    """An earlier pass, if `shared_passes` has one that serves, or else a new one."""
-    passes = _PASSES.get()
-    if passes is None or model.training:
-        return _hooked_pass(model, x, layers)
-
-    key = (model, x.shape, _digest(x))
-    has_the_layers = key in passes and all(name in passes[key].features for name in layers)
-    if has_the_layers and not torch.is_grad_enabled():
-        result = passes[key]
-    else:
-        result = _hooked_pass(model, x, layers)
-        passes[key] = result.detach()
-    return result.clone()  # the caller may change it in place
-
-
-def _digest(x: Tensor) -> bytes:
-    """A hash of a prepared batch's values."""
-    values = x.detach()
-    if values.ndim == 4:
-        values = values.permute(0, 2, 3, 1)  # the order in which they lie in memory: no copy
-    return hashlib.sha256(values.cpu().contiguous().numpy().data).digest()
+        return sharing.Pass(call(model, x), captured)

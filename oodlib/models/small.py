@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from oodlib.models.pooling import AdaptiveAvgPool2d
+
 
 class MLP(nn.Module):
     """Three linear layers with ReLUs between them."""
@@ -33,7 +35,7 @@ class TinyCNN(nn.Module):
         self.block2 = _halving(width, 2 * width, 3)
         self.block3 = _halving(2 * width, 2 * width, 3)
         self.hidden = nn.Sequential(
-            nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(32 * width, 4 * width), nn.ReLU()
+            AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(32 * width, 4 * width), nn.ReLU()
         )
         self.head = nn.Linear(4 * width, num_classes)
 

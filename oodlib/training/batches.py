@@ -8,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from oodlib import _devices
 from oodlib.data.samples import Samples
 from oodlib.models.inference import prepare
 
 SMALLEST = 16  # pixels a side: below that, a network's last pooling has nothing left
+DATA_SHARE = 1 / 4  # of a GPU's memory: a larger set stays on the CPU, and crosses batch by batch
 
 
 def shifted(x: Tensor, offsets: Tensor) -> Tensor:
@@ -56,21 +58,23 @@ def stream(
     n = len(samples)
     size = min(size, n)
     batches_per_pass = n // size
-    inputs = samples.inputs.to(device)
+    fits = device.type == "cpu" or samples.inputs.nbytes <= DATA_SHARE * _devices.memory(device)
+    home = device if fits else _devices.CPU
+    inputs = samples.inputs.to(home)
     labels = torch.zeros(n).long() if samples.labels is None else samples.labels
-    labels = labels.to(device)
+    labels = labels.to(home)
     are_images = inputs.ndim == 4
 
-    def on_device(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(device)
+    def at_home(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(home)
 
     # Whether each image is mirrored in the even passes or in the odd ones.
-    parity = on_device(np.random.default_rng([*seed, 0]).integers(2, size=n))
+    parity = at_home(np.random.default_rng([*seed, 0]).integers(2, size=n))
     first_pass, first_batch = divmod(start, batches_per_pass)
     for pass_number in count(first_pass):
         rng = np.random.default_rng([*seed, pass_number + 1])
-        order = on_device(rng.permutation(n))
-        offsets = on_device(rng.integers(-shift, shift + 1, (n, 2)))
+        order = at_home(rng.permutation(n))
+        offsets = at_home(rng.integers(-shift, shift + 1, (n, 2)))
         for rows in order.split(size)[first_batch:batches_per_pass]:
             x = inputs[rows]
             if are_images and mirror:
@@ -78,5 +82,5 @@ def stream(
                 x = torch.where(mirrored[:, None, None, None], x.flip(3), x)
             if are_images and shift:
                 x = shifted(x, offsets[rows])
-            yield prepare(x, device), labels[rows]
+            yield prepare(x, device), labels[rows].to(device)
         first_batch = 0

@@ -114,7 +114,8 @@ class Checkpoint:
                 ) from error
             return 0
         for part, state in zip(self.parts, saved["states"], strict=True):
-            part.load_state_dict(state)
+            if state:  # the loss scaler has none, if the saving card did not need float16
+                part.load_state_dict(state)
         return saved["step"]
 
     def save(self, step: int, *, last: bool) -> None:

@@ -1,6 +1,5 @@
 """The training loop."""
 
-import copy
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from tqdm import tqdm
 
 from oodlib import _checks, _devices
 from oodlib.data.samples import Samples
-from oodlib.models.inference import batch_size, call, prepare
+from oodlib.models.inference import batch_size, call, copied_to, prepare
 from oodlib.models.network import Network
 from oodlib.training import checkpoints
 from oodlib.training.batches import shrunk, stream
+from oodlib.training.learner import Learner
 from oodlib.training.objectives import Batch, Objective, Plain
 from oodlib.training.recipes import Recipe, default_recipe
 
@@ -60,9 +60,9 @@ def train(
     steps = recipe.steps(len(samples))
     steps_per_epoch = replace(recipe, epochs=1).steps(len(samples))
 
-    with _devices.seeded(_checks.whole("seed", seed, 0), device):
+    with _devices.seeded(_checks.whole("seed", seed, 0), device), _devices.exact(device):
         model = _working_copy(model, samples, objective, device)
-    learner = _Learner(model, objective, recipe, recipe.dtype(samples, device), device)
+    learner = Learner(model, objective, recipe, recipe.dtype(samples, device), device)
 
     saver = None
     steps_done = 0
@@ -78,11 +78,12 @@ def train(
             epoch_end = min(epoch_start + steps_per_epoch, steps)
             # Each epoch has its own seed, so that a checkpoint needs no random state.
             epoch_seed = int(np.random.default_rng([seed, epoch_start]).integers(2**62))
-            with _devices.seeded(epoch_seed, device), torch.enable_grad():
+            with _devices.seeded(epoch_seed, device), _devices.exact(device), torch.enable_grad():
                 for step in range(epoch_start, epoch_end):
                     loss = learner.step(next(batches), recipe.rate_factor(step, steps))
-                    _check_finite(loss, step, steps)
                     bar.update()
+            if not loss.isfinite():  # only once an epoch, as reading it waits for a GPU
+                raise ValueError(f"Training diverged by step {step}: lower the learning rate.")
             if saver:
                 saver.save(epoch_end, last=epoch_end == steps)
 
@@ -91,44 +92,11 @@ def train(
     return model.cpu().eval()
 
 
-class _Learner:
-    """A model with its loss and its optimisers. `precision` is None for plain float32."""
-
-    def __init__(
-        self,
-        model: nn.Module,
-        objective: Objective,
-        recipe: Recipe,
-        precision: torch.dtype | None,
-        device: torch.device,
-    ) -> None:
-        self.model = model
-        self.objective = objective
-        self.precision = precision
-        self.device = device
-        self.optimizers = recipe.optimizers(model)
-        # Small gradients vanish in float16, unless the loss is scaled up first.
-        self.scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
-
-    def step(self, batch: Batch, rate_factor: float) -> Tensor:
-        """Take one step down the batch's loss, at this share of the peak rate. Return the loss."""
-        with torch.autocast(self.device.type, self.precision, enabled=self.precision is not None):
-            loss = self.objective.loss(self.model, batch)
-        self.scaler.scale(loss).backward()
-        for optimizer in self.optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * rate_factor
-            self.scaler.step(optimizer)
-            optimizer.zero_grad()
-        self.scaler.update()
-        return loss.detach()
-
-
 def _working_copy(
     model: nn.Module, samples: Samples, objective: Objective, device: torch.device
 ) -> nn.Module:
     """A copy of the model, fitted to the data and the objective, in training mode."""
-    model = copy.deepcopy(model).to(device).eval()
+    model = copied_to(model, device).eval()
     model.zero_grad()
     with torch.no_grad():
         outputs = call(model, prepare(samples.inputs[:2], device)).shape[1]
@@ -139,7 +107,7 @@ def _working_copy(
         model.input_shape = None  # any size will do until the end, as a recipe may shrink images
         model.classes = samples.classes
         model.trained_on = samples.fingerprint()
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
     objective.prepare(model, samples, outputs)
     return model.train()
 
@@ -198,10 +166,3 @@ def _check_same_shape(outliers: Samples, samples: Samples) -> None:
     id_shape = tuple(samples.inputs.shape[1:])
     if outlier_shape != id_shape:
         raise ValueError(f"The outliers have shape {outlier_shape}, the ID samples {id_shape}.")
-
-
-def _check_finite(loss: Tensor, step: int, steps: int) -> None:
-    """Stop a training that has diverged. It looks only at times, as that waits for the device."""
-    is_due = step % 50 == 0 or step == steps - 1
-    if is_due and not loss.isfinite():
-        raise ValueError(f"Training diverged by step {step}: lower the learning rate.")

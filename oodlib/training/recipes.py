@@ -102,14 +102,14 @@ class Recipe:
     def dtype(self, samples: Samples, device: torch.device) -> torch.dtype | None:
         """The type that mixed precision computes in, or None for plain float32."""
         if self.precision == "bfloat16":
+            if device.type == "cuda" and not _devices.has_fast_bfloat16(device):
+                raise ValueError('This card has no bfloat16. Use precision="auto" or "float16".')
             return torch.bfloat16
         if self.precision == "float16":
             return torch.float16
         if self.precision == "float32" or samples.inputs.ndim != 4:
             return None
-        if _devices.has_fast_bfloat16(device):
-            return torch.bfloat16
-        return torch.float16 if device.type == "cuda" else None
+        return _devices.fast_dtype(device)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""

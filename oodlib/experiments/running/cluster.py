@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from oodlib import _files, _memory
 from oodlib.experiments.running import recording, runs
 from oodlib.experiments.running.bindings.experiment import Part
@@ -16,6 +18,7 @@ from oodlib.experiments.running.jobs import Job, Labs
 from oodlib.store import code
 
 CONNECT_SECONDS = 20
+DASK_TRIM_THRESHOLD = "65536"
 _ONE_AT_A_TIME = threading.Lock()  # a seed belongs to the whole process, and so does a GPU
 
 
@@ -55,8 +58,23 @@ def _enter(there: Surroundings) -> Labs:
     return Labs(there.device)
 
 
+def _undo_dask_defaults() -> None:
+    """Give this worker the threads and the allocator that the command itself would have.
+
+    Dask starts a worker with ``MKL_NUM_THREADS=1``, which torch obeys before the user's
+    ``OMP_NUM_THREADS``, and has it hand freed memory back at once.
+    """
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    if threads.isdigit() and int(threads) > 0:
+        torch.set_num_threads(int(threads))
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == DASK_TRIM_THRESHOLD:
+        del os.environ["MALLOC_TRIM_THRESHOLD_"]
+        _memory.keep_freed_blocks()
+
+
 def _compute(there: Surroundings, job: Job, part: Part, force: bool) -> recording.FinishedPart:
     with _ONE_AT_A_TIME:
+        _undo_dask_defaults()
         finished = recording.finish_part(job.experiment, _enter(there).of(job), part, force=force)
         _memory.release_freed_blocks()
         return finished

@@ -33,7 +33,8 @@ UNKNOWN_SIZE = 50_000
 BUILT_IN_SIZE = 3000
 
 LOADING_SECONDS = 3.0  # of each job
-TIMING_SECONDS = 0.05  # a step this long is long enough to time
+#: The batches to time in turn, each with the seconds above which no larger one is tried.
+TIMED_BATCHES = {2: 0.5, 8: 0.05, 32: 0.05, 128: 0.05}
 ATTACKS = ("attack", "robust-attack", "tradeoff", "attacked-outliers")
 
 #: Passes, by what they compute. Work that two parts share has the same key in both.
@@ -83,22 +84,22 @@ def _shape(lab: Lab) -> tuple[int, ...]:
 def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) -> float:
     """A third of a training step, for one input, in the largest batch that is quick to time."""
     model = build_network(network, num_classes=10, seed=0).to(device).train()
-    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    use_bfloat16 = _devices.has_fast_bfloat16(device)
+    model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
+    precision = _devices.fast_dtype(device)
 
     def step_seconds(x: torch.Tensor) -> float:
         started = time.perf_counter()
-        with torch.autocast(device.type, torch.bfloat16, enabled=use_bfloat16):
+        with torch.autocast(device.type, precision, enabled=precision is not None):
             loss = model(x).sum()
         loss.backward()
         torch.zeros((), device=device).item()  # wait for a GPU to finish
         return time.perf_counter() - started
 
-    with _devices.seeded(0, device), torch.enable_grad():
-        for count in (8, 32, 128):
+    with _devices.seeded(0, device), _devices.exact(device), torch.enable_grad():
+        for count, long_enough in TIMED_BATCHES.items():
             x = prepare(torch.zeros(count, *shape), device)
             seconds = min(step_seconds(x) for _ in range(3))
-            if seconds > TIMING_SECONDS:
+            if seconds > long_enough:
                 break
     return seconds / count / TRAINING_PASSES
 

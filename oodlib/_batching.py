@@ -1,0 +1,41 @@
+"""Working through some tensors a batch at a time, in smaller batches if memory runs out."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether a GPU has run out of memory. MPS says so with a plain `RuntimeError`."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+def in_batches(work: Callable[..., T], tensors: Sequence[Tensor], size: int) -> list[T]:
+    """``work(*batch)`` for each batch of `size` rows of the `tensors`, in order.
+
+    When a batch does not fit in the device's memory, it and all the later ones are halved.
+    """
+    results = []
+    waiting = deque(_cut(tensors, size))
+    while waiting:
+        try:
+            results.append(work(*waiting[0]))
+        except RuntimeError as error:
+            size = len(waiting[0][0]) // 2
+            if not is_out_of_memory(error) or size == 0:
+                raise
+            warnings.warn(f"Out of memory: going on with batches of {size}.", stacklevel=1)
+            waiting = deque(half for batch in waiting for half in _cut(batch, size))
+        else:
+            waiting.popleft()
+    return results
+
+
+def _cut(tensors: Sequence[Tensor], size: int) -> Iterator[tuple[Tensor, ...]]:
+    return zip(*(tensor.split(size) for tensor in tensors), strict=True)

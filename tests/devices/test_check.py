@@ -45,7 +45,7 @@ only = ["detection", "corruption", "attack"]
 @pytest.fixture
 def brief(monkeypatch):
     """Fewer images, and no timing of the profiles' large networks."""
-    sizes = {"TRAINING_IMAGES": 256, "TEST_IMAGES": 30, "ATTACKED_IMAGES": 10, "ATTACK_STEPS": 2}
+    sizes = {"TEST_IMAGES": 30, "ATTACKED_IMAGES": 10, "ATTACK_STEPS": 2}
     for name, value in (sizes | {"PROFILES": ("paper",)}).items():
         monkeypatch.setattr(machine_check, name, value)
 

@@ -16,6 +16,7 @@ from oodlib.experiments.running import estimates, jobs, pipelines
 from oodlib.experiments.running.bindings import find
 from oodlib.models import inference, published
 from oodlib.models.descriptions import build_network
+from oodlib.training.recipes import RECIPES
 
 FULL = {
     "cuda": torch.OutOfMemoryError("CUDA out of memory."),
@@ -197,7 +198,7 @@ def peak_bytes(name, lab):
         peaks.append(attack_bytes(network, shape))
         if network not in published.NETWORKS:
             recipes = [settings.recipe or network.split()[0], settings.tuning_recipe]
-            batch_size = max(training.RECIPES[recipe].batch_size for recipe in recipes if recipe)
+            batch_size = max(RECIPES[recipe].batch_size for recipe in recipes if recipe)
             peaks.append(resident + training_bytes(network, shape, batch_size, ratio))
     return max(peaks)
 

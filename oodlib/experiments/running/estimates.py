@@ -33,8 +33,9 @@ UNKNOWN_SIZE = 50_000
 BUILT_IN_SIZE = 3000
 
 LOADING_SECONDS = 3.0  # of each job
+SLOW_SECONDS = 0.5  # a CPU's step that takes this long is timed only once
 #: The batches to time in turn, each with the seconds above which no larger one is tried.
-TIMED_BATCHES = {2: 0.5, 8: 0.05, 32: 0.05, 128: 0.05}
+TIMED_BATCHES = {2: SLOW_SECONDS, 8: 0.05, 32: 0.05, 128: 0.05}
 ATTACKS = ("attack", "robust-attack", "tradeoff", "attacked-outliers")
 
 #: Passes, by what they compute. Work that two parts share has the same key in both.
@@ -98,7 +99,9 @@ def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) ->
     with _devices.seeded(0, device), _devices.exact(device), torch.enable_grad():
         for count, long_enough in TIMED_BATCHES.items():
             x = prepare(torch.zeros(count, *shape), device)
-            seconds = min(step_seconds(x) for _ in range(3))
+            seconds = step_seconds(x)
+            if device.type != "cpu" or seconds < SLOW_SECONDS:  # a first step is partly set-up
+                seconds = min(step_seconds(x) for _ in range(2))
             if seconds > long_enough:
                 break
     return seconds / count / TRAINING_PASSES

@@ -23,21 +23,22 @@ from oodlib.data.samples import Samples, labels_of
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.reproduce import reproduce
 from oodlib.results import provenance
+from oodlib.training.recipes import RECIPES
 
 T = TypeVar("T")
 
 PROFILES = ("demo", "laptop", "thorough", "paper")
 NETWORK = "fastnet widths=(24,32,48)"
-RECIPE = replace(training.RECIPES["fastnet"], epochs=4, batch_size=64, small_start=())
+RECIPE = replace(RECIPES["fastnet"], epochs=4, batch_size=64, small_start=())
 CLASSES = 10
-TRAINING_IMAGES = 640
-TEST_IMAGES = 200
-ATTACKED_IMAGES = 50
+TRAINING_IMAGES = 256
+TEST_IMAGES = 100
+ATTACKED_IMAGES = 20
 EPSILON = 8 / 255
-ATTACK_STEPS = 10
+ATTACK_STEPS = 5
 DETECTORS: dict[str, Callable[..., detectors.Detector]] = {
     "ODIN": detectors.ODIN,
-    "Mahalanobis": partial(detectors.Mahalanobis, epsilon=0.001),
+    "Mahalanobis": partial(detectors.Mahalanobis, epsilon=0.001, tuning_samples=30),
     "kNN": partial(detectors.KNN, k=5),
 }
 
@@ -81,7 +82,7 @@ def check(device: _devices.Device = None) -> Iterator[Finding]:
     yield from _against_float64(model, test, device)
 
     guards = _calibrated(model, train, test, device)
-    outliers = test.inputs.transpose(2, 3) * 0.1 + test.inputs * 0.9
+    outliers = 0.9 * test.inputs + 0.1 * test.inputs.transpose(2, 3)  # only just OOD
     _, _, scoring_seconds = _twice(partial(guards["ODIN"].score, outliers))
     one, other, attack_seconds = _twice(partial(_attack, guards["Mahalanobis"], outliers))
     changed = _share_unlike(one.inputs, other.inputs)

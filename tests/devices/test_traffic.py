@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from oodlib import attacks, detectors, models, training
+from oodlib.detectors import methods
 
 RECIPE = training.Recipe(batch_size=4, small_start=((0.75, 0.5),))
 OUTLIERS = torch.rand(40, 3, 28, 28, generator=torch.Generator().manual_seed(0))
@@ -18,6 +19,7 @@ OBJECTIVES = {
     "adversarial": training.Adversarial(training.Uniform(OUTLIERS), steps=2, attack_outliers=True),
 }
 DETECTORS = {
+    **{name: method.kind for name, method in methods.RECENT.items()},
     "msp": detectors.MaxSoftmax,
     "energy": detectors.Energy,
     "odin": detectors.ODIN,

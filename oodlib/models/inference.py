@@ -18,7 +18,7 @@ from oodlib.models.network import Network, unwrapped
 T = TypeVar("T")
 BATCH_VALUES = 250 * 3 * 32 * 32  # on a CPU, a batch is 250 small images, or fewer large ones
 DEEP = 64  # convolutions
-PASSES_HELD = 5  # an attack on Mahalanobis keeps the activations of up to this many at once
+PASSES_HELD = 8  # a GPU leaves room for so many; a step against Mahalanobis holds up to six
 MAX_GPU_BATCH = 4096
 LAST = "."  # stands for the input of the last nn.Linear; no layer can have this name
 

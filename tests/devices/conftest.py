@@ -12,7 +12,6 @@ import torch
 import torch._dynamo  # torch would import it later, and read the functions that we replace
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 THERE, aten = torch.device("mps", 0), torch.ops.aten
 INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
@@ -40,7 +39,11 @@ def marked(result, there=True):
 
 
 def tensors(values):
-    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+    if isinstance(values, dict):
+        values = list(values.values())
+    if isinstance(values, list | tuple):
+        return [tensor for value in values for tensor in tensors(value)]
+    return [values] if isinstance(values, torch.Tensor) else []
 
 
 def names_it(value):

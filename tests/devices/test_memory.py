@@ -141,8 +141,8 @@ def test_the_count_by_hand():
 
 @cache
 def network_of(name):
-    architecture = published.NETWORKS[name].architecture if name in published.NETWORKS else name
-    return build_network(architecture, 200, 0).to(META)
+    with META:
+        return build_network(name, 200, 0)
 
 
 @cache
@@ -158,14 +158,14 @@ def training_bytes(name, shape, batch_size, ratio):
 
 @cache
 def attack_bytes(name, shape):
-    """The largest use of a batch: a step against Mahalanobis, with another network to classify."""
+    """The largest use of a batch: a step against Mahalanobis, with a pass of its own to classify."""
     x = torch.zeros(2, *shape)
     with Peak() as peak:
-        model, classifier = (copy.deepcopy(network_of(name)) for _ in range(2))
+        model = copy.deepcopy(network_of(name))
         detector = detectors.Mahalanobis(model, epsilon=0.001, device="cpu")
         with torch.no_grad():
-            detector._find_layers(model, x.to(META))
             widths = dict(layers.trace(model, x.to(META)))
+        detector.layers, detector.runs = model.body.feature_layers, [1, 1, 1, 1]
         detector.gaussians = [
             (torch.eye(widths[layer]).double(), torch.zeros(200, widths[layer]).double())
             for layer in detector.layers
@@ -177,7 +177,7 @@ def attack_bytes(name, shape):
         state = [torch.empty(size, *shape, device=META) for _ in range(10)]  # of the search
         current = state[0].requires_grad_()
         with detector._assessing() as assess:
-            loss = assess(current)[2].sum() + classifier(current).sum()
+            loss = assess(current)[2].sum() + model(current).sum()
             torch.autograd.grad(loss, current)
     return peak.most
 
@@ -195,8 +195,10 @@ def peak_bytes(name, lab):
         networks.append(settings.second_network)
     peaks = []
     for network in networks:
-        peaks.append(attack_bytes(network, shape))
-        if network not in published.NETWORKS:
+        if network in published.NETWORKS:
+            peaks.append(attack_bytes(published.NETWORKS[network].architecture, shape))
+        else:
+            peaks.append(attack_bytes(network, shape))
             recipes = [settings.recipe or network.split()[0], settings.tuning_recipe]
             batch_size = max(RECIPES[recipe].batch_size for recipe in recipes if recipe)
             peaks.append(resident + training_bytes(network, shape, batch_size, ratio))

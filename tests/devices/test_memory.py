@@ -158,7 +158,7 @@ def training_bytes(name, shape, batch_size, ratio):
 
 @cache
 def attack_bytes(name, shape):
-    """The largest use of a batch: a step against Mahalanobis, with a pass of its own to classify."""
+    """The largest use of a batch: a step against Mahalanobis, with one more pass to classify."""
     x = torch.zeros(2, *shape)
     with Peak() as peak:
         model = copy.deepcopy(network_of(name))

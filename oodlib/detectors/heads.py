@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, models
 from oodlib.detectors.base import Detector
 from oodlib.detectors.outputs import id_logits
-from oodlib.models.inference import call
+from oodlib.models.inference import call, prepare
 
 
 class HeadDetector(Detector):
@@ -25,7 +25,7 @@ class HeadDetector(Detector):
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
         with self._frozen_model() as model:
-            weight, bias = _linear_head(model, next(self._batches(x[:2])))
+            weight, bias = _linear_head(model, prepare(x[:2], self.device))
         self.bias = id_logits(self.model, bias[None])[0]
         self.weight = weight[: len(self.bias)]
 

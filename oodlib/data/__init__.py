@@ -1,7 +1,7 @@
 """Data sets as tensors in memory, and tasks that keep their splits apart."""
 
 from oodlib.data.builtin import is_natural
-from oodlib.data.loading import load, waveforms
+from oodlib.data.loading import files, load, waveforms
 from oodlib.data.moons import moon_outliers, moons
 from oodlib.data.samples import Samples, labels_of
 from oodlib.data.sounds import SoundFormat
@@ -12,6 +12,7 @@ __all__ = [
     "SoundFormat",
     "Splits",
     "Task",
+    "files",
     "is_natural",
     "labels_of",
     "load",

@@ -1,14 +1,17 @@
 """NumPy's .npy and .npz files, holding images or plain vectors. Pickled arrays are refused."""
 
 import re
+import warnings
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from oodlib.data import levels
 from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, check_memory, reading, split_named_in
 from oodlib.data.samples import Split
 
@@ -74,7 +77,8 @@ def parts(path: Path) -> Parts:
             f"Cannot tell which arrays of {path} to use ({names}). "
             "Name them x and y, or x_train, y_train, x_test and y_test."
         )
-    return {split: partial(_read, by_meaning, split) for split in splits}
+    white = cache(partial(_white, [by_meaning[Meaning(split, "inputs")] for split in splits]))
+    return {split: partial(_read, by_meaning, split, white) for split in splits}
 
 
 def _members(file: Path) -> list[Stored]:
@@ -105,10 +109,12 @@ def _meaning_in_folder(array: Stored) -> Meaning:
     return Meaning(split, of_key.role)
 
 
-def _read(by_meaning: dict[Meaning, Stored], split: Split | None) -> Listing:
+def _read(
+    by_meaning: dict[Meaning, Stored], split: Split | None, white: Callable[[], int]
+) -> Listing:
     """One split, with the classes of the training split."""
     inputs = by_meaning[Meaning(split, "inputs")]
-    listing = _unlabelled(inputs.load(), inputs)
+    listing = _unlabelled(inputs.load(), inputs, white)
     labels = by_meaning.get(Meaning(split, "labels"))
     if labels is None:
         return listing
@@ -127,8 +133,8 @@ def _read(by_meaning: dict[Meaning, Stored], split: Split | None) -> Listing:
     return replace(listing, labels=y.astype(str).tolist(), classes=classes.astype(str).tolist())
 
 
-def _unlabelled(x: np.ndarray, origin: Stored) -> Listing:
-    """The listing of N x D vectors or of images."""
+def _unlabelled(x: np.ndarray, origin: Stored, white: Callable[[], int]) -> Listing:
+    """The listing of N x D vectors or of images. `white` finds the scale of the images."""
     if not _is_numeric(x) or x.ndim not in (2, 3, 4) or not x.size:
         raise ValueError(f"{origin} must hold images or N x D vectors; it is {x.dtype} {x.shape}.")
     if x.dtype.kind == "f" and not np.isfinite([x.min(), x.max()]).all():
@@ -140,8 +146,7 @@ def _unlabelled(x: np.ndarray, origin: Stored) -> Listing:
     x = _channels_last(x, origin)
     if x.dtype == np.uint8:
         return Listing("images", origin, len(x), x)
-    scale = np.float32(255 / _white(x, origin))
-    pictures = ((image * scale).round().astype(np.uint8) for image in x)
+    pictures = map(partial(levels.to_8_bits, white=white()), x)
     return Listing("images", origin, len(x), pictures)
 
 
@@ -161,19 +166,33 @@ def _channels_last(x: np.ndarray, origin: Stored) -> np.ndarray:
     return x[..., 0] if x.shape[3] == 1 else x
 
 
-def _white(x: np.ndarray, origin: Stored) -> int:
-    """The value that stands for white in these images."""
-    low, high = float(x.min()), float(x.max())
-    if x.dtype == np.uint16 and high > 255:
-        white = 65535
-    elif np.issubdtype(x.dtype, np.integer) or high >= 16:
-        white = 255
-    else:
-        white = 1  # floats that peak between 1 and 16 were normalised, and are refused below
-    if low < -1e-5 or high > white * (1 + 1e-5):
-        raise ValueError(
-            f"{origin} spans [{low:.3g}, {high:.3g}], but images must lie in [0, 1] or "
-            "[0, 255]. Save them as they were before any normalising."
+def _white(splits: list[Stored]) -> int:
+    """The value that stands for white in a set of images: the same in all of its splits."""
+    peaks = {}
+    is_float = False
+    for array in splits:
+        x = array.load()
+        low, high = float(x.min()), float(x.max())
+        is_float |= x.dtype.kind in "fb"  # booleans run to 1, as floats may
+        # Normalised floats are negative in places, or peak a little way above 1.
+        is_normalised = x.dtype.kind == "f" and 1 + levels.OVERSHOOT < high < 16
+        if is_normalised or low < -levels.OVERSHOOT * max(high, 1) or high > 65535:
+            raise ValueError(
+                f"{array} spans [{low:.3g}, {high:.3g}], but images must lie in [0, 1], [0, 255] "
+                "or [0, 65535]. Save them as they were before any normalising."
+            )
+        peaks[array] = high
+
+    brightest = max(peaks, key=lambda array: peaks[array])
+    whites = {*levels.USUAL_WHITES, *levels.CAMERA_WHITES}
+    if not is_float:
+        whites.remove(1)
+    white = levels.lowest_white(peaks[brightest], whites, is_float=is_float)
+    if white in levels.CAMERA_WHITES:
+        warnings.warn(
+            f"{brightest} peaks at {peaks[brightest]:g}, so it is read as {white.bit_length()}-bit "
+            f"data, with {white} as white. Another set is scaled by its own peak.",
+            stacklevel=2,
         )
     return white
 

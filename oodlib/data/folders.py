@@ -9,11 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from oodlib.data import images, sounds
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, split_named_in
+from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, some, split_named_in
 from oodlib.data.samples import Kind, Split
 
 SUFFIXES = images.SUFFIXES | sounds.SUFFIXES
 SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+# Notes, tables and thumbnail caches: nobody takes these for samples.
+SIDE_SUFFIXES = frozenset(
+    {".aae", ".csv", ".db", ".ini", ".json", ".jsonl", ".md", ".ods", ".tsv", ".txt", ".xls"}
+    | {".xlsx", ".xml", ".xmp", ".yaml", ".yml"}
+)
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -23,25 +28,48 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-def files(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
-    """The files of the given types in `folder` and below it. No link is followed in a circle."""
+def suffix_of(name: str) -> str:
+    """A file name's suffix, in lower case."""
+    return os.path.splitext(name)[1].lower()
+
+
+def own_files(folder: Path) -> list[Path]:
+    """The files of any type that lie directly in `folder`."""
+    return [folder / entry.name for entry in _entries(folder) if not entry.is_dir()]
+
+
+def files(folder: Path, suffixes: Collection[str] | None = SUFFIXES) -> Iterator[Path]:
+    """The files of the given types, or of any, in `folder` and below it.
+
+    No link is followed in a circle.
+    """
     return _walk(folder, suffixes, ancestors=())
 
 
-def _walk(folder: Path, suffixes: Collection[str], ancestors: tuple[Path, ...]) -> Iterator[Path]:
+def _walk(
+    folder: Path, suffixes: Collection[str] | None, ancestors: tuple[Path, ...]
+) -> Iterator[Path]:
     ancestors += (folder.resolve(),)
     for entry in _entries(folder):
         path = folder / entry.name
         if entry.is_dir():
             if not (entry.is_symlink() and _leads_back(path, ancestors)):
                 yield from _walk(path, suffixes, ancestors)
-        elif os.path.splitext(entry.name)[1].lower() in suffixes:
+        elif suffixes is None or suffix_of(entry.name) in suffixes:
             yield path
 
 
 def _leads_back(link: Path, ancestors: tuple[Path, ...]) -> bool:
     target = link.resolve()
     return any(ancestor.is_relative_to(target) for ancestor in ancestors)
+
+
+def warn_of_other_types(folder: Path) -> None:
+    """Name the files that may be samples, but whose type we do not read."""
+    expected = SUFFIXES | SIDE_SUFFIXES
+    others = [file for file in files(folder, None) if suffix_of(file.name) not in expected]
+    if others:
+        warnings.warn(f"Left out, as we do not read their type: {some(others)}.", stacklevel=2)
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -96,18 +124,18 @@ def _class_name(folder_name: str) -> str:
     return unicodedata.normalize("NFC", folder_name)  # macOS may store an accent separately
 
 
-def _words(folder: Path) -> list[str]:
-    """The words and numbers in a folder's name: train2017 has "train" and "2017"."""
-    return re.findall(r"[^\W\d_]+|\d+", folder.name.lower())
+def words(name: str) -> list[str]:
+    """The words and numbers in a name: train2017 has "train" and "2017"."""
+    return re.findall(r"[^\W\d_]+|\d+", name.lower())
 
 
 def _named_like_splits(inside: list[Path]) -> list[Path]:
     """Folders like train/ and test/, or else a family like seg_train/ and seg_test/."""
     families: dict[tuple[str, ...], list[Path]] = {}
     for folder in inside:
-        words = _words(folder)
-        if split_named_in(words):
-            other_words = tuple(word for word in words if word not in SPLIT_NAMES)
+        own_words = words(folder.name)
+        if split_named_in(own_words):
+            other_words = tuple(word for word in own_words if word not in SPLIT_NAMES)
             families.setdefault(other_words, []).append(folder)
     if () in families:
         return families[()]
@@ -123,7 +151,7 @@ def _splits_among(inside: list[Path]) -> dict[Split | None, Path]:
         return {}
     splits: dict[Split | None, Path] = {}
     for folder in candidates:
-        split = split_named_in(_words(folder))
+        split = split_named_in(words(folder.name))
         if split in splits:
             raise ValueError(f"Both {splits[split]} and {folder} could be the {split} split.")
         splits[split] = folder
@@ -142,21 +170,33 @@ def _unwrapped(folder: Path) -> Path:
     return folder
 
 
-def parts(folder: Path) -> Parts:
-    """The splits of a folder, or nothing if it holds no images or sounds."""
+def split_folders(folder: Path) -> dict[Split | None, Path]:
+    """The folder of each split, or nothing if `folder` is not divided in that way."""
     inside = subfolders(folder)
     splits = _splits_among(inside)
+    others = ", ".join(path.name for path in inside if path not in splits.values())
+    if splits and others:
+        warnings.warn(f"Not splits, so left out of {folder}: {others}.", stacklevel=1)
+    return {split: _unwrapped(path) for split, path in splits.items()}
+
+
+def wrapped(folder: Path) -> Path | None:
+    """The one subfolder that holds all the images or sounds, if there is such a one."""
+    inside = subfolders(folder)
+    return inside[0] if len(inside) == 1 and not _has_loose_files(folder) else None
+
+
+def parts(folder: Path) -> Parts:
+    """The splits of a folder, or nothing if it holds no images or sounds."""
+    splits = split_folders(folder)
     if splits:
-        others = ", ".join(path.name for path in inside if path not in splits.values())
-        if others:
-            warnings.warn(f"Not splits, so left out of {folder}: {others}.", stacklevel=2)
-        splits = {split: _unwrapped(path) for split, path in splits.items()}
         return {split: partial(read, path, splits.get("train")) for split, path in splits.items()}
 
     # Unpacking an archive often adds a folder around the splits, or repeats the folder's name.
-    if len(inside) == 1 and not _has_loose_files(folder):
-        wrapped = parts(inside[0])
-        is_divided = None not in wrapped
-        if is_divided or inside[0].name == folder.resolve().name:
-            return wrapped
+    inner = wrapped(folder)
+    if inner:
+        inner_parts = parts(inner)
+        is_divided = None not in inner_parts
+        if is_divided or inner.name == folder.resolve().name:
+            return inner_parts
     return {None: partial(read, folder)} if any(files(folder)) else {}

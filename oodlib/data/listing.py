@@ -8,15 +8,15 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from oodlib.data import images, sounds
+from oodlib.data import images, levels, sounds
 from oodlib.data.samples import Kind, Samples, Split
 
 MAX_GB = 4.0
@@ -31,6 +31,50 @@ SPLIT_NAMES: dict[str, Split] = {
     "test": "test",
     "testing": "test",
 }
+
+
+Result = TypeVar("Result")
+
+
+class Unreadable(ValueError):
+    """Files that could not be decoded. Each of its `args` names one, and says why."""
+
+    def __str__(self) -> str:
+        if len(self.args) == 1:
+            return self.args[0]
+        return "\n".join([f"{len(self.args):,} files cannot be read:", *self.args])
+
+
+def read_all(readers: Iterable[Callable[[], Result]]) -> list[Result]:
+    """What each reader returns. All are called, so that one error names every broken file."""
+    results = []
+    problems: list[str] = []
+    for read in readers:
+        try:
+            results.append(read())
+        except Unreadable as error:
+            problems += error.args
+    if problems:
+        raise Unreadable(*dict.fromkeys(problems))
+    return results
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """Turns one sample's content into an input, as a model takes it."""
+
+    kind: Kind
+    size: int
+    resize: images.Resize
+    sound: sounds.SoundFormat
+    survey: levels.Survey = field(default_factory=levels.Survey)
+
+    def __call__(self, content: Any, name: str) -> np.ndarray:
+        if self.kind == "vectors":
+            return np.array(content, np.float32)
+        if self.kind == "sounds":
+            return sounds.log_mel(sounds.waveform(content, self.sound, name), self.sound)[None]
+        return images.decode(content, self.size, self.resize, name, self.survey)
 
 
 @dataclass(frozen=True)
@@ -80,14 +124,8 @@ class Listing:
             raise ValueError(f"There are no {self.kind} in {self.origin}.")
         if self.kind == "vectors":
             inputs = np.array(self.contents, np.float32, order="C")
-        elif self.kind == "sounds":
-            inputs = self._allocate((1, sound.bands, sound.frames), np.float32)
-            for row, (content, name) in zip(inputs, self.named(), strict=True):
-                row[:] = sounds.log_mel(sounds.waveform(content, sound, name), sound)
         else:
-            inputs = self._allocate((3, size, size), np.uint8)
-            for row, (content, name) in zip(inputs, self.named(), strict=True):
-                row[:] = images.decode(content, size, resize, name)
+            inputs = self._decode_each(Decoder(self.kind, size, resize, sound))
 
         groups = None if self.groups is None else torch.tensor(self.groups)
         if self.labels is None:
@@ -96,6 +134,23 @@ class Listing:
         number_of = {name: number for number, name in enumerate(classes)}
         labels = torch.tensor([number_of[name] for name in self.labels])
         return Samples(torch.from_numpy(inputs), labels, classes, groups)
+
+    def _decode_each(self, decode: Decoder) -> np.ndarray:
+        if self.kind == "sounds":
+            sounds.check(decode.sound)
+            inputs = self._allocate((1, decode.sound.bands, decode.sound.frames), np.float32)
+        else:
+            inputs = self._allocate((3, decode.size, decode.size), np.uint8)
+        problems = []
+        for row, (content, name) in zip(inputs, self.named(), strict=True):
+            try:
+                row[:] = decode(content, name)
+            except ValueError as error:
+                problems.append(str(error))
+        if problems:
+            raise Unreadable(*problems)
+        decode.survey.warn()
+        return inputs
 
     def _allocate(self, shape: tuple[int, ...], dtype: type) -> np.ndarray:
         what = f"The {self.count:,} {self.kind} of {self.origin}, at {shape[1]} x {shape[2]},"
@@ -110,6 +165,12 @@ Parts = dict[Split | None, Callable[[], Listing]]
 def split_named_in(words: Iterable[str]) -> Split | None:
     """The first split that one of these words names, as "val" does."""
     return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), None)
+
+
+def some(names: Sequence[object]) -> str:
+    """The first few of these names, for a message, and how many others there are."""
+    first = ", ".join(map(str, names[:5]))
+    return f"{first} and {len(names) - 5:,} more" if len(names) > 5 else first
 
 
 def check_memory(byte_count: int, what: str) -> None:

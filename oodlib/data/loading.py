@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from oodlib.data import (
     downloads,
     folders,
     hub_sounds,
+    label_tables,
     layouts,
     parquet,
     sounds,
@@ -104,10 +105,17 @@ def _parquet_parts(path: Path, group_fields: int = 0) -> Parts:
     return hub_sounds.parts(path) or parquet.parts(path, group_fields)
 
 
+def _file_parts(folder: Path) -> Parts:
+    parts = label_tables.parts(folder) or folders.parts(folder)
+    if parts:
+        folders.warn_of_other_types(folder)
+    return parts
+
+
 def _parts_at(path: Path, group_fields: int = 0) -> Parts:
     """The splits of a file or folder in any of the general formats."""
     if path.is_dir():
-        parts = _parquet_parts(path, group_fields) or folders.parts(path) or arrays.parts(path)
+        parts = _parquet_parts(path, group_fields) or _file_parts(path) or arrays.parts(path)
         if not parts:
             raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
         return parts
@@ -229,6 +237,19 @@ def load(
     if entry.apart_from:
         samples = catalogue.without_overlap(samples, entry.apart_from, name)
     return replace(samples, mirror=entry.mirror)
+
+
+def files(source: Source, split: Split | None = None) -> list[Path]:
+    """The file behind each sample of ``load(source, split)``, in the same order.
+
+    With it, ``zip(data.files(folder), detector.accepts(detector.read(folder)))`` names each
+    verdict. The source must be a path that leads to a file for each sample.
+    """
+    if not is_named(source):
+        paths = list(takewhile(lambda one: isinstance(one, Path), listing(source, split).contents))
+        if paths:
+            return paths
+    raise ValueError(f"{source} is not a folder with a file for each sample.")
 
 
 def waveforms(

@@ -63,6 +63,8 @@ def _read(file: Path | IO[bytes], seconds: float, name: str) -> Clip:
     import soundfile
 
     try:
+        if isinstance(file, Path) and file.suffix.lower() == ".m4a":
+            raise ValueError("it is M4A. Convert it to WAV or FLAC.")
         with soundfile.SoundFile(file) as opened:
             rate = opened.samplerate
             wanted = math.ceil(seconds * rate)
@@ -117,6 +119,11 @@ def _mel_spectrogram(sound: SoundFormat) -> torch.nn.Module:
     if not transform.mel_scale.fb.any(0).all():
         raise ValueError(f"{sound} has empty mel bands. Use fewer bands or a longer window.")
     return transform
+
+
+def check(sound: SoundFormat) -> None:
+    """Refuse a format that no sound can be brought to, before any file is blamed for it."""
+    _mel_spectrogram(sound)
 
 
 def log_mel(wave: np.ndarray, sound: SoundFormat) -> np.ndarray:

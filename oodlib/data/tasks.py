@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from oodlib.data import catalogue, loading
 from oodlib.data.images import Resize
+from oodlib.data.listing import read_all
 from oodlib.data.samples import Kind, Samples, Split, labels_of
 from oodlib.data.sounds import SoundFormat
 
@@ -48,8 +50,9 @@ class Task(Splits):
     def outliers(self, source: loading.Source) -> Splits:
         """An OOD set in three splits, without the classes and recordings that this task has."""
         self._check(source)
-        parts = {split: self._load(source, split) for split in _present(source)}
-        return _three_splits(source, parts)
+        present = _present(source)
+        loaded = read_all(partial(self._load, source, split) for split in present)
+        return _three_splits(source, dict(zip(present, loaded, strict=True)))
 
     def test_set(self, source: loading.Source) -> Samples:
         """An OOD set that is never trained on: its test split, or all of it if it has none."""
@@ -149,11 +152,28 @@ def _check_labels(source: loading.Source, labels: Collection[str] | None) -> Non
     if labels is None:
         raise ValueError(
             f"{source} has no labels. Put each class in a folder of its own, "
-            "or add a label column or array."
+            "or add a labels.csv, a label column or an array."
         )
     if len(set(labels)) < 2:
         only = ", ".join(set(labels))
         raise ValueError(f"{source} has a single class ({only}). A classifier needs at least two.")
+
+
+def _labelled_splits(source: loading.Source) -> list[Split | None]:
+    """The splits that a task can use. This decodes nothing, so a mistake is found early."""
+    listings = {split: loading.listing(source, split) for split in _present(source)}
+    training = listings[_first_of(FOR_TRAINING, listings)]
+    _check_labels(source, training.labels)
+    labelled = []
+    for split, listing in listings.items():
+        classes = set(listing.labels or ())
+        if len(classes) > 1 or classes.intersection(training.classes):
+            labelled.append(split)
+        else:  # a lone class that training lacks, as in test/unknown/, is no label either
+            lone = f" but {classes.pop()!r}, which is not a training class" if classes else ""
+            message = f"The {split} split of {source} has no labels{lone}: leaving it out."
+            warnings.warn(message, stacklevel=3)
+    return labelled
 
 
 def task(
@@ -168,15 +188,10 @@ def task(
     Where the source has no validation split, a tenth of its training data (at most 2,000
     samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
     """
-    present = _present(source)
-    training_split = _first_of(FOR_TRAINING, present)
-    if not loading.is_named(source):  # refuse before the slow decoding
-        _check_labels(source, loading.listing(source, training_split).labels)
-    parts = {
-        split: loading.load(source, split, size=size, resize=resize, sound=sound)
-        for split in present
-    }
-    training = parts[training_split]
+    present = _present(source) if loading.is_named(source) else _labelled_splits(source)
+    load = partial(loading.load, source, size=size, resize=resize, sound=sound)
+    parts = dict(zip(present, read_all(partial(load, split) for split in present), strict=True))
+    training = parts[_first_of(FOR_TRAINING, present)]
     _check_labels(source, None if training.labels is None else _classes_shown(training))
 
     for split in present:

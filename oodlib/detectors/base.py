@@ -159,12 +159,16 @@ class Detector:
         return outputs, scores.double(), self._to_distance(scores.double())
 
     def read(self, source: str | Path) -> Tensor:
-        """A file or a folder as inputs for this detector, prepared as its ID data was."""
+        """A file or a folder as inputs for this detector, prepared as its ID data was.
+
+        They are in the order of ``data.files(source)``. `audit.score` gives results by name.
+        """
         if self.input_shape is None:
             raise ValueError(f"{type(self).__name__} has seen no inputs: call calibrate(x) first.")
         sound_options = self.preprocessing.get("sound") or {}
         sound = data.SoundFormat(**sound_options)
-        samples = data.load(Path(source), size=self.input_shape[-1], sound=sound)
+        resize = self.preprocessing.get("resize", "antialiased")
+        samples = data.load(Path(source), size=self.input_shape[-1], resize=resize, sound=sound)
         return self._checked(samples.inputs, str(source))
 
     def save(self, path: str | Path) -> None:

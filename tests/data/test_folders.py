@@ -28,6 +28,16 @@ def test_stray_files_are_skipped(tmp_path, pictures, seen):
     assert seen(samples) == {1: "a", 2: "b"} and samples.classes == ("a", "b")
 
 
+def test_files_keep_step_with_samples_and_other_types_are_named(tmp_path, pictures):
+    pictures(tmp_path, {"b": [1, 3], "a": [2]})
+    (tmp_path / "b" / "002.dng").touch()
+    with pytest.warns(UserWarning, match=r"do not read their type: \S*002\.dng\.$"):
+        stems = [int(file.stem) for file in data.files(tmp_path)]
+        assert stems == data.load(tmp_path).inputs[:, 0, 0, 0].tolist() == [2, 1, 3]
+    with pytest.raises(ValueError, match="not a folder with a file for each"):
+        data.files("faces", "test")
+
+
 def test_labels_follow_training_when_a_class_is_missing_from_test(tmp_path, pictures):
     pictures(tmp_path, {"train/a": [1], "train/b": [2], "train/c": [3], "test/c": [4]})
     test = data.load(tmp_path, "test")

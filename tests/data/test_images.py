@@ -1,9 +1,11 @@
 """An image file gives the picture that a viewer shows, by default through an antialiased resize."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from oodlib import data
 from oodlib.data import images
@@ -30,6 +32,7 @@ def palette(transparent=False):
         ("half clear.png", Image.new("RGBA", (8, 8), (255, 0, 0, 128)), [255, 127, 127]),
         ("clear grey.png", Image.new("LA", (8, 8), (0, 0)), [255] * 3),
         ("cyan.jpg", Image.new("CMYK", (8, 8), (255, 0, 0, 0)), [0, 255, 255]),
+        ("wavelets.jp2", Image.new("RGB", (8, 8), (10, 120, 240)), [10, 120, 240]),
         ("Café à l'été.JPG", Image.new("RGB", (40, 30), (10, 120, 240)), [10, 120, 240]),
     ],
 )
@@ -81,7 +84,50 @@ def test_postscript_in_disguise_is_not_run(tmp_path):
         data.load(tmp_path)
 
 
-def test_too_many_pixels_are_refused(tmp_path):
-    Image.new("1", (9000, 9000)).save(tmp_path / "poster.png")
-    with pytest.raises(ValueError, match=r"poster\.png.*80,000,000 pixels"):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [9000, 10_000, 20_000])  # Pillow is silent, warns, and raises
+def test_too_many_pixels_are_refused_in_our_words(tmp_path, side):
+    (tmp_path / "poster.pbm").write_text(f"P4 {side} {side} ")
+    pillows_limit = Image.MAX_IMAGE_PIXELS
+    with pytest.raises(ValueError, match=rf"poster\.pbm: at {side:,} x .*80,000,000 pixels"):
         data.load(tmp_path)
+    assert pillows_limit == Image.MAX_IMAGE_PIXELS
+
+
+def test_a_jpeg_over_the_limit_is_read_at_half_its_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "MAX_PIXELS", 50 * 50)
+    Image.new("L", (100, 100), 77).save(tmp_path / "a.jpg")
+    assert data.load(tmp_path).inputs.unique().tolist() == [77]
+
+
+def test_large_or_damaged_metadata_spoils_no_picture(tmp_path):
+    history = PngImagePlugin.PngInfo()
+    history.add_text("history", "crop " * 400_000, zip=True)
+    image = Image.new("L", (8, 8), 77)
+    image.save(tmp_path / "text.png", pnginfo=history)
+    image.save(tmp_path / "profile.png", icc_profile=bytes(2_000_000))
+    image.save(tmp_path / "exif.png", exif=b"Exif\0\0not what it should be")
+    assert data.load(tmp_path).inputs[:, 0, 0, 0].tolist() == [77, 77, 77]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC. Run `pip install pillow-heif`"),
+        (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        (b"<html>Not found</html>", "no image in a format that we read"),
+    ],
+)
+def test_a_file_that_is_something_else_says_what(tmp_path, monkeypatch, content, cause):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    monkeypatch.setattr(images, "_reads_heic", images._reads_heic.__wrapped__)
+    (tmp_path / "a.jpg").write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        data.load(tmp_path)
+
+
+def test_heic_is_read_with_its_plug_in(tmp_path):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    pillow_heif.from_pillow(Image.new("RGB", (64, 64), (77, 77, 77))).save(tmp_path / "a.heic")
+    assert (data.load(tmp_path).inputs.int() - 77).abs().max() <= 2

@@ -49,6 +49,24 @@ def test_groups_stay_on_one_side(tmp_path, shard):
     assert sum(map(len, groups)) == len(set().union(*groups)) == 30
 
 
+@pytest.mark.parametrize("folder", ["test", "test/unknown", "test/images"])
+def test_an_unlabelled_split_beside_whole_ones_is_left_out(tmp_path, pictures, seen, folder):
+    pictures(tmp_path / "train", TWO)
+    pictures(tmp_path, {"val/a": [90], "val/b": [91], folder: [99]})
+    (tmp_path / folder / "never opened.png").touch()
+    with pytest.warns(UserWarning, match="test split .* has no labels"):
+        assert seen(data.task(tmp_path).test) == {90: "a", 91: "b"}
+
+
+def test_the_broken_files_of_every_split_are_named_at_once(tmp_path, pictures):
+    pictures(tmp_path, {"train/a": [1], "train/b": [2], "test/a": [3]})
+    for name in ("train/a/one.png", "train/b/two.jpg", "test/a/three.png"):
+        (tmp_path / name).touch()
+    with pytest.raises(ValueError, match="3 files cannot be read") as caught:
+        data.task(tmp_path)
+    assert all(name in str(caught.value) for name in ("one.png", "two.jpg", "three.png"))
+
+
 def test_an_unlabelled_test_folder_is_replaced_aloud(tmp_path, pictures, seen):
     pictures(tmp_path / "train", TWO)
     with pytest.warns(UserWarning) as caught:
@@ -65,7 +83,10 @@ def test_an_unlabelled_test_folder_is_replaced_aloud(tmp_path, pictures, seen):
         ({".": [1, 2]}, "no labels"),
         ({"cat": [1, 2]}, r"single class \(cat\)"),
         ({"a": [1], "b": [2]}, "too small to split"),
-        ({"train/a": [1, 2], "train/b": [3], "test/c": [4]}, "no training samples of: c"),
+        (
+            {"train/a": [1, 2], "train/b": [3], "test/b": [4], "test/c": [5]},
+            "no training samples of: c",
+        ),
     ],
 )
 def test_what_cannot_be_a_task_is_refused(tmp_path, pictures, greys, cause):

@@ -1,0 +1,118 @@
+"""Flat folders whose labels are in a table, as scripts and spreadsheets save one."""
+
+import pytest
+
+from oodlib import data
+
+PLAIN = "file,label\n001.png,café\n002.png,big dog\n003.png,café\n"
+LABELS = {1: "café", 2: "big dog", 3: "café"}
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.fixture
+def load(tmp_path, pictures):
+    def with_table(text, encoding="utf-8", name="labels.csv", folder="."):
+        pictures(tmp_path, {folder: [1, 2, 3]})
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return data.load(tmp_path)
+
+    return with_table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_every_encoding_of_excel(load, seen, encoding):
+    assert seen(load(PLAIN.replace("\n", "\r\n"), encoding)) == LABELS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN.replace(",", ";"),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", " , ").replace("\n", "\r"),
+        "sep=;\nMy pets, 2024;;\n;;\n" + PLAIN.replace(",", ";").replace("\n", ";\n") + ";;\n",
+        PLAIN.removeprefix("file,label\n"),
+        PLAIN.replace("file,label", "Photo,Species"),
+        PLAIN + PLAIN,
+        PLAIN.replace("é", "e\u0301").replace("big ", "big\xa0").replace(".png", ".PNG"),
+        PLAIN.replace("00", "C:\\Users\\me\\pets\\00"),
+        'Class,Notes,File name\ncafé,"old, torn\nat the top",003.png\nbig dog,,002.png\n'
+        "café,,./001.png",
+        ",id,breed\n0,1,café\n1,2,big dog\n2,3.0,café\n",
+    ],
+)
+def test_every_way_of_writing_it_gives_the_same_labels(load, seen, text):
+    assert seen(load(text)) == LABELS
+
+
+def test_files_may_lie_in_a_subfolder_and_an_archive_may_wrap_it_all(load, seen):
+    assert seen(load(PLAIN, name="archive/metadata.csv", folder="archive/images")) == LABELS
+
+
+def test_numbers_are_classes_in_the_order_of_their_value(load):
+    samples = load("file,label\n001.png,10\n002.png,2.0\n003.png,2")
+    assert samples.classes == ("2", "10") and samples.labels.tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "warning", "expected"),
+    [
+        (PLAIN + "004.png,café", r"line 5 \('004.png'\)", LABELS),
+        (PLAIN.replace("big dog", "#N/A"), r"Left out.*002\.png", {1: "café", 3: "café"}),
+        (PLAIN.replace("big dog", "Café"), "'Café' and 'café'", LABELS | {2: "Café"}),
+        ("file,width,height\n001.png,8,8", "gives no labels", dict.fromkeys(LABELS)),
+    ],
+)
+def test_nothing_is_dropped_or_guessed_silently(load, seen, text, warning, expected):
+    with pytest.warns(UserWarning, match=warning):
+        assert seen(load(text)) == expected
+
+
+def test_a_table_that_is_unclear_is_refused(load, tmp_path, pictures):
+    with pytest.raises(ValueError, match="Line 5 .* 'cat', and line 2 'café'"):
+        load(PLAIN + "001.png,cat")
+    with pytest.raises(ValueError, match="'tset', not train"):
+        load("file,label,split\n001.png,a,train\n002.png,b,train\n003.png,a,tset")
+    (tmp_path / "001.png").replace(tmp_path / "001.jpg")
+    with pytest.raises(ValueError, match=r"Line 2 .* could mean .*001\.jpg, .*001\.png"):
+        load("id,label\n001,a")
+
+
+def test_class_folders_win_aloud(load, tmp_path, pictures, seen):
+    pictures(tmp_path, {"b": [4]})
+    with pytest.warns(UserWarning, match=r"labels\.csv is not read"):
+        assert seen(load(PLAIN, folder="a")) == {1: "a", 2: "a", 3: "a", 4: "b"}
+
+
+TRAIN, TEST = "file,label\n001.png,a\n002.png,b\n", "file,label\n003.png,b\n"
+IN_SPLITS = {"train": [1, 2], "test": [3]}
+
+
+@pytest.mark.parametrize(
+    ("greys", "tables"),
+    [
+        (IN_SPLITS, {"train/metadata.csv": TRAIN, "test/metadata.csv": TEST}),
+        (IN_SPLITS, {"train.csv": TRAIN, "test_labels.csv": TEST}),
+        (IN_SPLITS, {"labels.csv": TRAIN + "test/003.png,b"}),
+        ({"images": [1, 2, 3]}, {"train.csv": TRAIN, "test.csv": TEST}),
+        ({".": [1, 2, 3]}, {"labels.csv": "id,label,split\n1,a,train\n2,b,Train\n3,b,test"}),
+    ],
+)
+def test_splits_share_the_training_classes(tmp_path, pictures, seen, greys, tables):
+    pictures(tmp_path, greys)
+    for name, text in tables.items():
+        (tmp_path / name).write_text(text)
+    assert seen(data.load(tmp_path, "train")) == {1: "a", 2: "b"}
+    test = data.load(tmp_path, "test")
+    assert seen(test) == {3: "b"} and test.classes == ("a", "b")
+
+
+def test_a_split_that_the_table_lacks_has_no_labels(tmp_path, pictures):
+    (pictures(tmp_path, IN_SPLITS) / "labels.csv").write_text(TRAIN)
+    assert data.load(tmp_path, "test").labels is None
+
+
+def test_a_group_column_keeps_files_together(load):
+    first, second, third = load("id,label,group\n1,a,Ann\n2,a,Bo\n3,b,Ann").groups
+    assert first == third != second

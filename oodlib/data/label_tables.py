@@ -75,7 +75,7 @@ def _tables(folder: Path, split_folders: SplitFolders) -> dict[Path, Path]:
 def _rows_by_file(table: Path, folder: Path) -> dict[Path, Row]:
     """The row of each file in `folder` that the table gives a label."""
     rows = spreadsheets.read(table)
-    if not rows:
+    if not any(row.label for row in rows):
         warnings.warn(
             f"{table} gives no labels. For that it needs a column of files' names, and one "
             f"headed {' or '.join(spreadsheets.LABEL_COLUMNS)}.",

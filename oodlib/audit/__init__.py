@@ -1,11 +1,12 @@
-"""Your own data and model: ranking outlier sets, and auditing detectors.
+"""Your own data and model: ranking outlier sets, auditing detectors, and using one.
 
-`run` is the command ``oodlib audit``, and `rank` is ``oodlib rank``. Each argument has the name of
-the command's option, and error messages call it by that option.
+`run` is the command ``oodlib audit``, `rank` is ``oodlib rank``, and `score` is ``oodlib score``.
+Each argument has the name of the command's option, and error messages call it by that option.
 """
 
 from oodlib.audit.auditing import run
 from oodlib.audit.ranking import Ranking, rank
 from oodlib.audit.report import Report
+from oodlib.audit.scoring import score
 
-__all__ = ["Ranking", "Report", "rank", "run"]
+__all__ = ["Ranking", "Report", "rank", "run", "score"]

@@ -2,15 +2,16 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from oodlib import _devices
-from oodlib.audit import cautions, plans, sets, subject
+from oodlib.audit import cautions, plans, sets, stand_ins, subject, usage
 from oodlib.audit.foreign import PerChannel
 from oodlib.audit.measuring import Audit
-from oodlib.audit.report import PAGE, Report, check_folder, set_aside, write
+from oodlib.audit.report import DETECTOR, PAGE, Report, check_folder, set_aside, write
 from oodlib.data import Task
+from oodlib.data.tasks import FOR_TESTING
 from oodlib.detectors import methods
 
 
@@ -18,9 +19,11 @@ def run(
     data: sets.Set | Task,
     model: subject.Model | None = None,
     *,
-    ood: sets.Sets,
+    ood: sets.Sets = (),
     conditions: Sequence[str] | None = None,
     detectors: Sequence[methods.Choice] | None = None,
+    tpr: float = 0.95,
+    confidence: float | None = None,
     limit: int = 1000,
     epsilon: float | None = None,
     size: int | None = None,
@@ -43,8 +46,11 @@ def run(
         model: Its classifier: an `nn.Module`, a file from `models.save`, or
             "package.module:factory". It is not changed. Without one, a classifier is trained.
         ood: The OOD sets: names, paths or `data.Samples`, in a list or in a dict that names them.
+            Without any, built-in sets are tried, by default only clean. They show little.
         conditions: Any of "clean", "corrupted" and "attacked"; by default, all that can work.
         detectors: Names, or subclasses of `detectors.Detector`; by default, all that can work.
+        tpr: The share of new ID inputs that the threshold is to accept.
+        confidence: The chance that it accepts at least so many. With None, it does on average.
         limit: The most inputs in each half of an OOD set.
         epsilon: The attack's budget; 8/255 by default. Vectors are attacked only if it is given.
         size: The side of the images; by default the model's, or 32.
@@ -67,38 +73,46 @@ def run(
     plan = plans.asked(
         conditions=conditions,
         detectors=detectors,
+        tpr=tpr,
+        confidence=confidence,
+        has_ood=bool(sets.listed(ood)),
         limit=limit,
         epsilon=epsilon,
         seed=seed,
         device=device,
     )
-    audited = subject.load(
-        data,
-        model,
-        size=size,
-        mean=mean,
-        std=std,
-        layers=layers,
-        validation=validation,
-        network=network,
-        epochs=epochs,
-        mirror=mirror,
-        seed=seed,
-        device=device,
-        say=say,
-    )
+    with sets.naming_broken_files_of([validation, *sets.listed(ood)], FOR_TESTING):
+        audited = subject.load(
+            data,
+            model,
+            size=size,
+            mean=mean,
+            std=std,
+            layers=layers,
+            validation=validation,
+            network=network,
+            epochs=epochs,
+            mirror=mirror,
+            seed=seed,
+            device=device,
+            say=say,
+        )
     plan = plans.possible(plan, audited)
-    audit = Audit(audited, sets.load_sets(ood, audited.task, audited.task.test_set), plan)
+    if plan.has_ood:
+        ood_sets = sets.load_sets(ood, audited.task, audited.task.test_set)
+    else:
+        ood_sets = stand_ins.load(audited.task, seed=seed)
+    audit = Audit(audited, ood_sets, plan)
 
-    doubts = list(cautions.about(audit, own_validation=validation is not None))
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
+    doubts = _warned(cautions.about(audit, own_validation=validation is not None))
     say(_estimate(audit))
 
     audit.subject = subject.trained(audited, seed=seed, device=device, say=say)
     for done, condition in enumerate(plan.conditions, start=1):
         say(f"Testing on {condition} inputs")
         audit.measure(condition)
+        if condition == "clean":
+            doubts += _warned(cautions.about_resizing(audit))
         to_come = [
             f"The {name} inputs have not been tested yet." for name in plan.conditions[done:]
         ]
@@ -108,7 +122,17 @@ def run(
                 set_aside(folder, say)
             write(report, folder)
             say(f"Wrote {folder / PAGE}")
+    command = usage.command(audit, str(folder / DETECTOR)) if folder else None
+    if command:
+        say(f"To score new files: {command}")
     return report
+
+
+def _warned(doubts: Iterable[str]) -> list[str]:
+    sentences = list(doubts)
+    for sentence in sentences:
+        warnings.warn(sentence, stacklevel=3)
+    return sentences
 
 
 def _estimate(audit: Audit) -> str:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from oodlib import attacks, corruptions, data, detectors, metrics, models, store
+from oodlib.audit import shortcuts
 from oodlib.audit.plans import Condition, Plan
 from oodlib.audit.sets import OodSet
 from oodlib.audit.subject import Subject
@@ -53,7 +54,9 @@ class Audit:
         skipped: Why each detector that could not be fitted was left out.
         id_scores: Each detector's scores on the ID test data.
         ood_scores: Each detector's clean scores on the reported half of each OOD set.
+        noises: The names of the sets that are noise.
         best: The name of the detector with the lowest mean clean FPR on the choosing halves.
+            Noise has a say in that only if there is no other set.
     """
 
     def __init__(self, subject: Subject, sets: dict[str, OodSet], plan: Plan) -> None:
@@ -65,6 +68,12 @@ class Audit:
             self.halves[name] = halves(ood_set.samples, plan.limit, plan.seed)
             if not len(self.halves[name].choosing):
                 raise ValueError(f"{name} is too small: it needs two independent samples or more.")
+        self.noises = [
+            name
+            for name, ood_set in sets.items()
+            if not data.is_natural(ood_set.source or "")
+            or shortcuts.is_noise(ood_set.samples.inputs)
+        ]
         self.train = subject.task.train.draw(10 * plan.limit, seed=plan.seed)
         self.validation = subject.task.validation
         self.test = subject.task.test.draw(2 * plan.limit, seed=plan.seed)
@@ -196,7 +205,7 @@ class Audit:
         for choice in self.plan.detectors:
             name = methods.name_of(choice)
             try:
-                self.fitted[name] = store.fit(
+                detector = store.fit(
                     choice,
                     self.subject.model,
                     self.train,
@@ -208,6 +217,10 @@ class Audit:
             except ValueError as error:
                 self.skipped[name] = str(error).rstrip(".")
                 warnings.warn(f"Leaving out {name}: {error}", stacklevel=2)
+                continue
+            assert detector.calibration_scores is not None
+            detector.threshold = self.plan.promise.threshold(detector.calibration_scores)
+            self.fitted[name] = detector
         if not self.fitted:
             raise ValueError("No detector could be fitted.")
 
@@ -228,9 +241,10 @@ class Audit:
         self, detector: detectors.Detector, threshold: float
     ) -> tuple[rows.Row, float]:
         """The mean FPR on the choosing halves, and the sum of their AUROCs."""
+        deciding = [name for name in self.sets if name not in self.noises] or self.noises
         scores_by_set = [
-            detector.score(ood_set.samples.inputs[self.halves[name].choosing])
-            for name, ood_set in self.sets.items()
+            detector.score(self.sets[name].samples.inputs[self.halves[name].choosing])
+            for name in deciding
         ]
         accepted_by_set = [scores <= threshold for scores in scores_by_set]
         [fpr] = rows.mean_share("choice_fpr", accepted_by_set, RESAMPLES)

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import oodlib
 from oodlib import corruptions, models
-from oodlib.audit import names, plans, sets
+from oodlib.audit import names, plans, sets, usage
 from oodlib.audit.measuring import LAMBDAS, SEVERITY, STEPS, Audit
 from oodlib.data import loading
 from oodlib.data.tasks import FOR_TESTING
@@ -45,7 +45,7 @@ def render(audit: Audit, cautions: Sequence[str], *, mark: str, detector_file: s
         _histograms(audit, best),
         *_comparison(results),
         *_worst(audit),
-        f"<h2>Using the detector</h2><pre>{escape(_usage(audit, detector_file))}</pre>",
+        *_usage(audit, detector_file),
         f"<h2>Method</h2>{_list(_method(audit) + _left_out(audit))}</body></html>",
     ]
     return names.unmarked("\n".join(parts))
@@ -120,7 +120,8 @@ def _comparison(results: pd.DataFrame) -> list[str]:
     attacked = results[results["condition"] == "attacked"]
     parts = [
         "<h2>Every detector</h2><p>The detector was chosen by its clean FPR on one half of each "
-        "OOD set. All other OOD figures are from the other half, where it may not lead.</p>",
+        "OOD set, leaving out noise if there is any other set. All other OOD figures are from the "
+        "other half, where it may not lead.</p>",
         _table(clean, ["choice_fpr", "tpr", "threshold"]),
         _figure(
             charts.matrix(results, "fpr", rows="detector", split="condition"),
@@ -197,28 +198,9 @@ def _sample_names(ood_set: sets.OodSet) -> list[str]:
     return [f"Sample {index}" for index in range(count)]
 
 
-def _usage(audit: Audit, detector_file: str) -> str:
-    """The Python that loads the saved detector."""
-    detector, classifier = audit.fitted[audit.best], audit.subject.classifier
-    imports = ["from oodlib import detectors"]
-    arguments = [f'"{detector_file}"']
-    if detector.model is classifier.model and not isinstance(classifier.model, models.Network):
-        if classifier.factory:
-            module, _, function = classifier.factory.rpartition(":")
-            imports.append(f"from {module} import {function}")
-            arguments.append(f"{function}()")
-        else:
-            arguments.append("your_model")
-    if type(detector) in audit.plan.detectors:  # the user's own class
-        imports.append(f"from {type(detector).__module__} import {audit.best}")
-        arguments.append(f"kind={audit.best}")
-    lines = [
-        *imports,
-        "",
-        f"detector = detectors.load({', '.join(arguments)})",
-        'detector.accepts(detector.read("a file or a folder"))',
-    ]
-    return "\n".join(lines)
+def _usage(audit: Audit, detector_file: str) -> list[str]:
+    ways = [usage.command(audit, detector_file), usage.python(audit, detector_file)]
+    return ["<h2>Using the detector</h2>", *(f"<pre>{escape(way)}</pre>" for way in ways if way)]
 
 
 def _method(audit: Audit) -> list[str]:
@@ -230,8 +212,8 @@ def _method(audit: Audit) -> list[str]:
     shape = " × ".join(str(length) for length in task.train.inputs.shape[1:])
     lines = [
         f"Model: {model}. Inputs of shape {shape}. Seed {plan.seed}; oodlib {oodlib.__version__}.",
-        f"Detectors are fitted on {len(audit.train)} ID inputs and tuned on no outliers. Each "
-        f"threshold accepts 95% of {len(task.validation)} other ID inputs.",
+        f"Detectors are fitted on {len(audit.train)} ID inputs and tuned on no outliers.",
+        plan.promise.describe(len(task.validation)),
     ]
     details = {
         "clean": "",

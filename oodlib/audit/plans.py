@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Literal, get_args
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, detectors
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.subject import Subject
+from oodlib.audit.thresholds import Promise
 from oodlib.data.samples import to_float
 from oodlib.detectors import methods
 from oodlib.models.inference import evaluating
@@ -27,6 +29,8 @@ class Plan:
     """What to run.
 
     Attributes:
+        promise: What each threshold is set to accept.
+        has_ood: Whether the user gave OOD sets. Otherwise stand-ins are tried.
         limit: The most inputs in each half of an OOD set. The other counts follow from it.
         named_detectors: Whether the user chose the detectors, so that none may be left out.
         named_conditions: The same, for the conditions.
@@ -35,6 +39,8 @@ class Plan:
 
     detectors: tuple[methods.Choice, ...]
     conditions: tuple[Condition, ...]
+    promise: Promise
+    has_ood: bool
     limit: int
     epsilon: float
     seed: int
@@ -57,6 +63,9 @@ def asked(
     *,
     conditions: Sequence[str] | None,
     detectors: Sequence[methods.Choice] | None,
+    tpr: float,
+    confidence: float | None,
+    has_ood: bool,
     limit: int,
     epsilon: float | None,
     seed: int,
@@ -64,9 +73,15 @@ def asked(
 ) -> Plan:
     """The plan that these arguments ask for, checked before any data is read."""
     chosen_conditions = _conditions(conditions)
+    if not has_ood and conditions is None:  # stand-ins show too little to be worth a long wait
+        chosen_conditions = ("clean",) if epsilon is None else ("clean", "attacked")
     return Plan(
         detectors=_detectors(detectors),
         conditions=chosen_conditions,
+        promise=Promise(
+            _share("--tpr", tpr), None if confidence is None else _share("--confidence", confidence)
+        ),
+        has_ood=has_ood,
         limit=_checks.whole("--limit", limit),
         epsilon=DEFAULT_EPSILON if epsilon is None else _checks.number("--epsilon", epsilon),
         seed=seed,
@@ -75,6 +90,12 @@ def asked(
         named_conditions=conditions is not None,
         named_epsilon=epsilon is not None,
     )
+
+
+def _share(name: str, value: float) -> float:
+    if not (isinstance(value, Real) and 0 < value < 1):
+        raise ValueError(f"{name} must lie between 0 and 1, as 0.95 does; got {value!r}.")
+    return float(value)
 
 
 def _conditions(names: Sequence[str] | None) -> tuple[Condition, ...]:
@@ -103,6 +124,11 @@ def _detectors(given: Sequence[methods.Choice] | None) -> tuple[methods.Choice, 
 
 def possible(plan: Plan, subject: Subject) -> Plan:
     """The plan without what cannot work here. Asking for such a thing by name is an error."""
+    try:
+        plan.promise.position(len(subject.task.validation))
+    except ValueError as error:
+        raise ValueError(f"{error} Give more with --validation.") from error
+
     usable = []
     for choice in plan.detectors:
         reason = why_inapplicable(choice, subject)

@@ -11,6 +11,7 @@ from oodlib.audit import sets, subject
 from oodlib.audit.foreign import PerChannel
 from oodlib.data import Task
 from oodlib.data.copies import count_copies
+from oodlib.data.tasks import FOR_TRAINING
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
@@ -63,21 +64,22 @@ def rank(
     smallest. `k` is the number of ID neighbours of each outlier. The other arguments are `run`'s.
     """
     k = _checks.whole("-k", k)
-    ranked = subject.load(
-        data,
-        model,
-        size=size,
-        mean=mean,
-        std=std,
-        layers=layers,
-        validation=validation,
-        network=network,
-        epochs=epochs,
-        mirror=mirror,
-        seed=seed,
-        device=device,
-        say=say,
-    )
+    with sets.naming_broken_files_of(sets.listed(candidates), FOR_TRAINING):
+        ranked = subject.load(
+            data,
+            model,
+            size=size,
+            mean=mean,
+            std=std,
+            layers=layers,
+            validation=validation,
+            network=network,
+            epochs=epochs,
+            mirror=mirror,
+            seed=seed,
+            device=device,
+            say=say,
+        )
     task = ranked.task
     if ranked.classifier.has_dustbin:
         raise ValueError(f"{ranked.classifier.name} is an A-CNN. Ranking needs a plain classifier.")

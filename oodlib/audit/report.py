@@ -37,6 +37,7 @@ class Report:
         task = audit.subject.task
         self.detector.preprocessing = {
             "size": task.size,
+            "resize": task.resize,
             "sound": asdict(task.sound) if task.sound else None,
             "normalization": audit.subject.classifier.normalization,
             "classes": list(task.train.classes),
@@ -48,7 +49,10 @@ class Report:
     @property
     def advice(self) -> str:
         """Which detector to use, and at what threshold."""
-        return f"Use {self.detector_name}, with threshold {self.detector.threshold:.6g}."
+        advice = f"Use {self.detector_name}, with threshold {self.detector.threshold:.6g}."
+        if self._audit.plan.has_ood:
+            return advice
+        return f"{advice} It was chosen on built-in sets, which show little."
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """The user's data: a task and its OOD sets, from names, paths or samples in memory."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import torch
 
 from oodlib import data
 from oodlib.data import loading
+from oodlib.data.listing import Unreadable, read_all
 from oodlib.data.tasks import MAX_VALIDATION
 
 #: A name, a path, or samples in memory.
@@ -129,6 +132,33 @@ def first_split(source: str, wanted: Sequence[loading.Split]) -> loading.Split |
     return next((split for split in wanted if split in present), None)
 
 
+def listed(given: Sets | None) -> list[Any]:
+    """The sets one by one, however they were given."""
+    if isinstance(given, Mapping):
+        return list(given.values())
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [] if given is None else [given]
+
+
+@contextmanager
+def naming_broken_files_of(others: list[Any], wanted: Sequence[loading.Split]) -> Iterator[None]:
+    """If the block meets broken files, add those of sets that are yet to be read to its error."""
+    try:
+        yield
+    except Unreadable as error:
+        problems = list(error.args)
+        for other in others:
+            with suppress(ValueError):  # any other fault has its turn once the files are mended
+                source = source_of(other)
+                try:
+                    if not loading.is_named(source):
+                        data.load(source, first_split(source, wanted))
+                except Unreadable as more:
+                    problems += more.args
+        raise Unreadable(*dict.fromkeys(problems)) from None
+
+
 def load_sets(
     given: Sets,
     task: data.Task,
@@ -152,13 +182,12 @@ def load_sets(
             samples = samples.draw(at_most, seed=seed)
         return OodSet(samples, source)
 
+    ood_sets = read_all(partial(load, one) for one in listed(given))
     if isinstance(given, Mapping):
-        loaded = {str(name): load(one) for name, one in given.items()}
+        names = [str(name) for name in given]
     else:
-        loaded = {}
-        several: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
-        for number, ood_set in enumerate(map(load, several), start=1):
-            loaded[ood_set.source or f"Set {number}"] = ood_set
+        names = [one.source or f"Set {number}" for number, one in enumerate(ood_sets, start=1)]
+    loaded = dict(zip(names, ood_sets, strict=True))
 
     if not loaded or "" in loaded:
         raise ValueError("Give at least one OOD set, and no set an empty name.")

@@ -94,7 +94,7 @@ def load(
     size = sets.size_of(id_data, size)
     classifier = None
     if model is not None:
-        classifier = _foreign(model, mean, std) if _is_foreign(model) else _ours(model)
+        classifier = resolve(model, mean=mean, std=std)
         size = size or classifier.size
         if classifier.is_foreign:
             pixels = classifier.normalization or "pixels in [0, 1], not normalised"
@@ -114,6 +114,13 @@ def load(
     subject = Subject(task, classifier, list(layers) if layers else None)
     _check_outputs(subject)
     return subject
+
+
+def resolve(
+    model: Model, *, mean: foreign.PerChannel | None = None, std: foreign.PerChannel | None = None
+) -> Classifier:
+    """The classifier that ``--model`` stands for, in every command."""
+    return _foreign(model, mean, std) if _is_foreign(model) else _ours(model)
 
 
 def _is_foreign(model: Model | None) -> bool:

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import oodlib
 from oodlib import _memory
-from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, state, train
+from oodlib.cli import audit, build, claims, data, init, rank, reproduce, run, score, state, train
 from oodlib.cli.output import note
 from oodlib.publishing.running import NotebookError
 
@@ -19,6 +19,7 @@ COMMANDS = {
     "train": (train, "train a classifier or an A-CNN, and print its test accuracy"),
     "rank": (rank, "find the outlier set that protects a task best"),
     "audit": (audit, "test every detector on your data, and choose one"),
+    "score": (score, "give a saved detector's verdict on each of your files"),
     "reproduce": (reproduce, "run a profile's experiments and write their records"),
     "claims": (claims, "give the verdict on each of the papers' claims"),
     "data": (data, "list or download the data sets"),

@@ -13,8 +13,15 @@ from oodlib.cli.output import note, print_advice, print_frame
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_task(parser)
-    parser.add_argument("--ood", action="append", required=True, metavar="DATA", help="repeatable")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the report")
+    parser.add_argument(
+        "--ood", action="append", metavar="DATA", help="repeatable (default: built-in sets)"
+    )
+    parser.add_argument(
+        "--out", type=Path, default="audit", metavar="DIR", help="for the report (audit)"
+    )
+    group = parser.add_argument_group("the threshold")
+    group.add_argument("--tpr", type=float, default=0.95, help="new ID inputs to accept (0.95)")
+    group.add_argument("--confidence", type=float, help="the chance of that (default: on average)")
     group = parser.add_argument_group("how much to run")
     group.add_argument("--conditions", nargs="+", help="of clean, corrupted, attacked (all)")
     group.add_argument("--detectors", nargs="+", help="as msp knn, or package.module:Class (all)")
@@ -30,10 +37,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     report = audit.run(
         arguments.task,
-        ood=arguments.ood,
+        ood=arguments.ood or (),
         out=arguments.out,
         conditions=options.words(arguments.conditions),
         detectors=options.words(arguments.detectors),
+        tpr=arguments.tpr,
+        confidence=arguments.confidence,
         limit=arguments.limit,
         epsilon=_checks.fraction("--epsilon", arguments.epsilon) if arguments.epsilon else None,
         **options.of_training(arguments),

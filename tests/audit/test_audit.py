@@ -1,6 +1,7 @@
 """The command ``oodlib audit``."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -116,7 +117,7 @@ def test_a_foreign_model_gets_its_declared_inputs(oodlib, folders):
     script += "d = detectors.load('out/detector.safetensors', my_model.declared())\n"
     script += "print(d.accepts(d.read(sys.argv[1])).sum().item(), len(d.read(sys.argv[2])))"
     files = folders / "unseen", folders / "dashes/0.png"
-    assert subprocess.check_output([sys.executable, "-c", script, *files]).split() == [b"114", b"1"]
+    assert subprocess.check_output([sys.executable, "-c", script, *files]).split() == [b"115", b"1"]
 
 
 @pytest.mark.usefixtures("factory")
@@ -161,6 +162,25 @@ def test_data_that_the_model_may_have_seen_is_named(oodlib, folders):
     assert "in the test data" in oodlib("audit", "usual", "--validation", "usual/val", *words).err
     assert "accuracy and AUROC may come" in oodlib("audit", "usual/train", *words).err
     assert Path("out/earlier-1/results.csv").read_bytes() == first
+
+
+def test_the_broken_files_of_every_set_are_named_at_once(oodlib):
+    broken = ["id/a/1.png", "id/b/2.png", "near/3.png", "far/4.png"]
+    for file in map(Path, broken):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    done = oodlib("audit", "id", "--ood", "near", "--ood", "far")
+    assert done.status == 2 and all(Path(file).name in done.err for file in broken)
+
+
+@pytest.mark.usefixtures("factory")
+def test_the_command_that_it_prints_scores_as_the_audit_did(oodlib, folders, classifier):
+    words = ("--model", "my_model:declared", "--validation", folders / "unseen", *QUICK)
+    words += ("--mean", 0.2, "--std", classifier.std.item(), "--conditions", "clean")
+    done = oodlib("audit", folders / "digits", "--ood", folders / "dashes", *words)
+    command = shlex.split(re.search("To score new files: oodlib (.*)", done.err)[1])
+    command[command.index("FOLDER")] = folders / "unseen"
+    assert "115 accepted, 5 rejected" in oodlib(*command).err  # ⌈0.95 × 121⌉ of the 120
 
 
 def test_vectors_are_audited_clean(oodlib):

@@ -44,7 +44,7 @@ def sign():
 
 
 def test_an_audit_worked_by_hand(line, sign):
-    """The 95th smallest of the 100 scores is that of x = ±3, which accepts 96 of them."""
+    """The 96th smallest of the 100 scores is that of x = ±3, which accepts 96 of them."""
     ood = {"between": points([0.5] * 8), "beyond": points([70] * 8)}
     report = audit.run(line, sign, ood=ood, **QUICK | {"limit": 50})
     values = report.table.set_index(["ood_set", "metric"])["value"]
@@ -108,7 +108,9 @@ def test_samples_are_split_as_their_file_is():
 @pytest.mark.parametrize(
     "arguments, cause",
     [
-        ({"ood": []}, "at least one OOD set"),
+        ({"ood": {"": points([0, 0])}}, "no set an empty name"),
+        ({"tpr": 95}, "--tpr must lie between 0 and 1"),
+        ({"confidence": 1}, "--confidence must lie"),
         ({"ood": torch.zeros(4, 2)}, "a name, a path or a data.Samples"),
         ({"ood": data.Samples(torch.zeros(4, 3))}, r"shape \(3,\), and line of \(2,\)"),
         ({"validation": data.Samples(torch.zeros(4, 3))}, "another kind of data"),

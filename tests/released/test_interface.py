@@ -42,6 +42,9 @@ def test_every_flag_is_there_with_its_default(today):
     flags = today["flags"]()
     # Without --profile, claims reads the strongest records, which in that release were laptop's.
     expected = RELEASED["flags"] | {"oodlib claims --profile": [None, False, "None"]}
+    # An audit no longer has to be given these two.
+    expected["oodlib audit --ood"] = [None, False, "None"]
+    expected["oodlib audit --out"] = [None, False, "audit"]
     assert {flag: flags.get(flag) for flag in expected} == expected
     commands = {flag.rpartition(" ")[0] for flag in RELEASED["flags"]}
     for flag, (_, required, _) in flags.items():

@@ -19,8 +19,8 @@
 # **I have a folder of examples, and perhaps a model. Which outliers should I train on, which
 # detector should I use, and does it survive an attack?**
 #
-# In this chapter you will answer those with two commands, and end with a saved detector that says
-# yes or no to a single file. It assumes the FPR of
+# In this chapter you will answer those with two commands, read the report, and use a third to get
+# a yes or a no for every new file. It assumes the FPR of
 # [Calibrated networks](calibrated_networks.ipynb). To follow it with your own folders, set `task`,
 # `outliers` and `test_sets` to their paths.
 
@@ -54,9 +54,9 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# All that the commands need is files. The ID data has a folder for each class. An OOD set needs no
-# labels, so a flat folder will do. Sizes and formats may be mixed, and sounds work as images do;
-# the [Data](../book/data.md) page has the other layouts.
+# All that the commands need is files. The ID data has a folder for each class, or a `labels.csv`.
+# An OOD set needs no labels, so a flat folder will do. Sizes and formats may be mixed, and sounds
+# work as images do; the [Data](../book/data.md) page has the other layouts.
 #
 # ```text
 # mine/cat/001.jpg        strangers/a.png
@@ -112,32 +112,56 @@ plots.show(
 # %% [markdown]
 # ## Run it
 #
-# You would type these commands in a terminal. Here a small function, `oodlib`, prints each one,
-# runs it, and returns its `--json` output as a table. With no `--model`, a command trains a
-# classifier first.
+# On a folder of photographs, this is all that you need to type:
 #
-# The function adds the profile's `--network` and `--size`, which in the demo suit small digits. On
-# your own photographs, leave them out, and `--limit` and `--epsilon` too: the defaults suit them.
+# ```sh
+# oodlib audit mine --ood strangers
+# oodlib score audit/detector.safetensors new-photos --out scores.csv
+# ```
+#
+# With no `--model`, the audit first trains a small classifier at 32 px. That takes thousands of
+# photographs to do well; with fewer, bring [a model of your own](#with-a-model-of-your-own).
+#
+# Here a small function, `oodlib`, prints each command as you would type it, runs it, and returns
+# its `--json` output as a table.
 
 # %% tags=["hide-input"]
 import contextlib
 import io
 import json
+import shlex
 
 import pandas as pd
 
 from oodlib import cli
 
 
-def oodlib(*words):
-    """Run a command in the temporary folder. Show its warnings and its advice."""
-    command = list(words)
+# What makes the profile's images quick to run. Your own folder gets the commands' defaults.
+training_flags = []
+audit_flags = []
+if not Path(lab.task_name).exists():
+    audit_flags += ["--limit=100"]
     if not lab.task.sound:
-        command += ["--network", settings.network, "--size", str(settings.size)]
-    if settings.epochs:
-        command += ["--epochs", str(settings.epochs)]
-    print("oodlib", *command)
-    command += [f"--seed={settings.seed}", f"--device={settings.device}", "--json"]
+        training_flags += [f"--network={settings.network}", f"--size={settings.size}"]
+if audit_flags or epsilon is not None:
+    audit_flags += [f"--epsilon={settings.epsilon:.6g}"]
+if settings.epochs and (training_flags or epochs):
+    training_flags += [f"--epochs={settings.epochs}"]
+if training_flags or audit_flags:
+    plots.say(
+        f"For this page's images it also adds {shlex.join(training_flags + audit_flags)}. "
+        "You need none of those for photographs."
+    )
+
+
+def oodlib(name, *words):
+    """Run a command in the temporary folder. Show its warnings and its advice."""
+    print(shlex.join(["oodlib", name, *words]))
+    command = [name, *words, f"--device={settings.device}", "--json"]
+    if name != "score":
+        command += [*training_flags, f"--seed={settings.seed}"]
+    if name == "audit":
+        command += audit_flags
 
     output = io.StringIO()
     messages = io.StringIO()
@@ -148,10 +172,9 @@ def oodlib(*words):
     ):
         status = cli.main(command)
 
-    lines = messages.getvalue().splitlines()
     if status != 0:
-        raise ValueError(lines[-1])
-    for line in lines:
+        raise ValueError(messages.getvalue().rpartition(f"oodlib {name}: ")[2])
+    for line in messages.getvalue().splitlines():
         if line.startswith(("Warning", "Train on ", "Use ")):
             plots.say(line)
     return pd.DataFrame(json.loads(output.getvalue())).assign(task=mine, seed=settings.seed)
@@ -182,58 +205,89 @@ plots.table(results, protection_metrics)
 # of each OOD set chooses, and the other half gives the numbers.
 
 # %%
-from pathlib import Path
-
 out = Path("audit")
 if task:
     out = out.resolve()  # the audit of your own task goes in the current folder, and is kept
 
 ood_flags = [f"--ood={folder}" for folder in strangers]
-audit = oodlib(
-    "audit", mine, *ood_flags, f"--out={out}", "--limit=100", f"--epsilon={settings.epsilon:.6g}"
-)
+audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
+
+# %% [markdown]
+# The folder `audit` now holds the report (`index.html`), its numbers (`results.csv`) and the chosen
+# detector. If you set `task`, it is in your current folder; otherwise it is temporary. This is the
+# report that the command has just written. Read its cautions first, and scroll on to the worst
+# accepted inputs.
 
 # %% tags=["hide-input"]
+from html import escape
+
+from IPython.display import HTML
+
+page = (here / out / "index.html").read_text(encoding="utf-8")
+style = "width: 100%; height: 40em; border: 1px solid #888; background: Canvas"
+frame = f'<iframe title="The audit\'s report" style="{style}" srcdoc="{escape(page)}"></iframe>'
+HTML(f"<div>{frame}</div>")
+
+# %% [markdown]
+# ### Does it survive an attack?
+#
+# The audit tests each detector again, at the same threshold, on corrupted and on attacked inputs.
+
+# %% tags=["hide-input"]
+from oodlib import detectors
+
 plots.show(
     plots.matrix(audit, "fpr", rows="detector", split="condition"),
     "The share of OOD inputs accepted, at one threshold throughout. Lighter is better.",
 )
+detector_file = out / "detector.safetensors"
+threshold = detectors.load(here / detector_file).threshold
+thresholds = audit.query("metric == 'threshold'").set_index("detector")["value"]
+winner = thresholds.index[thresholds == threshold][0]
+winners_fprs = audit[(audit["detector"] == winner) & (audit["metric"] == "fpr")]
+by_condition = winners_fprs.groupby("condition", sort=False)["value"].mean()
+shares = [f"{share:.0%} of the {condition}" for condition, share in by_condition.items()]
+plots.say(f"On average over the sets, {winner} accepts {', '.join(shares)} OOD inputs.")
 
 # %% [markdown]
-# The folder `audit` now holds a report with intervals and the worst accepted inputs
-# (`index.html`), the same numbers as `results.csv`, and the chosen detector. If you set `task`, it
-# is in your current folder; otherwise it is temporary.
+# ### Yes or no, for every file
 #
-# ### Yes or no, in a fresh process
-#
-# The saved detector holds the network, the threshold and the preprocessing. This script is all
-# that another program needs. We run it on the first file of each folder.
-
-# %%
-script = """
-import sys
-from oodlib import detectors
-
-detector = detectors.load(sys.argv[1])
-for file in sys.argv[2:]:
-    is_accepted = detector.accepts(detector.read(file)).item()
-    print(file, "yes" if is_accepted else "no")
-"""
+# The saved detector holds the network, the threshold and the preprocessing, so `score` needs only
+# that and your files. To try it, we copy two files of each folder into a folder `new`, and add one
+# that is broken.
 
 # %% tags=["hide-input"]
-import subprocess
-import sys
+import shutil
 
 suffixes = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
-with contextlib.chdir(here):
-    first_files = []
-    for folder in [mine, *strangers]:
-        files = sorted(file for file in Path(folder).rglob("*") if file.suffix.lower() in suffixes)
-        first_files += files[:1]
-    command = [sys.executable, "-c", script, out / "detector.safetensors", *first_files]
-    print(subprocess.check_output(command, text=True))
+new = here / "new"
+new.mkdir()
+(new / "broken.png").touch()
+for source in [mine, *strangers]:
+    folder = here / source
+    files = sorted(file for file in folder.rglob("*") if file.suffix.lower() in suffixes)
+    for file in files[:1] + files[-1:]:
+        shutil.copy(file, new / f"{folder.name}-{file.name}")
+
+# %%
+verdicts = oodlib("score", str(detector_file), "new", "--out=scores.csv")
+
+# %% tags=["hide-input"]
+columns = ["file", "score", "p_value", "accepted", "class", "error"]
+shown = verdicts[columns].fillna({"accepted": "", "class": "", "error": ""})
+plots.tables.Html(shown.to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0))
 
 # %% [markdown]
+# A `p_value` is about the share of ID data that looks at least as strange as this file. The `class`
+# is the classifier's answer, which you should trust only where the file is accepted.
+#
+# ### If you have no OOD set
+#
+# Leave out `--ood`. The threshold needs only ID data, so you still get a detector that keeps its
+# promise about *your* files. The audit then tries built-in sets, and says that they show little.
+# It says the same of noise, and warns when a set is told apart by how it was resized. The
+# [Commands](../book/commands.md) page lists these cautions.
+#
 # ### With a model of your own
 #
 # `--model` takes a file from `oodlib train`, or a function that returns any `nn.Module`. For a
@@ -267,7 +321,7 @@ with contextlib.chdir(here):
 # %%
 import torch
 
-from oodlib import detectors, models, training
+from oodlib import models, training
 
 few = lab.task.train.draw(200, seed=settings.seed)
 with torch.random.fork_rng(devices=[]):  # seed the new weights, and nothing else
@@ -309,20 +363,14 @@ for name in choosing.nsmallest(3).index:
 plots.say("The lowest of several noisy numbers is usually lucky, so on average it rises.")
 
 # %% [markdown]
-# **2. Change the code.** Turning away one good input in twenty may be too many. Load the chosen
-# detector and move its threshold to keep 99% of the validation data. What does that cost?
+# **2. Change the code.** Turning away one good input in twenty may be too many. Audit the chosen
+# detector again, with a `--tpr` that keeps 99% of the ID data. What does that cost?
 
 # %% tags=["hide-cell", "solution"]
-chosen = detectors.load(here / out / "detector.safetensors", device=settings.device)
-ood_name, ood = next(iter(ood_sets.items()))
-for tpr in [0.95, 0.99]:
-    chosen.calibrate(lab.task.validation.inputs, tpr=tpr)
-    fpr = chosen.accepts(ood.inputs).float().mean()
-    plots.say(f"Keeping {tpr:.0%} of ID data lets through {fpr:.0%} of {ood_name}.")
-plots.say(
-    "The first figure need not be the audit's. That came from one half of the set and, in the "
-    "demo, from a threshold set on other and fewer ID images."
-)
+only_the_winner = [f"--detectors={winner}", "--conditions=clean"]
+lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, "--tpr=0.99", "--out=lenient")
+lenient_fpr = lenient.query("metric == 'fpr'")["value"].mean()
+plots.say(f"It lets through {lenient_fpr:.0%} of the OOD inputs, against {reported[winner]:.0%}.")
 
 # %% [markdown]
 # **3. An open question.** The audit knows only the OOD sets that you thought of. Once your system

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from tqdm.auto import tqdm
 
-from oodlib import _checks, _devices, data, detectors, metrics
+from oodlib import _devices, data, detectors, metrics
 from oodlib.audit import subject
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.verdicts import Verdict, partial_file
@@ -101,14 +102,13 @@ def _files(roots: list[Path], but: Path | None) -> Iterator[Path]:
 
 def _decoder(shape: tuple[int, ...], preprocessing: dict) -> Decoder:
     """What prepares a file as the detector's ID data was prepared."""
+    sound = data.SoundFormat(**preprocessing.get("sound") or {})
     kind: Kind = "images"
     if len(shape) == 1:
         kind = "vectors"
-    elif preprocessing.get("sound") or shape[0] == 1:
+    elif shape == (1, sound.bands, sound.frames):
         kind = "sounds"
-    resize = preprocessing.get("resize", "antialiased")
-    _checks.all_known("resize", [resize], images.RESIZES)
-    return Decoder(kind, shape[-1], resize, data.SoundFormat(**preprocessing.get("sound") or {}))
+    return Decoder(kind, shape[-1], preprocessing.get("resize", "antialiased"), sound)
 
 
 def _verdicts(
@@ -117,7 +117,7 @@ def _verdicts(
     with tqdm(files, "Scoring", count, unit="file", leave=False) as progress:
         samples = (sample for file in progress for sample in _samples(file, decode))
         while batch := list(islice(samples, BATCH)):
-            yield from _judge(detector, [_if_it_fits(sample, detector) for sample in batch])
+            yield from _judge(detector, [_fitted(one, detector.input_shape) for one in batch])
     decode.survey.warn()
 
 
@@ -156,10 +156,14 @@ def _decoded(content: object, name: str, decode: Decoder) -> Sample:
         return Sample(name, None, str(error))
 
 
-def _if_it_fits(sample: Sample, detector: detectors.Detector) -> Sample:
-    if sample.x is None or sample.x.shape == detector.input_shape:
+def _fitted(sample: Sample, shape: tuple[int, ...] | None) -> Sample:
+    """The sample if it has this shape, or has it once it is grey; otherwise, the error."""
+    if sample.x is None or sample.x.shape == shape:
         return sample
-    problem = f"Its shape is {sample.x.shape}, and the detector takes {detector.input_shape}."
+    if sample.x.ndim == 3 and (1, *sample.x.shape[1:]) == shape:
+        grey = Image.fromarray(sample.x.transpose(1, 2, 0)).convert("L")
+        return Sample(sample.name, np.asarray(grey)[None])
+    problem = f"Its shape is {sample.x.shape}, and the detector takes {shape}."
     return Sample(sample.name, None, problem)
 
 

@@ -11,7 +11,7 @@ from oodlib.data.samples import to_float
 
 MOST = 200  # inputs of each set to look at
 FEWEST = 20  # below this many, a difference may well be chance
-NOISY = 1.65  # the roughness of independent pixels is √3 = 1.73
+UNRELATED = 0.1  # a correlation between neighbouring pixels that only noise stays under
 DIFFERENT = 0.2  # of the AUROC of roughness from a half
 BLURS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.75, 1, 1.5, 2, 3, 4, 6, 8)  # σ, in pixels
 
@@ -34,7 +34,12 @@ def roughness(images: Tensor) -> Tensor:
 
 def is_noise(x: Tensor) -> bool:
     """Whether these are images or spectrograms whose neighbouring values are unrelated."""
-    return x.ndim == 4 and bool(roughness(x[:MOST]).median() > NOISY)
+    if x.ndim != 4:
+        return False
+    pixels = to_float(x[:MOST])
+    centred = pixels - pixels.mean((2, 3), keepdim=True)
+    covariance = (centred[..., 1:] * centred[..., :-1]).mean()
+    return bool(covariance.abs() < UNRELATED * centred.square().mean())
 
 
 def _plain_measures(x: Tensor) -> dict[str, Tensor]:

@@ -112,7 +112,7 @@ def scenes(green, *, side=24, antialias=True, seed=0):
     coarse = torch.randn(count, 1, 8, 8, generator=generator)
     grain = torch.randn(count, 1, 96, 96, generator=generator)
     contrast = 0.5 + torch.rand(count, 1, 1, 1, generator=generator)
-    texture = contrast * (0.05 * F.interpolate(coarse, 96, mode="bilinear") + 0.12 * grain)
+    texture = contrast * (0.05 * F.interpolate(coarse, 96, mode="bilinear") + 0.06 * grain)
     small = F.interpolate(texture, side, mode="bilinear", antialias=antialias)
     pixels = 0.4 + F.interpolate(small, 24, mode="bilinear").repeat(1, 3, 1, 1)
     pixels[:, 1] += green[:, None, None] - 0.4

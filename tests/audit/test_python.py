@@ -16,7 +16,7 @@ from oodlib import audit, data, detectors, models
 from oodlib.audit import names, page, sets
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(copies of ID|too small|holding out|The threshold|leaving out)"
+    "ignore:.*(copies of ID|too small|holding out|The threshold|leaving out|shows little)"
 )
 QUICK = {"conditions": ["clean"], "detectors": ["msp"], "limit": 30}
 

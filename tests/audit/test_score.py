@@ -107,8 +107,8 @@ def test_a_released_file_gives_all_but_p_values(oodlib, root, folders, name, has
     file = root / f"tests/released/files/detector-{name}.safetensors"
     done = oodlib("score", file, folders / "unseen/0.png")
     [row] = csv.DictReader(io.StringIO(done.out))
-    detector = detectors.load(file)
-    assert float(row["score"]) == detector.score(detector.read(folders / "unseen/0.png"))
+    grey = data.load(folders / "unseen/0.png", size=8).inputs[:, :1]
+    assert float(row["score"]) == detectors.load(file).score(grey)
     assert row["p_value"] == "" and bool(row["class"]) == has_classes
 
 

@@ -120,7 +120,7 @@ plots.show(
 # ```
 #
 # With no `--model`, the audit first trains a small classifier at 32 px. That takes thousands of
-# photographs to do well; with fewer, bring [a model of your own](#with-a-model-of-your-own).
+# photographs to do well; with fewer, bring a model of your own, as shown below.
 #
 # Here a small function, `oodlib`, prints each command as you would type it, runs it, and returns
 # its `--json` output as a table.
@@ -134,7 +134,6 @@ import shlex
 import pandas as pd
 
 from oodlib import cli
-
 
 # What makes the profile's images quick to run. Your own folder gets the commands' defaults.
 training_flags = []
@@ -286,7 +285,7 @@ plots.tables.Html(shown.to_html(index=False, na_rep="", float_format="{:.3f}".fo
 # Leave out `--ood`. The threshold needs only ID data, so you still get a detector that keeps its
 # promise about *your* files. The audit then tries built-in sets, and says that they show little.
 # It says the same of noise, and warns when a set is told apart by how it was resized. The
-# [Commands](../book/commands.md) page lists these cautions.
+# [reference](../book/commands.md) lists these cautions.
 #
 # ### With a model of your own
 #

@@ -47,13 +47,12 @@ def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits,
     assert report.table.set_index("metric").loc["choice_fpr", "n"] == 2 * 40
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_with_no_ood_set_the_threshold_is_the_same(oodlib, folders, model_file):
     words = ("audit", folders / "digits", "--model", model_file, "--detectors", "msp", "--json")
     done = oodlib(*words)
     assert {row["ood_set"] for row in done.rows} == {"", *stand_ins.IMAGES}
     assert {row["condition"] for row in done.rows} == {"clean"}
-    assert "show very little" in done.err
+    assert "chosen on built-in sets" in done.err
     assert "show very little" in Path("audit/index.html").read_text("utf-8")
     with_a_set = audit.run(folders / "digits", model_file, ood=folders / "dashes", **QUICK)
     assert detectors.load("audit/detector.safetensors").threshold == with_a_set.detector.threshold

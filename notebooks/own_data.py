@@ -214,7 +214,7 @@ audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
 # %% [markdown]
 # The folder `audit` now holds the report (`index.html`), its numbers (`results.csv`) and the chosen
 # detector. If you set `task`, it is in your current folder; otherwise it is temporary. This is the
-# report that the command has just written. Read its cautions first, and scroll on to the worst
+# report that the command has just written. Read any cautions first, and scroll on to the worst
 # accepted inputs.
 
 # %% tags=["hide-input"]
@@ -274,7 +274,8 @@ verdicts = oodlib("score", str(detector_file), "new", "--out=scores.csv")
 # %% tags=["hide-input"]
 columns = ["file", "score", "p_value", "accepted", "class", "error"]
 shown = verdicts[columns].fillna({"accepted": "", "class": "", "error": ""})
-plots.tables.Html(shown.to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0))
+table = shown.to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0)
+HTML(f'<div class="oodlib">{table}</div>')
 
 # %% [markdown]
 # A `p_value` is about the share of ID data that looks at least as strange as this file. The `class`

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 import oodlib
 from oodlib import corruptions, models
@@ -24,6 +25,7 @@ from oodlib.plots import charts, pictures, scores, tables
 from oodlib.plots.vocabulary import title
 
 WORST = 6  # accepted inputs shown for each set
+USUAL_FPR = "FPR at 95% TPR"  # as `plots` titles it
 
 
 def render(audit: Audit, cautions: Sequence[str], *, mark: str, detector_file: str) -> str:
@@ -33,6 +35,7 @@ def render(audit: Audit, cautions: Sequence[str], *, mark: str, detector_file: s
     results["ood_set"] = results["ood_set"].map(names.of_sets(audit) | {"": ""})
     best = names.of_detectors(audit)[audit.best]
     heading = f"OOD audit of {escape(title(names.of_task(audit)))}"
+    fpr_title = f"FPR at {100 * audit.plan.promise.tpr:g}% TPR"
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     parts = [
         f'<!doctype html><html lang="en"><head><meta charset="utf-8">{mark}',
@@ -43,12 +46,12 @@ def render(audit: Audit, cautions: Sequence[str], *, mark: str, detector_file: s
         "</head><body>",
         *_headline(heading, best, results[results["detector"] == best], cautions),
         _histograms(audit, best),
-        *_comparison(results),
+        *_comparison(results, fpr_title),
         *_worst(audit),
         *_usage(audit, detector_file),
         f"<h2>Method</h2>{_list(_method(audit) + _left_out(audit))}</body></html>",
     ]
-    return names.unmarked("\n".join(parts))
+    return names.unmarked("\n".join(parts)).replace(USUAL_FPR, fpr_title)
 
 
 def _image(figure: Figure, alt: str) -> str:
@@ -114,7 +117,10 @@ def _histograms(audit: Audit, best: str) -> str:
     )
 
 
-def _comparison(results: pd.DataFrame) -> list[str]:
+def _comparison(results: pd.DataFrame, fpr_title: str) -> list[str]:
+    matrix = charts.matrix(results, "fpr", rows="detector", split="condition")
+    for text in matrix.findobj(Text):
+        text.set_text(text.get_text().replace(USUAL_FPR, fpr_title))
     clean = results[results["condition"] == "clean"]
     corrupted = results[results["condition"] == "corrupted"]
     attacked = results[results["condition"] == "attacked"]
@@ -124,7 +130,7 @@ def _comparison(results: pd.DataFrame) -> list[str]:
         "other half, where it may not lead.</p>",
         _table(clean, ["choice_fpr", "tpr", "threshold"]),
         _figure(
-            charts.matrix(results, "fpr", rows="detector", split="condition"),
+            matrix,
             "The FPR of each detector, at one threshold throughout. Lighter is better.",
         ),
         "<h3>Clean</h3>",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from PIL import Image
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from oodlib import _devices, data, detectors, metrics
 from oodlib.audit import subject

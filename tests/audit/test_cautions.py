@@ -1,5 +1,6 @@
 """An audit's threshold keeps its promise, and a result that shows little says so."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,8 @@ def test_too_few_scores_are_a_caution_or_with_a_confidence_an_error(digits, clas
     options = QUICK | {"ood": digits.test[:4], "validation": digits.validation[:60]}
     report = audit.run(digits, classifier, tpr=0.99, **options)
     assert "a TPR of 99% needs 99. Expect 98.4%" in report.cautions[0]
+    report.save("out")
+    assert set(re.findall(r"at (\S+) TPR", Path("out/index.html").read_text("utf-8"))) == {"99%"}
     report = audit.run(digits, classifier, confidence=0.9, **options)
     assert report.detector.threshold == report.detector.calibration_scores[59]  # 0.95 ** 60 < 0.1
     with pytest.raises(ValueError, match="at least 90 .* got 60. Give more with --validation"):

@@ -1,11 +1,12 @@
 """The detectors by name, and the kind of classifier that goes with each."""
 
-import importlib
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from oodlib import _checks
+from oodlib import _checks, _described
+from oodlib._described import Described
 from oodlib.detectors.base import Detector
 from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.mahalanobis import Mahalanobis
@@ -14,8 +15,24 @@ from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSo
 from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
 
-#: A name from `NAMED`, or a subclass of `Detector` that is built as ``cls(model)``.
-Choice = str | type[Detector]
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """A detector as a user has changed it.
+
+    Attributes:
+        base: A name from `NAMED`, or a subclass of `Detector`.
+        options: They replace any that the name or a profile would give it.
+        objective: The loss of its classifier, where that is the user's own.
+    """
+
+    base: str | type[Detector]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    objective: Described | None = None
+
+
+#: A name from `NAMED`, a subclass of `Detector` that is built as ``cls(model)``, or a variant.
+Choice = str | type[Detector] | Variant
 
 #: How a detector's classifier is trained: on ID data alone ("plain"), with the loss of Network
 #: Agnostophobia ("entropic"), by Outlier Exposure on clean or on attacked outliers ("exposed",
@@ -77,25 +94,45 @@ NAMED = METHODS | RECENT | _VARIANTS
 
 
 def parse(value: Any) -> Choice:
-    """Check a detector's name or class. Text of the form "package.module:Class" is imported."""
-    if isinstance(value, str) and ":" in value:
-        module, _, name = value.rpartition(":")
-        try:
-            value = getattr(importlib.import_module(module), name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"Cannot import the detector {value}: {error}.") from error
-    if isinstance(value, type) and issubclass(value, Detector):
+    """Check a detector: a name, "package.module:Class" or a class, and any options.
+
+    Options follow the name, as in "knn k=10", or are given to a class by `functools.partial`.
+    """
+    if isinstance(value, Variant):
         return value
-    if not isinstance(value, str) or value.lower() not in NAMED:
-        raise _checks.unknown("detector", value, NAMED)
-    return value.lower()
+    described = _described.read("detector", value)
+    base = described.target
+    if isinstance(base, Detector):
+        name = type(base).__name__
+        raise ValueError(
+            f"A detector is built anew for each network, so pass the class {name}, or "
+            f"functools.partial({name}, ...) with its options, and not an instance."
+        )
+    if isinstance(base, str) and base.lower() in NAMED:
+        base = base.lower()
+    elif not (isinstance(base, type) and issubclass(base, Detector)):
+        raise _checks.unknown("detector", base, NAMED)
+
+    method = find(base)
+    arguments = list(inspect.signature(method.kind).parameters)
+    model_argument = [] if method.standalone else arguments[:1]
+    _described.check_options(Described(method.kind, described.options), [*model_argument, "device"])
+    return Variant(base, described.options) if described.options else base
+
+
+def as_variant(choice: Choice) -> Variant:
+    """Any choice as its three parts: a name or a class, its options, and its objective."""
+    return choice if isinstance(choice, Variant) else Variant(choice)
 
 
 def name_of(choice: Choice) -> str:
-    """The name under which a detector appears in a table."""
-    return choice if isinstance(choice, str) else choice.__name__
+    """The name under which a detector appears in a table, as "knn k=10" or "msp + LogitNorm"."""
+    variant = as_variant(choice)
+    name = str(Described(variant.base, variant.options))
+    return f"{name} + {variant.objective}" if variant.objective else name
 
 
 def find(choice: Choice) -> Method:
-    """The method that a name or a class stands for. A user's class reads the plain classifier."""
-    return NAMED[choice] if isinstance(choice, str) else Method(choice)
+    """The method that a choice stands for. A user's class reads the plain classifier."""
+    base = as_variant(choice).base
+    return NAMED[base] if isinstance(base, str) else Method(base)

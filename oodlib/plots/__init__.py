@@ -2,7 +2,7 @@
 
 A chart draws one panel for each source and task in its table, so the same call shows a single
 run, or our records beside the paper's numbers. Seeds are averaged where they
-differ in nothing else.
+differ in nothing else. ``figure.savefig("figure.pdf")`` embeds TrueType fonts.
 """
 
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter

@@ -9,6 +9,7 @@ import matplotlib
 import seaborn
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 P = ParamSpec("P")
@@ -22,6 +23,17 @@ STYLE = seaborn.axes_style("ticks") | {
     "font.size": 10,
     "legend.frameon": False,
 }
+TRUETYPE: dict[Any, int] = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+
+class PaperFigure(Figure):
+    """A figure whose PDF embeds TrueType fonts. Many publishers refuse matplotlib's Type 3."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        # A file of many pages writes its fonts when it is closed, under the caller's own settings.
+        is_one_of_many = isinstance(fname, PdfPages)
+        with matplotlib.rc_context({} if is_one_of_many else TRUETYPE):
+            super().savefig(fname, **options)
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
@@ -40,7 +52,7 @@ def grid(count: int, *, columns: int = 2, height: float = 3.2) -> tuple[Figure, 
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     width = WIDTH if columns > 1 else LONE_PANEL_WIDTH
-    figure = Figure(figsize=(width, rows * height), layout="constrained")
+    figure = PaperFigure(figsize=(width, rows * height), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
@@ -57,6 +69,6 @@ def legend(figure: Figure, *, columns: int = 3) -> None:
 
 def nothing(text: str = "There are no results for this figure.") -> Figure:
     """What a chart shows when its table has no rows for it."""
-    figure = Figure(figsize=(WIDTH, 0.6))
+    figure = PaperFigure(figsize=(WIDTH, 0.6))
     figure.text(0.5, 0.5, text, ha="center", va="center")
     return figure

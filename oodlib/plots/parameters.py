@@ -5,6 +5,7 @@ from html import escape
 from typing import Any, Protocol
 
 from oodlib import _devices
+from oodlib.detectors import methods
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import short_path, title
 
@@ -49,8 +50,8 @@ def _as_typed(value: object) -> str:
     """A value as one would type it, but without the start of an absolute path."""
     if isinstance(value, tuple | list):
         return ", ".join(_as_typed(item) for item in value)
-    if isinstance(value, type):
-        return value.__name__
+    if isinstance(value, type | methods.Variant):
+        return methods.name_of(value)
     if isinstance(value, float):
         return f"{value:g}"
     return short_path(str(value))

@@ -30,7 +30,7 @@ def _draw(axes: Axes, image: Tensor, extent: tuple[float, float, float, float]) 
 
 def thumbnail(image: Tensor) -> Figure:
     """One image or spectrogram, and nothing else."""
-    figure = Figure(figsize=(1.2, 1.2))
+    figure = panels.PaperFigure(figsize=(1.2, 1.2))
     axes = figure.add_axes((0, 0, 1, 1))
     _draw(axes, to_float(image), (0, 1, 0, 1))
     axes.set_axis_off()
@@ -50,7 +50,9 @@ def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str]
     side = min(1.0, 6 / count)
     rows_height = len(rows) * (side * height / width + 0.06)
     words_height = 0.25 if under else 0
-    figure = Figure(figsize=(1.6 + side * count, rows_height + words_height), layout="constrained")
+    figure = panels.PaperFigure(
+        figsize=(1.6 + side * count, rows_height + words_height), layout="constrained"
+    )
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(to_float(images[:count]).detach().cpu()):
@@ -66,7 +68,7 @@ def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str]
 @panels.styled
 def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
     """A labelled row for each entry, with a name under each of its images."""
-    figure = Figure(figsize=(panels.WIDTH, 1.15 * len(rows)), layout="constrained")
+    figure = panels.PaperFigure(figsize=(panels.WIDTH, 1.15 * len(rows)), layout="constrained")
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(images.values()):

@@ -1,5 +1,6 @@
 """What things are called and which colour they get, the same in every chapter."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
@@ -58,6 +59,7 @@ METRICS = {
     "unseen_fpr": Metric("FPR on unseen sets", "↓"),
     "tpr": Metric("ID accepted"),
     "mean_fpr": Metric("Mean clean FPR", "↓"),
+    "mean_corrupted_fpr": Metric("Mean corrupted FPR", "↓"),
     "fpr_change": Metric("Change in FPR", "↓"),
     "group_fpr": Metric("FPR", "↓"),
     "severity_fpr": Metric("FPR", "↓"),
@@ -109,6 +111,9 @@ COLUMNS = {
     "k": "Neighbours, k",
     "alpha": "Attack size α (pixel range 0 to 1)",
 }
+
+#: A detector with options, or with another loss or network: "knn k=10", "msp + LogitNorm".
+VARIANT = re.compile(r"(?P<detector>[a-z-]+)(?P<changes> (\+ |\w+=).*)")
 
 CONDITIONS = ("clean", "corrupted", "attacked")
 TITLES = {
@@ -270,6 +275,8 @@ def title(value: object) -> str:
     if value in (*COLOURS, *corruptions.NAMES, *corruptions.GROUPS, *CONDITIONS):
         words = value.replace("_", " ").replace("-", " ")
         return words[0].upper() + words[1:]
+    if variant := VARIANT.fullmatch(value):
+        return title(variant["detector"]) + variant["changes"]
     return short_path(value)
 
 

@@ -52,11 +52,15 @@ def fit(
     options: dict[str, Any],
     device: _devices.Device,
 ) -> detectors.Detector:
-    """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`."""
+    """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`.
+
+    Any options of the `choice` itself, as in "knn k=10", override the `options`.
+    """
+    variant = methods.as_variant(choice)
     method = methods.find(choice)
     device = _devices.choose(device)
-    options = {**method.options, **options}
-    if choice in methods.NAMED:  # a user's class is promised to be built from the model alone
+    options = {**method.options, **options, **variant.options}
+    if variant.base in methods.NAMED:  # a user's class need not take a device
         options["device"] = device
     networks = [] if method.standalone else [model]
     tuning_outliers = None if outliers is None or method.standalone else outliers.inputs

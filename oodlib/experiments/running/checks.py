@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable
 from itertools import combinations
 
 import torch
+from torch import nn
 
 from oodlib import _checks, _devices
 from oodlib.data import loading
+from oodlib.detectors import methods
 from oodlib.experiments.running.settings import SET_LISTS, Settings
 from oodlib.models import published
 from oodlib.models.descriptions import build_network
@@ -18,10 +20,12 @@ from oodlib.training import recipes
 def check(study: str, settings: Settings, given: Collection[str]) -> None:
     """Raise a `ValueError` for the first mistake. `given` names the settings that the user set."""
     _devices.choose(settings.device)
-    with torch.device("meta"):  # building checks the options, and here it costs nothing
-        build_network(settings.network, num_classes=2, seed=0)
-        if study in SONG_STUDIES:
-            build_network(settings.second_network, num_classes=2, seed=0)
+    _check_options(study, settings)
+    if settings.objective and study not in SONG_STUDIES:
+        raise ValueError(
+            f"objective adds rows to the tables of detectors, and the study {study} has none. "
+            "Here, train with your objective by lab.retrain(objective)."
+        )
     _check_published(study, settings)
     named_recipes = [name for name in (settings.recipe, settings.tuning_recipe) if name]
     _checks.all_known("recipe", named_recipes, recipes.RECIPES)
@@ -45,9 +49,26 @@ def present(wanted: Iterable[str], task: str) -> list[str]:
     return [name for name in names if loading.available(name) and name != loading.or_stand_in(task)]
 
 
+def _check_options(study: str, settings: Settings) -> None:
+    """Build our own networks and detectors, which checks their options and here costs nothing."""
+    networks = [settings.network]
+    if study in SONG_STUDIES:
+        networks.append(settings.second_network)
+    with torch.device("meta"):
+        for description in networks:
+            if isinstance(description, str):
+                build_network(description, num_classes=2, seed=0)
+
+    for choice in (*settings.methods, *settings.baselines):
+        if isinstance(choice, methods.Variant) and choice.base in methods.NAMED:
+            method = methods.find(choice)
+            classifiers = [] if method.standalone else [nn.Identity()]
+            method.kind(*classifiers, **{**method.options, **choice.options})
+
+
 def _check_published(study: str, settings: Settings) -> None:
     """A published network knows one task, at one size."""
-    network = published.NETWORKS.get(settings.network)
+    network = published.NETWORKS.get(str(settings.network))
     if network is None:
         return
     is_its_task = study != "moons" and loading.known_as(settings.task) == network.task

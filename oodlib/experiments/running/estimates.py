@@ -17,7 +17,7 @@ from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.pipelines import EXPOSED
 from oodlib.models import published
-from oodlib.models.descriptions import build_network
+from oodlib.models.descriptions import Description, build_network
 from oodlib.models.inference import prepare
 from oodlib.results.records import SONG_STUDIES
 from oodlib.training.recipes import RECIPES
@@ -80,7 +80,7 @@ def _shape(lab: Lab) -> tuple[int, ...]:
 
 
 @cache
-def _pass_seconds(network: str, shape: tuple[int, ...], device: torch.device) -> float:
+def _pass_seconds(network: Description, shape: tuple[int, ...], device: torch.device) -> float:
     """A third of a training step, for one input, in the largest batch that is quick to time."""
     model = build_network(network, num_classes=10, seed=0).to(device).train()
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -113,7 +113,9 @@ def _training_size(task: str) -> int:
     return loading.listing(task, "train" if "train" in splits else next(iter(splits), None)).count
 
 
-def _architecture(network: str) -> str:
+def _architecture(network: Description) -> str:
+    if not isinstance(network, str):
+        return "tiny-cnn"  # its recipe is the nearest to that of a network of the user's
     if network in published.NETWORKS:
         return published.NETWORKS[network].architecture
     return network.split()[0]

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, cast
 
 import pandas as pd
@@ -20,8 +21,7 @@ from oodlib.experiments.running.settings import (
     Settings,
     WatchedSettings,
 )
-from oodlib.models import published
-from oodlib.models.descriptions import build_network
+from oodlib.models import descriptions, published
 from oodlib.results import rows
 from oodlib.results.records import SONG_STUDIES
 from oodlib.training import recipes
@@ -95,11 +95,15 @@ class Lab(LabData):
     def _kept_for_task(self, kept: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Of the parameters given for this task, those that another one can use too."""
         task = changes["task"]
-        if "methods" in kept and not self._profile.settings(self.study, changes).outliers:
+        has_own_systems = "methods" in kept or "objective" in kept
+        if has_own_systems and not self._profile.settings(self.study, changes).outliers:
             kept = {"outliers": self.settings.outliers} | kept  # those detectors may need some
         usable = {name: value for name, value in kept.items() if name not in SET_LISTS}
         network = published.NETWORKS.get(kept.get("network", ""))
-        if network and network.task != task and "network" not in changes:
+        is_for_another_task = network is not None and network.task != task
+        if task != self.settings.task and descriptions.has_fixed_outputs(kept.get("network", "")):
+            is_for_another_task = True
+        if is_for_another_task and "network" not in changes:
             warnings.warn(f"For {task}, the profile's network is trained.", stacklevel=3)
             del usable["network"]
         for name in [name for name in SET_LISTS if name in kept]:
@@ -137,22 +141,33 @@ class Lab(LabData):
         """The `weight` and `ratio` of outliers in training, as an objective's options."""
         return {"weight": self.settings.outlier_weight, "ratio": self.settings.outlier_ratio}
 
+    def _trained_once(self, key: object, train: Callable[[], nn.Module]) -> nn.Module:
+        """Keep a network that the store cannot keep, for as long as the settings stay the same."""
+        if isinstance(self.settings, WatchedSettings):  # a record must see what training reads
+            return train()
+        return self.once((key, dataclasses.replace(self.settings, methods=())), train)
+
     def _plan(self, start: nn.Module | None, seed: int) -> tuple[nn.Module, training.Recipe]:
         """The network to train, and the recipe: from scratch, or fine-tuning a `start`."""
         settings = self.settings
         samples = self.task.train
         is_tuning = start is not None
+        is_own = not isinstance(settings.network, str)
         if start is None:
-            start = build_network(settings.network, len(samples.classes), seed)
+            start = descriptions.build_network(settings.network, len(samples.classes), seed)
         if settings.recipe:
             recipe = recipes.adapted(recipes.RECIPES[settings.recipe], samples, trained=is_tuning)
+        elif is_own:
+            recipe = recipes.adapted(training.Recipe(), samples, trained=is_tuning)
         else:
             recipe = training.default_recipe(start, samples)
+        if is_tuning and settings.tuning_recipe:
+            recipe = recipes.RECIPES[settings.tuning_recipe]
+        if is_own:  # it may take images of one size only
+            recipe = dataclasses.replace(recipe, small_start=())
         if not is_tuning:
             return start, dataclasses.replace(recipe, epochs=settings.epochs or recipe.epochs)
 
-        if settings.tuning_recipe:
-            recipe = recipes.RECIPES[settings.tuning_recipe]
         steps_per_epoch = dataclasses.replace(recipe, epochs=1).steps(len(samples))
         epochs = settings.tuning_steps / steps_per_epoch
         rate = settings.tuning_rate or recipe.learning_rate
@@ -168,7 +183,7 @@ class Lab(LabData):
         """A network trained on the task, through the store.
 
         It is trained from scratch for `epochs` or, given a `start`, fine-tuned from that for
-        `tuning_steps`. An objective of your own bypasses the store.
+        `tuning_steps`. An objective or a network of your own bypasses the store.
         """
         seed = self.settings.seed if seed is None else seed
         network, recipe = self._plan(start, seed)
@@ -191,7 +206,7 @@ class Lab(LabData):
         return self.once(key, self.train)
 
     def _published_network(self) -> nn.Module:
-        network = published.pretrained(self.settings.network)
+        network = published.pretrained(str(self.settings.network))
         if network.classes != self.task.train.classes:
             raise ValueError(
                 f"The classes of {self.task_name} here are not those of {self.settings.network}, "

@@ -1,19 +1,23 @@
 """Reading a setting from the text that a command line or papermill delivers."""
 
 import ast
+import re
 import typing
 from dataclasses import fields
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
 
-from oodlib import _checks
+from oodlib import _checks, _described
 from oodlib.detectors import methods
+from oodlib.experiments.running import objectives
 from oodlib.experiments.running.settings import Settings
+from oodlib.models import descriptions
 
 FIELDS = {field.name: field for field in fields(Settings)}
 TYPES = typing.get_type_hints(Settings)
 TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+COMMA = re.compile(",")
 LONGEST_PATH = 250  # asking whether a longer file name exists is an error on some systems
 
 
@@ -27,7 +31,15 @@ def parse(name: str, value: Any) -> Any:
     if name not in FIELDS:
         raise _checks.unknown("parameter", name, FIELDS)
     if name in ("methods", "baselines"):
-        return tuple(dict.fromkeys(methods.parse(item) for item in _items(value)))
+        choices = tuple(dict.fromkeys(map(methods.parse, _items_with_options(value))))
+        _described.check_names_differ("detector", [methods.name_of(one) for one in choices])
+        return choices
+    if name == "objective":
+        losses = tuple(map(objectives.parse, _items_with_options(value)))
+        _described.check_names_differ("objective", [str(loss) for loss in losses])
+        return losses
+    if name in ("network", "second_network"):
+        return descriptions.parse(value)
 
     kind = TYPES[name]
     if isinstance(kind, UnionType):  # such as float | None
@@ -44,7 +56,12 @@ def parse(name: str, value: Any) -> Any:
     return items
 
 
-def _items(value: Any) -> list:
+def _items_with_options(value: Any) -> list:
+    """`_items`, where an option may be a list itself, as in "msp, odin epsilon=[0, 0.001]"."""
+    return _items(value, _described.COMMA_OUTSIDE_BRACKETS)
+
+
+def _items(value: Any, separator: re.Pattern[str] = COMMA) -> list:
     """The items of a list, or of text such as "[1, 2]" or "a,b". Anything else is one item."""
     if isinstance(value, list | tuple | range):
         return list(value)
@@ -60,7 +77,13 @@ def _items(value: Any) -> list:
                 return list(ast.literal_eval(f"[{text}]"))
             except (ValueError, SyntaxError):
                 pass  # names without quotes
-    return [item.strip().strip("'\"") for item in text.split(",") if item.strip()]
+    return [_unquoted(item.strip()) for item in separator.split(text) if item.strip()]
+
+
+def _unquoted(item: str) -> str:
+    """The item without the quotes around it. Those of its last option stay."""
+    ends_in_a_quoted_option = re.fullmatch(r"""\w.*=(['"]).*\1""", item)
+    return item if ends_in_a_quoted_option else item.strip("'\"")
 
 
 def _parse_one(name: str, kind: type, value: Any) -> Any:

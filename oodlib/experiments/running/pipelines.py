@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
 
-from oodlib import data, detectors, models, store, training
+from oodlib import _described, data, detectors, models, store, training
+from oodlib._described import Described
 from oodlib.detectors import methods
+from oodlib.experiments.running import objectives
 from oodlib.experiments.running.lab import Lab
+from oodlib.models import published
 
 #: The kinds of network that Outlier Exposure trains.
 EXPOSED = ("exposed", "attacked")
@@ -32,16 +37,36 @@ def systems(
 ) -> dict[str, detectors.System]:
     """The `pipeline` of each detector in the setting `methods`, by name.
 
+    Each loss in the setting `objective` adds systems whose classifier is trained with it: one for
+    each detector in `methods` that reads a plain classifier, or else for the maximum softmax.
+
     Args:
         lab: From ``configure("song")``.
         default: The detectors to use where `methods` names none.
         training_epsilon: Above 0, the classifiers are trained against PGD of this size.
     """
-    choices = [methods.parse(choice) for choice in lab.settings.methods or default]
     return {
         methods.name_of(choice): pipeline(lab, choice, training_epsilon=training_epsilon)
-        for choice in choices
+        for choice in chosen(lab, default)
     }
+
+
+def chosen(lab: Lab, default: Iterable[methods.Choice]) -> list[methods.Choice]:
+    """The rows of a table of detectors: `methods` or else `default`, then each `objective`'s."""
+    settings = lab.settings
+    choices = list(dict.fromkeys(map(methods.parse, settings.methods or default)))
+    readers = [choice for choice in settings.methods if _reads_a_plain_classifier(choice)]
+    for objective in settings.objective:
+        usual = "a-cnn" if objectives.adds_dustbin(objective) else "msp"
+        for reader in readers or [usual]:
+            choices.append(replace(methods.as_variant(reader), objective=objective))
+    _described.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
+    return choices
+
+
+def _reads_a_plain_classifier(choice: methods.Choice) -> bool:
+    method = methods.find(choice)
+    return method.network == "plain" and not method.standalone
 
 
 def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -> detectors.System:
@@ -49,12 +74,17 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
 
     Args:
         lab: From ``configure("song")``.
-        method: A detector's name, or a subclass of `detectors.Detector`.
+        method: A detector's name with any options, as "knn k=10"; or a subclass of
+            `detectors.Detector`.
         training_epsilon: Above 0, the classifier is trained against PGD of this size.
     """
     settings = lab.settings
     choice = methods.parse(method)
-    network = classifier(lab, methods.find(choice).network, training_epsilon)
+    variant = methods.as_variant(choice)
+    if variant.objective:
+        network = _trained_with(lab, variant.objective, training_epsilon)
+    else:
+        network = classifier(lab, methods.find(choice).network, training_epsilon)
     train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
     validation_sets = lab.validation_sets
     detector = store.fit(
@@ -63,7 +93,7 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
         train,
         lab.task.validation,
         _pooled(validation_sets.values()) if validation_sets else None,
-        options=_options(lab, choice, len(train)),
+        options=_options(lab, variant.base, len(train)),
         device=settings.device,
     )
     return detectors.System(detector, network)
@@ -71,10 +101,16 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
 
 def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0) -> nn.Module:
     """A network of one kind, trained naturally or, with a `training_epsilon`, against PGD."""
-    settings = lab.settings
     if kind == "plain" and not training_epsilon:
         return lab.vanilla()
+    train = partial(_retrained, lab, kind, training_epsilon)
+    if isinstance(lab.settings.network, str):
+        return train()
+    return lab._trained_once((kind, training_epsilon), train)
 
+
+def _retrained(lab: Lab, kind: methods.NetworkKind, training_epsilon: float) -> nn.Module:
+    settings = lab.settings
     objective = _objective(lab, kind)
     if training_epsilon:
         objective = training.Adversarial(
@@ -88,6 +124,34 @@ def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0)
     if settings.from_scratch and kind not in (*EXPOSED, "tuned"):  # those are always fine-tuned
         return lab.train(objective)
     return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
+
+
+def _trained_with(lab: Lab, own: Described, training_epsilon: float) -> nn.Module:
+    """The classifier of an objective of the user's own.
+
+    One with outliers is trained as Agnostophobia is. One without takes the place of cross-entropy
+    from the start, except in a published network, which is fine-tuned.
+    """
+    settings = lab.settings
+
+    def train() -> nn.Module:
+        objective = objectives.build(own, outliers=lambda: _pooled(_outlier_sets(lab)))
+        has_outliers = objective.outlier_pool() is not None
+        if training_epsilon:
+            objective = training.Adversarial(
+                objective, epsilon=training_epsilon, steps=settings.training_steps
+            )
+        if settings.from_scratch:
+            return lab.train(objective)
+        if has_outliers:
+            return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
+        if training_epsilon:
+            hardening = lab.replace(tuning_steps=settings.robust_steps)
+            return hardening.train(objective, start=_trained_with(lab, own, 0))
+        is_published = settings.network in published.NETWORKS
+        return lab.train(objective, start=lab.vanilla() if is_published else None)
+
+    return lab._trained_once((own, training_epsilon), train)
 
 
 def matched(lab: Lab) -> Lab:
@@ -122,15 +186,20 @@ def _pooled(sets: Iterable[data.Samples]) -> data.Samples:
     return data.Samples(torch.cat([samples.inputs for samples in sets]))
 
 
+def _outlier_sets(lab: Lab) -> list[data.Samples]:
+    settings = lab.settings
+    return [
+        lab.outliers(name).train.draw(settings.outlier_samples, seed=settings.seed)
+        for name in lab.candidates
+    ]
+
+
 def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
     """Outlier Exposure trains on all the outlier sets; Agnostophobia and the A-CNN on the first."""
     if kind in ("plain", "tuned"):
         return training.Plain()
     settings = lab.settings
-    sets = [
-        lab.outliers(name).train.draw(settings.outlier_samples, seed=settings.seed)
-        for name in lab.candidates
-    ]
+    sets = _outlier_sets(lab)
     if kind in EXPOSED:
         return training.Uniform(_pooled(sets), weight=0.5 * settings.outlier_weight, ratio=2)
     if kind == "entropic":

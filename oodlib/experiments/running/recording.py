@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from oodlib import _devices
+from oodlib._described import Described
+from oodlib.detectors import methods
 from oodlib.experiments.running import pipelines, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.experiments.running.bindings.experiment import Part
@@ -114,9 +116,17 @@ def matching_record(job: Job, lab: Lab, folder: Path) -> records.Record | None:
     recorded = record.provenance["settings"]
     if record.provenance["version"] == 1:
         recorded = recorded | AS_IN_VERSION_1.get(lab.study, {})
+    if not job.part and _has_rows_for_objectives(job.experiment, lab):
+        recorded = {"objective": []} | recorded  # a record from before that setting has none
     if recorded != _settings(lab, recorded):
         return None
     return record if record.provenance["data"] == _fingerprints(job.experiment, lab) else None
+
+
+def _has_rows_for_objectives(name: str, lab: Lab) -> bool:
+    if not lab.settings.objective:
+        return False
+    return any(methods.as_variant(part.method).objective for part in find(name).parts(lab))
 
 
 def code_digest(name: str) -> str:
@@ -128,7 +138,12 @@ def _settings(lab: Lab, names: Collection[str]) -> dict[str, Any]:
     """The values of the named settings, as a record's JSON holds them."""
     kept = [name for name in FIELDS if name in names and name not in RECORDED_APART]
     values = {name: getattr(lab.settings, name) for name in kept}
-    return json.loads(json.dumps(values, default=lambda detector: detector.__name__))
+    return json.loads(json.dumps(values, default=_name))
+
+
+def _name(own: Any) -> str:
+    """What a record calls a detector, a network or an objective that is no plain name."""
+    return str(own) if isinstance(own, Described) else methods.name_of(own)
 
 
 def _fingerprints(name: str, lab: Lab) -> dict[str, list[str]]:

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from oodlib._described import Described
 from oodlib.data.images import Resize
 from oodlib.detectors.methods import Choice
+from oodlib.models.descriptions import Description
 
 #: The settings that name several data sets, and those that name one.
 SET_LISTS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_sets")
@@ -24,7 +26,7 @@ class Settings:
     task: str = "moons"
     seed: int = _number(0, 0, 2**31)
     device: str = "auto"
-    network: str = "mlp"
+    network: Description = "mlp"
     recipe: str = ""
     tuning_recipe: str = ""
     size: int = _number(32, 8)
@@ -68,6 +70,7 @@ class Settings:
     # Song et al.
     methods: tuple[Choice, ...] = ()
     baselines: tuple[Choice, ...] = ()
+    objective: tuple[Described, ...] = ()
     validation_sets: tuple[str, ...] = ()
     test_resizes: tuple[Resize, ...] = ()
     fit_samples: int = _number(50_000, 2)
@@ -75,7 +78,7 @@ class Settings:
     objectosphere: bool = False
     svdd_width: int = _number(32, 1)
     paper_detectors: bool = False
-    second_network: str = "densenet"
+    second_network: Description = "densenet"
     second_epochs: float | None = _number(None, 0, above=True)
     second_task: str = ""
     resize_set: str = ""

@@ -43,7 +43,8 @@ class Part:
     def network(self) -> tuple[str, str, float]:
         """What the parts that read one network have in common, whatever their experiments."""
         kind = methods.find(self.method).network if self.method else "plain"
-        return self.outliers, kind, self.training_share
+        objective = methods.as_variant(self.method).objective
+        return self.outliers, str(objective or kind), self.training_share
 
 
 @dataclass(frozen=True)

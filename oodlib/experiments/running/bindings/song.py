@@ -7,7 +7,7 @@ from functools import partial
 
 from torch import Tensor
 
-from oodlib import data, detectors
+from oodlib import _described, data, detectors
 from oodlib.detectors import methods
 from oodlib.experiments import beyond, song
 from oodlib.experiments.running import pipelines
@@ -19,10 +19,10 @@ STRENGTH_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)  # of `epsilon`
 
 
 def each_detector(default: Iterable[str], training_share: float = 0) -> Callable[[Lab], list[Part]]:
-    """A part for each detector in `methods` or, where that is empty, in `default`."""
+    """A part for each detector in `methods`, or else in `default`, and for each `objective`."""
 
     def parts(lab: Lab) -> list[Part]:
-        choices = lab.settings.methods or default
+        choices = pipelines.chosen(lab, default)
         return [Part(method=choice, training_share=training_share) for choice in choices]
 
     return parts
@@ -30,8 +30,10 @@ def each_detector(default: Iterable[str], training_share: float = 0) -> Callable
 
 def detectors_and_baselines(lab: Lab) -> list[Part]:
     """The detectors to test on clean inputs, where the `baselines` join them."""
-    choices = [*(lab.settings.methods or methods.METHODS), *lab.settings.baselines]
-    return [Part(method=choice) for choice in dict.fromkeys(choices)]
+    choices = [*pipelines.chosen(lab, methods.METHODS), *lab.settings.baselines]
+    parts = [Part(method=choice) for choice in dict.fromkeys(choices)]
+    _described.check_names_differ("detector", [part.label for part in parts])
+    return parts
 
 
 def each_training(lab: Lab) -> list[Part]:
@@ -42,7 +44,7 @@ def each_training(lab: Lab) -> list[Part]:
     return [
         Part(method=choice, training_share=share, columns={"training": training})
         for training, share in shares.items()
-        for choice in lab.settings.methods or methods.WITH_CLASSIFIER
+        for choice in pipelines.chosen(lab, methods.WITH_CLASSIFIER)
     ]
 
 
@@ -64,7 +66,7 @@ def each_training_budget(lab: Lab) -> list[Part]:
     shares = sorted(lab.settings.training_shares) if lab.settings.epsilon else [0]
     return [
         Part(method=choice, training_share=share)
-        for choice in lab.settings.methods or ["msp"]
+        for choice in pipelines.chosen(lab, ["msp"])
         for share in shares
     ]
 
@@ -136,8 +138,12 @@ def tuning(lab: Lab, part: Part) -> list[Call]:
 
 
 def tuned_detectors(lab: Lab) -> list[Part]:
-    chosen = lab.settings.methods or methods.SIX
-    return [Part(method=name) for name in ("odin", "mahalanobis") if name in chosen]
+    return [
+        Part(method=choice)
+        for name in ("odin", "mahalanobis")
+        for choice in pipelines.chosen(lab, methods.SIX)
+        if methods.as_variant(choice).base == name
+    ]
 
 
 def architecture(lab: Lab, part: Part) -> list[Call]:

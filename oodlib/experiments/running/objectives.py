@@ -1,0 +1,48 @@
+"""The setting `objective`: losses of the user's own, each of which gets rows of its own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from oodlib import _described, data, training
+from oodlib._described import Described
+
+
+def parse(value: Any) -> Described:
+    """Check an objective: "module:Class" with options, a subclass of `Objective`, or an instance."""
+    if isinstance(value, Described):
+        return value
+    own = _described.read("objective", value)
+    if isinstance(own.target, training.Objective):
+        if own.options:
+            raise ValueError(f"An objective that is already built takes no options; got {own}.")
+        return Described(own.target, _options_of(own.target))
+    if not (isinstance(own.target, type) and issubclass(own.target, training.Objective)):
+        raise ValueError(
+            "An objective is a subclass of training.Objective, as module:Class or in Python, "
+            f"or an instance of one; got {value!r:.60}."
+        )
+    _described.check_options(own, supplied=["outliers"])
+    return own
+
+
+def _options_of(objective: training.Objective) -> dict[str, Any]:
+    """The numbers and words that tell it, in a table, from another of its class."""
+    return {
+        name: value
+        for name, value in vars(objective).items()
+        if isinstance(value, str | int | float) and not name.startswith("_")
+    }
+
+
+def build(own: Described, outliers: Callable[[], data.Samples]) -> training.Objective:
+    """The objective itself. A class that has an argument `outliers` is given them."""
+    if isinstance(own.target, training.Objective):
+        return own.target
+    supplied = {"outliers": outliers()} if own.takes("outliers") else {}
+    return own.target(**supplied, **own.options)
+
+
+def adds_dustbin(own: Described) -> bool:
+    """Whether its network has one more output, which means "reject"."""
+    kind = own.target if isinstance(own.target, type) else type(own.target)
+    return issubclass(kind, training.Dustbin)

@@ -23,6 +23,7 @@ parts:
       - file: notebooks/resize_artefact
       - file: notebooks/composing_outliers
       - file: notebooks/own_data
+      - file: notebooks/own_method
   - caption: Reference
     chapters:
       - file: book/rerunning

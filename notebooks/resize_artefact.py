@@ -26,9 +26,10 @@
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
-network = None  # the classifier, as "fastnet" or "densenet100-cifar10"
+network = None  # the classifier, as "fastnet", "densenet100-cifar10" or module:Class
 second_network = None  # another, to repeat the measurement on
-methods = None  # the detectors: names, or package.module:Class
+methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+objective = None  # a loss of your own, as module:Class; it gets rows of its own
 resize_set = None  # large OOD photographs, to shrink and to test on
 outliers = None  # the A-CNNs train on the first of these, which should be large images too
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
@@ -46,6 +47,7 @@ lab = experiments.configure(
     network=network,
     second_network=second_network,
     methods=methods,
+    objective=objective,
     resize_set=resize_set,
     outliers=outliers,
     validation_sets=validation_sets,
@@ -491,7 +493,7 @@ for version, x in versions.items():
 
 # %% tags=["hide-input"]
 plots.show(plots.gallery(versions, count=6), "ID images, without and with borrowed grain.")
-plots.table(rows.table(measured), ["accuracy", "tpr"], by="detector", split="version")
+plots.table(lab.labelled(rows.table(measured)), ["accuracy", "tpr"], by="detector", split="version")
 
 # %% [markdown]
 # Compare the two columns. Where the accuracy holds and the share accepted falls, the detector is

@@ -222,7 +222,7 @@ class Audit:
             "autoencoder": {"seed": seed, "batch_size": batch_size},
             "deep-svdd": {"seed": seed, "width": 16},
         }
-        return options.get(choice, {})
+        return options.get(methods.as_variant(choice).base, {})
 
     def _on_choosing_halves(
         self, detector: detectors.Detector, threshold: float

@@ -34,11 +34,13 @@ def run(arguments: argparse.Namespace) -> None:
     flags = {"seed": arguments.seed, "device": arguments.device}
     parameters = {name: value for name, value in flags.items() if value is not None}
     parameters.update(arguments.parameters)
-    executed = running.run(arguments.notebook, parameters, arguments.out, say=note)
+    executed, tables = running.run(arguments.notebook, parameters, arguments.out, say=note)
     if arguments.json:
-        print_table([{"notebook": str(executed)}], as_json=True)
+        print_table([{"notebook": str(executed), "tables": list(map(str, tables))}], as_json=True)
     else:
         print(executed)
+        for table in tables:
+            note(f"Wrote {table}")
 
 
 def _print_notebooks(*, as_json: bool) -> None:

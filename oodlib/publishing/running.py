@@ -1,5 +1,6 @@
 """Executing a notebook with papermill."""
 
+import glob
 import logging
 import os
 import re
@@ -8,13 +9,13 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from oodlib import _environment, _files
-from oodlib.publishing import notebooks, overrides
+from oodlib import _environment, _files, _handover
+from oodlib.publishing import notebooks, overrides, tables
 
 # What a carriage return has written over: each state of a progress bar.
 OVERWRITTEN = re.compile(r"^.*\r(?!\n)", re.MULTILINE)
@@ -30,27 +31,41 @@ class NotebookError(Exception):
 
 def run(
     name: str, parameters: Mapping[str, Any], folder: Path, *, say: Callable[[str], None]
-) -> Path:
-    """Run one notebook with these parameters, and return its executed copy in `folder`."""
+) -> tuple[Path, list[Path]]:
+    """Run a notebook with these parameters. Return its executed copy in `folder`, and its CSVs."""
+    import nbformat
+
     notebook = notebooks.read(name)
     values = overrides.typed(notebook, parameters)
     _files.check_writable(folder)
 
     say(f"Running {name}")
-    out = _unused_path(folder, notebooks.stem(name))
-    with kernels():
-        execute(name, notebook, values, out)
-    return out
+    handing_over = _environment.variables({_handover.VARIABLE: "1"})
+    with tempfile.TemporaryDirectory() as temporary, kernels(), handing_over:
+        path = Path(temporary, "executed.ipynb")
+        execute(name, notebook, values, path)
+        executed = nbformat.read(path, as_version=4)
+    results = tables.take_out(executed, values)
+
+    out = _claim_path(folder, notebooks.stem(name))
+    with _files.atomically(out) as scratch:
+        scratch.write_text(nbformat.writes(executed), encoding="utf-8")
+    return out, tables.write(results, out)
 
 
-def _unused_path(folder: Path, stem: str) -> Path:
-    """NAME.ipynb, or else NAME-2.ipynb and so on, so that no earlier run is lost."""
+def _claim_path(folder: Path, stem: str) -> Path:
+    """Make NAME.ipynb, or else NAME-2.ipynb and so on, so that no other run's files are lost."""
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{stem}.ipynb"
     number = 1
-    while path.exists():
+    while True:
+        has_tables = any(folder.glob(f"{glob.escape(path.stem)}.*.csv"))
+        if not has_tables:
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)  # of several runs that end at once, one gets it
+                return path
         number += 1
         path = folder / f"{stem}-{number}.ipynb"
-    return path
 
 
 @contextmanager

@@ -45,6 +45,8 @@ CHANGES = {
     "methods": ("detection", "msp"),
     "validation_sets": ("detection", "uniform"),
     "objectosphere": ("detection", True),
+    "objective": ("detection", "oodlib.training:Uniform weight=2"),
+    "recipe": ("protection", "mlp"),
     "second_network": ("architecture", "tiny-cnn width=2"),
     "severities": ("corruption", [1, 5]),
     "corruption_samples": ("corruption", 2),

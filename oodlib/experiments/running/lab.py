@@ -10,7 +10,7 @@ from typing import Any, cast
 import pandas as pd
 from torch import nn
 
-from oodlib import _checks, store, training
+from oodlib import _checks, _handover, _spreadsheets, store, training
 from oodlib.data import loading
 from oodlib.detectors import methods
 from oodlib.experiments.running import checks, parsing, profiles
@@ -232,6 +232,7 @@ class Lab(LabData):
         """A table with this run's `task` and `seed`, and a "missing" row for each missing set.
 
         A table of detectors also gets a `family`: "six" for those of Song et al., or "other".
+        Under ``oodlib run``, the result is also left beside the notebook as a CSV.
         """
         table = table.copy()
         if "detector" in table and "family" not in table:
@@ -245,4 +246,12 @@ class Lab(LabData):
             column = "outliers" if absent in self.settings.outliers else "ood_set"
             if column in blank and absent in (*self.settings.outliers, *self.settings.test_sets):
                 measured.append(blank | {column: absent} | rows.row("missing", math.nan, 0))
-        return rows.table(rows.about(measured, task=self.task_name, seed=self.settings.seed))
+        table = rows.table(rows.about(measured, task=self.task_name, seed=self.settings.seed))
+        if _handover.is_wanted() and not table.empty:
+            _handover.send(_handover.TABLE, _as_csv(table))
+        return table
+
+
+def _as_csv(table: pd.DataFrame) -> str:
+    safe = table.map(lambda cell: _spreadsheets.as_text(cell) if isinstance(cell, str) else cell)
+    return safe.to_csv(index=False, lineterminator="\n")

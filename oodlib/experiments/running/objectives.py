@@ -8,7 +8,7 @@ from oodlib._described import Described
 
 
 def parse(value: Any) -> Described:
-    """Check an objective: "module:Class" with options, a subclass of `Objective`, or an instance."""
+    """Check an objective: "module:Class" with options, an `Objective`, or its class."""
     if isinstance(value, Described):
         return value
     own = _described.read("objective", value)

@@ -4,9 +4,11 @@ import ast
 import sys
 from typing import Any
 
-from oodlib import _checks
+from oodlib import _checks, _devices, _handover
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.lab import Lab, parsed
+from oodlib.experiments.running.parsing import as_plain
+from oodlib.experiments.running.settings import SET_LISTS
 
 
 def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
@@ -16,14 +18,28 @@ def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
         study: "moons", "abbasi", "sound", "song" or "resize".
         profile: "demo", "laptop", "thorough", "paper", or the path of a TOML file.
         **parameters: Settings to change. None means the profile's value. Text is parsed to the
-            setting's type, so "8/255", "false" and "[1, 2]" all work.
+            setting's type, so "8/255", "false" and "[1, 2]" all work. `network`, `objective` and
+            `methods` also take your own code: as "module:name option=1", or as the object.
     """
     if parameters:
         _check_injected(["profile", *parameters])
     chosen = profiles.load("demo" if profile is None else str(profile))
     lab = Lab(study, chosen, parsed(parameters))
     lab.parameter_names = tuple(parameters)
+    if _handover.is_wanted():
+        used = {name: _value_used(lab, name) for name in parameters}
+        _handover.send(_handover.PARAMETERS, {"profile": lab.profile} | used)
     return lab
+
+
+def _value_used(lab: Lab, name: str) -> Any:
+    """A parameter as JSON can hold it, with the sets and the device that the run really uses."""
+    value = getattr(lab.settings, name)
+    if name == "task":
+        return lab.task_name
+    if name == "device":
+        return str(_devices.choose(value))
+    return lab.present(value) if name in SET_LISTS else as_plain(value)
 
 
 def _check_injected(passed: list[str]) -> None:

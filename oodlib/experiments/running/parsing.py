@@ -56,6 +56,15 @@ def parse(name: str, value: Any) -> Any:
     return items
 
 
+def as_plain(value: Any) -> Any:
+    """A setting's value as JSON holds it. The user's own code is given by its name."""
+    if isinstance(value, tuple):
+        return [as_plain(item) for item in value]
+    if isinstance(value, type | methods.Variant):
+        return methods.name_of(value)
+    return str(value) if isinstance(value, _described.Described) else value
+
+
 def _items_with_options(value: Any) -> list:
     """`_items`, where an option may be a list itself, as in "msp, odin epsilon=[0, 0.001]"."""
     return _items(value, _described.COMMA_OUTSIDE_BRACKETS)

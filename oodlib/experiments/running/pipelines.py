@@ -33,7 +33,7 @@ PAPER_OPTIONS: dict[methods.Choice, dict[str, Any]] = {
 
 
 def systems(
-    lab: Lab, default: Iterable[methods.Choice], *, training_epsilon: float = 0
+    lab: Lab, default: Iterable[methods.Choice] = (), *, training_epsilon: float = 0
 ) -> dict[str, detectors.System]:
     """The `pipeline` of each detector in the setting `methods`, by name.
 
@@ -45,9 +45,12 @@ def systems(
         default: The detectors to use where `methods` names none.
         training_epsilon: Above 0, the classifiers are trained against PGD of this size.
     """
+    choices = chosen(lab, default)
+    if not choices:
+        raise ValueError("Name some detectors: in the setting methods, or as the default.")
     return {
         methods.name_of(choice): pipeline(lab, choice, training_epsilon=training_epsilon)
-        for choice in chosen(lab, default)
+        for choice in choices
     }
 
 

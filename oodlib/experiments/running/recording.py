@@ -1,7 +1,6 @@
 """The record of one experiment in one lab: where it goes, what it says, and whether it is done."""
 
 import hashlib
-import json
 import re
 import time
 from collections.abc import Collection, Sequence
@@ -10,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from oodlib import _devices
-from oodlib._described import Described
 from oodlib.detectors import methods
 from oodlib.experiments.running import pipelines, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.jobs import Job
 from oodlib.experiments.running.lab import Lab
-from oodlib.experiments.running.parsing import FIELDS
+from oodlib.experiments.running.parsing import FIELDS, as_plain
 from oodlib.results import provenance, records, rows
 from oodlib.results.records import OWN_NETWORK
 from oodlib.store import code
@@ -137,13 +135,7 @@ def code_digest(name: str) -> str:
 def _settings(lab: Lab, names: Collection[str]) -> dict[str, Any]:
     """The values of the named settings, as a record's JSON holds them."""
     kept = [name for name in FIELDS if name in names and name not in RECORDED_APART]
-    values = {name: getattr(lab.settings, name) for name in kept}
-    return json.loads(json.dumps(values, default=_name))
-
-
-def _name(own: Any) -> str:
-    """What a record calls a detector, a network or an objective that is no plain name."""
-    return str(own) if isinstance(own, Described) else methods.name_of(own)
+    return {name: as_plain(getattr(lab.settings, name)) for name in kept}
 
 
 def _fingerprints(name: str, lab: Lab) -> dict[str, list[str]]:

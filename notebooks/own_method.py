@@ -236,8 +236,8 @@ attacked = song.attack_table(
 # ## The table
 #
 # The three have the same columns, so they join. *Worst FPR* counts an image that the attack got
-# accepted at any $\lambda$, and *OW-TSR* one that also reached the attacker's class. These are means
-# over the sets that are not noise, and small figures are 95% intervals.
+# accepted at any $\lambda$, and *OW-TSR* one that also reached the attacker's class. These are
+# means over the sets that are not noise, and small figures are 95% intervals.
 
 # %%
 results = lab.labelled(pd.concat([clean, corrupted, attacked]))

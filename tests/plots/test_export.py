@@ -32,7 +32,8 @@ def test_a_table_has_its_intervals_signs_and_blanks():
     assert plots.table(table, ["fpr", "fpr_change"], by="detector").to_latex().splitlines() == [
         r"\begin{tabular}{lrr}",
         r"\toprule",
-        r"Detector & FPR at 95\% TPR (\%)~$\downarrow$ & Change in FPR (\%)~$\downarrow$ \\ \midrule",
+        r"Detector & FPR at 95\% TPR (\%)~$\downarrow$ & "
+        r"Change in FPR (\%)~$\downarrow$ \\ \midrule",
         r"kNN k=10 & 12.3 {\scriptsize (10.0--15.0)} & $-$2.0 {\scriptsize ($-$5.0 to 1.0)} \\",
         r"ODIN & 100.0 & -- \\",
         r"Maximum softmax & \multicolumn{2}{c}{\emph{not available}} \\",

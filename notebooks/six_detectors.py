@@ -128,7 +128,8 @@ ood_name, ood = next(iter(ood_sets.items()))
 
 few = ood[:8] / 255 if ood.dtype == torch.uint8 else ood[:8]  # a network takes floats in [0, 1]
 if few.ndim == 4:  # the library's memory layout, so that we round exactly as it does
-    few = few.contiguous(memory_format=torch.channels_last)
+    is_ours = isinstance(classifier, models.Network)
+    few = few.contiguous(memory_format=torch.channels_last if is_ours else torch.contiguous_format)
 
 # %% [markdown]
 # ### ODIN

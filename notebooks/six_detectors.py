@@ -29,8 +29,9 @@ task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
-methods = None  # the detectors: names, or package.module:Class
-network = None  # a name with options, or a published one such as "densenet100-cifar10"
+methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+objective = None  # a loss of your own, as module:Class; it gets rows of its own
+network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
 device = None
@@ -51,6 +52,7 @@ lab = experiments.configure(
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,
+    objective=objective,
     network=network,
     resize=resize,
     seed=seed,
@@ -126,7 +128,8 @@ ood_name, ood = next(iter(ood_sets.items()))
 
 few = ood[:8] / 255 if ood.dtype == torch.uint8 else ood[:8]  # a network takes floats in [0, 1]
 if few.ndim == 4:  # the library's memory layout, so that we round exactly as it does
-    few = few.contiguous(memory_format=torch.channels_last)
+    is_ours = isinstance(classifier, models.Network)
+    few = few.contiguous(memory_format=torch.channels_last if is_ours else torch.contiguous_format)
 
 # %% [markdown]
 # ### ODIN

@@ -1,7 +1,6 @@
 """The record of one experiment in one lab: where it goes, what it says, and whether it is done."""
 
 import hashlib
-import json
 import re
 import time
 from collections.abc import Collection, Sequence
@@ -10,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from oodlib import _devices
+from oodlib.detectors import methods
 from oodlib.experiments.running import pipelines, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.jobs import Job
 from oodlib.experiments.running.lab import Lab
-from oodlib.experiments.running.parsing import FIELDS
+from oodlib.experiments.running.parsing import FIELDS, as_plain
 from oodlib.results import provenance, records, rows
 from oodlib.results.records import OWN_NETWORK
 from oodlib.store import code
@@ -114,9 +114,17 @@ def matching_record(job: Job, lab: Lab, folder: Path) -> records.Record | None:
     recorded = record.provenance["settings"]
     if record.provenance["version"] == 1:
         recorded = recorded | AS_IN_VERSION_1.get(lab.study, {})
+    if not job.part and _has_rows_for_objectives(job.experiment, lab):
+        recorded = {"objective": []} | recorded  # a record from before that setting has none
     if recorded != _settings(lab, recorded):
         return None
     return record if record.provenance["data"] == _fingerprints(job.experiment, lab) else None
+
+
+def _has_rows_for_objectives(name: str, lab: Lab) -> bool:
+    if not lab.settings.objective:
+        return False
+    return any(methods.as_variant(part.method).objective for part in find(name).parts(lab))
 
 
 def code_digest(name: str) -> str:
@@ -127,8 +135,7 @@ def code_digest(name: str) -> str:
 def _settings(lab: Lab, names: Collection[str]) -> dict[str, Any]:
     """The values of the named settings, as a record's JSON holds them."""
     kept = [name for name in FIELDS if name in names and name not in RECORDED_APART]
-    values = {name: getattr(lab.settings, name) for name in kept}
-    return json.loads(json.dumps(values, default=lambda detector: detector.__name__))
+    return {name: as_plain(getattr(lab.settings, name)) for name in kept}
 
 
 def _fingerprints(name: str, lab: Lab) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ name: oodlib
 channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11
+  - charset-normalizer>=3,<4
   - faiss-cpu>=1.9,<2
   - filelock>=3.13,<5
   - ipykernel>=6.17,<8  # Colab has 6.17

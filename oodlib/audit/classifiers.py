@@ -4,8 +4,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from oodlib import _checks, _devices, _files, data, metrics, models, store, training
 from oodlib.audit import sets
@@ -33,17 +32,7 @@ def untrained(
     recipe = training.default_recipe(model, task.train)
     if epochs is not None:
         recipe = replace(recipe, epochs=epochs)
-    if task.train.inputs.ndim == 2 and isinstance(model, models.Network):
-        _standardise_columns(model, task.train.inputs)
     return model, recipe
-
-
-def _standardise_columns(model: models.Network, vectors: Tensor) -> None:
-    """Give each column its own mean and spread, so that one in thousands drowns no other."""
-    if model.input_shape is None:  # it is untrained
-        spread, model.mean = torch.std_mean(vectors.cpu(), dim=0, correction=0)
-        model.std = torch.where(spread > 0, spread, 1)
-        model.input_shape = tuple(vectors.shape[1:])  # so that training keeps this normalisation
 
 
 def rates(model: nn.Module, task: data.Task, device: _devices.Device) -> metrics.Rates:

@@ -86,8 +86,18 @@ class Network(Normalized):
         """Take the normalisation, and any data-dependent weights, from training inputs."""
         self.mean.fill_(x.mean())
         self.std.fill_(float(x.std(correction=0)) or 1.0)  # constant inputs have no spread
+        if x.ndim == 2:
+            self._scale_columns_apart(x)
         if isinstance(self.body, FastNet):
             self.body.fit_whitening(self.normalize(x))
+
+    def _scale_columns_apart(self, vectors: Tensor) -> None:
+        """Give each column its own mean and spread, if one scale for all would drown any."""
+        spreads, means = torch.std_mean(vectors, dim=0, correction=0)
+        varies = spreads > 0
+        if (spreads[varies] < self.std / 10).any():
+            self.mean = means
+            self.std = torch.where(varies, spreads, 1)
 
 
 def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Network:

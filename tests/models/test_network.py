@@ -5,7 +5,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from oodlib import models
+from oodlib import data, models, training
 
 SMALL = {
     "mlp": ({}, (2,)),
@@ -63,3 +63,13 @@ def test_other_files_are_refused(tmp_path):
     for name, cause in [("pickle", "not a readable"), ("newer", "upgrade"), ("none", "not exist")]:
         with pytest.raises(ValueError, match=cause):
             models.load(tmp_path / name)
+
+
+def test_a_column_in_thousands_does_not_drown_one_in_hundredths(tmp_path):
+    generator = torch.Generator().manual_seed(0)
+    labels = torch.arange(200) % 2
+    noise = 1000 * torch.randn(200, generator=generator)
+    samples = data.Samples(torch.stack([noise, 0.01 * labels], dim=1), labels, ("a", "b"))
+    models.save(training.train(models.build("mlp", 2), samples), tmp_path / "model")
+    predictions = models.logits(models.load(tmp_path / "model"), samples.inputs).argmax(1)
+    assert torch.equal(predictions, labels)

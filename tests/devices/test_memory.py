@@ -147,13 +147,12 @@ def network_of(name):
 
 @cache
 def training_bytes(name, shape, batch_size, ratio):
-    """One step in float32, which takes more than float16, with Adam's copies of the weights."""
+    """One step in float16, as on a T4, with the weights, gradients and Adam's state in float32."""
     with Peak() as peak:
-        model = copy.deepcopy(network_of(name)).train()
-        x, outliers = (torch.empty(round(batch_size * n), *shape, device=META) for n in (1, ratio))
-        batch = training.Batch(x, torch.zeros(len(x), dtype=torch.long, device=META), outliers)
-        training.Plain().loss(model, batch).backward()
-    return peak.most + 2 * sum(weight.nbytes for weight in model.parameters())
+        model = copy.deepcopy(network_of(name)).half().train()
+        x = torch.empty(round(batch_size * (1 + ratio)), *shape, dtype=torch.half, device=META)
+        model(x).sum().backward()
+    return peak.most + 4 * sum(weight.nbytes for weight in network_of(name).parameters())
 
 
 @cache

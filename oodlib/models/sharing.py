@@ -53,7 +53,7 @@ def shared_passes() -> Iterator[None]:
     Logits and features are kept until the block ends, so do not change a model's weights in it.
     A pass that needs gradients is kept but cannot be reused: let ODIN go before the others.
     """
-    token = SHARED.set(Shared())
+    token = SHARED.set(SHARED.get() or Shared())  # a block inside another joins it
     try:
         yield
     finally:

@@ -66,7 +66,9 @@ def test_shared_passes_run_the_model_once_and_change_no_score(classifier, digits
         with models.shared_passes():
             assert torch.equal(scores(), alone)
             assert sum(seen) == 300 + 2 * 100 + 2  # ODIN's moved inputs; Mahalanobis's look at two
-            models.logits(classifier, test).zero_()
+            with models.shared_passes():
+                models.logits(classifier, test).zero_()
+            assert sum(seen) == 300 + 2 * 100 + 2
             assert not torch.equal(chosen[1].score(test.flip(3)), alone[1])
             assert torch.equal(chosen[1].score(test), alone[1])
         seen.clear()

@@ -38,7 +38,7 @@ def test_every_pass_is_exact_and_the_callers_settings_come_back(digits, device, 
     models.logits(model, x, device=device)
     attacks.fgs(model, x, y, epsilon=0.1, device=device)
     attacks.pgd(model, x, y, epsilon=0.1, steps=1, device=device)
-    odin = detectors.ODIN(model, device=device).calibrate(x)
+    odin = detectors.ODIN(model, device=device).calibrate(x, tpr=0.5)
     attacks.open_world(odin, model, x, y, steps=1, lambdas=[1], device=device)
     training.train(model, samples, epochs=1, device=device)
 

@@ -108,7 +108,8 @@ def _decoder(shape: tuple[int, ...], preprocessing: dict) -> Decoder:
         kind = "vectors"
     elif shape == (1, sound.bands, sound.frames):
         kind = "sounds"
-    return Decoder(kind, shape[-1], preprocessing.get("resize", "antialiased"), sound)
+    side = int(shape[-1] / preprocessing.get("crop", 1.0))  # `_cropped` then cuts out the middle
+    return Decoder(kind, side, preprocessing.get("resize", "antialiased"), sound)
 
 
 def _verdicts(
@@ -116,6 +117,8 @@ def _verdicts(
 ) -> Iterator[Verdict]:
     with tqdm(files, "Scoring", count, unit="file", leave=False) as progress:
         samples = (sample for file in progress for sample in _samples(file, decode))
+        if "crop" in detector.preprocessing and detector.input_shape:
+            samples = (_cropped(sample, detector.input_shape[-1]) for sample in samples)
         while batch := list(islice(samples, BATCH)):
             yield from _judge(detector, [_fitted(one, detector.input_shape) for one in batch])
     decode.survey.warn()
@@ -154,6 +157,15 @@ def _decoded(content: object, name: str, decode: Decoder) -> Sample:
         return Sample(name, decode(content, name))
     except ValueError as error:
         return Sample(name, None, str(error))
+
+
+def _cropped(sample: Sample, size: int) -> Sample:
+    """The middle of an image, as `data.load` cuts it out."""
+    if sample.x is None:
+        return sample
+    margin = round((sample.x.shape[-1] - size) / 2)
+    middle = slice(margin, margin + size)
+    return Sample(sample.name, sample.x[:, middle, middle])
 
 
 def _fitted(sample: Sample, shape: tuple[int, ...] | None) -> Sample:

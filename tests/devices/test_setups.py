@@ -75,3 +75,5 @@ def test_an_audit_crops_as_the_model_declares_and_so_does_its_detector(classifie
     assert torch.equal(task.test_set("uniform").inputs, uniform)
     report.detector.save("detector.safetensors")
     assert torch.equal(detectors.load("detector.safetensors", model).read(file), x[None])
+    [verdict] = audit.score(report.detector, file)
+    assert verdict["score"] == pytest.approx(float(report.detector.score(x[None])))

@@ -226,7 +226,8 @@ plots.show(
 # We have no values for Figs. 1 and 3 of the paper. Its text says that corruptions move the FPR
 # both ways, that noise tends to lower it, and that geometric and blurring corruptions raise that
 # of Mahalanobis on VOC12 and ImageNet about fivefold. Here are its clean figures, from Table 1,
-# and our recorded runs, at severity 3, on reduced copies of the sets (see [Data](../book/data.md)).
+# and our recorded runs at severity 3: a small network on reduced copies of the sets (laptop), and
+# the published DenseNet-100 on 30 images of each set, under both resizes (thorough).
 
 # %% tags=["hide-input"]
 clean = experiments.against_paper("detection").query("source == 'Paper' and task == 'cifar10'")
@@ -236,25 +237,30 @@ plots.table(clean, "fpr", by="detector", across="ood_set")
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("corruption")
 plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded, "group_fpr", rows="group", split="detector"),
-    "Each group's mean FPR in the recorded runs. A clean FPR above 20% cannot rise fivefold.",
-)
+for detector_name, of_detector in recorded.groupby("detector", sort=False):
+    plots.show(
+        plots.matrix(of_detector, "group_fpr", rows="group", split="detector"),
+        f"Each group's mean FPR for {detector_name}. A clean FPR above 20% cannot rise fivefold.",
+    )
 
 # %% tags=["hide-input"]
+on_the_small_network = recorded[~recorded["source"].str.contains("DenseNet")]
 plots.show(
-    plots.matrix(recorded, "fpr_change", rows="corruption", split="detector"),
-    "The change in FPR under each corruption, in the recorded runs.",
+    plots.matrix(on_the_small_network, "fpr_change", rows="corruption", split="detector"),
+    "The change in FPR under each corruption, on the small network, which saw more images.",
 )
 
 # %% [markdown]
 # ## What held
 #
-# Corruptions move the FPR a long way in both directions, and noisy ones lower it on photographs,
-# as the paper says. But blur and geometry do not fool our Mahalanobis, because there is little
-# left to fool: it accepts most of the clean photographs, so its FPR cannot even double. The
-# paper's may have been catching the grain of an aliased resize, which a blur removes. Our sets
-# have no such grain; see [Six detectors](six_detectors.ipynb).
+# **Blur and geometry do fool Mahalanobis, when the photographs are aliased.** On the DenseNet it
+# rejects nearly all the clean ones, and accepts about half once they are blurred or warped. On the
+# same photographs antialiased there is little left to fool, and a blur even lowers its FPR. So
+# these corruptions may work by wiping out the grain of the resize, which is what the detector had
+# been catching: see [What the detector really saw](resize_artefact.ipynb).
+#
+# On the small network, corruptions also move the FPR both ways, and noise tends to lower it. With
+# so few images, and a clean FPR that is already near 0, the DenseNet cannot settle those claims.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="corrupted_inputs"))

@@ -396,6 +396,26 @@ plots.show(
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
 
 # %% [markdown]
+# ## Do newer detectors hold out?
+#
+# The seven later baselines of [Six detectors](six_detectors.ipynb) can each be attacked through
+# their own score. We did so on the published DenseNet, with 50 images of a set, at most 30 steps
+# for each $\lambda$, and the photographs shrunk in both ways.
+
+# %% tags=["hide-input"]
+import pandas as pd
+
+studies = [experiments.against_paper("attack", study=name) for name in ("densenet", "recent")]
+recorded = pd.concat(studies).query("source != 'Paper'")
+plots.describe_records(recorded)
+plots.show(
+    plots.matrix(recorded, "ow_tsr", rows="detector"),
+    "OW-TSR on the published DenseNet-100, at a budget of 8/255.",
+)
+
+# %% [markdown]
+# RECENT-ATTACK
+#
 # ## The two papers meet
 #
 # In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced an attacker who could not see it. Now

@@ -392,6 +392,8 @@ def recorded_runs(experiment, study, subject):
     recorded = experiments.against_paper(experiment, study=study)
     if not recorded.empty:
         recorded = recorded.query("source != 'Paper' and metric != 'missing'")
+        if study == "song":  # its records come with the DenseNet's, which have their own figure
+            recorded = recorded[~recorded["source"].str.contains("DenseNet")]
     if recorded.empty:
         plots.say(f"{subject} has not been recorded yet.")
     plots.describe_records(recorded)
@@ -401,7 +403,7 @@ def recorded_runs(experiment, study, subject):
 recorded = recorded_runs("detection", "densenet", "Detection on the published DenseNets")
 if not recorded.empty:
     plots.show(
-        plots.matrix(recorded, "fpr", rows="detector", split="resize"),
+        plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
         "The published DenseNets, on the same photographs under each resize. Noise is never "
         "resized, so it appears once.",
     )
@@ -451,9 +453,10 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # %% [markdown]
 # ## What is measured, and what is inferred
 #
-# **Measured.** In the `laptop` records, Mahalanobis and the autoencoder accept most of the
-# photographs when they are antialiased, and far fewer when they are aliased. Nothing but the resize
-# differs, so the resize is the cause. It does not help every detector: Outlier Exposure accepts
+# **Measured.** On the published DenseNet, Mahalanobis rejects nearly all the photographs when they
+# are aliased, and accepts most when they are antialiased. Its FPR climbs at every step of the dial,
+# and ODIN's climbs less steeply. Nothing but the resize differs, so the resize is the cause. On the
+# small network of the `laptop` records it does not help every detector: Outlier Exposure accepts
 # *more* of the aliased ones.
 #
 # **Inferred.** The code of Song's group shrinks images without antialiasing. Their Internet Photos

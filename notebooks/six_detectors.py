@@ -67,6 +67,7 @@ settings = lab.settings
 plots.describe(lab)
 
 # %%
+import pandas as pd
 import torch
 
 from oodlib import detectors, experiments, metrics, models
@@ -410,7 +411,8 @@ plots.table(results, ["accuracy", "mean_fpr"], by="detector")
 #
 # The paper uses a WRN-28-10, trained for hours on a GPU. Our recorded runs use a small network
 # and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The
-# paper does not say what it tuned on; we never tune on a test set.
+# paper does not say what it tuned on; we never tune on a test set. For Table 2 we also have a
+# published DenseNet-100 and whole sets, with the photographs shrunk in two ways.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("detection")
@@ -426,20 +428,22 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector", split="family")
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("architecture")
 plots.show(
-    plots.matrix(recorded, "fpr", rows="detector"),
-    "Table 2 of the paper, with DenseNet-100, beside the recorded runs with a slim DenseNet.",
+    plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
+    "Table 2 of the paper, beside a slim DenseNet (laptop) and the published DenseNet-100 "
+    "(thorough). Noise is never resized, so the antialiased panel leaves it out.",
 )
-plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
+plots.table(recorded.query("family == 'six'"), ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
 # ## What held
 #
-# The paper's broad message held: a detector's FPR depends heavily on the OOD set and on the
-# network, and the detectors that use the classifier beat those that do not. Its ranking did not.
-# Mahalanobis, its best on photographs of objects, is the worst of those four for us; the next
-# section finds a likely reason. Nor is noise always easy: our briefly fine-tuned Agnostophobia and
-# Outlier Exposure accept much of it. Tiny-ImageNet makes both detectors worse, but Mahalanobis
-# starts so high that it has little room to rise.
+# **On a network of the paper's strength, its Table 2 reproduces.** With the photographs aliased, as
+# the code of Song's group shrinks them, Mahalanobis rejects nearly all of them and beats ODIN.
+# Antialias the same photographs and it accepts most, as the paper's accepts Internet Photos.
+#
+# Table 1 has been recorded only on a small network, so the claims that rest on it are inconclusive.
+# There too a detector's FPR depends heavily on the OOD set, and the detectors that use the
+# classifier beat those that do not.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))
@@ -498,9 +502,30 @@ plots.table(experiments.against_paper("resizing"), both_ways, by="detector")
 # accepts *more* of the grainy ones.
 #
 # So a gap like the paper's, between one set of photographs and another, can come from the resize
-# alone. Its *good* results may be the artefact: our own sets are all antialiased, and on them
-# Mahalanobis does as badly as the paper's does on Internet Photos. We cannot check that, as we do
-# not have the paper's images.
+# alone. [What the detector really saw](resize_artefact.ipynb) follows that up.
+#
+# ## Do newer detectors fare better?
+#
+# Many detectors have come since the paper. The library has seven that are often used as baselines,
+# and the [Detector reference](../book/detectors.md) gives the formula of each. None needs outliers
+# or further training. Here they are on the published DenseNet, with the same images as the paper's
+# two and some older baselines. To run them on this page, name them in the parameter `methods`.
+
+# %% tags=["hide-input"]
+studies = [experiments.against_paper("detection", study=name) for name in ("densenet", "recent")]
+recorded = pd.concat(studies).query("source != 'Paper' and task == 'cifar10'")
+plots.describe_records(recorded)
+plots.show(
+    plots.matrix(recorded, "fpr", rows="detector"),
+    "Every detector on the published DenseNet-100, with its authors' usual settings.",
+)
+
+# %% [markdown]
+# **None of them escapes the resize.** On aliased photographs only ViM matches Mahalanobis. On
+# antialiased ones, most of them beat Mahalanobis, and land about where ODIN does. fDBD is the best
+# there, and it still accepts a third or more. Noise divides them: ViM and fDBD reject all of it,
+# while those that lean on the logits accept most. ReAct does worse than the plain energy, on every
+# set but noise. Its usual ceiling may be too low for this network; we did not tune it.
 #
 # ## Break it
 #
@@ -560,7 +585,7 @@ plots.say(
 # **2. Change the code.** Add the *relative* Mahalanobis distance: the distance to the nearest
 # class, minus the distance to one Gaussian fitted to all the classes together. Subclass
 # `detectors.Detector`, write `learn` and `measure`, and put it in the table. The same class can
-# be given as `methods` in the next three chapters.
+# be given as `methods` in the next three chapters. The library's is `relative-mahalanobis`.
 
 
 # %% tags=["hide-cell", "solution"]

@@ -24,7 +24,7 @@
 #
 # **A verdict needs a test that could have gone either way.** Where our network is too weak, the
 # task too easy, or the result too close to call, the claim is inconclusive, whether or not its
-# criterion was met. Most of our records are still from small, briefly trained networks, so that is
+# criterion was met. Most of our records are from small, briefly trained networks, so that is
 # the commonest verdict. It says nothing against a paper. [Departures from the
 # papers](../book/departures.md) has the rules, when we set them, and how our runs differ.
 

@@ -31,7 +31,7 @@ PROFILES = ("demo", "laptop", "thorough", "paper")
 NETWORK = "fastnet widths=(24,32,48)"
 RECIPE = replace(RECIPES["fastnet"], epochs=4, batch_size=64, small_start=())
 CLASSES = 10
-TRAINING_IMAGES = 256
+TRAINING_IMAGES = 640
 TEST_IMAGES = 100
 ATTACKED_IMAGES = 20
 EPSILON = 8 / 255

@@ -40,4 +40,6 @@ dependencies:
   - pip:
       - sphinx-mathjax-offline>=0.0.2,<0.1
       - playwright>=1.45,<2
+      - timm>=1.0.17,<2
+      - transformers>=5,<6
       - -e .

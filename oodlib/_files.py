@@ -1,5 +1,6 @@
 """Where files go, and how to write one without ever leaving half of it."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -26,13 +27,29 @@ def book_folder() -> Path:
 
 
 @contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """If the block runs out of space, say where. A failed write does not name its file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "Free some space, or write somewhere else"
+        if path.is_relative_to(cache_folder()):
+            advice = "Free some space, or set OODLIB_CACHE to a folder on another disk"
+        cause = os.strerror(error.errno)
+        raise OSError(error.errno, f"Cannot write {path}: {cause}. {advice}.") from error
+
+
+@contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a scratch file that replaces `path` if the block finishes, and vanishes if not."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        yield scratch
-        os.replace(scratch, path)
+        with naming_a_full_disk(path):
+            yield scratch
+            os.replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -50,7 +50,10 @@ def saved(verdicts: Iterable[Verdict], path: Path) -> Iterator[Verdict]:
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = partial_file(path)
     # Excel needs the byte-order mark.
-    with unfinished.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with (
+        _files.naming_a_full_disk(path),
+        unfinished.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
         yield from as_csv(verdicts, file)
     unfinished.replace(path)
 

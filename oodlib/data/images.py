@@ -44,6 +44,17 @@ def resize(image: Image.Image, size: int, method: Resize = "antialiased") -> np.
     return pixels.transpose(2, 0, 1)
 
 
+def side_before_crop(size: int, crop: float) -> int:
+    """The side to resize to, so that its `middle` of `size` pixels is the share `crop` of it."""
+    return int(size / crop)
+
+
+def middle(side: int, size: int) -> slice:
+    """The central `size` of `side` rows or columns."""
+    margin = round((side - size) / 2)
+    return slice(margin, margin + size)
+
+
 def _squashed(pixels: np.ndarray, size: int) -> np.ndarray:
     """Bilinear interpolation with no antialiasing: OpenCV's default, but for its rounding."""
     rows_done = _interpolate_rows(pixels, size)

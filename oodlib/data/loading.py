@@ -24,7 +24,7 @@ from oodlib.data import (
     sounds,
 )
 from oodlib.data.downloads import data_folder
-from oodlib.data.images import RESIZES, Resize
+from oodlib.data.images import RESIZES, Resize, middle, side_before_crop
 from oodlib.data.listing import Listing, Parts
 from oodlib.data.samples import Kind, Samples, Split
 from oodlib.data.sounds import SoundFormat
@@ -232,11 +232,10 @@ def load(
     _checks.all_known("resize", [resize], RESIZES)
     sound = _format(sound)
     if _checks.number("crop", crop, 0, 1, above=True) < 1 and kind(source) == "images":
-        side = int(size / crop)
+        side = side_before_crop(size, crop)
         larger = load(source, split, size=side, resize=resize)
-        margin = round((side - size) / 2)
-        middle = slice(margin, margin + size)
-        return replace(larger, inputs=larger.inputs[:, :, middle, middle].contiguous())
+        kept = middle(side, size)
+        return replace(larger, inputs=larger.inputs[:, :, kept, kept].contiguous())
 
     name = known_as(source)
     if name in builtin.IMAGES:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from oodlib import _checks
 
@@ -22,6 +23,11 @@ def as_tensor(x: object, name: str = "x") -> Tensor:
         return x
     if isinstance(x, Samples):
         raise ValueError(f"{name} must be a tensor or an array: pass samples.inputs.")
+    if isinstance(x, Dataset | DataLoader):
+        raise ValueError(
+            f"{name} must be a tensor or an array here, as all of it is needed at once. "
+            "Loop over the DataLoader, and pass each batch."
+        )
     try:
         return torch.from_numpy(np.require(x, requirements=["C", "W"]))
     except (TypeError, ValueError) as error:
@@ -69,6 +75,13 @@ def as_labels(y: object, count: int, name: str = "labels") -> Tensor:
 def to_float(x: Tensor) -> Tensor:
     """Inputs as a model takes them: uint8 images become floats in [0, 1]."""
     return x / 255 if x.dtype == torch.uint8 else x
+
+
+def to_grey(x: Tensor) -> Tensor:
+    """N x 3 x H x W images as N x 1 x H x W, with the weights of ITU-R 601, as Pillow has them."""
+    red, green, blue = x.split(1, dim=1)
+    grey = 0.299 * red + 0.587 * green + 0.114 * blue
+    return grey.round().byte() if x.dtype == torch.uint8 else grey
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,6 +20,10 @@ FOR_TRAINING: tuple[Split, ...] = ("train", "validation", "test")
 FOR_TESTING: tuple[Split, ...] = ("test", "validation", "train")
 
 
+class NoClasses(ValueError):
+    """The data has no labels, or a single class."""
+
+
 @dataclass(frozen=True, eq=False)
 class Splits:
     """Three disjoint parts of one set: to train on, to set thresholds on, and to report on."""
@@ -154,13 +158,13 @@ def _classes_shown(samples: Samples) -> set[str]:
 
 def _check_labels(source: loading.Source, labels: Collection[str] | None) -> None:
     if labels is None:
-        raise ValueError(
+        raise NoClasses(
             f"{source} has no labels. Put each class in a folder of its own, "
             "or add a labels.csv, a label column or an array."
         )
     if len(set(labels)) < 2:
         only = ", ".join(set(labels))
-        raise ValueError(f"{source} has a single class ({only}). A classifier needs at least two.")
+        raise NoClasses(f"{source} has a single class ({only}). A classifier needs at least two.")
 
 
 def _labelled_splits(source: loading.Source) -> list[Split | None]:
@@ -211,6 +215,31 @@ def task(
     if untrained:
         raise ValueError(f"{source} has no training samples of: {', '.join(sorted(untrained))}.")
 
+    return _as_task(source, splits, len(parts), size, resize, crop, sound)
+
+
+def unlabelled_task(source: loading.Source, *, size: int, crop: float = 1.0) -> Task:
+    """A set that has no classes, split as in `task`. Detectors on a backbone need no more."""
+    present = _present(source)
+    load = partial(loading.load, source, size=size, crop=crop)
+    loaded = read_all(partial(load, split) for split in present)
+    parts = {
+        split: Samples(samples.inputs, groups=samples.groups)
+        for split, samples in zip(present, loaded, strict=True)
+    }
+    splits = _three_splits(source, parts)
+    return _as_task(source, splits, len(parts), size, "antialiased", crop, None)
+
+
+def _as_task(
+    source: loading.Source,
+    splits: Splits,
+    own_splits: int,
+    size: int,
+    resize: Resize,
+    crop: float,
+    sound: SoundFormat | None,
+) -> Task:
     name = str(source)
     if isinstance(source, Path) and loading.is_named(name):
         name = f"./{name}"  # Path("./mnist") prints as mnist, which would name our set
@@ -222,7 +251,7 @@ def task(
         name=name,
         size=size,
         sound=(sound or SoundFormat()) if is_on_sounds else None,
-        held_out=_held_out(len(parts)),
+        held_out=_held_out(own_splits),
         resize=resize,
         crop=crop,
     )

@@ -6,28 +6,38 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, data, metrics
-from oodlib.data.samples import Array, Samples, as_inputs, as_labels
+from oodlib.data import streams
+from oodlib.data.samples import Array, Samples, as_inputs, as_labels, to_grey
+from oodlib.data.streams import Inputs, Stream
 from oodlib.detectors import saving
 from oodlib.models import sharing
+from oodlib.models.hub import Pretrained
 from oodlib.models.inference import evaluating, forward, model_batch_size, over_batches, prepare
 from oodlib.models.network import Network
+from oodlib.models.outputs import NO_HEAD, Embeddings, is_headless
 from oodlib.models.saving import describe, fingerprint
 
 T = TypeVar("T")
 NOT_STORED = ("model", "device", "_model_on_device")  # a file holds the model apart, or not at all
+STREAM_SAMPLE = 1000  # the most inputs of a stream to keep for `tune`, unless `tuning_samples` says
+STREAM_VALUES = 2**24  # and the most values, if it is the training data: 111 images of 224 px
 
 
 class Detector:
     """The base of all detectors. To add one, write `measure`, and `learn` if it needs fitting.
 
+    Wherever a method takes inputs, a torch `Dataset` or `DataLoader` may stand. It is read once, a
+    batch at a time, and results come in its order.
+
     Attributes:
-        model: The network that it reads: any module that returns logits. It is never changed.
+        model: The network that it reads, and never changes. A detector that needs no logits also
+            takes a backbone, or None if the inputs are embeddings already.
         layers: The layers whose outputs are the features; None for the last `nn.Linear`'s input.
         threshold: τ, or None until `calibrate` has set it.
         calibration_scores: The sorted scores of the calibration data, or None.
@@ -42,6 +52,7 @@ class Detector:
     threshold: float | None = None
     calibration_scores: Tensor | None = None
     tuning_samples = 0  # ID inputs that `tune` wants
+    _learns_from_streams = False  # whether `learn` takes a `Stream`, with the labels inside
     _measuring_device = _devices.CPU  # where logits and features become scores
 
     # The name of each field in a file, and the attribute that it holds. The names on the left are
@@ -56,10 +67,18 @@ class Detector:
         "fitted": "fitted",
     }
 
-    def __init__(self, model: nn.Module, *, device: _devices.Device = None) -> None:
+    def __init__(self, model: nn.Module | None, *, device: _devices.Device = None) -> None:
+        if model is None:
+            model = Embeddings()
         if not isinstance(model, nn.Module):
             raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
-        self.model = model
+        if self._needs_logits() and is_headless(model):
+            why = "there is no model" if isinstance(model, Embeddings) else NO_HEAD
+            raise ValueError(
+                f"{type(self).__name__} needs a classifier's logits, but {why}. "
+                "KNN, Mahalanobis and RelativeMahalanobis need none."
+            )
+        self.model: nn.Module = model
         self.device = _devices.choose(device)
         self.preprocessing: dict[str, Any] = {}
         self.input_shape: tuple[int, ...] | None = None
@@ -80,51 +99,45 @@ class Detector:
     @torch.inference_mode(False)
     def fit(
         self,
-        x: Array,
+        x: Inputs,
         y: Array | None = None,
         *,
-        validation_outliers: Array | None = None,
-        validation_inputs: Array | None = None,
+        validation_outliers: Inputs | None = None,
+        validation_inputs: Inputs | None = None,
     ) -> Self:
         """Fit to ID training data, and forget any threshold. The classifier is not trained.
 
         Args:
             x: ID inputs.
-            y: Their classes, which only Mahalanobis needs.
+            y: Their classes, which only Mahalanobis needs. A dataset brings its own, as pairs.
             validation_outliers: OOD inputs, from no test set, that tune ODIN and Mahalanobis.
             validation_inputs: ID inputs for that tuning, which the model has not trained on.
                 Without them, up to a fifth of `x` is set aside.
         """
-        x = as_inputs(x).detach().cpu()
-        y = None if y is None else as_labels(y, len(x), "y").cpu()
+        x = streams.opened(x, labelled=self._needs_fitting())
+        if isinstance(x, Stream) and y is not None:
+            raise ValueError("A Dataset or DataLoader brings its own labels, so leave out y.")
+        if isinstance(x, Tensor):
+            x = x.detach().cpu()
+            y = None if y is None else as_labels(y, len(x), "y").cpu()
         self.fitted = False
         self.threshold = type(self).threshold
         self.calibration_scores = None
         self.spread = 1.0
-        self.input_shape = tuple(x.shape[1:])
+        self.input_shape = tuple(streams.first_batch(x).shape[1:])
         self._model_on_device = None
 
-        tuning_outliers = None
-        if validation_outliers is not None:
-            tuning_outliers = self._checked(validation_outliers, "validation_outliers")
-            tuning_outliers = tuning_outliers.detach().cpu()
-        if validation_inputs is not None:
-            tuning_inputs = self._checked(validation_inputs, "validation_inputs").detach().cpu()
-        elif tuning_outliers is not None and self.tuning_samples:
-            a_fifth = max(1, len(x) // 5)
-            rest, held_out = Samples(x, y).hold_out(min(self.tuning_samples, a_fifth))
-            x, y = rest.inputs, rest.labels
-            tuning_inputs = held_out.inputs
-        else:
-            tuning_inputs = x
-
+        outliers = self._for_tuning(validation_outliers, "validation_outliers")
+        held_out = self._for_tuning(validation_inputs, "validation_inputs")
         with torch.no_grad():
-            self.learn(x, y)
-            self.tune(tuning_inputs, tuning_outliers)
+            if isinstance(x, Stream):
+                self._fit_stream(x, held_out, outliers)
+            else:
+                self._fit_tensors(x, cast(Tensor | None, y), held_out, outliers)
         self.fitted = True
         return self
 
-    def calibrate(self, x: Array, tpr: float = 0.95, *, confidence: float | None = None) -> Self:
+    def calibrate(self, x: Inputs, tpr: float = 0.95, *, confidence: float | None = None) -> Self:
         """Set the threshold on `x`, ID data that was not trained on.
 
         Args:
@@ -134,7 +147,7 @@ class Detector:
                 None, it is the share of `x` itself, which is the papers' rule.
         """
         _checks.number("tpr", tpr, 0, 1, above=True)
-        x = self._checked(x)
+        x = self._opened(x)
         self._model_on_device = None
         scores = self.score(x)
         self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence)
@@ -146,24 +159,27 @@ class Detector:
                 f"expect {best_tpr:.3f} at most.",
                 stacklevel=2,
             )
-        self.input_shape = tuple(x.shape[1:])
+        self.input_shape = tuple(streams.first_batch(x).shape[1:])
         spread = float(self._to_distance(scores).std(correction=0))
         self.spread = spread if spread > 1e-12 else 1.0  # an attack divides by it
         return self
 
-    def score(self, x: Array) -> Tensor:
+    def score(self, x: Inputs) -> Tensor:
         """N float64 scores, on the CPU. Larger means more OOD."""
         with torch.inference_mode(False), torch.no_grad():
+            x = self._opened(x)
+            if isinstance(x, Stream):
+                return torch.cat([self.score(batch) for batch in x])
             _, scores, _ = self.assess(x)
         return scores
 
-    def accepts(self, x: Array) -> Tensor:
+    def accepts(self, x: Inputs) -> Tensor:
         """Whether each input is taken for ID, which is when its score is at most the threshold."""
         if self.threshold is None:
             raise ValueError(f"{type(self).__name__} has no threshold: call calibrate(x) first.")
         return self.score(x) <= self.threshold
 
-    def p_values(self, x: Array) -> Tensor:
+    def p_values(self, x: Inputs) -> Tensor:
         """For each input, (1 + the calibration scores at least as large as its own) / (n + 1).
 
         That is a conformal p-value: a new ID input has one of α or less with a chance of at most α.
@@ -173,15 +189,19 @@ class Detector:
             raise ValueError(f"{name} has no calibration scores: call calibrate(x) first.")
         return metrics.p_values(self.calibration_scores, self.score(x))
 
-    def distance(self, x: Array) -> Tensor:
+    def distance(self, x: Inputs) -> Tensor:
         """The D(x) that an attack minimises. It rises with the score, and has a gradient in x."""
         _, _, distances = self.assess(x)
         return distances
 
-    def assess(self, x: Array) -> tuple[Tensor, Tensor, Tensor]:
+    def assess(self, x: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         """The model's outputs, the scores and the distances, differentiably and in one go."""
         self._check_fitted()
-        x = self._checked(x)
+        x = self._opened(x)
+        if isinstance(x, Stream):
+            by_part = zip(*(self.assess(batch) for batch in x), strict=True)
+            outputs, scores, distances = (torch.cat(parts) for parts in by_part)
+            return outputs, scores, distances
         if not torch.is_grad_enabled():
             x = x.detach()
         by_batch = self._over_batches(self._score_batch, x)
@@ -207,21 +227,73 @@ class Detector:
         samples = data.load(
             Path(source), size=self.input_shape[-1], resize=resize, crop=crop, sound=sound
         )
-        return self._checked(samples.inputs, str(source))
+        x = samples.inputs
+        if x.ndim == 4 and (x.shape[1], self.input_shape[0]) == (3, 1):
+            x = to_grey(x)
+        return self._checked(x, str(source))
 
     def save(self, path: str | Path) -> None:
-        """Write the detector to one file, for `detectors.load`. A foreign model is left out."""
+        """Write the detector to one file, for `detectors.load`. A foreign model is left out.
+
+        One from `models.pretrained` is named, so that `load` can get it again.
+        """
         self._check_fitted()
+        pretrained = None
+        if isinstance(self.model, Pretrained):
+            pretrained = {"source": self.model.source, "settings": self.model.settings()}
         weights = self.model.state_dict()
         contents = saving.Contents(
             class_name=type(self).__name__,
             built_in=self._is_built_in(),
             state=self._stored_state(),
             network=describe(self.model) if isinstance(self.model, Network) else None,
+            pretrained=pretrained,
+            takes_embeddings=isinstance(self.model, Embeddings),
             weights=weights if self._can_rebuild_model() else {},
             fingerprint=fingerprint(weights),
         )
         saving.write(path, contents)
+
+    # Fitting
+
+    def _fit_tensors(
+        self, x: Tensor, y: Tensor | None, held_out: Tensor | None, outliers: Tensor | None
+    ) -> None:
+        if held_out is None and outliers is not None and self.tuning_samples:
+            a_fifth = max(1, len(x) // 5)
+            rest, set_aside = Samples(x, y).hold_out(min(self.tuning_samples, a_fifth))
+            x, y = rest.inputs, rest.labels
+            held_out = set_aside.inputs
+        self.learn(x, y)
+        self.tune(x if held_out is None else held_out, outliers)
+
+    def _fit_stream(self, x: Stream, held_out: Tensor | None, outliers: Tensor | None) -> None:
+        """Learn in one pass, and tune on a sample. A `learn` that takes no stream gets it all."""
+        if self._needs_fitting() and not (self._learns_from_streams and self._is_built_in()):
+            self._fit_tensors(x.gathered(), x.all_labels(), held_out, outliers)
+            return
+        tunes = type(self).tune is not Detector.tune
+        if tunes and held_out is None:
+            if outliers is not None and self._needs_fitting():
+                raise ValueError(
+                    "A Dataset or DataLoader is read once, so none of it can be set aside for "
+                    "tuning. Give validation_inputs with the validation_outliers."
+                )
+            room = max(32, STREAM_VALUES // x.first[0].numel())
+            x.keep_sample(min(self.tuning_samples or STREAM_SAMPLE, room))
+        self.learn(x, None)  # type: ignore[arg-type]
+        if tunes:
+            self.tune(x.sample() if held_out is None else held_out, outliers)
+
+    def _for_tuning(self, x: Inputs | None, name: str) -> Tensor | None:
+        """Validation data as a tensor. Of a stream, that is a random sample."""
+        if x is None:
+            return None
+        x = self._opened(x, name)
+        if isinstance(x, Tensor):
+            return x.detach().cpu()
+        x.keep_sample(self.tuning_samples or STREAM_SAMPLE)
+        return x.sample()
 
     # Scoring
 
@@ -229,7 +301,13 @@ class Detector:
         """The outputs and scores of one batch. A detector that needs x itself overrides this."""
         logits, by_layer = self._logits_and_features(model, x)
         features = torch.cat(by_layer, dim=1) if by_layer else logits.new_empty(len(logits), 0)
-        return logits, self.measure(logits, features)
+        try:
+            return logits, self.measure(logits, features)
+        except (IndexError, RuntimeError) as error:
+            if logits.shape[1]:
+                raise
+            name = type(self).__name__
+            raise ValueError(f"{name} fails on a backbone, which has no logits: {error}") from error
 
     def _to_distance(self, scores: Tensor) -> Tensor:
         """The attack's distance for these scores. By default the two are the same."""
@@ -264,7 +342,9 @@ class Detector:
                 self._model_on_device = model  # keep it, so as to cross to the device only once
             trainable = [weight for weight in model.parameters() if weight.requires_grad]
             try:
-                yield model.requires_grad_(False)
+                for weight in trainable:
+                    weight.requires_grad_(False)
+                yield model
             finally:
                 for weight in trainable:
                     weight.requires_grad_(True)
@@ -299,20 +379,36 @@ class Detector:
     def _is_built_in(self) -> bool:
         return type(self).__module__.startswith("oodlib.detectors.")
 
+    @classmethod
+    def _needs_logits(cls) -> bool:
+        """Whether it is of no use on a backbone, as when it reads no layer."""
+        return cls.layers == ()
+
+    def _needs_fitting(self) -> bool:
+        return type(self).learn is not Detector.learn
+
     def _check_fitted(self) -> None:
-        needs_fitting = type(self).learn is not Detector.learn
-        if needs_fitting and not self.fitted:
+        if self._needs_fitting() and not self.fitted:
             raise ValueError(f"{type(self).__name__} has not been fitted: call fit(x, y) first.")
+
+    def _opened(self, x: Inputs, name: str = "x") -> Tensor | Stream:
+        """As `_checked`, but a `Dataset` or a `DataLoader` is allowed too."""
+        x = streams.opened(x, name)
+        self._check_shape(streams.first_batch(x), name)
+        return x
 
     def _checked(self, x: Array, name: str = "x") -> Tensor:
         """`x` as a batch of inputs, of the shape that the detector has seen before."""
         x = as_inputs(x, name)
+        self._check_shape(x, name)
+        return x
+
+    def _check_shape(self, x: Tensor, name: str) -> None:
         if self.input_shape not in (None, tuple(x.shape[1:])):
             raise ValueError(
                 f"This detector takes inputs of shape {self.input_shape}, "
                 f"but {name} has inputs of shape {tuple(x.shape[1:])}."
             )
-        return x
 
     # What goes into a file, and comes back
 

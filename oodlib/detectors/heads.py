@@ -8,9 +8,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, models
+from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors.base import Detector
 from oodlib.detectors.outputs import id_logits
-from oodlib.models.inference import call, prepare
+from oodlib.models.inference import SCRIPTED, call, is_scripted, prepare
+from oodlib.models.outputs import as_logits
 
 
 class HeadDetector(Detector):
@@ -21,11 +23,16 @@ class HeadDetector(Detector):
         bias: b.
     """
 
+    _learns_from_streams = True
     _stored_fields = Detector._stored_fields | {"weight": "weight", "bias": "bias"}
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
+    @classmethod
+    def _needs_logits(cls) -> bool:
+        return True
+
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         with self._frozen_model() as model:
-            weight, bias = _linear_head(model, prepare(x[:2], self.device))
+            weight, bias = _linear_head(model, prepare(first_batch(x)[:2], self.device))
         self.bias = id_logits(self.model, bias[None])[0]
         self.weight = weight[: len(self.bias)]
 
@@ -33,7 +40,7 @@ class HeadDetector(Detector):
         """The logits that the classifier would give for these features."""
         return F.linear(features, self.weight.to(features), self.bias.to(features))
 
-    def _training_features(self, x: Tensor) -> Tensor:
+    def _training_features(self, x: Tensor | Stream) -> Tensor:
         return models.features(self.model, x, device=self.device).double()
 
 
@@ -57,7 +64,7 @@ class ReAct(HeadDetector):
         super().__init__(model, device=device)
         self.percentile = _checks.number("percentile", percentile, 0, 1, above=True)
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
         self.ceiling = float(np.quantile(self._training_features(x).numpy(), self.percentile))
 
@@ -117,7 +124,7 @@ class ViM(HeadDetector):
         super().__init__(model, device=device)
         self.dimensions = None if dimensions is None else _checks.whole("dimensions", dimensions)
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
         features = self._training_features(x)
         count, width = features.shape
@@ -149,7 +156,7 @@ class FDBD(HeadDetector):
 
     _stored_fields = HeadDetector._stored_fields | {"centre": "centre", "row_gaps": "row_gaps"}
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
         self.centre = self._training_features(x).mean(0)
         # A class has no boundary with itself. Its term is 0 over anything, so that may be 1.
@@ -176,10 +183,18 @@ def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
                 hooks.enter_context(module.register_forward_hook(note))
         logits = call(model, x)
 
-    if runs and runs[-1][1].shape == logits.shape:
+    if runs and runs[-1][1].ndim == 2:
         layer, output = runs[-1]
+        weight: Tensor = layer.weight
+        bias = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
+        if layer.out_features == 1:  # one logit stands for two
+            output = as_logits(output)
+            weight = as_logits(weight.T).T
+            bias = as_logits(bias)[0]
         factor = logits.norm() / output.norm().clamp(min=1e-12)
-        if torch.allclose(logits, factor * output, rtol=1e-3, atol=1e-5):
-            bias = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
-            return (factor * layer.weight).cpu().double(), (factor * bias).cpu().double()
+        same_shape = output.shape == logits.shape
+        if same_shape and torch.allclose(logits, factor * output, rtol=1e-3, atol=1e-5):
+            return (factor * weight).cpu().double(), (factor * bias).cpu().double()
+    if any(is_scripted(module) for module in model.modules()):
+        raise ValueError(SCRIPTED)
     raise ValueError("This detector needs a model whose logits come straight from an nn.Linear.")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from oodlib.models.inference import call, pooled
+from oodlib.models.inference import is_scripted, output_of, tensor_of
 from oodlib.models.network import unwrapped
+from oodlib.models.outputs import is_headless, layer_features
 
 LAYERS = 4  # how many to read in a model that declares none
 MAX_FEATURES = 4096  # a wider layer's covariance is too big to estimate
@@ -39,21 +40,27 @@ def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
 
     def note(name: str, module: nn.Module, inputs: object, output: object) -> None:
         if isinstance(output, Tensor) and output.ndim > 1 and len(output) == len(x):
-            runs.append(LayerRun(name, pooled(output).shape[1]))
+            runs.append(LayerRun(name, layer_features(output, module, model).shape[1]))
 
     with ExitStack() as hooks:
         for name, module in unwrapped(model).named_modules():
-            hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        call(model, x)
+            if not is_scripted(module):
+                hooks.enter_context(module.register_forward_hook(partial(note, name)))
+        output_of(model, x)
     return runs
 
 
 def default_layers(model: nn.Module, runs: list[LayerRun]) -> tuple[str, ...] | None:
-    """The model's own `feature_layers`, or else four stages spread from its input to its head."""
+    """The model's own `feature_layers`, or else four stages spread from its input to its head.
+
+    A backbone that declares none is read at its embedding alone.
+    """
     body = unwrapped(model)
     declared = getattr(body, "feature_layers", None)
     if declared:
         return tuple(declared)
+    if is_headless(model):
+        return None
     stages = _readable_stages(body, runs)
     if not stages:
         return None
@@ -104,10 +111,11 @@ def features_at(model: nn.Module, x: Tensor, layer: str, runs: int) -> Tensor:
     outputs = []
 
     def stop(module: nn.Module, inputs: object, output: Tensor) -> None:
-        outputs.append(output)
+        outputs.append(tensor_of(output, layer))
         if len(outputs) == runs:
             raise _Reached
 
-    with unwrapped(model).get_submodule(layer).register_forward_hook(stop), suppress(_Reached):
-        call(model, x)
-    return pooled(outputs.pop())
+    module = unwrapped(model).get_submodule(layer)
+    with module.register_forward_hook(stop), suppress(_Reached):
+        output_of(model, x)
+    return layer_features(outputs.pop(), module, model)

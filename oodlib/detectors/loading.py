@@ -1,6 +1,7 @@
 """Turning a detector file back into a detector."""
 
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -13,7 +14,9 @@ from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
 from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
+from oodlib.models import hub
 from oodlib.models.network import wrap
+from oodlib.models.outputs import Embeddings
 from oodlib.models.saving import READ_ERRORS, fingerprint, restore
 
 #: The classes that a file can name without the caller passing `kind`.
@@ -49,6 +52,7 @@ def load(
         path: The file.
         model: The classifier, if it is a foreign one; its weights are checked against the file.
             A network from `models.build` is in the file, and becomes the detector's `model`.
+            One from `models.pretrained` is got again by its name, and downloaded if need be.
         kind: The detector's class, if it is your own. A file never makes us import anything.
         device: By default, the best one present.
     """
@@ -84,6 +88,12 @@ def _model_of(detector: Detector, contents: saving.Contents, given: nn.Module | 
         network = detector.build(detector.input_shape or ()).eval()
         network.load_state_dict(contents.weights)
         return network
+    if contents.takes_embeddings:
+        if not isinstance(given, Embeddings | None):
+            raise ValueError("it takes embeddings, and has no use for a model")
+        return Embeddings()
+    if contents.pretrained and isinstance(given, hub.Pretrained | None):
+        return _pretrained(contents.pretrained, contents.fingerprint, given)
     if given is None:
         if not contents.network:
             raise ValueError("its classifier is not in the file, so pass it as model=")
@@ -99,3 +109,19 @@ def _model_of(detector: Detector, contents: saving.Contents, given: nn.Module | 
         if fingerprint(wrapped.state_dict()) == contents.fingerprint:
             return wrapped
     raise ValueError("it was saved with another model, as the weights differ")
+
+
+def _pretrained(saved: dict[str, Any], expected: str, given: hub.Pretrained | None) -> nn.Module:
+    """The model of timm or Hugging Face that the file names, set up as it was then."""
+    if given is None:
+        try:
+            given = hub.load(str(saved["source"]))
+        except ValueError as error:
+            raise ValueError(f"{error} If the model is elsewhere, pass it as model=") from error
+    model = given.changed(**saved["settings"])
+    if fingerprint(model.state_dict()) != expected:
+        raise ValueError(
+            f"the weights of {model.source} differ from those that it was saved with, or a new "
+            "release of their library has renamed them. Fit it again, or pass its own as model="
+        )
+    return model

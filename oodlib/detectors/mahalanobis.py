@@ -1,16 +1,18 @@
 """The Mahalanobis detector."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices
+from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors import tuning
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers, default_layers, features_at, trace
 from oodlib.models.inference import prepare
+from oodlib.models.outputs import is_headless
 
 EPSILONS = (0, 0.0005, 0.001, 0.0014, 0.002, 0.005, 0.01)
 FOLDS = 3  # of the cross-validation that fits the layers' weights
@@ -25,8 +27,11 @@ class Mahalanobis(Detector):
     the lowest FPR. Without them it is the mean of the d, each standardised on ID data, and ε is
     the smallest on offer. With a single layer the score is d itself.
 
+    On a backbone or on embeddings, the default is the embedding alone, and data that has no labels
+    is one class.
+
     Args:
-        model: The classifier.
+        model: A classifier, a backbone, or None if the inputs are embeddings.
         layers: Layer names, or "last" for the input of the last `nn.Linear` alone. By default,
             the model's `feature_layers`, or else up to four stages spread along it.
         unit_norm: Whether to scale each feature vector to length 1 first.
@@ -40,6 +45,7 @@ class Mahalanobis(Detector):
         weights: For each of `layers`, the weight of its standardised distance.
     """
 
+    _learns_from_streams = True
     _stored_fields = Detector._stored_fields | {
         "picks_layers": "picks_layers",
         "unit_norm": "unit_norm",
@@ -56,7 +62,7 @@ class Mahalanobis(Detector):
 
     def __init__(
         self,
-        model: nn.Module,
+        model: nn.Module | None,
         *,
         layers: str | Sequence[str] | None = None,
         unit_norm: bool = False,
@@ -128,26 +134,48 @@ class Mahalanobis(Detector):
 
     # Fitting each layer's Gaussians
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
-        if y is None:
-            raise ValueError("Mahalanobis needs the classes of the inputs: call fit(x, y).")
-        _, classes, class_sizes = y.unique(return_inverse=True, return_counts=True)
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         with self._frozen_model() as model:
-            self._find_layers(model, prepare(x[:2], self.device))
+            self._find_layers(model, prepare(first_batch(x)[:2], self.device))
         moments: list[_Moments] = []
 
         def add_batch(model: nn.Module, batch: Tensor, labels: Tensor) -> None:
             _, by_layer = self._logits_and_features(model, batch)
             by_layer = [self._scaled(features) for features in by_layer]
             if not moments:
-                moments.extend(_Moments(features, len(class_sizes)) for features in by_layer)
+                moments.extend(_Moments(features) for features in by_layer)
             for layer_moments, features in zip(moments, by_layer, strict=True):
                 layer_moments.add(features, labels)
 
-        self._over_batches(add_batch, x, classes)
-        self.gaussians = [layer_moments.gaussians(class_sizes) for layer_moments in moments]
+        for inputs, classes in self._with_classes(x, y):
+            self._over_batches(add_batch, inputs, classes)
+        self.gaussians = [layer_moments.gaussians() for layer_moments in moments]
         if not any(whitening.any() for whitening, _ in self.gaussians):
             raise ValueError("The features do not vary within a class, so there is no covariance.")
+
+    def _with_classes(
+        self, x: Tensor | Stream, y: Tensor | None
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """The inputs, in one piece or in several, with their classes numbered without gaps."""
+        if isinstance(x, Tensor):
+            _, classes = self._labels(x, y).unique(return_inverse=True)
+            yield x, classes
+            return
+        number_of: dict[int, int] = {}  # a stream's classes are numbered as they appear
+        for batch in x:
+            labels = self._labels(batch, x.labels[-1] if x.labels else None)
+            numbers = [number_of.setdefault(label, len(number_of)) for label in labels.tolist()]
+            yield batch, torch.tensor(numbers)
+
+    def _labels(self, x: Tensor, y: Tensor | None) -> Tensor:
+        if y is not None:
+            return y
+        if is_headless(self.model):
+            return torch.zeros(len(x), dtype=torch.int64)
+        raise ValueError(
+            "Mahalanobis needs the classes of the inputs: call fit(x, y), or give a dataset of "
+            "pairs (x, y)."
+        )
 
     def _find_layers(self, model: nn.Module, x: Tensor) -> None:
         """Pick the layers if the caller named none, and count how often a pass runs each."""
@@ -229,21 +257,27 @@ class Mahalanobis(Detector):
 class _Moments:
     """Running sums that give class means and a pooled covariance, without keeping the features."""
 
-    def __init__(self, first_batch: Tensor, classes: int) -> None:
-        width = first_batch.shape[1]
-        self.origin = first_batch.mean(0)  # sums of squares about a far origin would lose digits
-        self.class_sums = first_batch.new_zeros(classes, width)
-        self.products = first_batch.new_zeros(width, width)
+    def __init__(self, first: Tensor) -> None:
+        width = first.shape[1]
+        self.origin = first.mean(0)  # sums of squares about a far origin would lose digits
+        self.class_sums = first.new_zeros(0, width)
+        self.class_sizes = torch.zeros(0, dtype=torch.int64)
+        self.products = first.new_zeros(width, width)
 
     def add(self, features: Tensor, y: Tensor) -> None:
+        new_classes = int(y.max()) + 1 - len(self.class_sizes)
+        if new_classes > 0:
+            self.class_sums = F.pad(self.class_sums, (0, 0, 0, new_classes))
+            self.class_sizes = F.pad(self.class_sizes, (0, new_classes))
+        self.class_sizes += y.bincount(minlength=len(self.class_sizes))
         features = features - self.origin
         self.class_sums.index_add_(0, y, features)
         self.products += features.T @ features
 
-    def gaussians(self, class_sizes: Tensor) -> tuple[Tensor, Tensor]:
+    def gaussians(self) -> tuple[Tensor, Tensor]:
         """W, such that W Wᵀ is the pseudo-inverse of Σ, and the class means times W."""
-        means = self.class_sums / class_sizes[:, None]
-        covariance = (self.products - means.T @ self.class_sums) / class_sizes.sum()
+        means = self.class_sums / self.class_sizes[:, None]
+        covariance = (self.products - means.T @ self.class_sums) / self.class_sizes.sum()
         if not covariance.isfinite().all():
             raise ValueError("The model's features contain NaN or infinity.")
         variances, directions = torch.linalg.eigh(covariance)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, _neighbours, models
+from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers
 
@@ -15,17 +16,18 @@ class KNN(Detector):
     """The distance to the k-th nearest training sample, in unit-norm features (Sun et al., 2022).
 
     Args:
-        model: The classifier.
+        model: A classifier, a backbone, or None if the inputs are embeddings.
         k: Which neighbour. The authors use 50 for the 50,000 images of CIFAR-10.
         layers: The layers to read; by default, the input of the last `nn.Linear`.
         device: By default, the best one present.
     """
 
+    _learns_from_streams = True
     _stored_fields = Detector._stored_fields | {"k": "k", "points": "points"}
 
     def __init__(
         self,
-        model: nn.Module,
+        model: nn.Module | None,
         *,
         k: int = 50,
         layers: str | Sequence[str] | None = None,
@@ -35,10 +37,12 @@ class KNN(Detector):
         self.k = _checks.whole("k", k)
         self.layers = as_layers(layers)
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
-        if len(x) < self.k:
-            raise ValueError(f"k = {self.k} needs at least {self.k} ID samples; got {len(x)}.")
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         features = models.features(self.model, x, layers=self.layers, device=self.device)
+        if len(features) < self.k:
+            raise ValueError(
+                f"k = {self.k} needs at least {self.k} ID samples; got {len(features)}."
+            )
         self.points = F.normalize(features)
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:

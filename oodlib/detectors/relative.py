@@ -4,9 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _devices, models
+from oodlib import _checks, _devices, models
+from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
 from oodlib.detectors.mahalanobis import _Moments
+from oodlib.models.outputs import is_headless
 
 
 class RelativeMahalanobis(Detector):
@@ -15,28 +17,44 @@ class RelativeMahalanobis(Detector):
     d_c is the squared Mahalanobis distance to class c, and d_0 that to one Gaussian over all the ID
     data. Directions that say nothing about the class count in both, and so cancel.
 
+    With one class the score would be 0. So on a backbone or on embeddings, data that has no labels
+    is divided into classes by k-means.
+
     Args:
-        model: The classifier.
+        model: A classifier, a backbone, or None if the inputs are embeddings.
         unit_norm: Whether to scale each feature vector to length 1 first.
+        clusters: The most classes to make where there are no labels.
         device: By default, the best one present.
     """
 
+    _learns_from_streams = True
     _stored_fields = Detector._stored_fields | {
         "unit_norm": "unit_norm",
+        "clusters": "clusters",
         "by_class": "by_class",
         "background": "background",
     }
 
     def __init__(
-        self, model: nn.Module, *, unit_norm: bool = False, device: _devices.Device = None
+        self,
+        model: nn.Module | None,
+        *,
+        unit_norm: bool = False,
+        clusters: int = 10,
+        device: _devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
         self.unit_norm = bool(unit_norm)
+        self.clusters = _checks.whole("clusters", clusters, 2)
 
-    def learn(self, x: Tensor, y: Tensor | None) -> None:
+    def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
+        features = self._scaled(models.features(self.model, x, device=self.device).double())
+        if isinstance(x, Stream):
+            y = x.all_labels()
+        if y is None and is_headless(self.model):
+            y = _k_means(features, self.clusters)
         if y is None or len(y.unique()) < 2:
             raise ValueError("RelativeMahalanobis needs two classes or more: call fit(x, y).")
-        features = self._scaled(models.features(self.model, x, device=self.device).double())
         self.by_class = _gaussians(features, y)
         self.background = _gaussians(features, torch.zeros_like(y))
 
@@ -48,12 +66,22 @@ class RelativeMahalanobis(Detector):
         return F.normalize(features) if self.unit_norm else features
 
 
+def _k_means(features: Tensor, most: int) -> Tensor:
+    """A cluster for each sample. There are ten samples to a cluster or more, on average."""
+    from sklearn.cluster import KMeans
+
+    if len(features) < 20:
+        raise ValueError(f"Without labels, 20 ID samples are needed; got {len(features)}.")
+    k_means = KMeans(min(most, len(features) // 10), random_state=0)
+    return torch.from_numpy(k_means.fit_predict(features.numpy())).long()
+
+
 def _gaussians(features: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """A Gaussian for each class, with one covariance: its whitening, and the whitened means."""
-    _, classes, class_sizes = y.unique(return_inverse=True, return_counts=True)
-    moments = _Moments(features, len(class_sizes))
+    _, classes = y.unique(return_inverse=True)
+    moments = _Moments(features)
     moments.add(features, classes)
-    return moments.gaussians(class_sizes)
+    return moments.gaussians()
 
 
 def _nearest(features: Tensor, whitening: Tensor, whitened_means: Tensor) -> Tensor:

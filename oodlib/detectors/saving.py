@@ -13,7 +13,8 @@ from torch import Tensor
 from oodlib.models.saving import fingerprint, read_tensors, write_tensors
 
 FORMAT = "oodlib-detector"
-VERSION = 2  # version 1 lacks the field "calibration_scores", and is read in the same way
+#: Version 1 lacks "calibration_scores", "pretrained" and "takes_embeddings", and is read too.
+VERSION = 2
 #: A network is described as in version 1 of the model file. The checksum here covers it.
 NETWORK_FORMAT = {"format": "oodlib-model", "version": 1}
 WEIGHTS_PREFIX = "model."
@@ -28,6 +29,8 @@ class Contents:
         built_in: Whether that class is one of ours.
         state: The detector's fields, by their stored names.
         network: The description of its model, if that came from `models.build`.
+        pretrained: The `source` and the `settings` of a model of timm or Hugging Face.
+        takes_embeddings: Whether the detector has no model.
         weights: The model's ``state_dict``. It is empty for a foreign model.
         fingerprint: The hash of the model's ``state_dict``, foreign or not.
     """
@@ -36,6 +39,8 @@ class Contents:
     built_in: bool
     state: dict[str, Any]
     network: dict[str, Any] | None
+    pretrained: dict[str, Any] | None = None
+    takes_embeddings: bool = False
     weights: dict[str, Tensor]
     fingerprint: str
 
@@ -50,6 +55,8 @@ def write(path: str | Path, contents: Contents) -> None:
         "detector": contents.class_name,
         "built_in": contents.built_in,
         "network": NETWORK_FORMAT | contents.network if contents.network else None,
+        "pretrained": contents.pretrained,
+        "takes_embeddings": contents.takes_embeddings,
         "fingerprint": contents.fingerprint,
         "state": state,
     }
@@ -77,6 +84,8 @@ def read(path: str | Path) -> Contents:
         built_in=description["built_in"],
         state={name: _decode(entry, tensors) for name, entry in description["state"].items()},
         network=description["network"],
+        pretrained=description.get("pretrained"),
+        takes_embeddings=description.get("takes_embeddings", False),
         weights=weights,
         fingerprint=description["fingerprint"],
     )

@@ -1,7 +1,7 @@
 """Logits and features of any `nn.Module`, in batches, leaving the model as it was."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeVar
@@ -11,66 +11,100 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _batching, _checks, _devices
-from oodlib.data.samples import Array, as_inputs, to_float
+from oodlib.data import streams
+from oodlib.data.samples import to_float
+from oodlib.data.streams import Inputs, Stream
 from oodlib.models import sharing
+from oodlib.models.hub import Pretrained
 from oodlib.models.network import Network, unwrapped
+from oodlib.models.outputs import (
+    NO_HEAD,
+    as_embedding,
+    as_logits,
+    is_headless,
+    layer_features,
+    pooled,
+)
 
 T = TypeVar("T")
 BATCH_VALUES = 250 * 3 * 32 * 32  # on a CPU, a batch is 250 small images, or fewer large ones
 DEEP = 64  # convolutions
 PASSES_HELD = 8  # a GPU leaves room for so many; a step against Mahalanobis holds up to six
 MAX_GPU_BATCH = 4096
+PRETRAINED_BATCH = 8  # on a CPU; such a model enlarges small images, so their size says nothing
 LAST = "."  # stands for the input of the last nn.Linear; no layer can have this name
+SCRIPTED = (
+    "TorchScript hides a model's layers, so only detectors that read logits can use it. "
+    "For the others, give the nn.Module that it was made from."
+)
 
 
-def logits(model: nn.Module, x: Array, *, device: _devices.Device = None) -> Tensor:
+def logits(model: nn.Module, x: Inputs, *, device: _devices.Device = None) -> Tensor:
     """The model's N x K outputs, on the CPU. Their arg-max is its prediction."""
+    check_has_head(model)
     outputs, _ = _forward_in_batches(model, x, (), device)
     return outputs
 
 
 def features(
     model: nn.Module,
-    x: Array,
+    x: Inputs,
     *,
     layers: Sequence[str] | None = None,
     device: _devices.Device = None,
 ) -> Tensor:
-    """The N x D input of the model's last `nn.Linear`, on the CPU.
+    """The N x D input of the model's last `nn.Linear`, or a backbone's embedding, on the CPU.
 
     With `layers` (names from ``named_modules``, inside any wrapper), the outputs of those
     layers instead, averaged over space and laid side by side.
     """
-    embedded, _ = embed(model, x, layers=layers, device=device)
-    return embedded
+    _, by_layer = _forward_in_batches(model, x, _as_names(layers), device, keep_logits=False)
+    return torch.cat(by_layer, dim=1)
 
 
 def embed(
     model: nn.Module,
-    x: Array,
+    x: Inputs,
     *,
     layers: Sequence[str] | None = None,
     device: _devices.Device = None,
 ) -> tuple[Tensor, Tensor]:
     """The `features` of `x` and the predicted classes, from one pass through the model."""
-    if isinstance(layers, str):
-        layers = [layers]
-    outputs, by_layer = _forward_in_batches(model, x, layers or None, device)
+    check_has_head(model)
+    outputs, by_layer = _forward_in_batches(model, x, _as_names(layers), device)
     return torch.cat(by_layer, dim=1), outputs.argmax(1)
+
+
+def _as_names(layers: Sequence[str] | None) -> Sequence[str] | None:
+    return [layers] if isinstance(layers, str) else layers or None
+
+
+def check_has_head(model: nn.Module) -> None:
+    """Refuse a backbone where logits are needed."""
+    if isinstance(model, nn.Module) and is_headless(model):
+        raise ValueError(f"This needs a classifier, and the model is a backbone: {NO_HEAD}.")
 
 
 @torch.no_grad()
 def _forward_in_batches(
-    model: nn.Module, x: Array, layers: Sequence[str] | None, device: _devices.Device
+    model: nn.Module,
+    x: Inputs,
+    layers: Sequence[str] | None,
+    device: _devices.Device,
+    *,
+    keep_logits: bool = True,
 ) -> tuple[Tensor, list[Tensor]]:
     """What `forward` gives, for any number of inputs, on the CPU."""
-    x = as_inputs(x)
+    x = streams.opened(x)
     device = _devices.choose(device)
     with evaluating(model, device) as model:
 
         def run(batch: Tensor) -> list[Tensor]:
             outputs, by_layer = forward(model, batch, layers)
-            return [tensor.cpu() for tensor in (outputs, *by_layer)]
+            if not keep_logits:
+                outputs = outputs[:, :0]
+            # Copies, as a view of the class token would keep all the other tokens in memory.
+            return [tensor.to("cpu", copy=True) for tensor in (outputs, *by_layer)]
 
         by_batch = over_batches(run, model, x, device=device)
     outputs, *by_layer = [torch.cat(batches) for batches in zip(*by_batch, strict=True)]
@@ -95,7 +129,7 @@ def evaluating(model: nn.Module, device: torch.device) -> Iterator[nn.Module]:
         if (model, device) not in copies:
             copies[model, device] = copied_to(model, device)
         model = copies[model, device]
-    modes = {module: module.training for module in model.modules()}
+    modes = {module: getattr(module, "training", False) for module in model.modules()}
     try:
         with _devices.exact(device):
             yield model.eval()
@@ -124,12 +158,18 @@ def copied_to(model: nn.Module, device: torch.device) -> nn.Module:
 
 
 def over_batches(
-    work: Callable[..., T], model: nn.Module, x: Tensor, *others: Tensor, device: torch.device
+    work: Callable[..., T],
+    model: nn.Module,
+    x: Tensor | Stream,
+    *others: Tensor,
+    device: torch.device,
 ) -> list[T]:
     """`work` on each prepared batch of `x`, and the same rows of any `others`, such as labels.
 
-    The batches are sized for `model`, which comes from `evaluating`.
+    The batches are sized for `model`, which comes from `evaluating`. A stream has no `others`.
     """
+    if isinstance(x, Stream):
+        return [result for part in x for result in over_batches(work, model, part, device=device)]
 
     def on_device(inputs: Tensor, *other_rows: Tensor) -> T:
         batch = prepare(inputs, device)
@@ -153,6 +193,8 @@ def model_batch_size(model: nn.Module, x: Tensor, device: torch.device) -> int:
     if device.type != "cpu":
         room = _devices.memory(device) // (PASSES_HELD * _activation_bytes(model, x, device))
         return max(1, min(room, MAX_GPU_BATCH))
+    if isinstance(model, Pretrained):
+        return PRETRAINED_BATCH
     convolutions = sum(isinstance(module, nn.Conv2d) for module in model.modules())
     if convolutions > DEEP:
         return max(8, batch_size(x) // 15)
@@ -177,9 +219,11 @@ def _activation_bytes(model: nn.Module, x: Tensor, device: torch.device) -> int:
 
         with ExitStack() as hooks:
             for module in model.modules():
-                if not list(module.children()):
+                if is_scripted(module):  # it takes no hooks, so guess from a deep network
+                    sizes[0] = 500 * few.nbytes
+                elif not list(module.children()):
                     hooks.enter_context(module.register_forward_hook(note))
-            call(model, few)
+            output_of(model, few)
         by_shape[shape] = sum(sizes) // len(few)
     return by_shape[shape]
 
@@ -198,7 +242,13 @@ def prepare(x: Tensor, device: torch.device) -> Tensor:
 
 
 def call(model: nn.Module, x: Tensor) -> Tensor:
-    """``model(x)``, with a clear error if the two do not fit."""
+    """A classifier's N x K logits, with a clear error if the model and `x` do not fit."""
+    check_has_head(model)
+    return output_of(model, x)
+
+
+def output_of(model: nn.Module, x: Tensor) -> Tensor:
+    """As `call`, but a backbone is allowed too, and gives its embedding."""
     if isinstance(model, Network) and model.input_shape not in (None, tuple(x.shape[1:])):
         raise ValueError(
             f"This network was trained on inputs of shape {model.input_shape}, "
@@ -211,9 +261,11 @@ def call(model: nn.Module, x: Tensor) -> Tensor:
         if _batching.is_out_of_memory(error):
             raise
         raise ValueError(f"The model fails on inputs of shape {tuple(x.shape)}: {error}") from error
-    if not isinstance(output, Tensor) or output.ndim != 2:
-        returned = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
-        raise ValueError(f"The model must return N x K logits; it returned {returned}.")
+    output = as_embedding(output, model) if is_headless(model) else as_logits(output)
+    if len(output) != len(x):
+        raise ValueError(
+            f"The model must return N x K logits; it gave {len(output)} rows for {len(x)}."
+        )
     if x.requires_grad and torch.is_grad_enabled() and not output.requires_grad:
         raise ValueError("The model gives no gradient for its input. Does it use torch.no_grad?")
     return output
@@ -225,12 +277,14 @@ def forward(
     """The logits and the features of one prepared batch, in one differentiable pass.
 
     Features are the input of the last `nn.Linear` to run or, with `layers`, the output of each
-    named layer averaged over space.
+    named layer averaged over space. A backbone has its embedding for features, and N x 0 logits.
     """
     names = layers or ()
     result = sharing.one_pass(model, x, names, partial(_hooked_pass, model, x, names))
     if layers is None:
         if LAST not in result.features:
+            if any(is_scripted(module) for module in model.modules()):
+                raise ValueError(SCRIPTED)
             raise ValueError("The model ran no nn.Linear. Name its feature layer with layers=.")
         return result.logits, [result.features[LAST]]
     never_run = [name for name in layers if name not in result.features]
@@ -242,13 +296,20 @@ def forward(
 # Reading features with hooks
 
 
-def pooled(activation: Tensor) -> Tensor:
-    """A layer's output as N x D features, averaged over any positions or tokens."""
-    if activation.ndim == 3:  # a transformer's N x tokens x D
-        return activation.mean(1)
-    if activation.ndim > 3:  # a convolution's N x D x H x W
-        return activation.flatten(2).mean(2)
-    return activation
+def is_scripted(module: nn.Module) -> bool:
+    """Whether a module is TorchScript, which takes no hooks."""
+    return isinstance(module, torch.jit.ScriptModule)
+
+
+def tensor_of(output: object, layer: str) -> Tensor:
+    """A layer's output. Those of transformers put it first in a tuple or a dict."""
+    if isinstance(output, Mapping):
+        output = tuple(output.values())
+    if isinstance(output, tuple) and output:
+        output = output[0]
+    if not isinstance(output, Tensor):
+        raise ValueError(f"Layer {layer!r} returns {type(output).__name__}, not a tensor.")
+    return output
 
 
 def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> sharing.Pass:
@@ -258,20 +319,26 @@ def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> sharing.
 
     def keep_input(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         if inputs:
-            captured[LAST] = pooled(inputs[0])  # each nn.Linear overwrites the one before
+            # Each nn.Linear overwrites the one before.
+            captured[LAST] = pooled(inputs[0], channels_last=True)
 
-    def keep_output(name: str, module: nn.Module, inputs: object, output: Tensor) -> None:
-        if not isinstance(output, Tensor):
-            raise ValueError(f"Layer {name!r} returns {type(output).__name__}, not a tensor.")
-        captured[name] = pooled(output).clone()  # a later in-place ReLU must not change it
+    def keep_output(name: str, module: nn.Module, inputs: object, output: object) -> None:
+        features = layer_features(tensor_of(output, name), module, model)
+        captured[name] = features.clone()  # a later in-place ReLU must not change it
 
+    headless = is_headless(model)
     with ExitStack() as hooks:
         for module in modules.values():
-            if isinstance(module, nn.Linear):
+            if isinstance(module, nn.Linear) and not headless:
                 hooks.enter_context(module.register_forward_pre_hook(keep_input))
         for name in layers:
             if name not in modules:
                 outer_layers = [known for known in modules if known.count(".") < 2]
                 raise _checks.unknown("layer", name, outer_layers)
+            if is_scripted(modules[name]):
+                raise ValueError(SCRIPTED)
             hooks.enter_context(modules[name].register_forward_hook(partial(keep_output, name)))
-        return sharing.Pass(call(model, x), captured)
+        output = output_of(model, x)
+    if headless:
+        return sharing.Pass(output[:, :0], captured | {LAST: output.clone()})
+    return sharing.Pass(output, captured)

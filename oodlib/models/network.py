@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices
+from oodlib.data.samples import to_grey
 from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
@@ -30,18 +31,28 @@ NAMES = tuple(ARCHITECTURES)
 
 
 class Normalized(nn.Module):
-    """``body((x - mean) / std)``, so that callers and attacks work in pixel units."""
+    """``body((x - mean) / std)``, so that callers and attacks work in pixel units.
+
+    With `grey`, the body takes one channel, and colour images are made grey for it.
+    """
 
     mean: Tensor
     std: Tensor
+    grey = False
 
-    def __init__(self, body: nn.Module, mean: Tensor, std: Tensor) -> None:
+    def __init__(self, body: nn.Module, mean: Tensor, std: Tensor, *, grey: bool = False) -> None:
         super().__init__()
         self.body = body
+        self.grey = grey
+        if grey:
+            mean = mean.mean(0, keepdim=True)
+            std = std.mean(0, keepdim=True)
         self.register_buffer("mean", mean)
         self.register_buffer("std", std)
 
     def normalize(self, x: Tensor) -> Tensor:
+        if self.grey and x.ndim == 4 and x.shape[1] == 3:
+            x = to_grey(x)
         shape = (-1, 1, 1) if x.ndim == 4 else (-1,)
         return (x - self.mean.view(shape)) / self.std.view(shape)
 
@@ -143,12 +154,17 @@ def _split_options(description: str) -> tuple[str, dict[str, Any]]:
 
 
 def wrap(
-    model: nn.Module, *, mean: float | Sequence[float], std: float | Sequence[float]
+    model: nn.Module,
+    *,
+    mean: float | Sequence[float],
+    std: float | Sequence[float],
+    grey: bool = False,
 ) -> nn.Module:
     """Let a model that expects normalised images take them in [0, 1], as the library gives them.
 
     `mean` and `std` are those of its training, in [0, 1] units: one number, or one per channel.
-    The wrapper shares the model's weights.
+    With `grey`, colour images are reduced to one channel first. The wrapper shares the model's
+    weights.
     """
     if not isinstance(model, nn.Module):
         raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
@@ -162,4 +178,4 @@ def wrap(
             f"mean must lie in [0, 1] and std in (0, 1]; got {mean} and {std}. "
             "Divide values on the 0-255 scale by 255."
         )
-    return Normalized(model, means, stds)
+    return Normalized(model, means, stds, grey=grey)

@@ -1,9 +1,11 @@
 """Networks that others have trained and published. published.toml lists them."""
 
+import difflib
 import hashlib
 import io
 import os
 import tomllib
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import torch
 from oodlib import _checks, _files
 from oodlib.data import transfer
 from oodlib.data.downloads import data_folder
+from oodlib.models import hub, hub_files
 from oodlib.models.network import Network, build
 
 
@@ -34,18 +37,37 @@ _TABLES = tomllib.loads(Path(__file__).with_name("published.toml").read_text("ut
 NETWORKS = {name: Published(**table) for name, table in _TABLES.items()}
 
 
-def pretrained(name: str) -> Network:
-    """A published network, ready to evaluate on images in [0, 1].
+def pretrained(name: str | Path) -> Network | hub.Pretrained:
+    """A network that someone else has trained, ready to evaluate on images in [0, 1].
 
-    Its weights are downloaded from their makers on first use, and checked against a checksum.
+    A model of timm or Hugging Face needs the extra "hub". It normalises inside, and resizes any
+    image to its own `size`. Read files for it by ``data.load(..., size=model.size,
+    crop=model.crop)``. One without a head gives its embedding, and no logits.
+
+    The two DenseNets are downloaded from their makers on first use, and checked against a checksum.
     When ``OODLIB_DATA`` is set they are read from its ``weights`` folder, and never downloaded.
-    It has trained on its task's whole training split, so set a threshold on part of the test split.
+    Each has trained on its task's whole training split, so set a threshold on part of the test
+    split.
 
     Args:
-        name: "densenet100-cifar10" or "densenet100-cifar100": the DenseNet-BC-100 classifiers of
-            Sun and Li's DICE (ECCV 2022, MIT licence).
+        name: A Hugging Face id, as "facebook/dinov2-small"; a timm name, as "resnet18.a1_in1k"; a
+            folder from ``save_pretrained``; or "densenet100-cifar10" or "densenet100-cifar100",
+            the DenseNet-BC-100 classifiers of Sun and Li's DICE (ECCV 2022, MIT licence).
     """
-    _checks.all_known("published network", [name], NETWORKS)
+    if not isinstance(name, str | Path):
+        raise ValueError(f"A pretrained model has a name or a folder; got {name!r:.60}.")
+    if isinstance(name, str) and name in NETWORKS:
+        return _listed(name)
+    if difflib.get_close_matches(str(name), NETWORKS, cutoff=0.85) and not hub_files.is_path(name):
+        raise _checks.unknown("published network", name, NETWORKS)
+    model = hub.load(name)
+    if model.guess:
+        warnings.warn(model.guess, stacklevel=2)
+    return model
+
+
+def _listed(name: str) -> Network:
+    """One of the networks in published.toml."""
     published = NETWORKS[name]
     # With weights_only, torch reads tensors and plain values, and runs no code from the file.
     saved = torch.load(io.BytesIO(_checked_file(name)), "cpu", weights_only=True)["state_dict"]

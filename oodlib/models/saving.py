@@ -19,6 +19,10 @@ from oodlib.models.network import Network
 
 FORMAT = "oodlib-model"
 VERSION = 2
+BY_FACTORY = (
+    "write a function that builds the model and loads this file, and give that as "
+    "--model package.module:function"
+)
 
 #: What reading a damaged safetensors file, or one that is not ours, can raise.
 READ_ERRORS = (
@@ -46,13 +50,20 @@ def save(model: nn.Module, path: str | Path) -> None:
 
 def load(path: str | Path) -> Network:
     """Read a file from `save` or ``oodlib train``. The network is on the CPU, ready to evaluate."""
+    if Path(path).is_dir():
+        raise ValueError(f"{path} is a folder. Read a saved model's folder with models.pretrained.")
     if not Path(path).is_file():
         raise ValueError(f"The model file {path} does not exist.")
     try:
         weights, header = read_tensors(path)
         description = json.loads(header.get("oodlib", "{}"))
+        if description.get("format") == "oodlib-detector":
+            raise ValueError("it is a detector, for detectors.load or oodlib score")
         if description.get("format") != FORMAT:
-            raise ValueError("it was not written by models.save")
+            raise ValueError(
+                "it was not written by models.save, so it lacks the architecture. If it has a "
+                f"config.json beside it, name their folder. Otherwise, {BY_FACTORY}"
+            )
         if description["version"] > VERSION:
             raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
         if "checksum" in description or description["version"] != 1:
@@ -121,7 +132,30 @@ def write_tensors(path: str | Path, tensors: Mapping[str, Tensor], header: dict[
 
 def read_tensors(path: str | Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """The tensors and the header of a safetensors file, copied so that the file can be deleted."""
-    with safetensors.safe_open(path, "pt") as file:
-        names = file.keys()
-        tensors = {name: file.get_tensor(name).clone() for name in names}
-        return tensors, file.metadata() or {}
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+            return tensors, file.metadata() or {}
+    except safetensors.SafetensorError as error:
+        raise ValueError(_why_unreadable(Path(path)) or str(error)) from error
+
+
+def _why_unreadable(path: Path) -> str | None:
+    """What a file is, if that is not safetensors at all."""
+    with path.open("rb") as file:
+        start = file.read(32)
+    if not start:
+        return "it is empty"
+    if start[8:9] == b"{":  # the header of a safetensors file
+        return None
+    if start.startswith((b"PK\x03\x04", b"\x80")):
+        return (
+            "it is a pickle, as from torch.save or torch.jit.save, and opening one can run code. "
+            f"If you trust it, {BY_FACTORY}"
+        )
+    if start.startswith(b"version https://git-lfs"):
+        return "it is only a Git LFS pointer. Run `git lfs pull`"
+    if path.suffix == ".py":
+        return f"it is Python. Name the function that builds the model, as {path.stem}:build"
+    return "it is damaged, or in another format than safetensors. A model must be PyTorch's"

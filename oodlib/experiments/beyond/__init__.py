@@ -2,6 +2,7 @@
 
 from oodlib.experiments.beyond import selection
 from oodlib.experiments.beyond.aliasing import aliasing_table
+from oodlib.experiments.beyond.backbones import backbone_table
 from oodlib.experiments.beyond.composition import composition_table
 from oodlib.experiments.beyond.resizing import resizing_table
 from oodlib.experiments.beyond.roughness import roughness_table
@@ -11,6 +12,7 @@ from oodlib.experiments.beyond.whitebox import whitebox_table
 
 __all__ = [
     "aliasing_table",
+    "backbone_table",
     "composition_table",
     "resizing_table",
     "roughness_table",

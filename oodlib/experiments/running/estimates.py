@@ -26,6 +26,7 @@ from oodlib.training.recipes import RECIPES
 TRAINING_PASSES = 3
 GRADIENT_PASSES = 2
 TUNING_PASSES = 100
+BACKBONE_PASSES = 10  # a pretrained model at 224 px, in passes of fastnet at 150 px
 SCORING_PASSES = {"odin": 3, "mahalanobis": 6}  # every other detector takes one
 
 # The training samples of a set that we have not counted.
@@ -172,6 +173,9 @@ def _song_work(name: str, lab: Lab, part: Part) -> Work:
     if name == "roughness":  # it has no network
         return {}
     settings = lab.settings
+    if name == "backbones":
+        images = settings.fit_samples + (2 + len(settings.test_sets)) * settings.test_samples
+        return {name: BACKBONE_PASSES * (1 + len(settings.backbones)) * images}
     share = part.training_share
     work: Work = {"vanilla": _vanilla(lab)}
 

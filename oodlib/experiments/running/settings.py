@@ -95,6 +95,7 @@ class Settings:
     match_accuracy: bool = False
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
     pgd_samples: int = _number(1000, 1)
+    backbones: tuple[str, ...] = ()
 
 
 class WatchedSettings:

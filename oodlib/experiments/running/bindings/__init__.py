@@ -2,7 +2,7 @@
 
 from oodlib import _checks
 from oodlib.detectors import methods
-from oodlib.experiments.running.bindings import abbasi, resize, song
+from oodlib.experiments.running.bindings import abbasi, pretrained, resize, song
 from oodlib.experiments.running.bindings.experiment import Experiment, Part
 from oodlib.results.records import SONG_STUDIES
 
@@ -93,6 +93,7 @@ EXPERIMENTS = {
     "tradeoff": Experiment(song.tradeoff, SONG_STUDIES, song.each_training_budget),
     "attacked-outliers": Experiment(song.attacked_outliers, SONG_STUDIES, song.attacked_exposure),
     "mixing": Experiment(song.mixing, SONG_STUDIES, lambda lab: [Part(training_share=1)]),
+    "backbones": Experiment(pretrained.backbones, SONG_STUDIES, on_request=True),
 }
 
 

@@ -115,12 +115,14 @@ plots.show(
 # On a folder of photographs, this is all that you need to type:
 #
 # ```sh
-# oodlib audit mine --ood strangers
+# oodlib audit mine --ood strangers --model facebook/dinov2-small
 # oodlib score audit/detector.safetensors new-photos --out scores.csv
 # ```
 #
-# With no `--model`, the audit first trains a small classifier at 32 px. That takes thousands of
-# photographs to do well; with fewer, bring a model of your own, as shown below.
+# That model is a pretrained **backbone**: a network that turns an image into features, and has no
+# classes. It needs no labels and no training. With no `--model`, the audit first trains a small
+# classifier at 32 px, which takes thousands of photographs to do well. This page does that, as it
+# downloads nothing, and compares the two [further down](#what-a-pretrained-backbone-buys).
 #
 # Here a small function, `oodlib`, prints each command as you would type it, runs it, and returns
 # its `--json` output as a table.
@@ -288,10 +290,37 @@ HTML(f'<div class="oodlib">{table}</div>')
 # It says the same of noise, and warns when a set is told apart by how it was resized. The
 # [reference](../book/commands.md) lists these cautions.
 #
+# ### What a pretrained backbone buys
+#
+# A recorded run gives the same few photographs of outdoor scenes to three networks. One is trained
+# on them from scratch, at 32 px. The other two are used as they come, at their own size. Each gets
+# the same detector: the distance from an image's features to those of the nearest training image,
+# whose class also gives the accuracy. To run it again, install the extra `hub`, and type:
+#
+# ```sh
+# oodlib data download intel-scenes imagenet-objects textures
+# oodlib reproduce --profile thorough --only backbones
+# ```
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("backbones", study="pretrained")
+plots.describe_records(recorded)
+plots.table(recorded, ["accuracy", "tpr"], by="series")
+
+# %% tags=["hide-input"]
+plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
+
+# %% [markdown]
+# The intervals are wide, as the run is small, and it decides none of the papers' claims. What a
+# backbone brings is the million or more photographs that it has already seen. Those include
+# ImageNet, from which one of the OOD sets comes, so expect less on images unlike any of them, such
+# as X-rays. Nor does a backbone make a detector safe from attack.
+#
 # ### With a model of your own
 #
-# `--model` takes a file from `oodlib train`, or a function that returns any `nn.Module`. For a
-# [timm](https://github.com/huggingface/pytorch-image-models) model, put this in `my_model.py`:
+# `--model` takes a Hugging Face id, a [timm](https://github.com/huggingface/pytorch-image-models)
+# name, a folder from `save_pretrained`, or a file from `oodlib train`. It also takes a function
+# that returns any `nn.Module`. For weights of your own, put this in `my_model.py`:
 #
 # ```python
 # import timm
@@ -308,9 +337,10 @@ HTML(f'<div class="oodlib">{table}</div>')
 # ```
 #
 # `unseen` is ID data that the model was not trained on, as `mine/test` should be too. The model's
-# outputs must follow the class folders in sorted order. The input size and normalisation are
-# read from a timm model; for any other, give `--size`, `--mean` and `--std`. A big model is slow to
-# attack, so the audit prints an estimate first and writes the clean results before the rest.
+# outputs must follow the class folders in sorted order. A model of timm or transformers says what
+# size and normalisation it takes; for any other, give `--size`, `--mean` and `--std`. A big model
+# is slow to attack, so the audit prints an estimate first and writes the clean results before the
+# rest.
 #
 # ## Break it
 #

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 os.environ["TQDM_DISABLE"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
     import torch
@@ -49,6 +50,29 @@ def root():
 def tiny(root):
     """The path of a profile that is just big enough to run."""
     return str(root / "tests" / "tiny.toml")
+
+
+@pytest.fixture(scope="session")
+def saved_models(tmp_path_factory):
+    """Folders of tiny random models: a DINOv2 with no head, and a ResNet for three classes."""
+    import torch
+    import transformers as hf
+
+    folder = tmp_path_factory.mktemp("saved models")
+    statistics = {"image_mean": [0.2, 0.4, 0.6], "image_std": [0.5, 0.25, 0.125]}
+    sizes = {"size": {"shortest_edge": 32}, "crop_size": {"height": 28, "width": 28}}
+    dino = hf.Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=2, image_size=56)
+    resnet = hf.ResNetConfig(
+        embedding_size=4, hidden_sizes=[16], depths=[1], id2label=dict(enumerate("cab"))
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        hf.Dinov2Model(dino).save_pretrained(folder / "dino")
+        hf.ResNetForImageClassification(resnet).save_pretrained(folder / "resnet")
+    hf.BitImageProcessor(**sizes, **statistics).save_pretrained(folder / "dino")
+    processor = hf.ConvNextImageProcessor(size={"shortest_edge": 24}, crop_pct=0.75, **statistics)
+    processor.save_pretrained(folder / "resnet")
+    return folder
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from oodlib.audit import cautions, plans, sets, stand_ins, subject, usage
 from oodlib.audit.foreign import PerChannel
 from oodlib.audit.measuring import Audit
 from oodlib.audit.report import DETECTOR, PAGE, Report, check_folder, set_aside, write
+from oodlib.audit.resolving import Model
 from oodlib.data import Task
 from oodlib.data.tasks import FOR_TESTING
 from oodlib.detectors import methods
@@ -17,7 +18,7 @@ from oodlib.detectors import methods
 
 def run(
     data: sets.Set | Task,
-    model: subject.Model | None = None,
+    model: Model | None = None,
     *,
     ood: sets.Sets = (),
     conditions: Sequence[str] | None = None,
@@ -42,12 +43,15 @@ def run(
     """Test every applicable detector on clean, corrupted and attacked OOD inputs, and choose one.
 
     Args:
-        data: The ID data: a name, a path, a `data.Task` or labelled `data.Samples`.
-        model: Its classifier: an `nn.Module`, a file from `models.save`, or
-            "package.module:factory". It is not changed. Without one, a classifier is trained.
+        data: The ID data: a name, a path, a `data.Task` or `data.Samples`. Only a backbone can do
+            without labels.
+        model: Its classifier, or a backbone: an `nn.Module`, a file from `models.save`,
+            "package.module:factory", or what `models.pretrained` takes. It is not changed.
+            Without one, a classifier is trained.
         ood: The OOD sets: names, paths or `data.Samples`, in a list or in a dict that names them.
             Without any, built-in sets are tried, by default only clean. They show little.
         conditions: Any of "clean", "corrupted" and "attacked"; by default, all that can work.
+            A backbone is tested only clean, unless you ask for more.
         detectors: Names, or subclasses of `detectors.Detector`; by default, all that can work.
         tpr: The share of new ID inputs that the threshold is to accept.
         confidence: The chance that it accepts at least so many. With None, it does on average.
@@ -101,7 +105,7 @@ def run(
     if plan.has_ood:
         ood_sets = sets.load_sets(ood, audited.task, audited.task.test_set)
     else:
-        ood_sets = stand_ins.load(audited.task, seed=seed)
+        ood_sets = stand_ins.load(audited.task, few=audited.classifier.is_backbone, seed=seed)
     audit = Audit(audited, ood_sets, plan)
 
     doubts = _warned(cautions.about(audit, own_validation=validation is not None))
@@ -112,6 +116,7 @@ def run(
         say(f"Testing on {condition} inputs")
         audit.measure(condition)
         if condition == "clean":
+            doubts += _warned(cautions.about_accuracy(audit))
             doubts += _warned(cautions.about_resizing(audit))
         to_come = [
             f"The {name} inputs have not been tested yet." for name in plan.conditions[done:]

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from oodlib import data, models
 from oodlib.audit import shortcuts
 from oodlib.audit.measuring import Audit
-from oodlib.audit.subject import Subject
+from oodlib.audit.sets import MIN_VALIDATION
+from oodlib.audit.subject import Subject, is_near_chance
 from oodlib.data.copies import count_copies, is_copy
+from oodlib.models.hub import Pretrained
 
-MIN_VALIDATION = 100
 COPIES_BY_CHANCE = 0.02  # the share of ID inputs that may look alike without being copies
 CLEAR_LEAD = 0.3  # of the TPR over the FPR: with less, there is no success to explain
 
@@ -17,6 +19,7 @@ CLEAR_LEAD = 0.3  # of the TPR over the FPR: with less, there is no success to e
 def about(audit: Audit, *, own_validation: bool) -> Iterator[str]:
     """A sentence for each reason. `own_validation` says that the user gave the validation data."""
     task = audit.subject.task
+    yield from audit.subject.classifier.doubts
     doubted = _perhaps_trained_on(audit.subject)
     if own_validation:
         yield from _validation_overlaps(task)
@@ -52,6 +55,26 @@ def about(audit: Audit, *, own_validation: bool) -> Iterator[str]:
         copies = count_copies(ood_set.samples[audit.halves[name].reported], task)
         if copies:
             yield f"{name} contains at least {copies} copies of ID samples: they raise its FPR."
+
+
+def about_accuracy(audit: Audit) -> Iterator[str]:
+    """A sentence if the accuracy is only that of naming the commonest class."""
+    if audit.predictions is None:
+        return
+    labels = data.labels_of(audit.test)
+    is_right = (audit.predictions == labels).double()
+    by_class = [float(is_right[labels == label].mean()) for label in labels.unique()]
+    balanced = sum(by_class) / len(by_class)
+    accuracy = float(is_right.mean())
+    count = len(by_class)
+    if count > 1 and is_near_chance(balanced, count) and not is_near_chance(accuracy, count):
+        commonest = int(labels.mode().values)
+        share = float((labels == commonest).double().mean())
+        yield (
+            f"The accuracy of {accuracy:.1%} means little: {audit.test.classes[commonest]} makes "
+            f"up {share:.1%} of the test data. Averaged over the classes it is {balanced:.1%}, "
+            f"near chance ({1 / count:.1%}). Check the model's training, --size, --mean and --std."
+        )
 
 
 def _easy_sets(audit: Audit) -> Iterator[str]:
@@ -115,6 +138,9 @@ def _perhaps_trained_on(subject: Subject) -> tuple[str, ...]:
     """
     if not subject.classifier.is_given:
         return ()
+    model = subject.model
+    if isinstance(model, Pretrained) and model.headless and not Path(model.source).is_absolute():
+        return ()  # a public backbone, which was not made for this task
     train = subject.task.train
     fingerprints = [replace(train, mirror=mirror).fingerprint() for mirror in (False, True)]
     if getattr(subject.model, "trained_on", None) in fingerprints:

@@ -75,7 +75,8 @@ def train(
     device = _devices.choose(device)
     _checks.whole("--seed", seed, 0)
     _check_replaceable(out)
-    task = sets.load_task(source, size=size, mirror=mirror, say=say)
+    task = sets.load_task(source, size=size, mirror=mirror)
+    say(sets.describe(task))
     outlier_splits = task.outliers(sets.source_of(outliers)) if outliers else None
     objective = training.Dustbin(outlier_splits.train) if outlier_splits else training.Plain()
     model, recipe = untrained(task, network=network, epochs=epochs, seed=seed)

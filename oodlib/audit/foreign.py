@@ -13,6 +13,7 @@ import numpy as np
 from torch import nn
 
 from oodlib import _devices
+from oodlib.models import hub
 from oodlib.models.network import Normalized
 
 #: One number, or one for each channel.
@@ -49,13 +50,24 @@ def from_factory(name: str) -> nn.Module:
     return model.cpu().eval()
 
 
-def _declared(model: nn.Module) -> dict[str, Any]:
-    """What a timm model, or a model with one inside it, says about its inputs."""
+def of_transformers(model: nn.Module) -> nn.Module | None:
+    """The image model of transformers that a model is, or holds, if there is one."""
     for part in model.modules():
+        if getattr(part, "main_input_name", None) == "pixel_values":
+            return part
+    return None
+
+
+def _declared(model: nn.Module) -> dict[str, Any]:
+    """What a model of timm or transformers, or one that holds such a one, says about its inputs."""
+    for part in model.modules():
+        if isinstance(part, hub.Pretrained):  # it normalises by itself
+            return {"input_size": [part.size], "crop_pct": part.crop}
         config = getattr(part, "pretrained_cfg", None)
         if isinstance(config, dict):
             return config
-    return {}
+    inner = of_transformers(model)
+    return hub.declared_inputs(inner, str(inner.name_or_path)) if inner else {}
 
 
 def declared_size(model: nn.Module) -> int | None:

@@ -52,6 +52,7 @@ class Audit:
         rows: The results so far.
         fitted: The detectors by name.
         skipped: Why each detector that could not be fitted was left out.
+        predictions: The classifier's class for each ID test input; None for a backbone.
         id_scores: Each detector's scores on the ID test data.
         ood_scores: Each detector's clean scores on the reported half of each OOD set.
         noises: The names of the sets that are noise.
@@ -81,6 +82,7 @@ class Audit:
         self.rows: list[rows.Row] = []
         self.fitted: dict[str, detectors.Detector] = {}
         self.skipped: dict[str, str] = {}
+        self.predictions: Tensor | None = None
         self.id_scores: dict[str, Tensor] = {}
         self.ood_scores: dict[str, dict[str, Tensor]] = {}
         self.best = ""
@@ -102,10 +104,12 @@ class Audit:
 
     def seconds(self) -> dict[Condition, float]:
         """A rough time for each condition, from timing the model. An attack often ends early."""
-        x = self.train.inputs[:16]
-        models.logits(self.subject.model, x[:2], device=self.plan.device)  # to warm up
+        is_backbone = self.subject.classifier.is_backbone
+        run = models.features if is_backbone else models.logits
+        x = self.train.inputs[: 8 if is_backbone else 16]
+        run(self.subject.model, x[:2], device=self.plan.device)  # to warm up
         started = time.perf_counter()
-        models.logits(self.subject.model, x, device=self.plan.device)
+        run(self.subject.model, x, device=self.plan.device)
         one_pass = (time.perf_counter() - started) / len(x)
 
         def count(condition: Condition) -> int:
@@ -114,9 +118,13 @@ class Audit:
         kinds = [methods.find(choice).kind for choice in self.plan.detectors]
         learners = [kind for kind in kinds if kind.learn is not detectors.Detector.learn]
         passes_an_input = len(kinds) + 2 * kinds.count(detectors.ODIN)
+        training_passes = len(learners)
+        if is_backbone:  # one pass serves all its detectors
+            training_passes = 1
+            passes_an_input = 1
         clean_inputs = 2 * count("clean") + len(self.test) + len(self.validation)
         passes = {
-            "clean": len(learners) * len(self.train) + passes_an_input * clean_inputs,
+            "clean": training_passes * len(self.train) + passes_an_input * clean_inputs,
             "corrupted": passes_an_input * count("corrupted") * len(corruptions.NAMES),
             "attacked": 2 * passes_an_input * count("attacked") * STEPS * len(LAMBDAS),
         }
@@ -131,8 +139,11 @@ class Audit:
     def clean(self) -> None:
         """Fit and calibrate the detectors, measure them on clean inputs, and choose one."""
         self._fit()
-        logits = models.logits(self.subject.model, self.test.inputs, device=self.plan.device)
-        accuracy = rows.share("accuracy", logits.argmax(1) == data.labels_of(self.test))
+        accuracy = []
+        if not self.subject.classifier.is_backbone:
+            logits = models.logits(self.subject.model, self.test.inputs, device=self.plan.device)
+            self.predictions = logits.argmax(1)
+            accuracy = [rows.share("accuracy", self.predictions == data.labels_of(self.test))]
 
         badness = {}
         for name, detector in self.fitted.items():
@@ -149,7 +160,7 @@ class Audit:
             choice_fpr, total_auroc = self._on_choosing_halves(detector, threshold)
             badness[name] = (choice_fpr["value"], -total_auroc)  # AUROC breaks a tie
             overall = [
-                accuracy,
+                *accuracy,
                 rows.share("tpr", id_scores <= threshold),
                 rows.row("threshold", threshold, len(self.validation)),
                 choice_fpr,
@@ -222,7 +233,8 @@ class Audit:
             detector.threshold = self.plan.promise.threshold(detector.calibration_scores)
             self.fitted[name] = detector
         if not self.fitted:
-            raise ValueError("No detector could be fitted.")
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped.items())
+            raise ValueError(f"No detector could be fitted. {reasons}.")
 
     def _options(self, choice: methods.Choice) -> dict[str, Any]:
         """A detector's settings, scaled to the amount of data and the size of an input."""

@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from torch import Tensor
 
 import oodlib
 from oodlib import corruptions, models
@@ -21,6 +22,7 @@ from oodlib.audit.measuring import LAMBDAS, SEVERITY, STEPS, Audit
 from oodlib.data import loading
 from oodlib.data.tasks import FOR_TESTING
 from oodlib.detectors import methods
+from oodlib.models.hub import Pretrained
 from oodlib.plots import charts, pictures, scores, tables
 from oodlib.plots.vocabulary import title
 
@@ -87,19 +89,24 @@ def _table(
 def _headline(heading: str, best: str, own: pd.DataFrame, cautions: Sequence[str]) -> list[str]:
     """The top of the page, from the chosen detector's `own` rows."""
     overall = own[own["ood_set"] == ""].set_index("metric")
-    accuracy = overall.loc["accuracy"]
-    tpr = overall.loc["tpr", "value"]
+    tpr = overall.loc["tpr"]
     tiles = {
-        "ID accuracy": f"{accuracy['value']:.1%}",
         "Detector to use": title(best),
         "Threshold": f"{overall.loc['threshold', 'value']:.6g}",
     }
+    about_accuracy = "The model is a backbone, so it has no accuracy."
+    if "accuracy" in overall.index:
+        accuracy = overall.loc["accuracy"]
+        tiles = {"ID accuracy": f"{accuracy['value']:.1%}"} | tiles
+        about_accuracy = (
+            f"The accuracy has a 95% interval of {accuracy['low']:.1%} to {accuracy['high']:.1%}."
+        )
     return [
         f"<h1>{heading}</h1><dl>",
         *(f"<div><dt>{name}</dt><dd>{escape(text)}</dd></div>" for name, text in tiles.items()),
-        f"</dl><p>The accuracy is on {accuracy['n']} in-distribution (ID) test inputs, with a 95% "
-        f"interval of {accuracy['low']:.1%} to {accuracy['high']:.1%}. The detector accepts an "
-        f"input whose score is at most the threshold: {tpr:.1%} of those inputs. "
+        f"</dl><p>There are {tpr['n']} in-distribution (ID) test inputs. {about_accuracy} "
+        "The detector accepts an input whose score is at most the threshold: "
+        f"{tpr['value']:.1%} of those inputs. "
         "The share of out-of-distribution (OOD) inputs that it also accepts is its "
         "<strong>false positive rate</strong> (FPR). Small figures are 95% intervals.</p>",
         f'<div class="caution">{_list(cautions)}</div>' if cautions else "",
@@ -155,9 +162,8 @@ def _worst(audit: Audit) -> list[str]:
     for name in audit.sets:
         cards += _worst_cards(audit, name)
     if cards:
-        text = (
-            "The clean OOD inputs that it found most like ID data, and the model's class for each."
-        )
+        classes = "" if audit.subject.classifier.is_backbone else ", and the model's class for each"
+        text = f"The clean OOD inputs that it found most like ID data{classes}."
     else:
         text = "It accepted none of the clean OOD inputs."
     return [
@@ -172,8 +178,6 @@ def _worst_cards(audit: Audit, name: str) -> list[str]:
     lowest, order = audit.ood_scores[audit.best][name].sort()
     indices = audit.halves[name].reported[order[:WORST]]
     x = audit.sets[name].samples.inputs[indices]
-    predictions = models.logits(audit.subject.model, x, device=audit.plan.device).argmax(1)
-    classes = (*audit.subject.task.train.classes, "the dustbin")
     sample_names = _sample_names(audit.sets[name])
 
     cards = []
@@ -184,13 +188,22 @@ def _worst_cards(audit: Audit, name: str) -> list[str]:
         lines = [
             sample_names[index],
             f"of {title(names.of_sets(audit)[name])}",
-            f"as {classes[predictions[place]]}",
+            *_class_line(audit, x[place]),
             f"score {score:.3g}",
         ]
         caption = "<br>".join(escape(line) for line in lines)
         picture = _image(pictures.thumbnail(x[place]), sample_names[index]) if x.ndim == 4 else ""
         cards.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
     return cards
+
+
+def _class_line(audit: Audit, one_input: Tensor) -> list[str]:
+    """The class that the model gives an input, as a line of its card. A backbone gives none."""
+    if audit.subject.classifier.is_backbone:
+        return []
+    logits = models.logits(audit.subject.model, one_input[None], device=audit.plan.device)
+    classes = (*audit.subject.task.train.classes, "the dustbin")
+    return [f"as {classes[int(logits.argmax())]}"]
 
 
 def _sample_names(ood_set: sets.OodSet) -> list[str]:
@@ -221,6 +234,15 @@ def _method(audit: Audit) -> list[str]:
         f"Detectors are fitted on {len(audit.train)} ID inputs and tuned on no outliers.",
         plan.promise.describe(len(task.validation)),
     ]
+    if classifier.is_foreign and task.train.inputs.ndim == 4:
+        crop = f", cut from the middle {task.crop:.1%} of each side" if task.crop < 1 else ""
+        size = classifier.size if isinstance(classifier.model, Pretrained) else task.size
+        lines.insert(1, f"The model reads {size} px{crop}. Pixels are {classifier.pixels}.")
+    if classifier.is_backbone:
+        lines.append(
+            f"The model serves as a backbone, with an embedding of {audit.subject.width:,} "
+            f"features. Corruptions run only with --conditions corrupted. {plans.NO_ATTACK}."
+        )
     details = {
         "clean": "",
         "corrupted": f" The mean over {len(corruptions.NAMES)} kinds, at severity {SEVERITY} of 5.",
@@ -236,6 +258,9 @@ def _method(audit: Audit) -> list[str]:
 def _left_out(audit: Audit) -> list[str]:
     """A sentence for each detector that does not apply, or that could not be fitted."""
     reasons = {name: plans.why_inapplicable(name, audit.subject) for name in methods.METHODS}
+    if not audit.plan.named_detectors:
+        for name in methods.METHODS:
+            reasons[name] = reasons[name] or plans.why_not_by_default(name, audit.subject)
     for name, reason in audit.skipped.items():
         reasons[names.of_detectors(audit)[name]] = reason
     return [f"Left out, {title(name)}: {reason}." for name, reason in reasons.items() if reason]

@@ -15,13 +15,15 @@ from oodlib.audit.subject import Subject
 from oodlib.audit.thresholds import Promise
 from oodlib.data.samples import to_float
 from oodlib.detectors import methods
-from oodlib.models.inference import evaluating
+from oodlib.models.inference import evaluating, output_of
+from oodlib.models.outputs import NO_HEAD
 
 Condition = Literal["clean", "corrupted", "attacked"]
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 
 DEFAULT_EPSILON = 8 / 255
 SMALLEST_TO_CORRUPT = 28  # pixels
+NO_ATTACK = "The attack aims at a class, and a backbone has none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,10 +134,15 @@ def possible(plan: Plan, subject: Subject) -> Plan:
     usable = []
     for choice in plan.detectors:
         reason = why_inapplicable(choice, subject)
-        if reason is None:
+        if reason and plan.named_detectors:
+            raise ValueError(f"Cannot audit {methods.name_of(choice)}: {reason}.")
+        if plan.named_detectors or not (reason or why_not_by_default(choice, subject)):
             usable.append(choice)
-        elif plan.named_detectors:
-            raise ValueError(f"Cannot audit {choice}: {reason}.")
+    if subject.classifier.is_backbone and plan.named_epsilon:
+        raise ValueError(f"--epsilon has no use here. {NO_ATTACK}.")
+    if subject.classifier.is_backbone and not plan.named_conditions:
+        # Corruptions would cost 22 more passes for each input.
+        plan = replace(plan, conditions=("clean",))
 
     if subject.task.train.inputs.ndim == 4:
         _checks.number("--epsilon", plan.epsilon, 0, 1)
@@ -154,6 +161,8 @@ def possible(plan: Plan, subject: Subject) -> Plan:
 def why_inapplicable(choice: methods.Choice, subject: Subject) -> str | None:
     """Why a detector cannot be used on this subject, or None if it can."""
     method, inputs = methods.find(choice), subject.task.train.inputs
+    if subject.classifier.is_backbone and method.kind._needs_logits() and not method.standalone:
+        return f"the model is a backbone: {NO_HEAD}"
     if method.network in ("entropic", "exposed"):
         return "it retrains the classifier. On a network trained that way, it is msp"
     if method.network == "dustbin" and not getattr(subject.model, "dustbin", False):
@@ -165,12 +174,28 @@ def why_inapplicable(choice: methods.Choice, subject: Subject) -> str | None:
     return None
 
 
+def why_not_by_default(choice: methods.Choice, subject: Subject) -> str | None:
+    """Why a detector that can work on a backbone runs only when it is named, or None."""
+    if not subject.classifier.is_backbone:
+        return None
+    method = methods.find(choice)
+    if method.standalone:
+        return "it trains a network of its own, and has no use for the backbone"
+    if choice == "mahalanobis" and not subject.layers:
+        return "without --layers, it is the same as on the last layer"
+    if method.kind is detectors.Mahalanobis and len(subject.task.train) < 2 * subject.width:
+        return f"the covariance of {subject.width:,} features needs twice as many ID inputs"
+    return None
+
+
 def _why_impossible(condition: Condition, plan: Plan, subject: Subject) -> str | None:
     inputs = subject.task.train.inputs
     are_images = inputs.ndim == 4 and inputs.shape[1] == 3
     if condition == "corrupted" and not (are_images and inputs.shape[-1] >= SMALLEST_TO_CORRUPT):
         return f"Corruptions are for images of {SMALLEST_TO_CORRUPT} px or more"
     if condition == "attacked":
+        if subject.classifier.is_backbone:
+            return NO_ATTACK
         if inputs.ndim == 2 and not plan.named_epsilon:
             return "Vectors have no usual range, so an attack needs --epsilon"
         if not _has_gradient(subject.model, inputs):
@@ -182,8 +207,9 @@ def _has_gradient(model: nn.Module, x: Tensor) -> bool:
     """Whether a gradient reaches the input. A backbone frozen by `torch.no_grad` gives none."""
     x = to_float(x[:2]).clone().requires_grad_()
     with evaluating(model, x.device) as model, torch.enable_grad():
-        total = model(x).sum()
-        if not total.requires_grad:
+        try:
+            total = output_of(model, x).sum()
+        except ValueError:  # it ran without gradients, so it is those that it lacks
             return False
         [gradient] = torch.autograd.grad(total, x, allow_unused=True)
     return gradient is not None

@@ -9,6 +9,7 @@ import pandas as pd
 from oodlib import _checks, _devices, coverage, models
 from oodlib.audit import sets, subject
 from oodlib.audit.foreign import PerChannel
+from oodlib.audit.resolving import Model
 from oodlib.data import Task
 from oodlib.data.copies import count_copies
 from oodlib.data.tasks import FOR_TRAINING
@@ -43,7 +44,7 @@ class Ranking:
 def rank(
     data: sets.Set | Task,
     candidates: sets.Sets,
-    model: subject.Model | None = None,
+    model: Model | None = None,
     *,
     k: int = 4,
     size: int | None = None,
@@ -83,6 +84,11 @@ def rank(
     task = ranked.task
     if ranked.classifier.has_dustbin:
         raise ValueError(f"{ranked.classifier.name} is an A-CNN. Ranking needs a plain classifier.")
+    if ranked.classifier.is_backbone:
+        raise ValueError(
+            f"SE counts the classes that outliers are given, and {ranked.classifier.name} has no "
+            f"head for those of {task.name}. Give a classifier, or leave out --model to train one."
+        )
     reference = task.train.draw(MAX_SAMPLES, seed=seed)
     if k > len(reference):
         raise ValueError(f"-k {k} needs at least {k} ID samples; there are {len(reference)}.")

@@ -12,7 +12,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from oodlib import _devices, data, detectors, metrics
-from oodlib.audit import subject
+from oodlib.audit import resolving
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.verdicts import Verdict, partial_file
 from oodlib.data import arrays, folders, images, loading, sounds
@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 def load(
     path: str | Path,
-    model: subject.Model | None = None,
+    model: resolving.Model | None = None,
     *,
     kind: str | None = None,
     device: _devices.Device = None,
@@ -46,7 +46,7 @@ def load(
     """A saved detector, with its `model` and its class `kind` named as an audit names them."""
     network = None
     if model is not None:
-        classifier = subject.resolve(model)
+        classifier = resolving.resolve(model)
         # The detector's file has the normalisation that the audit used, which may be another.
         network = unwrapped(classifier.model) if classifier.normalization else classifier.model
     with importable_from_here():
@@ -108,7 +108,10 @@ def _decoder(shape: tuple[int, ...], preprocessing: dict) -> Decoder:
         kind = "vectors"
     elif shape == (1, sound.bands, sound.frames):
         kind = "sounds"
-    return Decoder(kind, shape[-1], preprocessing.get("resize", "antialiased"), sound)
+    size = shape[-1]
+    if kind == "images":  # `_fitted` cuts out the middle
+        size = images.side_before_crop(size, preprocessing.get("crop", 1.0))
+    return Decoder(kind, size, preprocessing.get("resize", "antialiased"), sound)
 
 
 def _verdicts(
@@ -117,7 +120,9 @@ def _verdicts(
     with tqdm(files, "Scoring", count, unit="file", leave=False) as progress:
         samples = (sample for file in progress for sample in _samples(file, decode))
         while batch := list(islice(samples, BATCH)):
-            yield from _judge(detector, [_fitted(one, detector.input_shape) for one in batch])
+            yield from _judge(
+                detector, [_fitted(one, decode, detector.input_shape) for one in batch]
+            )
     decode.survey.warn()
 
 
@@ -156,8 +161,11 @@ def _decoded(content: object, name: str, decode: Decoder) -> Sample:
         return Sample(name, None, str(error))
 
 
-def _fitted(sample: Sample, shape: tuple[int, ...] | None) -> Sample:
-    """The sample if it has this shape, or has it once it is grey; otherwise, the error."""
+def _fitted(sample: Sample, decode: Decoder, shape: tuple[int, ...] | None) -> Sample:
+    """The sample if it has this shape, once it is cropped or made grey; otherwise, the error."""
+    if sample.x is not None and shape and decode.kind == "images":
+        kept = images.middle(decode.size, shape[-1])
+        sample = Sample(sample.name, sample.x[:, kept, kept])
     if sample.x is None or sample.x.shape == shape:
         return sample
     if sample.x.ndim == 3 and (1, *sample.x.shape[1:]) == shape:
@@ -200,7 +208,7 @@ def _judge(detector: detectors.Detector, batch: list[Sample]) -> list[Verdict]:
 
 def _class_name(detector: detectors.Detector, logits: torch.Tensor) -> str | None:
     """The likeliest ID class, by name if that is known. None if the detector has no classifier."""
-    if isinstance(detector, Standalone):
+    if isinstance(detector, Standalone) or not len(logits):
         return None
     classes = detector.preprocessing.get("classes") or getattr(detector.model, "classes", ())
     if not classes:

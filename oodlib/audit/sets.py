@@ -12,7 +12,7 @@ import torch
 from oodlib import data
 from oodlib.data import loading
 from oodlib.data.listing import Unreadable, read_all
-from oodlib.data.tasks import MAX_VALIDATION
+from oodlib.data.tasks import MAX_VALIDATION, NoClasses, unlabelled_task
 
 #: A name, a path, or samples in memory.
 Set = str | Path | data.Samples
@@ -22,6 +22,7 @@ Sets = Set | Sequence[Set] | Mapping[str, Set]
 Say = Callable[[str], None]
 
 DEFAULT_SIZE = 32
+MIN_VALIDATION = 100  # with fewer inputs, a threshold is rough
 IN_MEMORY = "your data"  # the name of a task that has neither a name nor a path
 
 
@@ -60,7 +61,12 @@ def size_of(given: Set | data.Task, size: int | None) -> int | None:
 
 
 def load_task(
-    given: Set | data.Task, *, size: int | None, mirror: bool, say: Say, crop: float = 1.0
+    given: Set | data.Task,
+    *,
+    size: int | None,
+    mirror: bool,
+    crop: float = 1.0,
+    needs_classes: bool = True,
 ) -> data.Task:
     """The ID data in its three splits. With `mirror`, training may mirror its images.
 
@@ -72,22 +78,38 @@ def load_task(
     if isinstance(given, data.Task):
         task = given
     elif isinstance(given, data.Samples):
-        task = _split(given, size)
+        task = _split(given, size, needs_classes)
     else:
-        task = data.task(source_of(given), size=size, crop=crop)
-    name = given if isinstance(given, str) else task.name
-    say(
-        f"{name}: {len(task.train.classes)} classes; {len(task.train):,} samples to "
-        f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
-    )
+        task = _read(source_of(given), size, crop, needs_classes)
     if mirror:
         return replace(task, train=replace(task.train, mirror=True))
     return task
 
 
-def _split(samples: data.Samples, size: int) -> data.Task:
-    """Labelled samples as a task, cut in the same way as a folder that has no splits."""
-    if len(data.labels_of(samples).unique()) < 2:
+def describe(task: data.Task) -> str:
+    """The task's name, and how many classes and samples it has."""
+    classes = f"{len(task.train.classes)} classes" if task.train.classes else "no classes"
+    return (
+        f"{task.name}: {classes}; {len(task.train):,} samples to "
+        f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
+    )
+
+
+def _read(source: str, size: int, crop: float, needs_classes: bool) -> data.Task:
+    try:
+        return data.task(source, size=size, crop=crop)
+    except NoClasses as error:
+        if needs_classes:
+            raise NoClasses(
+                f"{error} An audit needs no classes with a backbone, such as "
+                "--model facebook/dinov2-small."
+            ) from error
+    return unlabelled_task(source, size=size, crop=crop)
+
+
+def _split(samples: data.Samples, size: int, needs_classes: bool) -> data.Task:
+    """Samples as a task, cut in the same way as a folder that has no splits."""
+    if needs_classes and len(data.labels_of(samples).unique()) < 2:
         raise ValueError("These samples have a single class. A classifier needs at least two.")
     train, test = samples.hold_out(max(1, len(samples) // 5))
     train, validation = train.hold_out(min(MAX_VALIDATION, max(1, len(train) // 10)))
@@ -129,6 +151,22 @@ def with_validation(task: data.Task, given: Set) -> data.Task:
     if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
         raise ValueError(f"{name} is another kind of data than {task.name}.")
     return replace(task, validation=validation)
+
+
+def with_more_held_out(task: data.Task) -> data.Task:
+    """The task with up to a third of a small training set moved to a validation split that we cut.
+
+    A backbone is not trained, so the threshold needs those inputs more than the detector does.
+    """
+    wanted = min(MIN_VALIDATION, (len(task.train) + len(task.validation)) // 3)
+    if "validation" not in task.held_out or len(task.validation) >= wanted:
+        return task
+    try:
+        train, more = task.train.hold_out(wanted - len(task.validation))
+    except ValueError:  # each class keeps a sample
+        return task
+    validation = data.Samples(torch.cat([task.validation.inputs, more.inputs]))
+    return replace(task, train=train, validation=validation)
 
 
 def first_split(source: str, wanted: Sequence[loading.Split]) -> loading.Split | None:

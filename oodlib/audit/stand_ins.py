@@ -9,9 +9,10 @@ from oodlib.data.samples import to_float
 IMAGES = ("photos", "surfaces", "scribbles", "gaussian")
 SOUNDS = ("synth-effects", "synth-voices", "white-noise")
 MOST = 200  # samples of each set: more would only make a weak result look precise
+FEW = 40  # for a backbone, which is slow to run
 
 
-def load(task: data.Task, *, seed: int) -> dict[str, OodSet]:
+def load(task: data.Task, *, few: bool = False, seed: int) -> dict[str, OodSet]:
     """Built-in sets of the task's kind. Inputs of any other shape get sets made from their own."""
     if task.sound:
         names: tuple[str, ...] = SOUNDS
@@ -20,7 +21,7 @@ def load(task: data.Task, *, seed: int) -> dict[str, OodSet]:
     else:
         return _made_from(task.train, seed)
     return {
-        name: OodSet(task.test_set(name).draw(MOST, seed=seed), name)
+        name: OodSet(task.test_set(name).draw(FEW if few else MOST, seed=seed), name)
         for name in names
         if name != task.name
     }

@@ -1,62 +1,35 @@
 """What a ranking or an audit is about: the user's task, and a classifier for it."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
 from oodlib import _checks, _devices, data, models, store, training
 from oodlib.audit import classifiers, foreign, sets
-from oodlib.models.inference import evaluating, forward, prepare
+from oodlib.audit.resolving import Classifier, Model, resolve
+from oodlib.models.hub import Pretrained
+from oodlib.models.inference import evaluating, forward, output_of, prepare
 
-#: A module, a file from `models.save`, or "package.module:factory".
-Model = nn.Module | str | Path
-
-
-@dataclass(frozen=True, eq=False)
-class Classifier:
-    """A model that takes inputs in [0, 1], and where it came from.
-
-    Attributes:
-        name: The file, the factory or the class of a model that the user gave.
-        factory: The "package.module:factory" that made it, if one did.
-        is_foreign: Whether it is the user's own kind of module, which `models.load` cannot read.
-        size: The side of the images that it takes, if it says.
-        crop: The share of an image's side that it expects to see.
-        normalization: The mean and std that a foreign model has been wrapped in.
-        recipe: How to train it. None for a model that the user gave, which is trained already.
-    """
-
-    model: nn.Module
-    name: str = ""
-    factory: str | None = None
-    is_foreign: bool = False
-    size: int | None = None
-    crop: float = 1.0
-    normalization: dict[str, list[float]] = field(default_factory=dict)
-    recipe: training.Recipe | None = None
-
-    @property
-    def is_given(self) -> bool:
-        """Whether the user trained it, on data that we cannot see."""
-        return self.recipe is None
-
-    @property
-    def has_dustbin(self) -> bool:
-        """Whether it is an A-CNN."""
-        return isinstance(self.model, models.Network) and self.model.dustbin
+ABOUT_SIZE = re.compile("shape|size|height|width", re.IGNORECASE)
+ABOUT_ELSE = re.compile("channels|type", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A task, a classifier whose outputs follow the task's classes, and its feature layers."""
+    """A task, a backbone or a classifier for the task's classes, and its feature layers.
+
+    Attributes:
+        width: The number of the model's outputs: its logits, or the features of its embedding.
+    """
 
     task: data.Task
     classifier: Classifier
     layers: list[str] | None
+    width: int
 
     @property
     def model(self) -> nn.Module:
@@ -86,99 +59,106 @@ def load(
     """
     _devices.choose(device)
     _checks.whole("--seed", seed, 0)
-    if (mean is not None or std is not None) and not _is_foreign(model):
-        raise ValueError(
-            "--mean and --std are for a package.module:factory; ours normalise inside."
-        )
+    if model is None and (mean is not None or std is not None):
+        raise ValueError("--mean and --std are for a model of your own; ours normalise inside.")
     if model is not None and (network or epochs is not None):
         raise ValueError("--network and --epochs are for training, but --model is already trained.")
 
-    size = sets.size_of(id_data, size)
-    classifier = None
-    if model is not None:
-        classifier = resolve(model, mean=mean, std=std)
-        size = size or classifier.size
-        if classifier.is_foreign:
-            pixels = classifier.normalization or "pixels in [0, 1], not normalised"
-            say(f"Model input: {size or sets.DEFAULT_SIZE} px, {pixels}")
-
-    crop = classifier.crop if classifier else 1.0
-    task = sets.load_task(id_data, size=size, crop=crop, mirror=mirror, say=say)
-    if task.crop < 1:
-        say(f"Images are cropped to the middle {task.crop:.1%} of each side")
-    if classifier and isinstance(classifier.model, models.Network) and classifier.model.classes:
-        task = sets.with_classes(task, classifier.model.classes)
-    if validation is not None:
-        task = sets.with_validation(task, validation)
+    side = sets.size_of(id_data, size)
+    classifier = None if model is None else resolve(model, size=size, mean=mean, std=std)
     if classifier is None:
+        task = sets.load_task(id_data, size=side, mirror=mirror)
         untrained, recipe = classifiers.untrained(task, network=network, epochs=epochs, seed=seed)
         classifier = Classifier(untrained, recipe=recipe)
+    else:
+        task = sets.load_task(
+            id_data,
+            size=side or classifier.size,
+            crop=classifier.crop,
+            mirror=mirror,
+            needs_classes=not (classifier.is_backbone or isinstance(classifier.model, Pretrained)),
+        )
+        task, classifier = _matched(task, classifier, say)
+    if classifier.is_foreign and _has_images(task):
+        say(f"Model input: {task.size} px, {classifier.pixels}")
+        if not (side or classifier.size):
+            doubt = (
+                f"The model does not say what size it takes, so images are {task.size} px. If it "
+                "was trained otherwise, these results are wrong: give --size, --mean and --std."
+            )
+            classifier = replace(classifier, doubts=(*classifier.doubts, doubt))
+    if task.crop < 1:
+        say(f"Images are cropped to the middle {task.crop:.1%} of each side")
+    if validation is not None:
+        task = sets.with_validation(task, validation)
+    elif classifier.is_backbone:
+        task = sets.with_more_held_out(task)
+    say(sets.describe(task))
 
     if isinstance(layers, str):
         layers = [layers]
-    subject = Subject(task, classifier, list(layers) if layers else None)
-    _check_outputs(subject)
+    outputs = _outputs(classifier, task, layers)
+    subject = Subject(task, classifier, list(layers) if layers else None, outputs.shape[1])
+    if not classifier.is_backbone:
+        _check_logits(subject, outputs)
     return subject
 
 
-def resolve(
-    model: Model, *, mean: foreign.PerChannel | None = None, std: foreign.PerChannel | None = None
-) -> Classifier:
-    """The classifier that ``--model`` stands for, in every command."""
-    return _foreign(model, mean, std) if _is_foreign(model) else _ours(model)
+def _has_images(task: data.Task) -> bool:
+    return task.train.inputs.ndim == 4 and task.train.inputs.shape[1] == 3
 
 
-def _is_foreign(model: Model | None) -> bool:
-    if isinstance(model, nn.Module):
-        return not isinstance(model, models.Network)
-    return isinstance(model, str) and foreign.is_factory(model)
+def _matched(task: data.Task, given: Classifier, say: sets.Say) -> tuple[data.Task, Classifier]:
+    """The task with its classes in the model's order, and the model as it can serve the task."""
+    model = given.model
+    if isinstance(model, models.Network) and model.classes:
+        return sets.with_classes(task, model.classes), given
+
+    if isinstance(model, Pretrained) and not model.headless:
+        count = _outputs(given, task).shape[1]
+        if count != len(task.train.classes):
+            say(f"The model's {count:,} classes are not the data's, so it serves as a backbone")
+            return task, replace(given, model=model.changed(headless=True))
+        if set(model.classes) == set(task.train.classes):
+            return sets.with_classes(task, model.classes), given
+
+    if given.is_foreign and _has_images(task) and not _runs(given, task):
+        grey = given.in_grey()
+        if _runs(grey, task):
+            return task, grey
+    return task, given
 
 
-def _ours(given: Model) -> Classifier:
-    """One of our networks, or its file."""
-    if isinstance(given, models.Network):
-        network, name = given, given.architecture
-    elif isinstance(given, str | Path):
-        network, name = models.load(given), str(given)
-    else:
-        raise ValueError(
-            "model must be a torch.nn.Module, a model file or package.module:factory; "
-            f"got {type(given).__name__}."
-        )
-    shape = network.input_shape or ()
-    takes_images = len(shape) == 3 and shape[0] == 3
-    return Classifier(network, name, size=shape[-1] if takes_images else None)
+def _runs(classifier: Classifier, task: data.Task) -> bool:
+    try:
+        _outputs(classifier, task)
+    except ValueError:
+        return False
+    return True
 
 
-def _foreign(
-    given: Model, mean: foreign.PerChannel | None, std: foreign.PerChannel | None
-) -> Classifier:
-    """Any other module, or its factory, wrapped in its normalisation."""
-    if isinstance(given, nn.Module):
-        model, factory = given, None
-    else:
-        model, factory = foreign.from_factory(str(given)), str(given)
-    name = factory or type(model).__name__
-    size = foreign.declared_size(model)
-    crop = foreign.declared_crop(model)
-    normalization = foreign.normalization(model, mean, std)
-    if normalization:
-        model = models.wrap(model, mean=normalization["mean"], std=normalization["std"])
-    return Classifier(
-        model, name, factory, is_foreign=True, size=size, crop=crop, normalization=normalization
-    )
-
-
-def _check_outputs(subject: Subject) -> None:
-    """Run the model on two inputs, and check that it gives a logit for each class."""
-    task, cpu = subject.task, torch.device("cpu")
-    with torch.no_grad(), evaluating(subject.model, cpu) as model:
+def _outputs(
+    classifier: Classifier, task: data.Task, layers: Sequence[str] | None = None
+) -> Tensor:
+    """What the model gives for two of the task's inputs. Any `layers` are checked too."""
+    x = prepare(task.train.inputs[:2], _devices.CPU)
+    with torch.no_grad(), evaluating(classifier.model, _devices.CPU) as model:
         try:
-            logits, _ = forward(model, prepare(task.train.inputs[:2], cpu), subject.layers)
+            outputs = output_of(model, x)
         except ValueError as error:
-            if subject.classifier.is_foreign and "of shape" in str(error):
+            cause = str(error.__cause__ or "")
+            may_be_size = ABOUT_SIZE.search(cause) and not ABOUT_ELSE.search(cause)
+            if classifier.is_foreign and _has_images(task) and may_be_size:
                 raise ValueError(f"{error} Is --size right?") from error
             raise
+        if layers:
+            forward(model, x, layers)
+    return outputs
+
+
+def _check_logits(subject: Subject, logits: Tensor) -> None:
+    """Check that the model gives a logit for each class."""
+    task = subject.task
     if _sums_to_one(logits.abs()) or _sums_to_one(logits.exp()):
         warnings.warn(
             "The model seems to end in a softmax. Energy and ODIN need the logits before it.",
@@ -189,7 +169,8 @@ def _check_outputs(subject: Subject) -> None:
     if logits.shape[1] != expected:
         raise ValueError(
             f"The model has {logits.shape[1]} outputs, but {task.name} has {classes} classes. "
-            f"Fit a new last layer to them, in this order: {_class_order(task)}"
+            "If the outputs are an embedding, set model.headless = True. Otherwise, "
+            f"fit a new last layer to the classes, in this order: {_class_order(task)}"
         )
 
 
@@ -201,9 +182,17 @@ def _class_order(task: data.Task) -> str:
     return ", ".join(task.train.classes[:12])
 
 
+def is_near_chance(accuracy: float, class_count: int) -> bool:
+    """Whether an accuracy is within a tenth of the way from guessing to perfection."""
+    chance = 1 / class_count
+    return accuracy <= chance + 0.1 * (1 - chance)
+
+
 def trained(subject: Subject, *, seed: int, device: _devices.Device, say: sets.Say) -> Subject:
     """The subject with its classifier trained. A user's model that merely guesses is refused."""
     task, classifier = subject.task, subject.classifier
+    if classifier.is_backbone:
+        return subject
     if classifier.recipe is not None:
         model = store.train(
             classifier.model,
@@ -218,7 +207,7 @@ def trained(subject: Subject, *, seed: int, device: _devices.Device, say: sets.S
     accuracy = classifiers.rates(classifier.model, task, device).accuracy
     say(f"Test accuracy: {accuracy:.1%}")
     chance = 1 / len(task.train.classes)
-    if accuracy <= chance + 0.1 * (1 - chance):
+    if is_near_chance(accuracy, len(task.train.classes)):
         problem = f"The model's accuracy is {accuracy:.1%}, near chance ({chance:.1%})."
         if classifier.is_given:
             raise ValueError(

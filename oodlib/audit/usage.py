@@ -4,12 +4,15 @@ import shlex
 
 from oodlib import models
 from oodlib.audit.measuring import Audit
+from oodlib.models.hub import Pretrained
 
 
 def _needs_model(audit: Audit) -> bool:
-    """Whether the chosen detector reads a classifier that its file cannot hold."""
+    """Whether the chosen detector reads a classifier that its file can neither hold nor name."""
     model = audit.subject.model
-    return audit.fitted[audit.best].model is model and not isinstance(model, models.Network)
+    return audit.fitted[audit.best].model is model and not isinstance(
+        model, models.Network | Pretrained
+    )
 
 
 def _own_class(audit: Audit) -> type | None:

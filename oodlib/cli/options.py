@@ -43,7 +43,11 @@ def add_task(parser: argparse.ArgumentParser) -> None:
 def add_model(parser: argparse.ArgumentParser) -> None:
     """A classifier that the user already has."""
     group = parser.add_argument_group("your own model (without --model, one is trained)")
-    group.add_argument("--model", help="a file from oodlib train, or package.module:factory")
+    group.add_argument(
+        "--model",
+        help="a timm or Hugging Face id, as facebook/dinov2-small; a saved model's folder; "
+        "a file from oodlib train; or package.module:factory",
+    )
     for name in ("--mean", "--std"):
         group.add_argument(name, nargs="+", help="its input normalisation, for pixels in [0, 1]")
     group.add_argument("--layers", nargs="+", help="its feature layers, by name")

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("detector", type=Path, metavar="DETECTOR", help="as from oodlib audit")
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="files and folders")
     parser.add_argument("--out", type=Path, metavar="FILE.csv", help="(default: print the rows)")
-    parser.add_argument("--model", help="the audit's --model, unless that was a file of ours")
+    parser.add_argument("--model", help="the audit's --model, if that was a factory or has moved")
     parser.add_argument("--kind", metavar="package.module:Class", help="a detector of your own")
     parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best one present)")
     options.add_json(parser)

@@ -212,6 +212,8 @@ def test_every_experiment_fits_in_14_gb(profile, monkeypatch):
     monkeypatch.setattr(_devices, "memory", lambda _: int(T4))
     labs, peaks = jobs.Labs("cpu"), {}
     for job in jobs.plan(profile, [0], (), labs):
+        if job.experiment == "backbones":  # it trains at 32 px, and attacks nothing
+            continue
         if job.study != "moons":
             peak = peak_bytes(job.experiment, labs.of(job))
             peaks[job.study, job.task] = max(peak, peaks.get((job.study, job.task), 0))

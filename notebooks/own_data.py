@@ -122,7 +122,7 @@ plots.show(
 # That model is a pretrained **backbone**: a network that turns an image into features, and has no
 # classes. It needs no labels and no training. With no `--model`, the audit first trains a small
 # classifier at 32 px, which takes thousands of photographs to do well. This page does that, as it
-# downloads nothing, and compares the two [further down](#what-a-pretrained-backbone-buys).
+# downloads nothing, and compares the two further down.
 #
 # Here a small function, `oodlib`, prints each command as you would type it, runs it, and returns
 # its `--json` output as a table.
@@ -298,7 +298,7 @@ HTML(f'<div class="oodlib">{table}</div>')
 # whose class also gives the accuracy. To run it again, install the extra `hub`, and type:
 #
 # ```sh
-# oodlib data download intel-scenes imagenet-objects textures
+# oodlib data fetch intel-scenes imagenet-objects textures
 # oodlib reproduce --profile thorough --only backbones
 # ```
 

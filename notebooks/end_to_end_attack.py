@@ -390,7 +390,7 @@ plots.show(
 # lets attacked MNIST through, and the paper's stops all of it.
 #
 # Beating a weak network is no surprise, though. So the verdicts stay inconclusive until the attack
-# has been recorded on one of the paper's strength.
+# on all six has been recorded with a network of the paper's strength.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
@@ -414,7 +414,10 @@ plots.show(
 )
 
 # %% [markdown]
-# RECENT-ATTACK
+# **They do not.** From photographs, under either resize, the attack gets all or nearly all of the
+# images past each of the seven, and into the class of its choice. Only noise resists: always
+# against ViM, and about half of the time against fDBD. Those two are also the ones that reject all
+# of the clean noise.
 #
 # ## The two papers meet
 #

@@ -49,17 +49,19 @@ def write(path: str | Path, contents: Contents) -> None:
     """Write the file, with a checksum over its description and its tensors."""
     tensors = {WEIGHTS_PREFIX + name: weight for name, weight in contents.weights.items()}
     state = {name: _encode(name, value, tensors) for name, value in contents.state.items()}
-    description = {
+    description: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "detector": contents.class_name,
         "built_in": contents.built_in,
         "network": NETWORK_FORMAT | contents.network if contents.network else None,
-        "pretrained": contents.pretrained,
-        "takes_embeddings": contents.takes_embeddings,
         "fingerprint": contents.fingerprint,
         "state": state,
     }
+    if contents.pretrained:
+        description["pretrained"] = contents.pretrained
+    if contents.takes_embeddings:
+        description["takes_embeddings"] = True
     text = json.dumps(description)
     write_tensors(path, tensors, {"oodlib": text, "checksum": fingerprint(tensors, text)})
 

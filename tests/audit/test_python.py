@@ -100,7 +100,7 @@ def test_samples_are_split_as_their_file_is():
     moons = data.moons()
     np.savez("moons.npz", x=moons.inputs, y=moons.labels)
     from_file = data.task("moons.npz")
-    in_memory = sets.load_task(moons, size=None, mirror=False, say=sets.silent)
+    in_memory = sets.load_task(moons, size=None, mirror=False)
     for split in ("train", "validation", "test"):
         assert torch.equal(getattr(in_memory, split).inputs, getattr(from_file, split).inputs)
 

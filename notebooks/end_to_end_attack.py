@@ -416,8 +416,8 @@ plots.show(
 # %% [markdown]
 # **They do not.** From photographs, under either resize, the attack gets all or nearly all of the
 # images past each of the seven, and into the class of its choice. Only noise resists: always
-# against ViM, and about half of the time against fDBD. Those two are also the ones that reject all
-# of the clean noise.
+# against ViM, and about half of the time against fDBD. Of the seven, those two alone reject all of
+# the clean noise.
 #
 # ## The two papers meet
 #

@@ -68,7 +68,8 @@ class Classifier:
     def in_grey(self) -> "Classifier":
         """The same foreign model, with colour images reduced to one channel for it."""
         model = unwrapped(self.model) if self.normalization else self.model
-        normalization = {"mean": [0.0], "std": [1.0]} | self.normalization | {"grey": True}
+        unchanged: dict[str, Any] = {"mean": [0.0], "std": [1.0]}
+        normalization = unchanged | self.normalization | {"grey": True}
         return replace(self, model=models.wrap(model, **normalization), normalization=normalization)
 
 

@@ -186,7 +186,7 @@ def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
     if runs and runs[-1][1].ndim == 2:
         layer, output = runs[-1]
         weight: Tensor = layer.weight
-        bias = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
+        bias: Tensor = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
         if layer.out_features == 1:  # one logit stands for two
             output = as_logits(output)
             weight = as_logits(weight.T).T

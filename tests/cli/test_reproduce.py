@@ -98,8 +98,11 @@ def test_every_result_can_be_laid_out_from_our_records_and_is_indexed(name, root
     result = paper_results.RESULTS[name]
     table = experiments.against_paper(result.experiment).query("source != 'Paper'")
     task = "moons" if result.experiment == "moons" else result.task or "cifar10"
-    lines = layouts.laid_out(result, table[table["task"] == task])
-    assert len(lines) > 1 and all(set(line.values()) != {"-"} for line in lines)
+    runs = [rows for _, rows in table[table["task"] == task].groupby("source")]
+    assert runs
+    for rows in runs:
+        lines = layouts.laid_out(result, rows)
+        assert len(lines) > 1 and all(set(line.values()) != {"-"} for line in lines)
     page = (root / "book" / "paper_results.md").read_text("utf-8")
     [line] = [line for line in page.splitlines() if line.endswith(f"`{name}` |")]
     assert f"{result.chapter}.ipynb" in line

@@ -25,7 +25,10 @@ def margin(logits: Tensor, labels: Tensor) -> Tensor:
     So the two rise together, but the margin keeps its gradient however confident the model is.
     """
     if logits.shape[1] < 2:
-        raise ValueError("The model must return a logit for each of two or more classes.")
+        raise ValueError(
+            "The model must return a logit for each of two or more classes. If it has one for two "
+            "classes, wrap it: models.wrap(model, mean=0, std=1, binary=True)."
+        )
     own = labels[:, None]
     other_logits = logits.scatter(1, own, -torch.inf)
     return other_logits.logsumexp(1) - logits.gather(1, own)[:, 0]

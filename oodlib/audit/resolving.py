@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -65,11 +66,11 @@ class Classifier:
         grey = "made grey, and " if self.model.grey else ""
         return f"{grey}normalised with mean {mean} and std {std}"
 
-    def in_grey(self) -> "Classifier":
-        """The same foreign model, with colour images reduced to one channel for it."""
+    def wrapped(self, **options: bool) -> "Classifier":
+        """The same foreign model, with these further options of `models.wrap`."""
         model = unwrapped(self.model) if self.normalization else self.model
         unchanged: dict[str, Any] = {"mean": [0.0], "std": [1.0]}
-        normalization = unchanged | self.normalization | {"grey": True}
+        normalization = unchanged | self.normalization | options
         return replace(self, model=models.wrap(model, **normalization), normalization=normalization)
 
 

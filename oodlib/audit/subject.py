@@ -123,9 +123,12 @@ def _matched(task: data.Task, given: Classifier, say: sets.Say) -> tuple[data.Ta
             return sets.with_classes(task, model.classes), given
 
     if given.is_foreign and _has_images(task) and not _runs(given, task):
-        grey = given.in_grey()
+        grey = given.wrapped(grey=True)
         if _runs(grey, task):
-            return task, grey
+            given = grey
+    if given.is_foreign and _runs(given, task) and not given.is_backbone:
+        if (_outputs(given, task).shape[1], len(task.train.classes)) == (1, 2):
+            given = given.wrapped(binary=True)
     return task, given
 
 

@@ -12,7 +12,7 @@ from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors.base import Detector
 from oodlib.detectors.outputs import id_logits
 from oodlib.models.inference import SCRIPTED, call, is_scripted, prepare
-from oodlib.models.outputs import as_logits
+from oodlib.models.outputs import two_logits
 
 
 class HeadDetector(Detector):
@@ -187,10 +187,10 @@ def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
         layer, output = runs[-1]
         weight: Tensor = layer.weight
         bias: Tensor = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
-        if layer.out_features == 1:  # one logit stands for two
-            output = as_logits(output)
-            weight = as_logits(weight.T).T
-            bias = as_logits(bias)[0]
+        if (layer.out_features, logits.shape[1]) == (1, 2):  # one logit stands for two
+            output = two_logits(output)
+            weight = two_logits(weight.T).T
+            bias = two_logits(bias[None])[0]
         factor = logits.norm() / output.norm().clamp(min=1e-12)
         same_shape = output.shape == logits.shape
         if same_shape and torch.allclose(logits, factor * output, rtol=1e-3, atol=1e-5):

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from oodlib import _devices
 from oodlib.models import hub_files
 from oodlib.models.network import Normalized
-from oodlib.models.outputs import as_embedding, as_logits, is_headless
+from oodlib.models.outputs import as_embedding, as_logits, is_headless, two_logits
 
 USUAL_SIZE = 224
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
@@ -64,7 +64,8 @@ class Pretrained(Normalized):
         x = self.normalize(x)
         body: Any = self.body
         if not self.headless:
-            return as_logits(body(x))
+            logits = as_logits(body(x))
+            return two_logits(logits) if logits.shape[1] == 1 else logits
         if hasattr(body, "pretrained_cfg"):  # timm's
             return body.forward_head(body.forward_features(x), pre_logits=True)
         return as_embedding(getattr(body, "base_model", body)(x), body)

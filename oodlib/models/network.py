@@ -13,6 +13,7 @@ from oodlib.data.samples import to_grey
 from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
+from oodlib.models.outputs import as_logits, two_logits
 from oodlib.models.small import MLP, TinyCNN
 from oodlib.models.vgg import VGG16
 from oodlib.models.wide_resnet import WideResNet
@@ -33,17 +34,28 @@ NAMES = tuple(ARCHITECTURES)
 class Normalized(nn.Module):
     """``body((x - mean) / std)``, so that callers and attacks work in pixel units.
 
-    With `grey`, the body takes one channel, and colour images are made grey for it.
+    With `grey`, the body takes one channel, and colour images are made grey for it. With `binary`,
+    it gives one logit for two classes.
     """
 
     mean: Tensor
     std: Tensor
     grey = False
+    binary = False
 
-    def __init__(self, body: nn.Module, mean: Tensor, std: Tensor, *, grey: bool = False) -> None:
+    def __init__(
+        self,
+        body: nn.Module,
+        mean: Tensor,
+        std: Tensor,
+        *,
+        grey: bool = False,
+        binary: bool = False,
+    ) -> None:
         super().__init__()
         self.body = body
         self.grey = grey
+        self.binary = binary
         if grey:
             mean = mean.mean(0, keepdim=True)
             std = std.mean(0, keepdim=True)
@@ -57,7 +69,8 @@ class Normalized(nn.Module):
         return (x - self.mean.view(shape)) / self.std.view(shape)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.body(self.normalize(x))
+        output = self.body(self.normalize(x))
+        return two_logits(as_logits(output)) if self.binary else output
 
 
 def unwrapped(model: nn.Module) -> nn.Module:
@@ -77,6 +90,8 @@ class Network(Normalized):
         input_shape: The shape of one training input; None until it has been trained.
         trained_on: The `Samples.fingerprint` of the ID data that it was last trained on.
     """
+
+    headless = False
 
     def __init__(
         self, architecture: str, num_classes: int, options: dict[str, Any], dustbin: bool = False
@@ -159,12 +174,13 @@ def wrap(
     mean: float | Sequence[float],
     std: float | Sequence[float],
     grey: bool = False,
+    binary: bool = False,
 ) -> nn.Module:
     """Let a model that expects normalised images take them in [0, 1], as the library gives them.
 
     `mean` and `std` are those of its training, in [0, 1] units: one number, or one per channel.
-    With `grey`, colour images are reduced to one channel first. The wrapper shares the model's
-    weights.
+    With `grey`, colour images are reduced to one channel first. With `binary`, the model's one
+    logit z becomes the two logits -z/2 and z/2. The wrapper shares the model's weights.
     """
     if not isinstance(model, nn.Module):
         raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
@@ -178,4 +194,4 @@ def wrap(
             f"mean must lie in [0, 1] and std in (0, 1]; got {mean} and {std}. "
             "Divide values on the 0-255 scale by 255."
         )
-    return Normalized(model, means, stds, grey=grey)
+    return Normalized(model, means, stds, grey=grey, binary=binary)

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from oodlib.models.network import Network
-
 HEAD_NAMES = ("fc", "head", "heads", "classifier")
 NO_HEAD = "it has no classifier's head, and gives an embedding, not logits"
 
@@ -26,8 +24,6 @@ class Embeddings(nn.Module):
 
 def is_headless(model: nn.Module) -> bool:
     """Whether a model is a backbone. An attribute `headless` on it settles the matter."""
-    if isinstance(model, Network):
-        return False
     if hasattr(model, "headless"):
         return bool(model.headless)
     if hasattr(model, "pretrained_cfg") and getattr(model, "num_classes", None) == 0:  # timm's
@@ -50,7 +46,7 @@ def _ends_in_identity(head: nn.Module) -> bool:
 
 
 def as_logits(output: object) -> Tensor:
-    """A classifier's output as N x K logits. One logit z, for two classes, becomes (-z/2, z/2)."""
+    """A classifier's output as N x K logits."""
     if isinstance(output, Mapping):
         output = output.get("logits", output)
     elif hasattr(output, "logits"):
@@ -62,10 +58,14 @@ def as_logits(output: object) -> Tensor:
             "The model must return N x K logits, or an object with .logits; "
             f"it returned {_described(output)}."
         )
-    if output.ndim < 2 or output.shape[1] == 1:
-        logit = output.reshape(-1, 1)
-        return torch.cat([-logit, logit], dim=1) / 2
-    return output
+    return output if output.ndim == 2 else output.reshape(-1, 1)
+
+
+def two_logits(logit: Tensor) -> Tensor:
+    """N x 1 logits z, of a binary classifier, as (-z/2, z/2). Their softmax is z's sigmoid."""
+    if logit.shape[1] != 1:
+        raise ValueError(f"A binary model must return one logit; it returned {logit.shape[1]}.")
+    return torch.cat([-logit, logit], dim=1) / 2
 
 
 def as_embedding(output: object, model: nn.Module) -> Tensor:

@@ -38,6 +38,10 @@ def test_logits_are_unpacked(packed):
 def test_one_logit_is_two_classes(after):
     model = nn.Sequential(nn.Linear(4, 1), after)
     z = model(X).detach().flatten()
+    assert torch.equal(models.logits(model, X), z[:, None])
+    with pytest.raises(ValueError, match="binary=True"):
+        detectors.MaxSoftmax(model).score(X)
+    model = models.wrap(model, mean=0, std=1, binary=True)
     assert torch.allclose(models.logits(model, X).softmax(1)[:, 1], z.sigmoid())
     assert torch.allclose(detectors.MaxSoftmax(model).score(X).float(), -z.abs(), atol=1e-6)
     unclipped = detectors.ReAct(model, percentile=1).fit(X)

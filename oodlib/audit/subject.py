@@ -126,9 +126,9 @@ def _matched(task: data.Task, given: Classifier, say: sets.Say) -> tuple[data.Ta
         grey = given.wrapped(grey=True)
         if _runs(grey, task):
             given = grey
-    if given.is_foreign and _runs(given, task) and not given.is_backbone:
-        if (_outputs(given, task).shape[1], len(task.train.classes)) == (1, 2):
-            given = given.wrapped(binary=True)
+    may_be_binary = given.is_foreign and len(task.train.classes) == 2 and not given.is_backbone
+    if may_be_binary and _runs(given, task) and _outputs(given, task).shape[1] == 1:
+        given = given.wrapped(binary=True)
     return task, given
 
 

@@ -12,7 +12,7 @@ from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors.base import Detector
 from oodlib.detectors.outputs import id_logits
 from oodlib.models.inference import SCRIPTED, call, is_scripted, prepare
-from oodlib.models.outputs import two_logits
+from oodlib.models.unpacking import two_logits
 
 
 class HeadDetector(Detector):

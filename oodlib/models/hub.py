@@ -15,7 +15,8 @@ from torch import Tensor, nn
 from oodlib import _devices
 from oodlib.models import hub_files
 from oodlib.models.network import Normalized
-from oodlib.models.outputs import as_embedding, as_logits, is_headless, two_logits
+from oodlib.models.outputs import as_embedding, is_headless
+from oodlib.models.unpacking import as_logits, two_logits
 
 USUAL_SIZE = 224
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}

@@ -20,11 +20,11 @@ from oodlib.models.network import Network, unwrapped
 from oodlib.models.outputs import (
     NO_HEAD,
     as_embedding,
-    as_logits,
     is_headless,
     layer_features,
     pooled,
 )
+from oodlib.models.unpacking import as_logits
 
 T = TypeVar("T")
 BATCH_VALUES = 250 * 3 * 32 * 32  # on a CPU, a batch is 250 small images, or fewer large ones

@@ -13,8 +13,8 @@ from oodlib.data.samples import to_grey
 from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
-from oodlib.models.outputs import as_logits, two_logits
 from oodlib.models.small import MLP, TinyCNN
+from oodlib.models.unpacking import as_logits, two_logits
 from oodlib.models.vgg import VGG16
 from oodlib.models.wide_resnet import WideResNet
 
@@ -90,8 +90,6 @@ class Network(Normalized):
         input_shape: The shape of one training input; None until it has been trained.
         trained_on: The `Samples.fingerprint` of the ID data that it was last trained on.
     """
-
-    headless = False
 
     def __init__(
         self, architecture: str, num_classes: int, options: dict[str, Any], dustbin: bool = False

@@ -1,9 +1,9 @@
 """What a model returns: logits or, if it has no head, an embedding."""
 
-from collections.abc import Mapping
-
-import torch
 from torch import Tensor, nn
+
+from oodlib.models.network import Network
+from oodlib.models.unpacking import described
 
 HEAD_NAMES = ("fc", "head", "heads", "classifier")
 NO_HEAD = "it has no classifier's head, and gives an embedding, not logits"
@@ -24,6 +24,8 @@ class Embeddings(nn.Module):
 
 def is_headless(model: nn.Module) -> bool:
     """Whether a model is a backbone. An attribute `headless` on it settles the matter."""
+    if isinstance(model, Network):
+        return False
     if hasattr(model, "headless"):
         return bool(model.headless)
     if hasattr(model, "pretrained_cfg") and getattr(model, "num_classes", None) == 0:  # timm's
@@ -45,43 +47,16 @@ def _ends_in_identity(head: nn.Module) -> bool:
     return isinstance(head, nn.Identity)
 
 
-def as_logits(output: object) -> Tensor:
-    """A classifier's output as N x K logits."""
-    if isinstance(output, Mapping):
-        output = output.get("logits", output)
-    elif hasattr(output, "logits"):
-        output = output.logits
-    elif isinstance(output, tuple) and len(output) == 1:
-        output = output[0]
-    if not isinstance(output, Tensor) or output.ndim > 2:
-        raise ValueError(
-            "The model must return N x K logits, or an object with .logits; "
-            f"it returned {_described(output)}."
-        )
-    return output if output.ndim == 2 else output.reshape(-1, 1)
-
-
-def two_logits(logit: Tensor) -> Tensor:
-    """N x 1 logits z, of a binary classifier, as (-z/2, z/2). Their softmax is z's sigmoid."""
-    if logit.shape[1] != 1:
-        raise ValueError(f"A binary model must return one logit; it returned {logit.shape[1]}.")
-    return torch.cat([-logit, logit], dim=1) / 2
-
-
 def as_embedding(output: object, model: nn.Module) -> Tensor:
     """A backbone's output as N x D: its pooled output, or else its class token, or else a mean."""
     if getattr(output, "pooler_output", None) is not None:
         return output.pooler_output.flatten(1)  # type: ignore[attr-defined]
     states = getattr(output, "last_hidden_state", output)
     if not isinstance(states, Tensor) or states.ndim < 2:
-        raise ValueError(f"A backbone must return N x D features; got {_described(states)}.")
+        raise ValueError(f"A backbone must return N x D features; got {described(states)}.")
     if states.ndim == 3 and any("cls_token" in name for name, _ in model.named_parameters()):
         return states[:, 0]
     return layer_features(states, model, model)
-
-
-def _described(output: object) -> object:
-    return tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
 
 
 def pooled(activation: Tensor, *, channels_last: bool = False) -> Tensor:

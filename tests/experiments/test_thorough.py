@@ -72,7 +72,8 @@ def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
         x = data.load("scribbles", "test", size=28, resize=resize).draw(20).inputs
         wins = (detector.score(x)[:, None] > id_scores).double().mean()
         assert found[resize, "scribbles"] == pytest.approx(float(wins))
-    assert found["aliased", "scribbles"] != found["antialiased", "scribbles"]
+    intervals = table.query("metric == 'auroc' and ood_set == 'scribbles'")[["low", "high"]]
+    assert len(intervals.drop_duplicates()) == 2  # the AUROCs of so few images may tie
 
 
 def test_a_small_candidate_cuts_the_others_only_when_asked(labs):

@@ -8,7 +8,8 @@ import torch
 
 from oodlib import data, experiments, models, training
 from oodlib.data import downloads
-from oodlib.experiments.running import jobs, pipelines, profiles
+from oodlib.experiments.running import jobs, pipelines, profiles, runs
+from oodlib.experiments.running.bindings import song
 from oodlib.results import records
 
 pytestmark = pytest.mark.usefixtures("warm_store")
@@ -58,22 +59,24 @@ def test_one_networks_parts_come_together_and_a_study_can_limit_its_seeds(small)
 
 
 def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
-    lab = labs["song"].replace(methods="mahalanobis", test_sets="scribbles, uniform")
-    table = experiments.run("detection", lab.replace(test_resizes="aliased, antialiased"))
+    lab = labs["song"].replace(methods="msp", test_sets="surfaces, uniform")
+    lab = lab.replace(test_resizes="aliased, antialiased")
+    table = experiments.run("detection", lab)
     found = table.query("metric == 'auroc'").set_index(["resize", "ood_set"])["value"]
     assert list(found.index) == [
-        ("aliased", "scribbles"),
+        ("aliased", "surfaces"),
         ("aliased", "uniform"),
-        ("antialiased", "scribbles"),
+        ("antialiased", "surfaces"),
     ]
-    detector = experiments.pipeline(lab, "mahalanobis").detector
+    detector = experiments.pipeline(lab, "msp").detector
     id_scores = detector.score(lab.task.test.draw(40).inputs)
     for resize in ("aliased", "antialiased"):
-        x = data.load("scribbles", "test", size=28, resize=resize).draw(20).inputs
+        x = data.load("surfaces", "test", size=28, resize=resize).draw(20).inputs
         wins = (detector.score(x)[:, None] > id_scores).double().mean()
-        assert found[resize, "scribbles"] == pytest.approx(float(wins))
-    intervals = table.query("metric == 'auroc' and ood_set == 'scribbles'")[["low", "high"]]
-    assert len(intervals.drop_duplicates()) == 2  # the AUROCs of so few images may tie
+        assert found[resize, "surfaces"] == pytest.approx(float(wins))
+    parts = runs.parts("detection", lab)
+    shown = [song.detection(lab, part)[0].args[2]["surfaces"] for part in parts]
+    assert not torch.equal(*shown)
 
 
 def test_a_small_candidate_cuts_the_others_only_when_asked(labs):

@@ -70,7 +70,7 @@ def _defaults(notebook: Notebook) -> dict[str, Any]:
 
 
 def _file_name(heading: str) -> str:
-    return "-".join(re.findall(r"\w+", heading.lower()))[:LONGEST_NAME] or "table"
+    return "-".join(re.findall(r"\w+", heading.lower()))[:LONGEST_NAME].rstrip("-") or "table"
 
 
 def _unused(name: str, taken: Mapping[str, object]) -> str:

@@ -206,7 +206,7 @@ from oodlib.results import rows
 
 generator = np.random.default_rng(settings.seed)
 simulated = []
-for count in (50, 100, 300, 1000, 3000):
+for count in (50, 100, 200, 400, 800):
     draws = generator.random((500, count))
     for rule, confidence in {"The papers' rule": None, "90% confidence": 0.9}.items():
         true_tprs = [metrics.threshold(draw, tpr=0.95, confidence=confidence) for draw in draws]

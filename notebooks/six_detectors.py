@@ -517,7 +517,7 @@ recorded = pd.concat(studies).query("source != 'Paper' and task == 'cifar10'")
 plots.describe_records(recorded)
 plots.show(
     plots.matrix(recorded, "fpr", rows="detector"),
-    "Every detector on the published DenseNet-100, with its authors' usual settings.",
+    "Every detector on the published DenseNet-100. Only ODIN and Mahalanobis are tuned.",
 )
 
 # %% [markdown]

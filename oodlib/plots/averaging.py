@@ -40,6 +40,8 @@ def prepared(table: pd.DataFrame) -> pd.DataFrame:
         table["seed"] = 0
     if "detector" in table and "family" not in table:
         table["family"] = ["six" if name in SIX else "other" for name in table["detector"]]
+    if "detector" in table:  # its name is also that of a corruption, which has the plain title
+        table["detector"] = table["detector"].replace({"scale": "SCALE"})
     if "series" in table and "outliers" in table:
         table["series"] = _series_named_by_set(table)
     return table

@@ -1,5 +1,6 @@
 """Charts of a results table."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("--", ":", "-.")
 INTERVAL_COLOUR = "#E08214"
 MOST_LEVEL_TICKS = 12  # in a row of panels; any more are slanted
+
+TITLE_WIDTH = 36  # characters; a longer line would run into the next panel's
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ def _layout(
     figure, grid = panels.grid(len(contents), columns=columns, height=height)
     layout = []
     for axes, (title, name, rows) in zip(grid, contents, strict=True):
-        axes.set_title(title)
+        axes.set_title("\n".join(textwrap.fill(line, TITLE_WIDTH) for line in title.split("\n")))
         layout.append(Panel(axes, name, rows))
     return figure, layout
 

@@ -140,7 +140,6 @@ TITLES = {
     "gen": "GEN",
     "vim": "ViM",
     "react": "ReAct",
-    "scale": "SCALE",
     "fdbd": "fDBD",
     "relative-mahalanobis": "Relative Mahalanobis",
     "mahalanobis-last": "Mahalanobis, last layer",

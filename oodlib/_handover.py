@@ -13,7 +13,8 @@ TABLE = "text/vnd.oodlib.table+csv"
 
 def is_wanted() -> bool:
     """Whether this is a notebook that ``oodlib run`` has started."""
-    in_a_notebook = "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+    ipython = sys.modules.get("IPython")
+    in_a_notebook = ipython is not None and ipython.get_ipython() is not None
     return in_a_notebook and VARIABLE in os.environ
 
 

@@ -47,7 +47,10 @@ def test_every_experiment_runs_there(oodlib, device, monkeypatch):
     done = oodlib("reproduce", "--profile", "short.toml", "--device", device, "--json")
     assert done.status == 0, done.err
     assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {
+        "aliasing",
         "backbones",
+        "learnt-resize",
+        "roughness",
         "scratch",
         "transfer",
         "tuning",

@@ -44,7 +44,8 @@ def _value_used(lab: Lab, name: str) -> Any:
 
 def _check_injected(passed: list[str]) -> None:
     """Refuse a parameter that papermill has set and the notebook lacks. papermill only warns."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
     cells = shell.user_ns.get("In", []) if shell else []
     for place, cell in enumerate(cells):
         if cell.startswith("# Parameters\n"):  # papermill's cell, just after the notebook's own

@@ -173,7 +173,7 @@ def _attack(detector: detectors.Detector, x: Tensor) -> attacks.Result:
 def _forecast(profile: str, device: torch.device) -> Finding:
     """The time that ``oodlib reproduce --dry-run`` gives for one seed, with an empty store."""
     studies = dict(profiles.load(profile).studies)
-    studies.pop("pretrained", None)  # a small aside, whose data and models are fetched by hand
+    studies.pop("pretrained", None)  # a small aside, left out until its data is fetched
     tasks = {task for study in studies.values() for task in study} - {"moons"}
     missing = sorted(task for task in tasks if not loading.available(loading.or_stand_in(task)))
     if missing:
@@ -183,7 +183,7 @@ def _forecast(profile: str, device: torch.device) -> Finding:
             profile,
             first_seed=0,
             seed_count=1,
-            only=list(studies),
+            only=(),
             out=Path(no_records),
             force=True,
             dry_run=True,

@@ -85,11 +85,7 @@ class Mahalanobis(Detector):
         return logits, self._combined(distances)
 
     def _layer_distance(self, layer: int, features: Tensor) -> Tensor:
-        """d = min over c of (f - m_c)ᵀ Σ⁻¹ (f - m_c), which is ‖f W - m_c W‖² as Σ⁻¹ = W Wᵀ."""
-        whitening, whitened_means = self.gaussians[layer]
-        whitened = self._scaled(features) @ whitening
-        nearest_class = torch.cdist(whitened.detach(), whitened_means).argmin(1)
-        return (whitened - whitened_means[nearest_class]).square().sum(1)
+        return distance_to_nearest(self._scaled(features), *self.gaussians[layer])
 
     def _stepped_distances(
         self, model: nn.Module, x: Tensor, epsilons: Sequence[float]
@@ -252,6 +248,14 @@ class Mahalanobis(Detector):
         best = search.fit(standardised.numpy(), is_ood).best_estimator_
         self.weights = torch.tensor(best.coef_[0])
         self.bias = float(best.intercept_[0])
+
+
+def distance_to_nearest(features: Tensor, whitening: Tensor, whitened_means: Tensor) -> Tensor:
+    """d = min over c of (f - m_c)ᵀ Σ⁻¹ (f - m_c), which is ‖f W - m_c W‖² as Σ⁻¹ = W Wᵀ."""
+    whitened = features @ whitening.to(features)
+    means = whitened_means.to(features)
+    nearest_class = torch.cdist(whitened.detach(), means).argmin(1)
+    return (whitened - means[nearest_class]).square().sum(1)
 
 
 class _Moments:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, models
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
-from oodlib.detectors.mahalanobis import _Moments
+from oodlib.detectors.mahalanobis import _Moments, distance_to_nearest
 from oodlib.models.outputs import is_headless
 
 
@@ -60,7 +60,8 @@ class RelativeMahalanobis(Detector):
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = self._scaled(features)
-        return _nearest(features, *self.by_class) - _nearest(features, *self.background)
+        to_a_class = distance_to_nearest(features, *self.by_class)
+        return to_a_class - distance_to_nearest(features, *self.background)
 
     def _scaled(self, features: Tensor) -> Tensor:
         return F.normalize(features) if self.unit_norm else features
@@ -82,11 +83,3 @@ def _gaussians(features: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     moments = _Moments(features)
     moments.add(features, classes)
     return moments.gaussians()
-
-
-def _nearest(features: Tensor, whitening: Tensor, whitened_means: Tensor) -> Tensor:
-    """The squared Mahalanobis distance to the nearest of the Gaussians."""
-    whitened = features @ whitening.to(features)
-    means = whitened_means.to(features)
-    nearest = torch.cdist(whitened.detach(), means).argmin(1)
-    return (whitened - means[nearest]).square().sum(1)

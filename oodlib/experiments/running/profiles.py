@@ -1,4 +1,9 @@
-"""Profiles: which sets, networks and sample counts a run uses. Ours are in profiles.toml."""
+"""Profiles: which sets, networks and sample counts a run uses. Ours are in experiments/profiles.
+
+A profile has a table for each study, and under that a table for each task. A task's values override
+its study's, and a notebook's parameters override both. The first task is the default, and lends its
+values to any task that is not listed.
+"""
 
 import codecs
 import tomllib
@@ -12,6 +17,8 @@ from oodlib.experiments.running.parsing import parse
 from oodlib.experiments.running.settings import Settings
 
 Values = dict[str, Any]  # settings, by name
+OURS = ("demo", "laptop", "thorough", "paper")
+FOLDER = Path(__file__).parents[1] / "profiles"
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,7 @@ def _tasks(study: str, ours: Values, changes: Any) -> dict[str, Values]:
 
 def load(profile: str | Path) -> Profile:
     """One of our profiles by name, or a TOML file that ``extends`` one and changes some values."""
-    ours = _read(Path(__file__).with_name("profiles.toml"))
+    ours = {name: _read(FOLDER / f"{name}.toml") for name in OURS}
     path = Path(profile).expanduser()
     if profile not in ours and not path.is_file():
         raise _checks.unknown("profile or profile file", str(profile), ours)

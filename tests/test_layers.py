@@ -14,6 +14,7 @@ MAY_IMPORT = {package: LIBRARY for package in LIBRARY} | {
     "plots": LIBRARY | {"results"},
     "experiments": LIBRARY | {"store", "results"},
     "audit": LIBRARY | {"store", "results", "plots"},
+    "exercises": set(),
     "publishing": set(),
     "cli": LIBRARY | {"results", "plots", "experiments", "audit", "publishing"},
     "__main__": {"cli"},

@@ -14,6 +14,7 @@ PROMPTS = {
     "setup": ("Show the set-up", "Hide the set-up"),
     "source": ("Show the function's source", "Hide the source"),
     "solution": ("Show a solution", "Hide the solution"),
+    "result": ("Show the result", "Hide the result"),
 }
 FOLDED = {"hide-cell", "hide-input", "hide-output"}
 LINK = re.compile(r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?P<target>[^()#\s]+)(#[^()\s]*)?\)")

@@ -1,18 +1,16 @@
 """The book's own notebooks, as files. tests/book runs them all."""
 
 import ast
-import re
 from pathlib import Path
 
 import jupytext
 import pytest
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.py"))
-EXERCISES = ["Predict, then run", "Change the code", "An open question"]
 
 
 @pytest.mark.parametrize("source", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_paired_has_exercises_and_hands_on_every_parameter(source):
+def test_a_notebook_is_paired_says_what_it_assumes_and_hands_on_every_parameter(source):
     text, paired = (jupytext.read(source.with_suffix(s)).cells for s in (".py", ".ipynb"))
     assert [(c.source, c.metadata.get("tags")) for c in text] == [
         (c.source, c.metadata.get("tags")) for c in paired
@@ -21,11 +19,8 @@ def test_a_notebook_is_paired_has_exercises_and_hands_on_every_parameter(source)
     if source.stem in ("home", "what_held_up"):  # these only read the records
         return
 
-    prose = "\n".join(cell.source for cell in text if cell.cell_type == "markdown")
-    opening, exercises = " ".join(text[0].source.split()), prose.split("\n## Exercises\n")[1]
-    assert "you will" in opening and "It assumes" in opening and "\n## " not in exercises
-    assert re.findall(r"\*\*\d\. (.*?)\.\*\*", exercises) == EXERCISES
-    assert sum(cell.metadata.get("tags") == ["hide-cell", "solution"] for cell in text) == 2
+    opening = " ".join(text[0].source.split())
+    assert "you will" in opening and "It assumes" in opening
 
     parameters, setup, *_ = (ast.parse(c.source) for c in text if c.cell_type == "code")
     calls = [node for node in ast.walk(setup) if isinstance(node, ast.Call)]

@@ -33,6 +33,8 @@ dependencies:
   - torchvision>=0.25,<0.30
   - tqdm>=4.66,<5
   - hypothesis>=6.100,<7
+  - jupyterlab>=4.2,<5
+  - nbconvert>=7.16,<8
   - pytest>=8,<10
   - hatchling>=1.27,<2
   - distributed>=2025.1,<2028

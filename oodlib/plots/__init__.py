@@ -13,7 +13,8 @@ from oodlib.plots.playgrounds import coverage_playground, threshold_playground
 from oodlib.plots.scores import histograms, roc
 from oodlib.plots.story import story
 from oodlib.plots.tables import table
-from oodlib.plots.verdicts import claims, scoreboard, tally
+from oodlib.plots.verdict_rows import claims, scoreboard
+from oodlib.plots.verdicts import tally
 
 __all__ = [
     "bars",

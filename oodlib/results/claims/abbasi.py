@@ -138,21 +138,30 @@ def closed_regions(evidence: Evidence) -> list[Check]:
     confidence = evidence.mean("moons", "probe_confidence", "outliers")
     require(confidence, [VANILLA])
     return [
-        Check("Probes rejected with the surrounding set", rejected["surrounding"], "≥", 4),
-        Check("Probes rejected with the collapsed set", rejected["collapsed"], "≤", 2),
-        Check("Confidence of the vanilla network", confidence[VANILLA], "≥", 90),
+        Check(
+            "Far points rejected, of 4, with surrounding outliers", rejected["surrounding"], "≥", 4
+        ),
+        Check(
+            "Far points rejected, of 4, with outliers in one spot", rejected["collapsed"], "≤", 2
+        ),
+        Check("The vanilla network's confidence at those points", confidence[VANILLA], "≥", 90),
     ]
 
 
 def most_protective(evidence: Evidence) -> list[Check]:
-    place = _place(evidence, MOST, _ranking(evidence))
-    return [Check("Its place by P, or CD in a near tie", place, "≤", 1, digits=0)]
+    ranking = _ranking(evidence)
+    place = _place(evidence, MOST, ranking)
+    measure = "The place of the paper's set in the ranking (by P, or by CD in a near tie)"
+    sets = {"ranked first": ranking[0], "the paper's choice": ranking[int(place) - 1]}
+    return [Check(measure, place, "≤", 1, digits=0, sets=sets)]
 
 
 def least_protective(evidence: Evidence) -> list[Check]:
     from_last = [name for name in reversed(_ranking(evidence)) if is_natural(name)]
     place = _place(evidence, LEAST, from_last)
-    return [Check("Its place from the last", place, "≤", 1, digits=0)]
+    measure = "The place of the paper's set in the ranking, counted from the bottom"
+    sets = {"ranked last": from_last[0], "the paper's choice": from_last[int(place) - 1]}
+    return [Check(measure, place, "≤", 1, digits=0, sets=sets)]
 
 
 def noise_collapses(evidence: Evidence) -> list[Check]:
@@ -160,9 +169,13 @@ def noise_collapses(evidence: Evidence) -> list[Check]:
         values = evidence.mean("protection", metric, "outliers")
         return values[_noise(values)] - _natural(values).min()
 
-    checks = [Check("Its SE, less the lowest of the others", lead("se"), "<", 0, digits=2)]
+    checks = [
+        Check("The SE of noise, minus the lowest of a natural set", lead("se"), "<", 0, digits=2)
+    ]
     if evidence.task != "svhn":  # in the paper's own Fig. 2, that noise does not have the lowest CR
-        checks.append(Check("Its CR, less the lowest of the others", lead("cr"), "<", 0))
+        checks.append(
+            Check("The CR of noise, minus the lowest of a natural set", lead("cr"), "<", 0)
+        )
     return checks
 
 
@@ -174,7 +187,7 @@ def any_k(evidence: Evidence) -> list[Check]:
         if len(values) < 4:
             raise NotTested("a rank correlation needs four sets")
         correlations = pd.Series([_spearman(values[PAPER_K], values[k]) for k in OTHER_K])
-        measure = f"Lowest Spearman with k = {PAPER_K}, by {metric.upper()}"
+        measure = f"Lowest rank correlation of {metric.upper()} at k = {PAPER_K} and at another k"
         checks.append(Check(measure, correlations.min(skipna=False), "≥", 0.8, digits=2))
     return checks
 
@@ -184,8 +197,20 @@ def best_a_cnn(evidence: Evidence) -> list[Check]:
     most, least = _extremes(evidence)
     require(average, [most, least])
     return [
-        Check("Average rejection, below the best", average.max() - average[most], "≤", 2),
-        Check("Above that of the least protective set", average[most] - average[least], "≥", 20),
+        Check(
+            "How far its A-CNN's mean rejection rate falls short of the best A-CNN's",
+            average.max() - average[most],
+            "≤",
+            2,
+            sets={"most protective": most, "best A-CNN": str(average.idxmax())},
+        ),
+        Check(
+            "How far that rate exceeds the one with the least protective set",
+            average[most] - average[least],
+            "≥",
+            20,
+            sets={"least protective": least},
+        ),
     ]
 
 
@@ -195,8 +220,8 @@ def noise_does_not_generalise(evidence: Evidence) -> list[Check]:
     rejection = evidence.mean("rejection", "ood_rejection", "ood_set", outliers=noise)
     require(rejection, [noise])
     return [
-        Check("Rejection of its own noise", rejection[noise], "≥", 95),
-        Check("Average rejection", average[noise], "≤", 10),
+        Check("Rejection rate on the noise that it was trained on", rejection[noise], "≥", 95),
+        Check("Mean rejection rate on the natural sets", average[noise], "≤", 10),
     ]
 
 
@@ -208,8 +233,14 @@ def fewer_errors(evidence: Evidence) -> list[Check]:
         return values[most] - values[VANILLA]
 
     return [
-        Check("Fall in accuracy", -change("accuracy"), "≤", 5, digits=2),
-        Check("Change in error", change("error"), "≤", 0, digits=2),
+        Check(
+            "Accuracy lost, compared with the vanilla network",
+            -change("accuracy"),
+            "≤",
+            5,
+            digits=2,
+        ),
+        Check("Its error, minus the vanilla network's", change("error"), "≤", 0, digits=2),
     ]
 
 
@@ -219,10 +250,16 @@ def calibrated_too(evidence: Evidence) -> list[Check]:
     most, least = _extremes(evidence)
     require(fpr, [most, least])
     lowest_fpr = fpr.drop(VANILLA, errors="ignore").min()
+    sets = {"most protective": most, "least protective": least}
     return [
-        Check("FPR, above the lowest", fpr[most] - lowest_fpr, "≤", 2),
-        Check("FPR, less the least protective set's", fpr[most] - fpr[least], "<", 0),
-        Check("AUROC, less the least protective set's", auroc[most] - auroc[least], ">", 0),
+        Check("Its FPR, minus the lowest with any set", fpr[most] - lowest_fpr, "≤", 2, sets=sets),
+        Check("Its FPR, minus that with the least protective set", fpr[most] - fpr[least], "<", 0),
+        Check(
+            "Its AUROC, minus that with the least protective set",
+            auroc[most] - auroc[least],
+            ">",
+            0,
+        ),
     ]
 
 
@@ -240,9 +277,9 @@ def rejects_fgs(evidence: Evidence) -> list[Check]:
     errors = _fgs_errors(evidence)
     require(errors, ["most", "vanilla", "least"])
     return [
-        Check("Error at the largest α: most protective set", errors["most"], "≤", 10),
-        Check("Vanilla network", errors["vanilla"], "≥", 50),
-        Check("Least protective set", errors["least"], "≥", 50),
+        Check("Error at the largest budget, with the most protective set", errors["most"], "≤", 10),
+        Check("The same error, for the vanilla network", errors["vanilla"], "≥", 50),
+        Check("The same error, with the least protective set", errors["least"], "≥", 50),
     ]
 
 
@@ -250,9 +287,27 @@ def fgs_moves_away(evidence: Evidence) -> list[Check]:
     cd = evidence.mean("fgs", "cd", "alpha", series="fgs").drop(0.0, errors="ignore")
     level = evidence.mean("fgs", "cd", "alpha", series="most-protective").mean()
     return [
-        Check("Spearman of α and CD", _spearman(cd.index.to_series(), cd), "≥", 0.7, digits=2),
-        Check("First CD, less the most protective set's", cd.iloc[0] - level, "<", 0, digits=2),
-        Check("Last CD, less the same", cd.iloc[-1] - level, ">", 0, digits=2),
+        Check(
+            "Rank correlation of the budget and the examples' CD",
+            _spearman(cd.index.to_series(), cd),
+            "≥",
+            0.7,
+            digits=2,
+        ),
+        Check(
+            "Their CD at the smallest budget, minus the most protective set's",
+            cd.iloc[0] - level,
+            "<",
+            0,
+            digits=2,
+        ),
+        Check(
+            "Their CD at the largest budget, minus the most protective set's",
+            cd.iloc[-1] - level,
+            ">",
+            0,
+            digits=2,
+        ),
     ]
 
 
@@ -263,18 +318,38 @@ def metrics_replace_search(evidence: Evidence) -> list[Check]:
         criterion = pick(evidence.mean("rejection", "criterion", "outliers"), protectiveness.index)
         picked = next(name for name in _ranking(evidence) if name in protectiveness)
         place = criterion.rank(method="min")[picked]
+        sets = {
+            "ranked first": picked,
+            "highest P": str(protectiveness.idxmax()),
+            "the search's choice": str(criterion.idxmin()),
+        }
     except NotTested:
         place = math.nan  # the paper gives no values of Eq. 8
+        sets = {}
     return [
-        Check("Spearman of P and average rejection", agreement, "≥", 0.6, digits=2),
-        Check("Place by Eq. 8 of the set that P picks", place, "≤", 1, digits=0),
+        Check(
+            "Rank correlation of a set's P and its A-CNN's mean rejection rate",
+            agreement,
+            "≥",
+            0.6,
+            digits=2,
+        ),
+        Check(
+            "The place in the full search of the set ranked first (by P, or CD in a near tie)",
+            place,
+            "≤",
+            1,
+            digits=0,
+            sets=sets,
+        ),
     ]
 
 
 CLAIMS = {
     "A1": Claim(
         statement=(
-            "A surrounding outlier set closes the decision regions, and a collapsed one does not."
+            "Outliers that surround the data teach a network to reject far points; outliers in "
+            "one spot do not."
         ),
         source="Fig. 1",
         chapter="two_moons",
@@ -304,7 +379,7 @@ CLAIMS = {
         preconditions=(needs.a_task_like_the_papers, needs.sets_to_rank),
     ),
     "A4": Claim(
-        statement="Noise collapses onto a few classes.",
+        statement="A vanilla network puts noise into just a few of its classes.",
         source="Fig. 2",
         chapter="protection_metrics",
         criterion=noise_collapses,
@@ -312,7 +387,7 @@ CLAIMS = {
         preconditions=(needs.a_task_like_the_papers,),
     ),
     "A5": Claim(
-        statement="The order of the sets hardly depends on k.",
+        statement="The ranking of the outlier sets hardly depends on the number of neighbours, k.",
         source="Fig. 3",
         chapter="protection_metrics",
         criterion=any_k,
@@ -321,7 +396,7 @@ CLAIMS = {
         preconditions=(needs.a_task_like_the_papers,),
     ),
     "A6": Claim(
-        statement="The most protective set trains the best A-CNN.",
+        statement="The most protective set trains the A-CNN that rejects the most OOD inputs.",
         source="Fig. 4 and Table 1",
         chapter="rejection",
         criterion=best_a_cnn,
@@ -343,7 +418,7 @@ CLAIMS = {
     ),
     "A8": Claim(
         statement=(
-            "The A-CNN of the most protective set gives up a little accuracy, and makes fewer "
+            "With the most protective set, an A-CNN gives up a little accuracy and makes fewer "
             "errors."
         ),
         source="Table 1",
@@ -365,7 +440,7 @@ CLAIMS = {
         preconditions=(needs.a_task_like_the_papers, needs.sets_to_rank),
     ),
     "A10": Claim(
-        statement="The A-CNN of the most protective set rejects strong black-box FGS examples.",
+        statement="With the most protective set, an A-CNN rejects strong black-box FGS attacks.",
         source="Fig. 5a and 5c",
         chapter="fgs_adversaries",
         criterion=rejects_fgs,
@@ -375,7 +450,8 @@ CLAIMS = {
     ),
     "A11": Claim(
         statement=(
-            "As α grows, FGS examples move further from the ID data than the best outliers are."
+            "As the budget grows, FGS examples move further from the ID data than the best "
+            "outliers are."
         ),
         source="Fig. 5b and 5d",
         chapter="fgs_adversaries",
@@ -385,7 +461,9 @@ CLAIMS = {
         preconditions=(needs.a_task_like_the_papers,),
     ),
     "A12": Claim(
-        statement="The cheap metrics can replace the exhaustive search.",
+        statement=(
+            "The cheap metrics pick the same outlier set as training a network on every candidate."
+        ),
         source="Eq. 8, Figs. 2 and 4",
         chapter="rejection",
         criterion=metrics_replace_search,

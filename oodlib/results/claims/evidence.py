@@ -42,6 +42,7 @@ class Check:
         bound: The limit that the criterion sets.
         digits: The decimals to show.
         among: The seeds that the value is from, unless it is from all of them.
+        sets: The outlier sets behind the value, each under the part that it played.
     """
 
     measure: str
@@ -50,6 +51,7 @@ class Check:
     bound: float
     digits: int = 1
     among: SeedGroup | None = None
+    sets: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def holds(self) -> bool | None:

@@ -21,6 +21,7 @@ NOISES = ("gaussian-narrow", "uniform")
 
 #: The two detectors that the paper also tests on Tiny-ImageNet and on corruptions, with titles.
 PAIR = {"odin": "ODIN", "mahalanobis": "Mahalanobis"}
+RISE_ON_PHOTOS = "rise in FPR, as the mean over only two sets, VOC12 and Internet Photos"
 
 
 def _cells(
@@ -45,7 +46,8 @@ def _cells(
 def classifier_helps(evidence: Evidence) -> list[Check]:
     means = _cells(evidence, "detection", SEMANTIC).mean(axis=1)
     gap = means.drop(WITH_CLASSIFIER).min() - means[WITH_CLASSIFIER].max()
-    return [Check("Mean FPR of the best without, less the worst with", gap, ">", 0)]
+    measure = "Mean FPR of the best detector without a classifier, minus that of the worst with one"
+    return [Check(measure, gap, ">", 0)]
 
 
 def mahalanobis_is_best(evidence: Evidence) -> list[Check]:
@@ -54,7 +56,8 @@ def mahalanobis_is_best(evidence: Evidence) -> list[Check]:
     rivals = [name for name in SIX if name in PAIR or name in tested]
     means = _cells(evidence, "detection", OBJECTS, rivals).mean(axis=1)
     lead = means["mahalanobis"] - means.drop("mahalanobis").min()
-    return [Check("Its mean FPR, less the lowest of the others", lead, "<", 0)]
+    measure = "Mean FPR of Mahalanobis on the two sets, minus that of its best rival"
+    return [Check(measure, lead, "<", 0)]
 
 
 def one_more_set(evidence: Evidence) -> list[Check]:
@@ -65,18 +68,21 @@ def one_more_set(evidence: Evidence) -> list[Check]:
 
     if evidence.used("internet-photos") == "internet-photos":
         rise = mean_fpr(["internet-photos"]) - mean_fpr(OBJECTS)
-        return [Check("Its FPR there, less that on VOC12 and ImageNet", rise, "≥", 30)]
+        return [
+            Check("Its FPR on Internet Photos, minus that on VOC12 and ImageNet", rise, "≥", 30)
+        ]
     if any(evidence.rows("detection", resize=resize).empty for resize in RESIZES):
         raise NotTested("it needs the authors' own photographs, or a stand-in under both resizes")
     rise = mean_fpr(["internet-photos"], resize="antialiased") - mean_fpr(OBJECTS)
-    measure = "An analogue: its FPR on antialiased photographs, less that on aliased objects"
+    measure = "An analogue: its FPR on antialiased photographs, minus that on aliased objects"
     return [Check(measure, rise, "≥", 30)]
 
 
 def noise_is_easy(evidence: Evidence) -> list[Check]:
     names = ["agnostophobia", "mahalanobis", "autoencoder", "outlier-exposure"]
     worst = _cells(evidence, "detection", NOISES, names).to_numpy().max()
-    return [Check("Their highest FPR on noise", worst, "≤", 5)]
+    measure = "The highest FPR of any of the four, on either kind of noise"
+    return [Check(measure, worst, "≤", 5)]
 
 
 def architecture_matters(evidence: Evidence) -> list[Check]:
@@ -89,22 +95,23 @@ def architecture_matters(evidence: Evidence) -> list[Check]:
     ranges = pd.concat([first.max() - first.min(), second.max() - second.min()], axis=1)
     wider_range = ranges.max(axis=1).reindex(moves.index)
     largest = moves.where(moves > wider_range, 0).max()
-    return [Check("Largest move of an FPR that exceeds its range over seeds", largest, "≥", 20)]
+    measure = "Largest change in an FPR between two architectures, beyond the seeds' own range"
+    return [Check(measure, largest, "≥", 20)]
 
 
 def harder_task(evidence: Evidence) -> list[Check]:
     before = _cells(evidence.on("cifar10"), "detection", PHOTOS, PAIR)
     after = _cells(evidence, "detection", PHOTOS, PAIR)
     rise = after.mean(axis=1) - before.mean(axis=1)
-    return [Check(f"Rise in mean FPR, {PAIR[name]}", rise[name], "≥", 20) for name in PAIR]
+    return [Check(f"{PAIR[name]}: {RISE_ON_PHOTOS}", rise[name], "≥", 20) for name in PAIR]
 
 
 def both_ways(evidence: Evidence) -> list[Check]:
     checks = []
     for name, title in PAIR.items():
         changes = evidence.mean("corruption", "fpr_change", "corruption", "ood_set", detector=name)
-        checks.append(Check(f"Largest rise in FPR, {title}", changes.max(), "≥", 5))
-        checks.append(Check(f"Largest fall, {title}", -changes.min(), "≥", 5))
+        checks.append(Check(f"{title}: largest rise in FPR", changes.max(), "≥", 5))
+        checks.append(Check(f"{title}: largest fall in FPR", -changes.min(), "≥", 5))
     return checks
 
 
@@ -124,7 +131,13 @@ def blur_fools_mahalanobis(evidence: Evidence) -> list[Check]:
     means = _fpr_by_group(evidence, "mahalanobis", OBJECTS, groups)
     ratios = means / means["clean"]
     return [
-        Check(f"FPR over the clean FPR, {group}", ratios[group], "≥", 2, digits=2)
+        Check(
+            f"FPR under {group} corruptions, as a multiple of the clean FPR",
+            ratios[group],
+            "≥",
+            2,
+            digits=2,
+        )
         for group in groups
     ]
 
@@ -132,20 +145,22 @@ def blur_fools_mahalanobis(evidence: Evidence) -> list[Check]:
 def noise_helps(evidence: Evidence) -> list[Check]:
     by_detector = [_fpr_by_group(evidence, name, SEMANTIC, ["noise"]) for name in PAIR]
     means = pd.concat(by_detector, axis=1).mean(axis=1)
-    return [Check("Change in mean FPR", means["noise"] - means["clean"], "<", 0)]
+    measure = "Change in FPR under noise, as the mean of ODIN and Mahalanobis on four natural sets"
+    return [Check(measure, means["noise"] - means["clean"], "<", 0)]
 
 
 def attack_wins(evidence: Evidence) -> list[Check]:
     success = _cells(evidence, "attack", OBJECTS, metric="ow_tsr").round(6)
     beaten = (success >= 80).all(axis=1).sum()
-    return [Check("Detectors with an OW-TSR of 80 or more on both sets", beaten, "≥", 5, digits=0)]
+    measure = "Detectors, of 6, on which 80% or more of the attacks succeed, from both sets"
+    return [Check(measure, beaten, "≥", 5, digits=0)]
 
 
 def far_inputs_resist(evidence: Evidence) -> list[Check]:
-    titles = {"mahalanobis": "Mahalanobis", "autoencoder": "autoencoder"}
+    titles = {"mahalanobis": "Mahalanobis", "autoencoder": "Autoencoder"}
     worst = _cells(evidence, "attack", NOISES, titles, metric="attacked_fpr").max(axis=1)
     return [
-        Check(f"Highest FPR on attacked noise, {title}", worst[name], "≤", 5)
+        Check(f"{title}: highest FPR on attacked noise", worst[name], "≤", 5)
         for name, title in titles.items()
     ]
 
@@ -160,7 +175,12 @@ def training_blunts(evidence: Evidence) -> list[Check]:
 
     in_fpr = smallest_fall("attacked_fpr", WITH_CLASSIFIER)
     return [
-        Check("Smallest fall in mean OW-TSR", smallest_fall("ow_tsr", SIX), "≥", 20),
+        Check(
+            "Smallest fall in the attack's success (OW-TSR), of all six",
+            smallest_fall("ow_tsr", SIX),
+            "≥",
+            20,
+        ),
         Check("Smallest fall in FPR under attack, of the four with a classifier", in_fpr, "≥", 20),
     ]
 
@@ -174,12 +194,13 @@ def _rise_in_fpr(evidence: Evidence, sets: Sequence[str], names: Collection[str]
 
 def training_harms(evidence: Evidence) -> list[Check]:
     harmed = (_rise_in_fpr(evidence, SEMANTIC, WITH_CLASSIFIER).round(6) >= 10).sum()
-    return [Check("Detectors, of 4, whose mean FPR rises by 10 or more", harmed, "≥", 3, digits=0)]
+    measure = "Detectors, of the 4 with a classifier, whose mean FPR rises by 10 points or more"
+    return [Check(measure, harmed, "≥", 3, digits=0)]
 
 
 def harms_there_too(evidence: Evidence) -> list[Check]:
     rise = _rise_in_fpr(evidence, PHOTOS, PAIR)
-    return [Check(f"Rise in mean FPR, {PAIR[name]}", rise[name], ">", 0) for name in PAIR]
+    return [Check(f"{PAIR[name]}: {RISE_ON_PHOTOS}", rise[name], ">", 0) for name in PAIR]
 
 
 def features_mix(evidence: Evidence) -> list[Check]:
@@ -187,7 +208,8 @@ def features_mix(evidence: Evidence) -> list[Check]:
     natural = evidence.natural_baseline("mixing")
     require(separability, [natural, "robust"])
     change = separability["robust"] - separability[natural]
-    return [Check("Change in the 10-NN accuracy of ID against OOD", change, "<", 0)]
+    measure = "Change in how well an input's 10 nearest neighbours tell whether it is ID or OOD"
+    return [Check(measure, change, "<", 0)]
 
 
 CLAIMS = {
@@ -204,7 +226,7 @@ CLAIMS = {
         ),
     ),
     "S2": Claim(
-        statement="Mahalanobis is the best detector on VOC12 and ImageNet.",
+        statement="Mahalanobis is the best detector of photographs from VOC12 and ImageNet.",
         source="Table 1",
         chapter="six_detectors",
         criterion=mahalanobis_is_best,
@@ -213,7 +235,7 @@ CLAIMS = {
         study="densenet",
     ),
     "S3": Claim(
-        statement="One more OOD set, Internet Photos, breaks Mahalanobis.",
+        statement="Mahalanobis fails on one more OOD set, Internet Photos.",
         source="Table 1",
         chapter="six_detectors",
         criterion=one_more_set,
@@ -223,7 +245,7 @@ CLAIMS = {
     ),
     "S4": Claim(
         statement=(
-            "Noise is easy for Agnostophobia, Mahalanobis, the autoencoder and Outlier Exposure."
+            "Agnostophobia, Mahalanobis, the autoencoder and Outlier Exposure all detect noise."
         ),
         source="Table 1",
         chapter="six_detectors",
@@ -240,7 +262,7 @@ CLAIMS = {
         preconditions=(needs.equally_accurate_architectures,),
     ),
     "S6": Claim(
-        statement="A harder ID task ruins detection.",
+        statement="Detection is much worse when the ID task is harder.",
         source="Table 6",
         chapter="six_detectors",
         criterion=harder_task,
@@ -249,7 +271,7 @@ CLAIMS = {
         study="densenet",
     ),
     "S7": Claim(
-        statement="Corruptions move the FPR both ways.",
+        statement="Some corruptions raise the FPR, and others lower it.",
         source="Figs. 1 and 3",
         chapter="corrupted_inputs",
         criterion=both_ways,
@@ -259,7 +281,7 @@ CLAIMS = {
         study="densenet",
     ),
     "S8": Claim(
-        statement="Geometric and blurring corruptions fool Mahalanobis on VOC12 and ImageNet.",
+        statement="Geometric and blurring corruptions get photographs past Mahalanobis.",
         source="Figs. 1b and 3",
         chapter="corrupted_inputs",
         criterion=blur_fools_mahalanobis,
@@ -269,7 +291,7 @@ CLAIMS = {
         study="densenet",
     ),
     "S9": Claim(
-        statement="Noisy corruptions tend to help detection.",
+        statement="Corruptions that add noise tend to make OOD inputs easier to detect.",
         source="Fig. 3",
         chapter="corrupted_inputs",
         criterion=noise_helps,
@@ -279,7 +301,7 @@ CLAIMS = {
         study="densenet",
     ),
     "S10": Claim(
-        statement="The end-to-end attack defeats every detector on VOC12 and ImageNet.",
+        statement="The end-to-end attack gets photographs past every detector.",
         source="Table 3",
         chapter="end_to_end_attack",
         criterion=attack_wins,
@@ -287,9 +309,7 @@ CLAIMS = {
         preconditions=(needs.a_strong_classifier,),
     ),
     "S11": Claim(
-        statement=(
-            "Noise is too far away for the attack to get it past Mahalanobis or the autoencoder."
-        ),
+        statement="The attack cannot get noise past Mahalanobis or the autoencoder.",
         source="Table 3",
         chapter="end_to_end_attack",
         criterion=far_inputs_resist,
@@ -297,7 +317,7 @@ CLAIMS = {
         preconditions=(needs.a_strong_classifier, needs.an_attack_that_works),
     ),
     "S12": Claim(
-        statement="Adversarial training blunts the attack on every detector.",
+        statement="Adversarial training weakens the attack on every detector.",
         source="Table 4",
         chapter="robustness_tradeoff",
         criterion=training_blunts,
@@ -306,7 +326,7 @@ CLAIMS = {
         study="robust",
     ),
     "S13": Claim(
-        statement="Adversarial training harms the detection of clean OOD inputs.",
+        statement="Adversarial training harms the detection of OOD inputs that are not attacked.",
         source="Table 5",
         chapter="robustness_tradeoff",
         criterion=training_harms,
@@ -315,7 +335,7 @@ CLAIMS = {
         study="robust",
     ),
     "S14": Claim(
-        statement="Adversarial training harms detection for Tiny-ImageNet too.",
+        statement="Adversarial training also harms detection on the harder task.",
         source="Table 7",
         chapter="robustness_tradeoff",
         criterion=harms_there_too,
@@ -323,7 +343,7 @@ CLAIMS = {
         preconditions=(needs.a_learnt_harder_task,),
     ),
     "S15": Claim(
-        statement="A robust network's features mix ID with OOD inputs.",
+        statement="The features of a robust network mix ID inputs with OOD ones.",
         source="Fig. 2",
         chapter="robustness_tradeoff",
         criterion=features_mix,

@@ -52,8 +52,7 @@ def build(
             _stage(root, other_files, executed, repository, folder)
             html = _typeset(folder)
             for name in executed:  # in place of the executed copies that Sphinx leaves there
-                alone = handouts.alone(notebooks.read(name), repository)
-                handouts.write(alone, html / "_sources" / "notebooks" / f"{name}.ipynb")
+                handouts.offer(name, notebooks.read(name), repository, html / "_sources/notebooks")
             site.publish(html, out, stamp)
     return out / "index.html"
 

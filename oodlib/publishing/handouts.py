@@ -4,9 +4,11 @@ import copy
 import re
 from pathlib import Path
 
+from oodlib.publishing import slides
 from oodlib.publishing.notebooks import Notebook, tags
 
 BRANCH = "colab"  # where the publishing workflow puts the pages' notebooks
+HANDOUT = "-handout"  # ends the name of a page's notebook without its solutions
 GITHUB = "https://github.com/"
 ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
 IF_MISSING = """\
@@ -53,12 +55,18 @@ def address(root: Path, given: str | None) -> str:
 
 
 def links(name: str, repository: str) -> str:
-    """The markup that offers a page's notebook."""
-    offers = [f'<a href="../_sources/notebooks/{name}.ipynb" download>Download this notebook</a>']
+    """The markup that offers a page's notebook, and its handout."""
+    whole = f"{name}.ipynb"
+    handout = f"{name}{HANDOUT}.ipynb"
+    offers = [
+        f'<a href="../_sources/notebooks/{whole}" download>Download this notebook</a>',
+        f'<a href="../_sources/notebooks/{handout}" download>Download the handout</a>',
+    ]
     if repository.startswith(GITHUB):
         project = repository.removeprefix(GITHUB)
-        colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}/{name}.ipynb"
-        offers.append(f'<a href="{colab}">Open in Colab</a>')
+        colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}"
+        offers.append(f'<a href="{colab}/{whole}">Open in Colab</a>')
+        offers.append(f'<a href="{colab}/{handout}">Open the handout in Colab</a>')
     return f'<p class="take-away">{" ".join(offers)}</p>'
 
 
@@ -100,14 +108,29 @@ def alone(notebook: Notebook, repository: str) -> Notebook:
 
 
 def for_students(notebook: Notebook, repository: str) -> Notebook:
-    """The notebook with the install cell, and an empty cell in the place of each solution."""
+    """The notebook with the install cell and the marks of a slide deck, and with no solution."""
     from nbformat.v4 import new_code_cell
 
     notebook = _with_install_cell(notebook, repository)
-    for index, cell in enumerate(notebook.cells):
-        if "solution" in tags(cell):
-            notebook.cells[index] = new_code_cell("# Your answer")
-    return _clean(notebook)
+    cells = []
+    has_stub = False
+    for cell in notebook.cells:
+        if "solution" not in tags(cell):
+            cells.append(cell)
+            has_stub = has_stub or "stub" in tags(cell)
+        elif cell.cell_type == "code":
+            if not has_stub:  # a student still needs somewhere to write
+                cells.append(new_code_cell("# Your answer", metadata={"tags": ["answer"]}))
+            has_stub = False
+    notebook.cells = cells
+    return _clean(slides.marked(notebook))
+
+
+def offer(name: str, notebook: Notebook, repository: str, folder: Path) -> None:
+    """Write the two notebooks that a page `links` to."""
+    whole = alone(notebook, repository)
+    write(whole, folder / f"{name}.ipynb")
+    write(for_students(whole, repository), folder / f"{name}{HANDOUT}.ipynb")
 
 
 def write(notebook: Notebook, path: Path) -> None:

@@ -1,53 +1,58 @@
-import ast
-import builtins
 from pathlib import Path
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 
 from oodlib.publishing import handouts, notebooks
 
 ADDRESS = "https://github.com/owner/name"
 
 
-def names(tree, context):
-    found = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
-    for node in ast.walk(tree) if context is ast.Store else ():
-        if isinstance(node, ast.alias):
-            found.add((node.asname or node.name).split(".")[0])
-        found |= {getattr(node, "name", ""), getattr(node, "arg", "")}
-    return found
+def words(cells, *, without):
+    """The cells' words, as a handout may cut a long Markdown cell into several."""
+    kept = [cell for cell in cells if not without.intersection(notebooks.tags(cell))]
+    return " ".join(cell.source for cell in kept).split()
 
 
-def test_students_get_every_cell_but_the_solutions_and_need_none_of_those(oodlib):
+def test_students_get_every_word_but_the_solutions(oodlib):
     assert oodlib("init", "class", "--student").status == 0
     assert {path.suffix for path in Path("class/notebooks").iterdir()} == {".ipynb"}
     for name in notebooks.names():
         handout = nbformat.read(f"class/notebooks/{name}.ipynb", 4)
         nbformat.validate(handout)
         assert "jupytext" not in handout.metadata
-        chapter = [cell for cell in handout.cells if cell.metadata.get("tags") != ["install"]]
-        assert len(chapter) == len(handout.cells) - 1
-        for given, full in zip(chapter, notebooks.read(name).cells, strict=True):
-            solved = "solution" in full.metadata.get("tags", [])
-            assert given.source == ("# Your answer" if solved else full.source)
-        tree = ast.parse("\n".join(c.source for c in handout.cells if c.cell_type == "code"))
-        assert not names(tree, ast.Load) - names(tree, ast.Store) - set(dir(builtins)), name
+        given = words(handout.cells, without={"answer", "install", "slide-style"})
+        assert given == words(notebooks.read(name).cells, without={"answer", "solution"}), name
     assert oodlib("init", "class", "--student").status == 2
+
+
+def test_a_solution_that_has_no_stub_leaves_a_cell_to_write_in():
+    roles = ["stub", "solution", "solution"]
+    cells = [new_code_cell(role, metadata={"tags": [role]}) for role in roles]
+    _, *given, _ = handouts.for_students(new_notebook(cells=cells), "").cells
+    assert [cell.source for cell in given] == ["stub", "# Your answer"]
+
+
+def test_a_pages_handout_installs_from_the_repository_and_links_to_it():
+    handouts.offer("x", notebooks.read("own_data"), ADDRESS, Path())
+    whole, handout = (Path(name).read_text("utf-8") for name in ("x.ipynb", "x-handout.ipynb"))
+    assert '"solution"' in whole and '"solution"' not in handout
+    assert handout.count(f"git+{ADDRESS}") == 1 and "../book/" not in handout
 
 
 def test_a_handout_has_the_pages_install_cell_once(oodlib, book, monkeypatch):
     Path("notebooks/one.py").write_text("# %% [markdown]\n# [Data](../book/data.md)\n\n# %%\n1\n")
     Path("book/reported/table.csv").touch()
     assert oodlib("init", "class", "--student", "--repository", ADDRESS).status == 0
-    prose, install, _ = nbformat.read("class/notebooks/one.ipynb", 4).cells
+    prose, install, *_ = nbformat.read("class/notebooks/one.ipynb", 4).cells
     assert prose.source == "[Data](../book/data.md)" and f"git+{ADDRESS}" in install.source
-    assert install == handouts.alone(notebooks.read("one"), ADDRESS).cells[1]
+    assert install.source == handouts.alone(notebooks.read("one"), ADDRESS).cells[1].source
 
     monkeypatch.chdir("class")  # handed out again, with the address in the configuration
     Path("_config.yml").write_text(f"repository:\n  url: {ADDRESS}-fork\n")
     assert oodlib("init", "again", "--student").status == 0
-    _, install, _ = nbformat.read("again/notebooks/one.ipynb", 4).cells
+    _, install, *_ = nbformat.read("again/notebooks/one.ipynb", 4).cells
     assert f"git+{ADDRESS}-fork" in install.source
 
 

@@ -1,0 +1,94 @@
+"""Which cells share a slide, in the deck that nbconvert makes of a handout."""
+
+import jupytext
+import nbformat
+from bs4 import BeautifulSoup
+from nbconvert import SlidesExporter
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from oodlib.publishing import handouts, notebooks, slides
+
+
+def prose(text, *tags):
+    return new_markdown_cell(text, metadata={"tags": list(tags)})
+
+
+def code(text, *tags):
+    return new_code_cell(text, metadata={"tags": list(tags)})
+
+
+def grouped(*cells):
+    """The source of each slide's cells."""
+    groups = []
+    for cell in slides.marked(new_notebook(cells=list(cells))).cells[:-1]:
+        kind = cell.metadata.slideshow["slide_type"]
+        if kind == "slide":
+            groups.append([])
+        if kind != "skip":
+            groups[-1].append(cell.source)
+    return groups
+
+
+def test_a_slide_is_some_prose_with_what_it_introduces():
+    assert grouped(
+        prose("# Title\n\nA question.\n\n## Idea\n\n### Part\n\nA formula."),
+        code("seed = 0", "parameters"),
+        code("import torch"),
+        code("y = f(x)"),
+        code("plots.say(y)", "hide-input"),
+        code("def draw():\n    plots.show(y)", "hide-input"),
+        prose("A figure."),
+        code("plots.show(a)", "hide-input"),
+        code("plots.table(b)", "hide-input"),
+        prose("Housekeeping.", "no-slide"),
+    ) == [
+        ["# Title\n\nA question."],
+        ["## Idea\n\n### Part\n\nA formula.", "y = f(x)", "plots.say(y)"],
+        ["A figure.", "plots.show(a)"],
+        ["plots.table(b)"],
+    ]
+
+
+def test_a_result_is_not_on_the_slide_that_asks_for_a_prediction():
+    assert grouped(
+        prose("**1. Predict.**"),
+        prose("*Your prediction:*", "answer"),
+        code("plots.say(1)", "result"),
+        prose("**2. Write.**"),
+        code("def f(): ...", "stub"),
+        code("check_f(f)", "check"),
+        code("if check_f.passed:\n    plots.say(2)", "result"),
+    ) == [["**1. Predict.**"], ["plots.say(1)"], ["**2. Write.**", "def f(): ..."]]
+
+
+def test_long_prose_is_cut_between_paragraphs_and_never_inside_a_listing():
+    paragraph = "Many words. " * 50 + "End."
+    listing = "Type:\n\n```python\n# a comment\n\n# Another\n" + "x\n" * 20 + "```"
+    text = "\n\n".join([paragraph, f"{paragraph}\n\n$$x$$\n\nwhere x is x.", listing])
+    pieces = [piece for [piece] in grouped(prose(text))]
+    assert len(pieces) == 3 and pieces[2] == listing and "\n\n".join(pieces) == text
+
+
+def test_a_teachers_marks_are_kept_and_marking_twice_changes_nothing():
+    aside = code("%time f()")
+    aside.metadata["slideshow"] = {"slide_type": "fragment"}
+    once = handouts.for_students(new_notebook(cells=[prose("## A\n\nB\n\n## C\n\nD"), aside]), "")
+    assert once.cells[-2].metadata.slideshow["slide_type"] == "fragment"
+    assert handouts.for_students(once, "") == once
+
+
+def test_nbconvert_makes_a_deck_with_a_heading_on_every_slide_and_no_solution(root):
+    chapter = jupytext.read(root / "notebooks/own_method.py")
+    handout = handouts.for_students(chapter, "")
+    nbformat.validate(handout)
+    html, _ = SlidesExporter().from_notebook_node(handout)
+    deck = BeautifulSoup(html, "html.parser").select(".slides section section")
+    assert len(deck) > 15
+    assert all(slide.get("data-heading") or slide.select("h1, h2, h3") for slide in deck)
+    assert [len(slide.select("details")) for slide in deck[-3:]] == [3, 3, 3]
+    assert deck[-1].select("style") and deck[-1].select("script")
+
+    text = "".join(slide.get_text() for slide in deck)
+    for cell in chapter.cells:
+        if cell.cell_type == "code" and {"stub", "solution"} & set(notebooks.tags(cell)):
+            assert (cell.source in text) == ("stub" in notebooks.tags(cell))

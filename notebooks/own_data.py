@@ -19,10 +19,10 @@
 # **I have a folder of examples, and perhaps a model. Which outliers should I train on, which
 # detector should I use, and does it survive an attack?**
 #
-# In this chapter you will answer those with two commands, read the report, and use a third to get
-# a yes or a no for every new file. It assumes the FPR of
-# [Calibrated networks](calibrated_networks.ipynb). To follow it with your own folders, set `task`,
-# `outliers` and `test_sets` to their paths.
+# In this chapter you will answer those questions with two commands, and use a third to get a yes or
+# a no for every new file. It assumes the threshold and the false positive rate (FPR) of [Calibrated
+# networks](calibrated_networks.ipynb). To follow it with your own folders, set the parameters
+# `task`, `outliers` and `test_sets` to their paths.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -54,9 +54,9 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# All that the commands need is files. The ID data has a folder for each class, or a `labels.csv`.
-# An OOD set needs no labels, so a flat folder will do. Sizes and formats may be mixed, and sounds
-# work as images do; the [Data](../book/data.md) page has the other layouts.
+# The commands work on folders of files. Your in-distribution (ID) data, which the system should
+# accept, has a subfolder for each class or a `labels.csv`. An out-of-distribution (OOD) set, which
+# it should reject, needs no labels.
 #
 # ```text
 # mine/cat/001.jpg        strangers/a.png
@@ -64,9 +64,14 @@ plots.describe(lab)
 # mine/dog/003.png        ...
 # ```
 #
-# In place of your files, we write some of the profile's images into a temporary folder. Below,
-# `mine` is the folder of ID data, `candidates` are the folders of outliers to choose from, and
-# `strangers` are those of the OOD sets.
+# Sizes and formats may be mixed, and sounds work as images do. The [Data](../book/data.md) page
+# lists the other layouts.
+#
+# ### The folders on this page
+#
+# In place of your files, we write some of this run's images into a temporary folder. In the code
+# below, `mine` is the folder of ID data, `candidates` lists the folders of outliers that we could
+# train on, and `strangers` lists the OOD folders that we test on.
 
 # %% tags=["hide-input"]
 import tempfile
@@ -112,7 +117,8 @@ plots.show(
 # %% [markdown]
 # ## Run it
 #
-# On a folder of photographs, this is all that you need to type:
+# An **audit** tries several detectors on your data, saves the best one, and writes a report. On a
+# folder of photographs, these two lines run an audit and then apply its detector to new files:
 #
 # ```sh
 # oodlib audit mine --ood strangers --model facebook/dinov2-small
@@ -120,12 +126,14 @@ plots.show(
 # ```
 #
 # That model is a pretrained **backbone**: a network that turns an image into features, and has no
-# classes. It needs no labels and no training. With no `--model`, the audit first trains a small
-# classifier at 32 px, which takes thousands of photographs to do well. This page does that, as it
-# downloads nothing, and compares the two further down.
+# classes. It needs no labels and no training. Without `--model`, the audit first trains a small
+# classifier at 32 px, which needs thousands of photographs to do well.
 #
-# Here a small function, `oodlib`, prints each command as you would type it, runs it, and returns
-# its `--json` output as a table.
+# ### The same commands from a notebook
+#
+# This page downloads nothing, so it trains the small classifier. To run the commands here, we
+# define a function `oodlib`. It prints a command as you would type it, runs it, and returns its
+# results as a table.
 
 # %% tags=["hide-input"]
 import contextlib
@@ -150,8 +158,8 @@ if settings.epochs and (training_flags or epochs):
     training_flags += [f"--epochs={settings.epochs}"]
 if training_flags or audit_flags:
     plots.say(
-        f"For this page's images it also adds {shlex.join(training_flags + audit_flags)}. "
-        "You need none of those for photographs."
+        f"To suit this page's images, it also adds {shlex.join(training_flags + audit_flags)}. "
+        "Leave those options out for your own photographs."
     )
 
 
@@ -184,9 +192,9 @@ def oodlib(name, *words):
 # %% [markdown]
 # ### Which outliers should I train on?
 #
-# `rank` computes the [protection metrics](protection_metrics.ipynb) of each candidate. It warns if
-# one holds copies of your ID data. `oodlib train mine --outliers WINNER --out FILE` then gives you
-# an A-CNN.
+# `rank` computes the three [protection metrics](protection_metrics.ipynb) of each candidate, and
+# recommends one. You can then train a network that has an extra class for those outliers, an
+# [A-CNN](rejection.ipynb), with `oodlib train mine --outliers WINNER --out FILE`.
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
@@ -201,9 +209,10 @@ plots.table(results, protection_metrics)
 # %% [markdown]
 # ### Which detector should I use?
 #
-# `audit` fits every detector that applies, and fixes each threshold on held-out ID data. If we
-# chose the winner on the images that we then reported, its luck would look like skill. So one half
-# of each OOD set chooses, and the other half gives the numbers.
+# `audit` fits every detector that suits the model, and sets each threshold on ID data that was held
+# out of training. It then splits each OOD set in two. One half chooses the winner, and the other
+# half gives the numbers that are reported. If the same images did both jobs, the winner's luck
+# would look like skill. So expect the winner to have two different FPRs, one on each half.
 
 # %%
 out = Path("audit")
@@ -214,10 +223,12 @@ ood_flags = [f"--ood={folder}" for folder in strangers]
 audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
 
 # %% [markdown]
+# ### The report
+#
 # The folder `audit` now holds the report (`index.html`), its numbers (`results.csv`) and the chosen
-# detector. If you set `task`, it is in your current folder; otherwise it is temporary. This is the
-# report that the command has just written. Read any cautions first, and scroll on to the worst
-# accepted inputs.
+# detector. If you set `task`, you will find it in your current folder; otherwise it is temporary.
+# Here is the report. Read any cautions at its top first, and then scroll down to see the OOD inputs
+# that were accepted.
 
 # %% tags=["hide-input"]
 from html import escape
@@ -232,7 +243,9 @@ HTML(f"<div>{frame}</div>")
 # %% [markdown]
 # ### Does it survive an attack?
 #
-# The audit tests each detector again, at the same threshold, on corrupted and on attacked inputs.
+# The audit tests each detector twice more at the same threshold: on
+# [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones. A
+# detector survives if its FPR stays low in all three conditions.
 
 # %% tags=["hide-input"]
 from oodlib import detectors
@@ -248,14 +261,17 @@ winner = thresholds.index[thresholds == threshold][0]
 winners_fprs = audit[(audit["detector"] == winner) & (audit["metric"] == "fpr")]
 by_condition = winners_fprs.groupby("condition", sort=False)["value"].mean()
 shares = [f"{share:.0%} of the {condition}" for condition, share in by_condition.items()]
-plots.say(f"On average over the sets, {winner} accepts {', '.join(shares)} OOD inputs.")
+plots.say(
+    f"The chosen detector is {winner}. On average over the reported halves, it accepts "
+    f"{', '.join(shares)} OOD inputs."
+)
 
 # %% [markdown]
 # ### Yes or no, for every file
 #
-# The saved detector holds the network, the threshold and the preprocessing, so `score` needs only
-# that and your files. To try it, we copy two files of each folder into a folder `new`, and add one
-# that is broken.
+# The detector's file holds the network, the threshold and the preprocessing, so `score` needs only
+# that file and your own. To try it, we copy two files from each folder into a folder called `new`,
+# and add one broken file.
 
 # %% tags=["hide-input"]
 import shutil
@@ -280,27 +296,24 @@ table = shown.to_html(index=False, na_rep="", float_format="{:.3f}".format, bord
 HTML(f'<div class="oodlib">{table}</div>')
 
 # %% [markdown]
-# A `p_value` is about the share of ID data that looks at least as strange as this file. The `class`
-# is the classifier's answer, which you should trust only where the file is accepted.
+# The `p_value` is roughly the share of ID data that looks at least as strange as this file, so a
+# small one is a reason to reject it. The `class` is the classifier's answer. Trust it only if the
+# file is accepted.
 #
 # ### If you have no OOD set
 #
-# Leave out `--ood`. The threshold needs only ID data, so you still get a detector that keeps its
-# promise about *your* files. The audit then tries built-in sets, and says that they show little.
-# It says the same of noise, and warns when a set is told apart by how it was resized. The
-# [reference](../book/commands.md) lists these cautions.
+# Leave out `--ood`. Setting a threshold takes only ID data, so you still get a detector that
+# accepts the promised share of *your* files. What you lose is any evidence about what it rejects:
+# the audit [tries built-in sets](../book/commands.md#with-no-ood-set) instead, and warns that they
+# show little.
 #
 # ### What a pretrained backbone buys
 #
-# A recorded run gives the same few photographs of outdoor scenes to three networks. One is trained
-# on them from scratch, at 32 px. The other two are used as they come, at their own size. Each gets
-# the same detector: the distance from an image's features to those of the nearest training image,
-# whose class also gives the accuracy. To run it again, install the extra `hub`, and type:
-#
-# ```sh
-# oodlib data fetch intel-scenes imagenet-objects textures
-# oodlib reproduce --profile thorough --only backbones
-# ```
+# We recorded a run that gives the same few photographs of outdoor scenes to three networks. One is
+# trained on them from scratch, at 32 px. The other two are pretrained, and are used unchanged at
+# their own image size. Each gets the same detector, which scores an image by the distance from its
+# features to those of the nearest training image. That neighbour's class is also the prediction,
+# from which we get the accuracy.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("backbones", study="pretrained")
@@ -311,16 +324,22 @@ plots.table(recorded, ["accuracy", "tpr"], by="series")
 plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 
 # %% [markdown]
-# The intervals are wide, as the run is small, and it decides none of the papers' claims. What a
-# backbone brings is the million or more photographs that it has already seen. Those include
-# ImageNet, from which one of the OOD sets comes, so expect less on images unlike any of them, such
-# as X-rays. Nor does a backbone make a detector safe from attack.
+# The intervals are wide because the run is small. A backbone's advantage is the million or more
+# photographs that it has already seen. Those include ImageNet, from which one of these OOD sets
+# comes, so expect a smaller gain on images of another kind, such as X-rays. Nor does a backbone
+# make a detector safe from attack.
+#
+# To repeat the run, install the optional packages with `pip install ".[hub]"`, and type:
+#
+# ```sh
+# oodlib data fetch intel-scenes imagenet-objects textures
+# oodlib reproduce --profile thorough --only backbones
+# ```
 #
 # ### With a model of your own
 #
-# `--model` takes a Hugging Face id, a [timm](https://github.com/huggingface/pytorch-image-models)
-# name, a folder from `save_pretrained`, or a file from `oodlib train`. It also takes a function
-# that returns any `nn.Module`. For weights of your own, put this in `my_model.py`:
+# `--model` takes a published model's name, a saved model, or a function that returns any
+# `nn.Module`. To load weights of your own, put a function like this in `my_model.py`:
 #
 # ```python
 # import timm
@@ -336,17 +355,16 @@ plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 # oodlib audit mine --model my_model:build --validation unseen --ood strangers --out audit
 # ```
 #
-# `unseen` is ID data that the model was not trained on, as `mine/test` should be too. The model's
-# outputs must follow the class folders in sorted order. A model of timm or transformers says what
-# size and normalisation it takes; for any other, give `--size`, `--mean` and `--std`. A big model
-# is slow to attack, so the audit prints an estimate first and writes the clean results before the
-# rest.
+# Here `unseen` is a folder of ID data that the model was not trained on. If you have a folder
+# `mine/test`, it must be unseen too. The model's outputs must follow the class folders in sorted
+# order. A big model is slow to attack, so the audit prints an estimate of the time, and writes the
+# clean results first. The [reference](../book/commands.md#the-model) explains how to give a model's
+# image size and normalisation.
 #
 # ## Break it
 #
-# The threshold must come from ID data that the model has **not** trained on. That is what
-# `--validation` is for. Here is a network from outside the library, trained on few images until
-# it knows them by heart, with a threshold from each kind of data.
+# Why must the threshold come from ID data that the model has **not** trained on? To find out, we
+# train a small network on a few images until it knows them by heart.
 
 # %%
 import torch
@@ -365,6 +383,10 @@ with torch.random.fork_rng(devices=[]):  # seed the new weights, and nothing els
 untrained = models.wrap(layers, mean=0.5, std=0.5)
 foreign = training.train(untrained, few, epochs=100, seed=settings.seed, device=settings.device)
 
+# %% [markdown]
+# We set its threshold twice, once on those training images and once on unseen ones. Both thresholds
+# are meant to accept 95% of ID data, and we test that on new images.
+
 # %%
 new_inputs = lab.task.test.draw(1000, seed=settings.seed).inputs
 detector = detectors.MaxSoftmax(foreign, device=settings.device)
@@ -381,30 +403,206 @@ for source, share in kept.items():
 # %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Will the detector that wins on the choosing halves have the same FPR on
-# the reported halves? Which way would you expect it to move?
+# **1. Predict, then run.** The audit chose its winner on one half of each OOD set, and reported on
+# the other half. Will the winner have the same FPR on both? If not, which do you expect to be
+# higher?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 choosing = audit.query("metric == 'choice_fpr'").set_index("detector")["value"]
 clean_fprs = audit.query("metric == 'fpr' and condition == 'clean'")
 reported = clean_fprs.groupby("detector")["value"].mean()
 for name in choosing.nsmallest(3).index:
     plots.say(f"{name}: {choosing[name]:.1%} when choosing, {reported[name]:.1%} reported.")
-plots.say("The lowest of several noisy numbers is usually lucky, so on average it rises.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It treats each FPR as an estimate from a limited number of images.
+# - It asks what picking the lowest of several estimates does to that estimate.
+# - It distinguishes what happens on average from what happens in one run.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The lowest of several noisy numbers is usually a lucky one, and the luck does not carry over to
+# the other half. So on average the reported FPR is the higher. In one run it can go either way,
+# especially if the winner is far ahead of the rest.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Turning away one good input in twenty may be too many. Audit the chosen
-# detector again, with a `--tpr` that keeps 99% of the ID data. What does that cost?
+# **2. Write the code.** Once your system is running, somebody has to look at the files that it
+# rejects. What share of those are really OOD? That depends on how common OOD inputs are, which no
+# audit can tell you. Remember that the TPR is the share of ID inputs that are accepted, and the FPR
+# is the share of OOD inputs that are accepted. Replace each `...`, and run the check.
 
-# %% tags=["hide-cell", "solution"]
+
+# %% tags=["stub"]
+def true_alarms(tpr, fpr, ood_share):
+    """The share of the rejected inputs that are OOD, when `ood_share` of all inputs are."""
+    caught = ...  # 1. the share of all inputs that are OOD and rejected
+    turned_away = ...  # 2. the share of all inputs that are ID and rejected
+    return ...  # 3. the caught ones, as a share of all that are rejected
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_true_alarms(true_alarms):
+    exercises.expect(
+        true_alarms(tpr=0.95, fpr=0.2, ood_share=0.1),
+        0.64,  # worked by hand, by counting 1,000 inputs
+        "a TPR of 0.95, an FPR of 0.2 and one OOD input in ten",
+        mistakes={
+            "The FPR counts the OOD inputs that are accepted, not those that are caught.": 0.3077,
+            "The TPR counts the ID inputs that are accepted, not those turned away.": 0.0856,
+            "Only ID inputs can be turned away wrongly, and not every input is ID.": 0.6154,
+        },
+    )
+    exercises.expect(true_alarms(1.0, 0.7, 0.01), 1, "a detector that accepts every ID input")
+    exercises.expect(true_alarms(0.5, 0.5, 0.3), 0.3, "a detector that tosses a coin")
+
+
+check_true_alarms(true_alarms)
+
+
+# %% tags=["solution", "hide-cell"]
+def true_alarms(tpr, fpr, ood_share):
+    caught = ood_share * (1 - fpr)
+    turned_away = (1 - ood_share) * (1 - tpr)
+    return caught / (caught + turned_away)
+
+
+check_true_alarms.require(true_alarms)
+
+# %% tags=["result", "hide-output"]
+if check_true_alarms.passed:
+    for ood_share in [0.5, 0.1, 0.01]:
+        share = true_alarms(0.95, reported[winner], ood_share)
+        plots.say(f"If {ood_share:.0%} of inputs are OOD, so are {share:.0%} of {winner}'s alarms.")
+
+# %% [markdown]
+# **3. Predict, then run.** Turning away one good input in twenty may be too many. We audit the
+# chosen detector again, with a threshold that keeps 99% of the ID data. What will that cost?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 only_the_winner = [f"--detectors={winner}", "--conditions=clean"]
 lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, "--tpr=0.99", "--out=lenient")
 lenient_fpr = lenient.query("metric == 'fpr'")["value"].mean()
-plots.say(f"It lets through {lenient_fpr:.0%} of the OOD inputs, against {reported[winner]:.0%}.")
+plots.say(f"Its FPR is {lenient_fpr:.0%} at a TPR of 99%, and {reported[winner]:.0%} at 95%.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says which way the threshold moves, and what that does to OOD inputs.
+# - It says what the size of the change depends on.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The threshold rises, so the FPR cannot fall. It grows by the share of OOD inputs whose scores lie
+# between the two thresholds. That share can be large, because the threshold must now reach far out
+# into the tail of the ID scores.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** The audit knows only the OOD sets that you thought of. Once your system
-# is running, how would you notice a kind of input that you had not?
+# **4. An open question.** The audit knows only the OOD sets that you thought of. Once your system
+# is running, how would you notice a kind of input that you had not thought of?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It names something that can be watched without labels, and says what its normal value is.
+# - It considers new inputs that the detector accepts, as well as those that it rejects.
+# - It says who looks at which files, and what is changed as a result.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** You have only ID photographs, and no OOD set. What can an audit still tell you reliably?
+#
+# <details><summary>A. Which of the detectors is best for your system</summary>
+#
+# **No.** Comparing detectors takes OOD inputs like those that your system will meet. Built-in sets
+# give only a guess.
+#
+# </details>
+# <details><summary>B. What share of strange inputs will get past</summary>
+#
+# **No.** That is the FPR, and it differs greatly from one kind of strange input to another.
+#
+# </details>
+# <details><summary>C. What share of new ID inputs will be accepted</summary>
+#
+# **Yes.** That is the TPR. The threshold is set from held-out ID scores alone, so no OOD input is
+# needed.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Why does the audit choose its detector on one half of each OOD set, and report on the other
+# half?
+#
+# <details><summary>A. A winner's result on the choosing half is flattered by luck</summary>
+#
+# **Yes.** The best of several noisy results tends to be better than the truth. The other half
+# played no part in the choice, so it gives a fair estimate.
+#
+# </details>
+# <details><summary>B. The choosing half is needed to set the detectors' thresholds</summary>
+#
+# **No.** Every threshold comes from ID validation data. No OOD input has any say in it.
+#
+# </details>
+# <details><summary>C. Using half as many images makes the intervals narrower</summary>
+#
+# **No.** Fewer images give wider intervals. That is the price of an estimate that the choice has
+# not biased.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** A detector has an FPR of 2% on clean inputs in your audit. What may you conclude?
+#
+# <details><summary>A. About 2% of the files that it accepts will be OOD</summary>
+#
+# **No.** The FPR is a share of the OOD inputs. Their share of the accepted files also depends on
+# how common they are.
+#
+# </details>
+# <details><summary>B. It rejects about 98% of inputs like your OOD sets</summary>
+#
+# **Yes.** The number holds for inputs like those that you tested. It says nothing about other
+# kinds, or about attacked ones.
+#
+# </details>
+# <details><summary>C. An attacker will get past it about 2% of the time</summary>
+#
+# **No.** An attacker searches for inputs that are accepted, instead of drawing them at random. Read
+# the attacked condition for that.
+#
+# </details>
 
 # %% tags=["remove-cell"]
 scratch.cleanup()

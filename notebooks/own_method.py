@@ -16,11 +16,11 @@
 # %% [markdown]
 # # Test your own method
 #
-# **You have an idea for a detector, or for a loss. Is it any good?**
+# **You have an idea for a detector, a loss or a network. Is it any good?**
 #
-# On this page you will write one of each, set them beside known methods on clean, corrupted and
-# attacked inputs, and leave with a table and a figure for your paper. It assumes
-# [Six detectors](six_detectors.ipynb) and [The end-to-end attack](end_to_end_attack.ipynb).
+# In this chapter you will write one of each, compare them with known methods on clean, corrupted
+# and attacked inputs, and export a table and a figure for your paper. It assumes [Six
+# detectors](six_detectors.ipynb) and [The end-to-end attack](end_to_end_attack.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -67,6 +67,13 @@ lab = experiments.configure(
 settings = lab.settings
 plots.describe(lab)
 
+# %% [markdown]
+# ## The test data
+#
+# Every method on this page is tested on the same in-distribution (ID) images and the same
+# out-of-distribution (OOD) sets. Pure noise is so easy to detect that it would flatter any mean, so
+# the means use only the other sets, which we call *natural*.
+
 # %%
 import functools
 import tempfile
@@ -91,21 +98,23 @@ options = {"resamples": settings.resamples, "device": settings.device}
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "Your method should accept the top row and reject the others. Those are the test sets "
-    "that this run attacks, and nothing is trained on them.",
+    "Your method should accept the top row and reject the others. Nothing is trained on these "
+    "images.",
 )
 
 # %% [markdown]
 # ## Write a detector
 #
-# A detector turns the classifier's logits and features into a score, larger for more OOD. Here is
-# an idea to test: the features $f$ of an ID input point the same way as the mean $m_c$ of some
-# class. So we score by the angle to the nearest mean,
+# A detector turns the classifier's logits and features into a score, which is larger for inputs
+# that are more likely to be OOD. Here is an idea to test. The features $f$ of an ID input should
+# point the same way as the mean features $m_c$ of some class $c$. So we score an input by its angle
+# to the nearest mean:
 #
 # $$D(x) = -\max_c \cos(f, m_c).$$
 #
-# `learn` sees the training data, and `measure` scores a batch. Batching, devices and the threshold
-# come from the base class. Keep to torch operations, so that the attack gets a gradient.
+# A detector is a class with two methods. `learn` sees the training data, and `measure` scores a
+# batch. The base class takes care of batching, devices and the threshold. Use only torch operations
+# in `measure`, so that the attack can take its gradient.
 
 
 # %%
@@ -123,12 +132,15 @@ class NearestMean(detectors.Detector):
 # %% [markdown]
 # ## Write a loss
 #
-# Cross-entropy keeps falling as the logits $z$ grow, which teaches a network to be sure of
-# everything. **LogitNorm** (Wei et al., 2022) takes that reward away, by fixing their length:
+# Once a network gets its training data right, it can still lower the cross-entropy (CE) by making
+# its logits $z$ longer. That teaches it to be sure of everything. **LogitNorm** (Wei et al., 2022)
+# takes the reward away, by scaling the logits to the fixed length $1/T$, where $T$ is called the
+# temperature:
 #
 # $$L = \mathrm{CE}\Big(\frac{z}{T \, \lVert z \rVert}, \; y\Big).$$
 #
-# An objective needs one method, `loss`. The arguments of its constructor are its *options*.
+# In oodlib, a loss is a subclass of `Objective` with one method, `loss`. The arguments of its
+# constructor are its *options*, which you can later set from the command line.
 
 
 # %%
@@ -144,9 +156,9 @@ class LogitNorm(training.Objective):
 # %% [markdown]
 # ## Write a network
 #
-# Any module will do that takes images in [0, 1] and returns logits. Its features are the input of
-# its last `nn.Linear`. A class or a function that has an argument `num_classes` is given the
-# task's.
+# A network can be any module that takes images in [0, 1] and returns logits. The detectors read its
+# features from the input of its last `nn.Linear`. If the class or function that builds it has an
+# argument `num_classes`, oodlib fills that in from the task.
 
 
 # %%
@@ -161,11 +173,13 @@ def small_net(num_classes, width=16):
 # %% [markdown]
 # ## Give each a row
 #
-# A *system* is a fitted detector with the classifier that it guards, and each system is one row.
-# `methods` lists the detectors, ours by name and yours as a class. `objective` trains a second
-# classifier, with the same recipe and seed but your loss, and fits the same detectors on it.
+# A *system* is a fitted detector together with the classifier that it guards. Each system will be
+# one row of our table. To make the systems, we take a copy of `lab`, which holds this run's data
+# and settings, and change two settings.
 #
-# The page's parameters, where you set them, take the place of what we wrote above.
+# `methods` lists the detectors: the library's by name, and yours as a class. `objective` asks for a
+# second classifier, trained in the same way but with your loss, and the same detectors are fitted
+# on that one too. If you have set these as the page's parameters, your values are used instead.
 
 # %%
 trial = lab.replace(
@@ -176,27 +190,31 @@ trial = lab.replace(
 systems = experiments.systems(trial)
 
 # %% [markdown]
-# `network` changes the classifier of every detector in a lab. We take one of them, the maximum
-# softmax, to set beside the first row.
+# The setting `network` replaces the classifier itself. We give the new network just one detector,
+# the maximum softmax probability (MSP), so that you can compare its row with the first.
 
 # %%
 other_network = trial.replace(network=network or small_net)
 systems[f"msp + {other_network.settings.network}"] = experiments.pipeline(other_network, "msp")
 
 # %% [markdown]
-# ## Clean, corrupted, attacked
+# ## Three tests
 #
-# **Clean.** Every threshold accepts 95% of the ID validation data, and the FPR is the share of OOD
-# images that get past it. Each row also has its own classifier's accuracy: a loss that buys
-# detection with accuracy should be seen to.
+# ### Clean inputs
+#
+# Every threshold is set to accept 95% of the ID validation data. The false positive rate (FPR) is
+# the share of OOD images that get past it. Each row also gives its classifier's accuracy, so that
+# you can see if a loss pays for better detection with worse classification.
 
 # %%
 clean = song.detection_table(systems, id_test, ood_sets, **options)
 
 # %% [markdown]
-# **Corrupted.** `song.corruption_table` has a row for each [corruption](corrupted_inputs.ipynb).
-# We want one number for them all, so we make that measurement ourselves. `rows.mean_share` gives
-# it an interval, by resampling the images.
+# ### Corrupted inputs
+#
+# The library's `song.corruption_table` has a row for each [corruption](corrupted_inputs.ipynb). We
+# want one number for them all, which is a chance to see how to add a measurement of your own. First
+# we make every corrupted version of each image.
 
 # %%
 versions = {}  # for each set: its first images, under every corruption and severity
@@ -207,6 +225,11 @@ for name, x in natural_sets.items():
         for severity in settings.severities
     ]
 
+# %% [markdown]
+# Then we find the share of each image's versions that a detector accepts. `rows.mean_share`
+# averages those shares, and gets an interval by resampling the images.
+
+# %%
 measured = []
 for method, (detector, _) in systems.items():
     shares = []  # for each image, the share of its versions that are accepted
@@ -218,7 +241,10 @@ for method, (detector, _) in systems.items():
 corrupted = rows.table(measured)
 
 # %% [markdown]
-# **Attacked.** The attacker knows your detector, and follows its own score.
+# ### Attacked inputs
+#
+# The attacker knows your detector, and follows the gradient of its score. The attack is run at
+# several values of $\lambda$, the weight that it gives to the detector against the classifier.
 
 # %%
 attacked = song.attack_table(
@@ -235,9 +261,10 @@ attacked = song.attack_table(
 # %% [markdown]
 # ## The table
 #
-# The three have the same columns, so they join. *Worst FPR* counts an image that the attack got
-# accepted at any $\lambda$, and *OW-TSR* one that also reached the attacker's class. These are
-# means over the sets that are not noise, and small figures are 95% intervals.
+# The three results have the same columns, so we can join them. Two measures describe the attack.
+# *Worst FPR* is the share of images that were accepted at any $\lambda$. *OW-TSR*, the open-world
+# targeted success rate, is the share that were accepted and also given the attacker's chosen class.
+# The FPRs and the OW-TSR are means over the natural sets, and the small numbers are 95% intervals.
 
 # %%
 results = lab.labelled(pd.concat([clean, corrupted, attacked]))
@@ -254,17 +281,21 @@ plots.show(
 )
 
 # %% [markdown]
-# Do not judge a method by the demo, whose networks are tiny and briefly trained on digits: it only
-# shows that your code runs. Set `profile` to "laptop" or "thorough" for photographs.
+# ### What the table cannot tell you
 #
-# The intervals show what other test images might give, but not what another training might. For
-# that you need several seeds, as below. And a low FPR under attack is a reason to suspect the
-# attack: see *Break it* in [The end-to-end attack](end_to_end_attack.ipynb).
+# Do not judge a method by the `demo` profile. Its networks are tiny and are trained briefly on
+# digits, so it shows only that your code runs. Set `profile` to "laptop" or "thorough" to test on
+# photographs.
+#
+# The intervals show how the numbers might change with other test images, but not with another
+# training run. For that you need several seeds, as in the sweep below. And if your FPR stays low
+# under attack, suspect the attack first. [The end-to-end attack](end_to_end_attack.ipynb) shows how
+# one can fail for the wrong reason.
 #
 # ## Into your paper
 #
-# `to_latex` gives the table with its intervals, for a document that loads `booktabs`. A PDF of any
-# of our figures embeds TrueType fonts, as publishers ask.
+# `to_latex` writes the table with its intervals, for a document that loads the package `booktabs`.
+# A figure saved as PDF embeds TrueType fonts, as publishers ask.
 
 # %%
 with tempfile.TemporaryDirectory() as folder:  # to keep the files, name a folder of your own
@@ -276,8 +307,9 @@ print(table.to_latex())
 # %% [markdown]
 # ## Sweep it
 #
-# Move your code into a file, say `mine.py`, in the folder where you work. A command can then name
-# it as `module:name`, with any options after it. This works in the other chapters on detectors too.
+# A *sweep* repeats the run with different seeds or settings. Move your code into a file, say
+# `mine.py`, in the folder where you work. A command can then name it as `module:name`, followed by
+# any options. The other chapters on detectors accept such names too.
 #
 # ```sh
 # for seed in 0 1 2; do
@@ -288,8 +320,8 @@ print(table.to_latex())
 # done
 # ```
 #
-# Each run leaves its table in `runs/` as a CSV, with its parameters as columns. Join them, and
-# `plots.table` shows the mean over the seeds:
+# Each run leaves its table in `runs/` as a CSV file, with its parameters as columns. Join the
+# files, and `plots.table` shows the mean over the seeds:
 #
 # ```python
 # files = sorted(Path("runs").glob("own_method*.the-table.csv"))
@@ -297,18 +329,22 @@ print(table.to_latex())
 # plots.table(sweep, columns, by="detector").to_latex()
 # ```
 #
-# If you swept something else, such as `epsilon`, give each value a section with `split="epsilon"`.
-# Choose your options on other sets than those that you report, or the table flatters them.
-# [Re-running](../book/rerunning.md) has all the rules, under *Your own code*.
+# If you swept something else, such as `epsilon`, give each value its own section with
+# `split="epsilon"`. Choose your options on sets that you do not report, or the table will flatter
+# them. [Re-running](../book/rerunning.md) has all the rules, under *Your own code*.
 
 # %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** `NearestMean` ignores the length of the features. Would the length
-# alone make a detector? Decide first whether OOD features should be longer or shorter.
+# **1. Predict, then run.** `NearestMean` uses the direction of the features, and ignores their
+# length. Would the length alone make a detector? Decide whether OOD features should be longer or
+# shorter than ID features.
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
 
 
-# %% tags=["hide-cell", "solution"]
+# %% tags=["result", "hide-output"]
 class Shortness(detectors.Detector):
     def measure(self, logits, features):
         return -features.norm(dim=1)
@@ -316,18 +352,200 @@ class Shortness(detectors.Detector):
 
 by_length = {"Shortness": experiments.pipeline(trial, Shortness)}
 lengths = song.detection_table(by_length, id_test, ood_sets, **options)
-plots.say("Above 50, the OOD features tend to be the shorter ones, and below 50 the longer.")
+plots.say("An AUROC above 50 means that OOD features tend to be shorter, and below 50, longer.")
 plots.table(lab.labelled(lengths), "auroc", by="detector", across="ood_set")
 
-# %% [markdown]
-# **2. Change the code.** Train with LogitNorm at a temperature of 1. In Python,
-# `functools.partial` gives a class its options. What happens to the accuracy, and to the FPR?
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says what makes a unit after a ReLU fire strongly.
+# - It considers that the answer may differ from one OOD set to another.
+#
+# </details>
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# Training strengthens the units that respond to ID patterns, so an input that lacks those patterns
+# often has shorter features. But nothing in training holds the response to other inputs down. A set
+# with much more contrast or texture than the ID data can have longer features, and then this
+# detector is worse than a guess.
+#
+# </details>
+
+# %% [markdown]
+# **2. Write the code.** A network that is sure of its answer puts one logit well above all the
+# others. Write a detector that scores an input by the gap between its two largest logits. Replace
+# each `...`, and run the check. How does it compare with MSP?
+
+
+# %% tags=["stub"]
+class Margin(detectors.Detector):
+    """Scores by the gap between the top two logits. `logits` is (n, K), and the scores are (n,)."""
+
+    def measure(self, logits, features):
+        top_two = ...  # 1. the two largest logits of each row, with shape (n, 2)
+        gap = ...  # 2. how far the largest is above the second
+        return ...  # 3. the gap as a score, remembering that larger must mean more OOD
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_margin(Margin):
+    detector = Margin(nn.Identity(), device="cpu")
+    logits = torch.tensor([[1.0, 7.0, 4.0], [2.5, -3.0, 2.0]], requires_grad=True)
+    scores = detector.measure(logits, features=None)
+    exercises.expect(
+        scores,
+        [-3, -0.5],
+        "the logits (1, 7, 4) and (2.5, -3, 2)",
+        mistakes={
+            "A wide gap means a sure network, so it must give a low score.": [3, 0.5],
+            "That compares the largest logit with the smallest.": [-6, -5.5],
+            "The largest logits can be in any column, not just the first two.": [6, -5.5],
+        },
+    )
+    has_gradient = getattr(scores, "requires_grad", False)
+    assert has_gradient, "The attack would get no gradient. Use only torch operations."
+
+
+check_margin(Margin)
+
+
+# %% tags=["solution", "hide-cell"]
+class Margin(detectors.Detector):
+    def measure(self, logits, features):
+        top_two = logits.topk(2, dim=1).values
+        gap = top_two[:, 0] - top_two[:, 1]
+        return -gap
+
+
+check_margin.require(Margin)
+
+# %% tags=["result", "hide-output"]
+if check_margin.passed:
+    for name, method in {"Margin": Margin, "MSP": "msp"}.items():
+        detector = experiments.pipeline(trial, method).detector
+        fprs = [detector.accepts(x).double().mean() for x in natural_sets.values()]
+        plots.say(f"{name} has a mean FPR of {sum(fprs) / len(fprs):.1%}.")
+
+# %% [markdown]
+# **3. Predict, then run.** We train with LogitNorm again, at a temperature of 1. The logits in the
+# loss then have length 1. What will happen to the accuracy, and to the FPR?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 warmer = trial.replace(methods="msp", objective=functools.partial(LogitNorm, temperature=1))
 at_one = song.detection_table(experiments.systems(warmer), id_test, ood_sets, **options)
 plots.table(lab.labelled(at_one), ["accuracy", "mean_fpr"], by="detector")
 
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It estimates the highest probability that logits of length 1 can give a class.
+# - It asks whether accuracy depends on the length of the logits.
+# - It asks whether the FPR depends on the size of the scores, or on their order.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# With ten classes, logits of length 1 can give the right class a probability of only about a
+# quarter, so the loss stays high. That need not hurt the accuracy, which depends only on which
+# logit is largest. Nor does low confidence settle the FPR, because the threshold moves with the ID
+# scores. The FPR changes only if the new training changes how ID and OOD inputs are ordered, and
+# that has to be measured.
+#
+# </details>
+
 # %% [markdown]
-# **3. An open question.** Your method wins one column of this table and loses another. Which
-# would you put in the abstract, and what would a reader need to know to agree?
+# **4. An open question.** Suppose that your method wins one column of the table and loses another.
+# Which would you put in the abstract, and what would a reader need to know to agree with you?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It names a use for the method, and says which kind of error costs most there.
+# - It compares each gap with its interval, and with the spread over seeds.
+# - It says when the measure was chosen, and how the lost column will be reported.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** Your new detector has a much lower FPR under attack than any other. What should you do
+# first?
+#
+# <details><summary>A. Report it as robust, with its interval</summary>
+#
+# **No.** The interval covers only the luck of the test images. It cannot show that the attack was
+# too weak.
+#
+# </details>
+# <details><summary>B. Check that the attack gets a useful gradient</summary>
+#
+# **Yes.** A step that is not differentiable, or a score that saturates, stops this attack without
+# making the detector safe from a better one.
+#
+# </details>
+# <details><summary>C. Train for longer, to widen the gap further</summary>
+#
+# **No.** Until you know why the attack fails, a wider gap would tell you nothing more.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Two losses have FPRs whose 95% intervals do not overlap, from one training run each. What
+# is still unknown?
+#
+# <details><summary>A. Whether other images from the same test sets would show a gap</summary>
+#
+# **No.** That is just what the intervals measure, since they come from resampling the test images.
+#
+# </details>
+# <details><summary>B. Whether the two thresholds aim at the same TPR</summary>
+#
+# **No.** Every threshold is set to accept 95% of the ID validation data, so the FPRs can be
+# compared.
+#
+# </details>
+# <details><summary>C. Whether another seed would show a gap</summary>
+#
+# **Yes.** The intervals hold each trained network fixed. To see how much training varies, you must
+# train again.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** You try ten temperatures, and report the one with the lowest FPR on the test sets. What is
+# wrong?
+#
+# <details><summary>A. The test sets have helped to choose the method</summary>
+#
+# **Yes.** The best of ten results is partly luck, and is fitted to those sets. Choose on separate
+# validation outliers, and then test once.
+#
+# </details>
+# <details><summary>B. Ten values are too few to find the best temperature</summary>
+#
+# **No.** Trying more values on the test sets would only flatter the result further.
+#
+# </details>
+# <details><summary>C. Nothing, as no network was trained on the test sets</summary>
+#
+# **No.** Choosing a setting is also a way of learning from data, even though it takes no gradient.
+#
+# </details>

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from oodlib import _common, _environment
+
 os.environ["TQDM_DISABLE"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 
@@ -17,6 +19,21 @@ if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
 
     # GitHub's Macs report an MPS device on which nothing can be allocated.
     torch.backends.mps.is_available = cache(lambda: False)
+
+
+@pytest.fixture(scope="session")
+def whole_run(tmp_path_factory):
+    """A folder that lasts for this run of the tests, and that all of its workers share."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session", autouse=True)
+def common_work(whole_run):
+    """As in a build, the built-in images are drawn once, and our records are judged once."""
+    (whole_run / "common").mkdir(exist_ok=True)
+    with _environment.variables({_common.VARIABLE: str(whole_run / "common")}):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +108,6 @@ def oodlib(capsys):
 
 
 @pytest.fixture
-def warm_store(tmp_path_factory, monkeypatch):
+def warm_store(whole_run, monkeypatch):
     """A store that the tests which ask for it share."""
-    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path_factory.getbasetemp() / "warm-store"))
+    monkeypatch.setenv("OODLIB_CACHE", str(whole_run / "warm-store"))

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from oodlib import _checks
+from oodlib import _checks, _common
 from oodlib.data import (
     arrays,
     builtin,
@@ -239,7 +239,8 @@ def load(
 
     name = known_as(source)
     if name in builtin.IMAGES:
-        return builtin.image_set(name, _chosen(source, split, builtin.SPLITS), size, resize)
+        split = _chosen(source, split, builtin.SPLITS)
+        return _common.once(builtin.image_set, name, split, size, resize)
 
     samples = listing(source, split, sound).decode(size, resize, sound)
     entry = catalogue.entry(name)

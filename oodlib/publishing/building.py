@@ -9,13 +9,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oodlib import _files
 from oodlib.publishing import contents, copying, handouts, notebooks, pages, running, site, stamps
 
-MAX_WORKERS = 3  # each takes over 1 GB of memory
+WORKERS = 3  # notebooks at once; each takes over 1 GB of memory
 
 
 def build(
@@ -63,47 +64,58 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _run_all(flags: dict[str, Any], say: Callable[[str], None]) -> dict[str, Path]:
-    """Every notebook in the contents, with its outputs.
+@dataclass(frozen=True)
+class _Run:
+    """A notebook with its parameters, and the place in the cache for it with its outputs."""
 
-    The demo's networks are too small to keep several cores busy, so its notebooks run side by side.
-    """
-    import papermill  # noqa: F401  (imported once, before the threads need it)
-
-    sources = {name: notebooks.read(name) for name in notebooks.names()}
-    surroundings = stamps.of_surroundings(flags["profile"])
-
-    def executed(name: str) -> Path:
-        return _executed(name, sources[name], flags, surroundings, say)
-
-    is_demo = flags["profile"] in (None, "demo")
-    workers = min(_cores(), MAX_WORKERS) if is_demo else 1
-    if workers == 1:
-        with running.kernels(bars=not is_demo):
-            return {name: executed(name) for name in sources}
-    with running.kernels(_cores() // workers, bars=False), ThreadPoolExecutor(workers) as pool:
-        paths = pool.map(executed, sources)  # after a failure, it starts no more
-        return dict(zip(sources, paths, strict=True))
+    name: str
+    notebook: notebooks.Notebook
+    values: dict[str, Any]
+    path: Path
 
 
-def _executed(
-    name: str,
-    notebook: notebooks.Notebook,
-    flags: dict[str, Any],
-    surroundings: str,
-    say: Callable[[str], None],
-) -> Path:
-    """The notebook with its outputs: from the cache, if nothing that it depends on has changed."""
+def _plan(name: str, flags: dict[str, Any], surroundings: str) -> _Run:
+    """The run of one notebook. Its path changes with anything that the outputs depend on."""
+    notebook = notebooks.read(name)
     known = notebooks.parameters(notebook)
     values = {key: value for key, value in flags.items() if value is not None and key in known}
     stamp = stamps.of_notebook(notebook, values, surroundings)
     path = _files.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
-    if not _is_whole(path):
+    return _Run(name, notebook, values, path)
+
+
+def _run_all(flags: dict[str, Any], say: Callable[[str], None]) -> dict[str, Path]:
+    """Every notebook in the contents, with its outputs. Only those that the cache lacks are run."""
+    surroundings = stamps.of_surroundings(flags["profile"])
+    runs = [_plan(name, flags, surroundings) for name in notebooks.names()]
+    stale = [run for run in runs if not _is_whole(run.path)]
+    if stale:
+        _execute(stale, say, is_demo=flags["profile"] in (None, "demo"))
+    return {run.name: run.path for run in runs}
+
+
+def _execute(runs: list[_Run], say: Callable[[str], None], *, is_demo: bool) -> None:
+    """Run notebooks: those of the demo side by side, as one cannot keep several cores busy.
+
+    Two cores get three notebooks, since one often waits for a network that another is training.
+    """
+    import papermill  # noqa: F401  (imported once, before the threads need it)
+
+    def execute(run: _Run) -> None:
         started = time.monotonic()
-        say(f"Running {name}")
-        running.execute(name, notebook, values, path)
-        say(f"Ran {name} in {time.monotonic() - started:.0f} s")
-    return path
+        say(f"Running {run.name}")
+        running.execute(run.name, run.notebook, run.values, run.path)
+        say(f"Ran {run.name} in {time.monotonic() - started:.0f} s")
+
+    many = len(runs) > WORKERS
+    if not is_demo or _cores() == 1:
+        with running.kernels(bars=not is_demo, many=many):
+            for run in runs:
+                execute(run)
+        return
+    threads = max(1, _cores() // WORKERS)  # not by the number of runs: threads change the rounding
+    with running.kernels(threads, bars=False, many=many), ThreadPoolExecutor(WORKERS) as pool:
+        list(pool.map(execute, runs))  # after a failure, it starts no more
 
 
 def _is_whole(notebook: Path) -> bool:

@@ -9,16 +9,17 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from oodlib import _environment, _files, _handover
-from oodlib.publishing import notebooks, overrides, tables
+from oodlib import _common, _environment, _files, _handover
+from oodlib.publishing import forking, notebooks, overrides, tables
 
 # What a carriage return has written over: each state of a progress bar.
 OVERWRITTEN = re.compile(r"^.*\r(?!\n)", re.MULTILINE)
+START_TIMEOUT = 600  # seconds: a kernel may wait for torch to be imported from a slow disk
 
 
 class NotebookError(Exception):
@@ -69,10 +70,11 @@ def _claim_path(folder: Path, stem: str) -> Path:
 
 
 @contextmanager
-def kernels(threads: int | None = None, *, bars: bool = True) -> Iterator[None]:
+def kernels(threads: int | None = None, *, bars: bool = True, many: bool = False) -> Iterator[None]:
     """Inside the block, notebooks run on this interpreter: the user's "python3" may be another.
 
     `bars` is whether they show progress bars. Side by side, theirs would write over each other.
+    If there will be `many`, they share the work of importing, and all that goes through `_common`.
     """
     from ipykernel.kernelspec import write_kernel_spec
 
@@ -87,10 +89,17 @@ def kernels(threads: int | None = None, *, bars: bool = True) -> Iterator[None]:
         values["TQDM_DISABLE"] = "1"
     if threads and "OMP_NUM_THREADS" not in os.environ:
         values["OMP_NUM_THREADS"] = str(threads)
-    with tempfile.TemporaryDirectory() as folder:
-        write_kernel_spec(Path(folder, "kernels", "python3"))
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         values["JUPYTER_PATH"] = folder
-        with _environment.variables(values), _quiet_papermill(), _signal_handlers_kept():
+        if many:
+            values[_common.VARIABLE] = folder
+        stack.enter_context(_environment.variables(values))
+        specification = {}
+        address = Path(folder, "server")
+        if many and forking.is_possible(address):
+            specification["argv"] = stack.enter_context(forking.server(address))
+        write_kernel_spec(Path(folder, "kernels", "python3"), specification)
+        with _quiet_papermill(), _signal_handlers_kept():
             yield
 
 
@@ -138,6 +147,7 @@ def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out
                 progress_bar=False,
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
+                start_timeout=START_TIMEOUT,
                 shutdown_kernel="immediate",
                 extra_arguments=["--log-level=ERROR"],
             )

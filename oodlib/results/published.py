@@ -68,7 +68,8 @@ def _read(name: str) -> pd.DataFrame:
     """One of the files, with our names for things, and with fractions for percentages."""
     path = _files.book_folder() / "book" / "reported" / f"{name}.csv"
     table = pd.read_csv(path, encoding="utf-8")
-    table = table.rename(columns=COLUMNS).replace(NAMES).drop(columns="source", errors="ignore")
+    table = table.rename(columns=COLUMNS).drop(columns="source", errors="ignore")
+    table = table.map(lambda cell: NAMES.get(cell, cell))  # `replace` is many times slower
     if "value" in table:
         values = table["value"] / 100
         if "metric" in table:

@@ -17,7 +17,8 @@ def contents(x):
 def test_images_are_repeatable_and_splits_differ(name):
     size = 4 if name in builtin.NOISES else 28
     state = np.random.get_state()[1].copy(), np.random.get_state()[2], torch.get_rng_state()
-    train, test, again = (data.load(name, s, size=size) for s in ("train", "test", "test"))
+    train, test = (data.load(name, split, size=size) for split in ("train", "test"))
+    again = builtin.image_set(name, "test", size, "antialiased")  # drawn anew, never shared
     assert test.fingerprint() == again.fingerprint() and test.classes == train.classes
     assert test.inputs.shape[1:] == (3, size, size) and not train.mirror
     assert not contents(train.inputs) & contents(test.inputs)

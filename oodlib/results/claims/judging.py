@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from oodlib import _common
 from oodlib.results import comparison, published, reading, records
 from oodlib.results.claims import abbasi, song
 from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested
@@ -266,7 +267,11 @@ def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) ->
     if folder:
         return _strongest([Path(folder)], chapter)
     ours = [comparison.our_folder() / profile for profile in PROFILES]
-    return _strongest([folder for folder in ours if _has_records(folder)], chapter)
+    ours = [folder for folder in ours if _has_records(folder)]
+    if _common.is_shared():  # a build needs every chapter's, so they are judged together
+        findings = _common.once(_strongest, ours)
+        return [one for one in findings if chapter in (None, CLAIMS[one.claim].chapter)]
+    return _strongest(ours, chapter)
 
 
 def profile_verdicts(

@@ -18,8 +18,9 @@
 #
 # **Can we tell which outlier set will protect a task best, without training on any of them?**
 #
-# In this chapter you will compute three cheap numbers for an outlier set, read a bubble chart,
-# and learn what the numbers cannot see. It assumes [Two moons](two_moons.ipynb).
+# In this chapter you will compute three cheap numbers for a set of
+# [outliers](../book/glossary.md#outliers), use them to rank several sets, and learn what they
+# cannot see. It assumes [Two moons](two_moons.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -36,6 +37,7 @@ standardize = None  # give CD in units of the ID features' spread
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "abbasi",
@@ -57,11 +59,22 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# A protective set lies close to the ID data, on all sides of it.
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) turn that into three numbers. Take a vanilla
-# classifier with $K$ classes, $N$ ID samples and $M$ outliers, and join each outlier to its $k$
-# nearest ID samples. On the moons we can draw those joins. `coverage.measure` finds them for now,
-# and we will write it ourselves in a moment.
+# In Two moons, the outliers that worked lay close to the [in-distribution](../book/glossary.md#id)
+# (ID) data, on all sides of it. We called such a set [protective](../book/glossary.md#protective).
+# We could recognise it by looking, but nobody can look at data in thousands of dimensions.
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) therefore measure it with three numbers.
+#
+# All three need only a [vanilla network](../book/glossary.md#vanilla-network): an ordinary
+# classifier, which has seen no outliers. Say that it has $K$ classes, and that we have $N$ ID
+# samples and $M$ outliers. We ask the network for the class of each outlier. We also draw a line,
+# which we call a *join*, from each outlier to each of its $k$ nearest ID samples.
+
+# %% [markdown]
+# ### Joining outliers to their neighbours
+#
+# On the moons we can draw those joins, for a set that is collapsed into a blob and for one that
+# surrounds the data. For now the library's `coverage.measure` finds them. We will write it
+# ourselves in a moment.
 
 # %%
 from oodlib import coverage, data, models, training
@@ -82,36 +95,51 @@ for layout in ["collapsed", "surrounding"]:
 # %% tags=["hide-input"]
 plots.show(
     plots.neighbours(moons, layouts, on_moons),
-    f"Each outlier is joined to its k = {settings.k} nearest ID points. The collapsed set keeps "
-    "choosing the same few.",
+    f"Grey lines join each outlier to its k = {settings.k} nearest ID points, which are red. The "
+    "collapsed set keeps choosing the same few. The next sections explain the three numbers.",
 )
 
 # %% [markdown]
-# **Softmax-based entropy** (SE) asks whether the outliers visit every class. If the classifier
-# gives a share $q_c$ of them to class $c$,
+# ### Do the outliers visit every class?
 #
-# $$\mathrm{SE} = -\sum_{c=1}^{K} q_c \ln q_c ,$$
+# Suppose that the classifier gives a share $q_c$ of the outliers to class $c$. Their
+# [**softmax-based entropy**](../book/glossary.md#se) (SE) is
 #
-# which is 0 when they all land in one class and $\ln K$ when they spread evenly. Despite the
-# name, it is the entropy of the predicted classes, not of any one softmax.
+# $$\mathrm{SE} = -\sum_{c=1}^{K} q_c \ln q_c .$$
 #
-# **Coverage ratio** (CR) is the share of the ID samples that are a neighbour of at least one
-# outlier: the red points. **Coverage distance** (CD) is the mean length of the $kM$ grey lines.
-# Like the authors' code, we *standardise* it, unless you set `standardize` to False: we divide it
-# by the standard deviation of the ID samples' coordinates. So CD is not in the units of the axes.
+# It is 0 when all the outliers land in one class, and it reaches its largest value, $\ln K$, when
+# they spread evenly. Despite its name, SE is the entropy of the predicted classes over the whole
+# set, and not that of any one softmax. With the natural logarithm, its unit is called the *nat*.
+
+# %% [markdown]
+# ### How much do they cover, and from how far?
 #
-# The paper prefers the set with the highest SE and CR and, among near-equals, the smaller CD.
-# That does not order every pair of sets, so we rank by one number of our own,
+# The [**coverage ratio**](../book/glossary.md#cr) (CR) is the share of the ID samples that are
+# joined to at least one outlier. In the figure, it is the share of the points that are red.
+#
+# The [**coverage distance**](../book/glossary.md#cd) (CD) is the mean length of the $kM$ joins,
+# divided by the standard deviation of the ID samples' coordinates. The division, which the authors'
+# code also makes, frees CD from the scale of the data. It also means that you cannot read CD off
+# the figure's axes. To get the plain mean length, set the parameter `standardize` to `False`.
+
+# %% [markdown]
+# ### One number to rank by
+#
+# The paper prefers the set with the highest SE and CR. Among sets that are nearly equal in both, it
+# prefers the smaller CD. That rule cannot decide when one set has the higher SE and another the
+# higher CR. So we rank by a [**protection score**](../book/glossary.md#protection-score) of our
+# own,
 #
 # $$P = \mathrm{CR} \cdot \frac{\mathrm{SE}}{\ln K} ,$$
 #
-# and let CD decide among the sets within 2% of the best.
-#
+# which runs from 0 to 1. Among the sets whose $P$ is within 2% of the best, the smaller CD wins.
+
+# %% [markdown]
 # ### Try it
 #
-# Drag the large dots, which are outliers, each in the colour of the class that it is given. Can
-# you reach a high CR with an SE of 0? What does one outlier far away do to each number? Here
-# CD is always standardised.
+# The large dots below are outliers, each in the colour of the class that the network gives it. Drag
+# them, or select one with the Tab key and move it with the arrow keys. Can you reach a high CR with
+# an SE of 0? What does one distant outlier do to each number?
 
 # %% tags=["hide-input"]
 starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in layouts}
@@ -120,8 +148,11 @@ plots.coverage_playground(mlp, moons.draw(200, seed=settings.seed), starts, k=se
 # %% [markdown]
 # ## Build it
 #
-# SE needs only the classes that the outliers are given. Count them to get the shares $q_c$. A
-# class that gets no outlier adds nothing to the sum, and $-\ln q$ is $\ln (1/q)$.
+# ### The entropy
+#
+# SE needs only the class that each outlier is given. We count the outliers in each class to get the
+# shares $q_c$. A class with no outliers adds nothing to the sum, so we can leave it out, and we
+# write $-\ln q$ as $\ln (1/q)$.
 
 # %%
 import torch
@@ -134,9 +165,11 @@ def softmax_entropy(predictions):
 
 
 # %% [markdown]
-# CR and CD need the joins. `cdist` gives the $M \times N$ table of distances from every outlier to
-# every ID sample, and the $k$ smallest of a row are that outlier's joins. CR counts the different
-# ID samples at their ends, and CD averages their lengths.
+# ### The ratio and the distance
+#
+# CR and CD need the joins. `torch.cdist` gives an $M \times N$ table of the distances from every
+# outlier to every ID sample. The $k$ smallest entries in a row are that outlier's joins. CR counts
+# the different ID samples at their ends, and CD averages their lengths.
 
 
 # %%
@@ -152,8 +185,10 @@ def ratio_and_distance(id_points, ood_points, k, standardize):
 
 
 # %% [markdown]
-# The library searches for neighbours without holding that whole table, but it must arrive at the
-# same three numbers.
+# ### A check against the library
+#
+# The library finds the neighbours without holding that whole table in memory, but it must arrive at
+# the same three numbers.
 
 # %%
 points = layouts["surrounding"].inputs
@@ -174,9 +209,15 @@ plots.say(
 # %% [markdown]
 # ## Run it
 #
-# The `lab` supplies this run's task and its candidate outlier sets, all cut to one size. Those of
-# the `demo` profile need no download: apart from the digits and the photographs, we draw them
-# ourselves.
+# ### The candidates
+#
+# Now we turn to images. The object `lab`, which the set-up cell made, supplies this run's data and
+# networks. `lab.task` is the ID data, and `lab.candidates` holds the
+# [candidates](../book/glossary.md#candidate): the outlier sets that we might train on, all cut to
+# one size.
+#
+# In the `demo` [profile](../book/glossary.md#profile), the task is to read handwritten digits. One
+# candidate is cut from real photographs, and the library draws the others.
 
 # %%
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
@@ -184,25 +225,41 @@ candidates = {name: splits.train.inputs for name, splits in lab.candidates.items
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({lab.task_name: lab.task.train.inputs} | candidates),
-    "The ID data (top) and the candidates. Which do you expect to protect it best?",
+    "The ID data (top row) and the candidates. Which do you expect to protect it best?",
 )
 
 # %% [markdown]
-# Distances between raw pixels say little. So for images we measure between **features**: the
-# numbers that the classifier's last layer receives. One candidate takes three calls.
+# ### Distances between images
+#
+# The distance between two images' pixels says little about what they show: shift a digit sideways,
+# and most of its ink has moved. So for images we measure distances between
+# [**features**](../book/glossary.md#features), the numbers that the classifier's last layer
+# receives. `models.embed` returns both the features of a set and its predicted classes.
 
 # %%
-vanilla = lab.vanilla()  # training.train on the task, kept for the other chapters
-reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
+vanilla = lab.vanilla()  # trained on the task once, and then kept on disk for the other chapters
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)  # the N samples
 num_classes = len(reference.classes)
-first = next(iter(candidates.values()))
-
 id_features = models.features(vanilla, reference.inputs, device=settings.device)
-ood_features, ood_predictions = models.embed(vanilla, first, device=settings.device)
-coverage.measure(id_features, ood_features, ood_predictions, num_classes, **options)
+
+first = next(iter(candidates))
+ood_features, ood_predictions = models.embed(vanilla, candidates[first], device=settings.device)
+of_first = coverage.measure(id_features, ood_features, ood_predictions, num_classes, **options)
+
+
+# %% tags=["hide-input"]
+def report(label, measured):
+    plots.say(f"{label}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
+
+
+report(f"The first candidate ({title(first)})", of_first)
 
 # %% [markdown]
-# `protection_table` does that for every candidate, and ranks them.
+# ### The ranking
+#
+# The library's `protection_table` does the same for every candidate, and ranks them. Expect a
+# varied set that resembles the ID data to come first. A set whose samples are all alike, as those
+# of noise are to a network, keeps reaching the same few ID samples and should come last.
 
 # %%
 from oodlib.experiments import abbasi
@@ -219,12 +276,16 @@ results = abbasi.protection_table(
 # %% tags=["hide-input"]
 plots.show(
     plots.bubbles(lab.labelled(results)),
-    "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
+    "Each bubble is a candidate, and the more protective ones lie towards the top right. A "
+    "bubble's size shows its CD, which is also given in brackets.",
 )
-plots.table(lab.labelled(results), ["rank", "se", "cr", "cd", "protectiveness"])
 
-# %% [markdown]
-# Here is the function. You can paste it into a cell and change it, to rank by a rule of your own.
+# %% tags=["hide-input"]
+plots.table(lab.labelled(results), ["rank", "protectiveness", "se", "cr", "cd"])
+
+# %% [markdown] tags=["no-slide"]
+# Here is the source of `protection_table`. To rank by a rule of your own, paste it into a cell and
+# change it.
 
 # %% tags=["source", "remove-input"]
 plots.source(abbasi.protection_table)
@@ -232,9 +293,9 @@ plots.source(abbasi.protection_table)
 # %% [markdown]
 # ### Does the choice of $k$ matter?
 #
-# CR can only grow with $k$, and so can CD. What we use is the *order* of the sets, so look for
-# lines that cross. The table gives the rank correlation of each order with that at the usual $k$:
-# 1 means the same order.
+# With more neighbours, each outlier reaches more ID samples and reaches further, so neither CR nor
+# CD can fall. That does no harm, because we use only the *order* of the sets. The question is
+# whether the order changes. `sensitivity_table` repeats the measurements at several values of $k$.
 
 # %%
 possible_k = [value for value in settings.k_values if value <= len(reference)]
@@ -253,12 +314,25 @@ if len(possible_k) < len(settings.k_values):
     plots.say(f"There are only {len(reference)} ID samples, so larger values of k are left out.")
 plots.show(
     plots.lines(lab.labelled(sweep), ["cr", "cd"], x="k", by="outliers", log=True),
-    "Coverage ratio and coverage distance as each outlier is given more neighbours.",
+    "Coverage ratio and coverage distance as each outlier is given more neighbours. Two sets "
+    "change places only where their lines cross.",
 )
+
+# %% [markdown]
+# The table compares the order at each $k$ with the order at the $k$ that we used above. It gives
+# Spearman's [rank correlation](../book/glossary.md#rank-correlation), which is 1 for the same order
+# and −1 for the reverse.
+
+# %% tags=["hide-input"]
 plots.table(lab.labelled(sweep), ["cr_order", "cd_order"], by="k")
 
 # %% [markdown]
-# The source of `sensitivity_table` can be pasted and changed too.
+# A correlation below 1 means that some sets have changed places. Where their lines nearly coincide
+# in the figure, that takes very little and means very little. Our ranking uses CD only to break
+# ties, so it is the order by CR that matters most.
+
+# %% [markdown] tags=["no-slide"]
+# The source of `sensitivity_table` is folded below.
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(abbasi.sensitivity_table)
@@ -266,9 +340,13 @@ plots.source(abbasi.sensitivity_table)
 # %% [markdown]
 # ## Against the paper
 #
-# Our recorded runs use reduced copies of real sets (see [Data](../book/data.md)) and a network
-# much smaller than the paper's VGG-16. Compare the order within a panel, not the values between
-# panels: CR depends on $N$ and $M$, and CD on the network.
+# The results above were computed as this notebook ran. Those below were
+# [recorded](../book/glossary.md#record) earlier, in longer runs on real data, and they do not
+# change with the parameters of this page. [Departures from the papers](../book/departures.md) says
+# how those runs differ from the paper's.
+#
+# Compare the order of the sets within each panel, and not their values across panels. CR depends on
+# $N$ and $M$, and CD depends on the network.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("protection")
@@ -276,8 +354,10 @@ plots.describe_records(recorded)
 plots.show(plots.bubbles(recorded), "Fig. 2 of the paper beside the recorded runs.")
 
 # %% [markdown]
-# We have no values for the paper's Fig. 3, which claims that the order hardly depends on $k$.
-# These are ours.
+# ### The order as $k$ grows
+#
+# The paper's Fig. 3 claims that the order hardly depends on $k$. We do not have the values behind
+# that figure, so only our own are shown.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("sensitivity")
@@ -289,15 +369,19 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# The coarse order held: varied photographs or sounds at the top, narrow sets below them, and noise
-# last, whatever $k$ is. The fine order did not. For CIFAR-10, C100\* and Tiny-ImageNet are nearly
-# equal on all three metrics, and change places from seed to seed. On average C100\* has the higher
-# $P$, but by less than 2%. So CD decides, and picks Tiny-ImageNet.
+# The coarse order held. Whatever $k$ is, varied photographs or sounds come first, narrow sets
+# follow, and noise comes last.
 #
-# That toss-up leaves A2 inconclusive on CIFAR-10, and A9 too: each holds on one seed and fails on
-# another, as the two sets are not equally good to train on. We keep the ranking rule that was fixed
-# before the runs. The traffic signs are too easy to count, and two natural sets of sounds are too
-# few to rank.
+# The fine order did not hold. For CIFAR-10, the sets [C100\*](../book/glossary.md#c100) and
+# Tiny-ImageNet are nearly equal on all three metrics, and they change places from one
+# [seed](../book/glossary.md#seed) to the next. On average C100\* has the higher $P$, but by less
+# than 2%, so CD decides and picks Tiny-ImageNet. We keep this rule because it was fixed before the
+# runs.
+#
+# Two claims are therefore [inconclusive](../book/glossary.md#inconclusive) on CIFAR-10: that C100\*
+# is the most protective set (A2), and that the metrics pick the set which is best to train on (A9).
+# Each holds on one seed and fails on another. Our other image task, traffic signs, is too easy to
+# count, and the sound task has too few candidates to rank.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))
@@ -305,14 +389,17 @@ plots.claims(experiments.verdicts(chapter="protection_metrics"))
 # %% [markdown]
 # ## Break it
 #
-# The metrics reward a set for being near the ID data. Nothing in them checks that it is
-# *outside* the ID data. So let us enter held-out ID samples as a candidate, against the same
-# number of outliers from the winner.
+# The metrics reward a set for being near the ID data, and nothing in them checks that it is
+# *outside* the ID data. So let us enter ID test samples as a candidate, against the same number of
+# outliers from the winning set.
 
 # %%
 winner = results["outliers"].iloc[0]  # the table lists the most protective set first
 id_test = lab.task.test.draw(len(candidates[winner]), seed=settings.seed)
-entrants = {"The winner": candidates[winner][: len(id_test)], "ID data itself": id_test.inputs}
+entrants = {
+    f"The winner ({title(winner)})": candidates[winner][: len(id_test)],
+    "ID data itself": id_test.inputs,
+}
 
 contest = {}
 for name, x in entrants.items():
@@ -321,40 +408,242 @@ for name, x in entrants.items():
 
 # %% tags=["hide-input"]
 for name, measured in contest.items():
-    plots.say(f"{name}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
+    report(name, measured)
 
 # %% [markdown]
-# A dustbin trained on ID data would learn to reject the very inputs that it should keep. Before
-# ranking a set, remove the classes that it shares with the task. For the named sets, `oodlib`
-# does so for you.
-#
+# ID data spreads over all the classes and lies as close to itself as anything can, which is just
+# what the metrics ask for. Yet a network that trained on it as outliers would learn to reject the
+# very inputs that it should keep. Before you rank a set, remove the classes that it shares with the
+# task. For the named sets, oodlib [does so for you](../book/data.md#overlap-between-sets).
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Keep a tenth of a candidate's samples. Which of SE, CR and CD changes
-# most? What does that mean for comparing sets of different sizes?
+# **1. Predict, then run.** Suppose that we keep only a tenth of a candidate's samples. Which of SE,
+# CR and CD changes most? What does that mean for comparing sets of different sizes?
 
-# %% tags=["hide-cell", "solution"]
-for size in [len(first), max(1, len(first) // 10)]:
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
+for size in [len(ood_features), max(1, len(ood_features) // 10)]:
     measured = coverage.measure(
         id_features, ood_features[:size], ood_predictions[:size], num_classes, **options
     )
-    plots.say(f"{size} outliers: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
-plots.say("SE and CD are averages over the outliers. CR is a count, and is at most kM/N.")
+    report(f"{size} outliers", measured)
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It asks of each metric whether it is an average over the outliers or a count.
+# - It works out the largest CR that $M$ outliers can reach.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# SE is made of shares and CD is a mean, so a random tenth of the set gives nearly the same values.
+# CR counts the ID samples that are reached, and $M$ outliers can reach at most $kM$ of the $N$. A
+# large set would win by its size alone, which is why we cut all the candidates to one size.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Rank the candidates with flattened pixels in place of features. Does the
-# order change?
+# **2. Predict, then run.** Suppose that we measure distances between pixels instead of features.
+# Which metrics can change? Will the same candidate come first?
 
-# %% tags=["hide-cell", "solution"]
-id_pixels = reference.inputs[:1000].flatten(1)
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
+id_sample = reference.inputs[:1000]
+by_features = {}
 by_pixels = {}
 for name, inputs in candidates.items():
-    x = inputs[:500]
-    predictions = models.logits(vanilla, x, device=settings.device).argmax(1)
-    by_pixels[name] = coverage.measure(id_pixels, x.flatten(1), predictions, num_classes, **options)
-plots.say(f"By pixels, most protective first: {', '.join(coverage.rank(by_pixels))}.")
+    x = inputs[:300]
+    features, predictions = models.embed(vanilla, x, device=settings.device)
+    by_features[name] = coverage.measure(
+        id_features[:1000], features, predictions, num_classes, **options
+    )
+    by_pixels[name] = coverage.measure(
+        id_sample.flatten(1), x.flatten(1), predictions, num_classes, **options
+    )
+for space, measured in {"features": by_features, "pixels": by_pixels}.items():
+    order = ", ".join(title(name) for name in coverage.rank(measured))
+    plots.say(f"By {space}, most protective first: {order}.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says which of the three metrics use distances at all.
+# - It considers what makes two images close in their pixels, and whether the gallery's sets differ
+#   in that.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# SE uses only the predicted classes, so it cannot change. CR and CD can. Images are close in their
+# pixels when they have the same background and their ink lies in the same places. On small, centred
+# drawings that may agree with the features. On photographs it mostly compares colour and
+# brightness, whatever they show.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** An outlier very far from the data still has $k$ nearest neighbours, and
-# still counts towards CR. Design a version of CR that ignores such outliers. What new setting
-# does it need, and how would you choose it?
+# **3. Write the code.** An outlier far from the data still has $k$ nearest neighbours, so it adds
+# to CR although it guards nothing. Write a version of CR that counts only the joins whose length is
+# at most `radius`. Replace each `...`, and run the check. Which candidates lose most of their
+# coverage?
+
+
+# %% tags=["stub"]
+def near_ratio(id_points, ood_points, k, radius):
+    """CR from the joins no longer than `radius`. The points have shapes (N, D) and (M, D)."""
+    distances = torch.cdist(ood_points.double(), id_points.double())
+    lengths, neighbours = distances.topk(k, largest=False)  # both are M x k
+    is_short = ...  # 1. for every join, whether it is short enough
+    covered = ...  # 2. the ID samples at the ends of those joins, each counted once
+    return ...  # 3. their share of all the ID samples
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_near_ratio(near_ratio):
+    id_points = torch.tensor([[0.0], [1.0], [2.0], [3.0], [10.0], [11.0], [12.0], [13.0]])
+    ood_points = torch.tensor([[0.4], [0.5], [0.6], [1.1], [30.0]])
+    exercises.expect(
+        near_ratio(id_points, ood_points, 2, 0.75),
+        2 / 8,
+        "eight ID points, of which two are at the end of a short join",
+        mistakes={
+            "That is the ordinary CR. Leave out the long joins.": 5 / 8,
+            "That counts the joins. An ID point with several joins counts once.": 7 / 8,
+            "That keeps the long joins instead of the short ones.": 3 / 8,
+            "Divide by the number of ID points, not of outliers.": 2 / 5,
+            "Give a share from 0 to 1, and not a percentage.": 25,
+        },
+    )
+    exercises.expect(near_ratio(id_points, ood_points, 2, 100), 5 / 8, "a radius that keeps all")
+    exercises.expect(near_ratio(id_points, ood_points, 2, 0.01), 0, "a radius that keeps none")
+
+
+check_near_ratio(near_ratio)
+
+
+# %% tags=["solution", "hide-cell"]
+def near_ratio(id_points, ood_points, k, radius):
+    distances = torch.cdist(ood_points.double(), id_points.double())
+    lengths, neighbours = distances.topk(k, largest=False)
+    is_short = lengths <= radius
+    covered = neighbours[is_short].unique()
+    return len(covered) / len(id_points)
+
+
+check_near_ratio.require(near_ratio)
+
+# %% tags=["result", "hide-output"]
+if check_near_ratio.passed:
+    held_out = models.features(vanilla, id_test.inputs[:1000], device=settings.device)
+    id_lengths, _ = torch.cdist(held_out, id_features).topk(settings.k, largest=False)
+    radius = id_lengths.quantile(0.95).item()
+    plots.say("The radius is chosen to keep 95% of the joins that new ID samples would make.")
+    for name, x in candidates.items():
+        features = models.features(vanilla, x[:1000], device=settings.device)
+        ordinary = near_ratio(id_features, features, settings.k, torch.inf)
+        near = near_ratio(id_features, features, settings.k, radius)
+        plots.say(f"{title(name)}: CR {ordinary:.1%}, and {near:.1%} within the radius.")
+
+# %% [markdown]
+# **4. An open question.** You are given a million unlabelled photographs from the web to use as
+# outliers, and some of them show your ID classes. What would those do to SE, CR and CD? How could
+# you find and remove them?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says in which direction such images move each metric, and why that misleads.
+# - It proposes a test that needs no labels for the photographs, and says how to set its cut-off.
+# - It considers which good outliers the test would throw away too.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** A classifier is completely sure of every outlier in a set, and it gives the same number of
+# them to each of its $K$ classes. What is the set's SE?
+#
+# <details><summary>A. 0, because every softmax is certain</summary>
+#
+# **No.** SE is not the entropy of any one softmax. It looks only at which class each outlier is
+# given.
+#
+# </details>
+# <details><summary>B. It depends on how far away the outliers lie</summary>
+#
+# **No.** Distances enter CR and CD. SE is computed from the predicted classes alone.
+#
+# </details>
+# <details><summary>C. ln K, its largest value</summary>
+#
+# **Yes.** Each class gets a share of $1/K$, which is the most even spread possible. The network's
+# confidence plays no part.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Set A has 10,000 outliers and a CR of 40%. Set B has 1,000 outliers and a CR of 20%. Which
+# kind of outlier covers the ID data better?
+#
+# <details><summary>A. We cannot tell yet</summary>
+#
+# **Yes.** CR grows with the number of outliers, so we must first cut A down to the size of B. It
+# might then cover less than B does.
+#
+# </details>
+# <details><summary>B. Those of A, because its CR is higher</summary>
+#
+# **No.** A has ten times as many joins, so its size alone could explain its lead.
+#
+# </details>
+# <details><summary>C. Those of B, because each covers five times as much</summary>
+#
+# **No.** CR does not grow in proportion to size. Later outliers mostly reach ID samples that are
+# covered already, so dividing by the size favours small sets.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** A candidate has by far the highest SE and CR, and a CD near that of ID test data. What
+# should you do before training on it?
+#
+# <details><summary>A. Nothing, as it is the best on every metric</summary>
+#
+# **No.** ID data itself would be the best on every metric too, and it is the worst possible outlier
+# set.
+#
+# </details>
+# <details><summary>B. Look for the task's own classes in it</summary>
+#
+# **Yes.** The metrics reward closeness, and never check that the samples are outside the task.
+# Numbers this good may mean that they are not.
+#
+# </details>
+# <details><summary>C. Raise k, to see whether it stays first</summary>
+#
+# **No.** That tests whether the order is stable. A set that holds ID images would stay first at
+# every $k$.
+#
+# </details>

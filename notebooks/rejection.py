@@ -16,11 +16,12 @@
 # %% [markdown]
 # # Rejection
 #
-# **Does a network trained on one outlier set reject the others, and did the cheap metrics see it
-# coming?**
+# **If a network learns to reject one set of outliers, does it reject other sets too? And could the
+# cheap metrics have told us which set to choose?**
 #
-# In this chapter you will train a rejecting network on each candidate, read a rejection matrix,
-# and compare networks fairly when they reject different amounts of ID data. It assumes
+# In this chapter you will train a rejecting network on each
+# [candidate](../book/glossary.md#candidate) set, test every network on every set, and compare
+# networks fairly when some reject more than others. It assumes
 # [Protection metrics](protection_metrics.ipynb).
 
 # %% tags=["parameters", "hide-input"]
@@ -42,6 +43,7 @@ k = None  # neighbours of each outlier, for the cheap metrics
 import pandas as pd
 
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "abbasi",
@@ -62,55 +64,80 @@ lab = experiments.configure(
 settings = lab.settings
 plots.describe(lab)
 
+# %% [markdown]
+# ## The idea
+#
+# An [**A-CNN**](../book/glossary.md#a-cnn), or augmented convolutional network, is an image
+# classifier with one extra output. That output is the [dustbin](../book/glossary.md#dustbin) of Two
+# moons, and means "none of these". The network trains on its
+# [in-distribution](../book/glossary.md#id) (ID) classes and on one set of
+# [outliers](../book/glossary.md#outliers), whose label is the dustbin.
+#
+# We expect it to reject more samples of that set. The real test is what it does with *unseen* sets:
+# kinds of [out-of-distribution](../book/glossary.md#ood) (OOD) data that it has never trained on.
+
 # %%
-candidates = lab.candidates  # each has a train, a validation and a test split
-ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+candidates = lab.candidates  # each has a training, a validation and a test split
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}  # test splits only
 
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "We want to keep the top row and reject all the others, having trained on only one of them.",
+    "We want a network that keeps the top row and rejects all the others, after training on only "
+    "one of them.",
 )
 
 # %% [markdown]
-# ## The idea
+# ### The best set, found the costly way
 #
-# An **A-CNN** is a convolutional network with a dustbin class. It will learn to reject the set
-# that it was trained on; the test is what it does with *unseen* sets.
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) define the best outlier set as the one whose
+# A-CNN *generalises* best: it should do as well on new data as on its training data. To find that
+# set, train one A-CNN on each of the $B$ candidates, and measure two gaps for each.
 #
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) first define the best outlier set the costly
-# way. Train one A-CNN on each of the $B$ candidates. For the network of candidate $b$, write $e$
-# for an error rate, where the error on OOD data is the share *not* rejected. It has a gap between
-# training and validation on ID data (Eq. 5), and a gap between its own outliers and each
-# candidate $c$ (Eq. 6 takes the worst of these, and Eq. 7 all of them):
+# Write $e$ for an error rate. The first gap is the familiar measure of overfitting. For the network
+# of candidate $b$, it compares the errors on ID training data and on ID validation data (Eq. 5 of
+# the paper):
 #
-# $$G_\text{in}(b) = \left| e^\text{train}_\text{ID} - e^\text{val}_\text{ID} \right|$$
+# $$G_\text{in}(b) = \left| e^\text{train}_\text{ID} - e^\text{val}_\text{ID} \right| .$$
+
+# %% [markdown]
+# ### The gap on OOD data
 #
-# $$G_\text{out}(b) = \frac{1}{B} \sum_{c=1}^{B} \left| e^\text{train}_b - e^\text{val}_c \right|$$
+# On OOD data, the error is the share that is *not* rejected. The second gap compares the network's
+# error on its own training outliers with its error on the validation data of each candidate $c$.
+# Eq. 6 takes the worst of these differences. Eq. 7 adds them all up, and like the paper's
+# experiments we take their mean:
 #
-# The best set has the smallest $G_\text{in} + \lambda\, G_\text{out}$ (Eq. 8). That takes $B$
-# trainings. SE, CR and CD are meant to find the same set with none.
+# $$G_\text{out}(b) = \frac{1}{B} \sum_{c=1}^{B}
+#   \left| e^\text{train}_b - e^\text{val}_c \right| .$$
 #
+# The best set is the one with the smallest **criterion**, $G_\text{in} + \lambda\, G_\text{out}$
+# (Eq. 8), where $\lambda$ weighs one gap against the other. Finding it takes $B$ trainings. The
+# cheap metrics of the last chapter are meant to find the same set without any.
+
+# %% [markdown]
 # ## Build it
 #
-# First one A-CNN, on the first candidate. The `Dustbin` objective adds the extra output, and has
-# the loss that we wrote in [Two moons](two_moons.ipynb). `lab.retrain` hands it to
-# `training.train`, and keeps the network on disk for the next time. Unless `from_scratch` is set,
-# it starts from the vanilla network, which saves most of the training.
+# ### One A-CNN
+#
+# We begin with the first candidate. `training.Dustbin` adds the extra output and supplies the loss
+# that we wrote in [Two moons](two_moons.ipynb), and `lab.retrain` trains with it. To save time, it
+# [fine-tunes](../book/glossary.md#fine-tuning) unless `from_scratch` is set: it starts from the
+# [vanilla network](../book/glossary.md#vanilla-network), our ordinary classifier, and trains a
+# little further. `lab.mix` says how many outliers go into each batch, and how much each one counts.
 
 # %%
 from oodlib import training
 
 first = next(iter(candidates))
-dustbin = training.Dustbin(candidates[first].train, **lab.mix)  # the outliers' weight and ratio
+dustbin = training.Dustbin(candidates[first].train, **lab.mix)
 a_cnn = lab.retrain(dustbin)
 
 # %% [markdown]
-# ### The rule and its three rates
+# ### The rule for rejecting
 #
 # The $K$ classes are numbered from 0, so the dustbin is number $K$. The network rejects an input
-# when that output is the largest. An ID input therefore meets one of three fates: it is classified
-# correctly, rejected, or given a wrong class.
+# when that output is the largest of its [logits](../book/glossary.md#logits).
 
 # %%
 import torch
@@ -128,6 +155,13 @@ def share(hits):
     return hits.double().mean().item()
 
 
+# %% [markdown]
+# ### Three outcomes
+#
+# An ordinary classifier is right or wrong. An A-CNN has three outcomes on an ID input: it
+# classifies it correctly, rejects it, or gives it a wrong class. The library's `metrics.rates`
+# counts all three.
+
 # %%
 predictions = predict(a_cnn, lab.task.test.inputs)
 correct = predictions == lab.task.test.labels
@@ -141,18 +175,16 @@ torch.testing.assert_close(
 
 # %% tags=["hide-input"]
 plots.say(
-    f"Of the ID test data, the A-CNN of {first} gets {share(correct):.1%} right, rejects "
-    f"{share(rejected):.1%} and gets {share(wrong):.1%} wrong. The library counts "
-    f"{rates.accuracy:.1%}, {rates.rejection:.1%} and {rates.error:.1%}."
+    f"Of the ID test data, the A-CNN trained on {title(first)} gets {share(correct):.1%} right, "
+    f"rejects {share(rejected):.1%} and gets {share(wrong):.1%} wrong. The library's counts agree."
 )
 
 # %% [markdown]
-# ### The gaps
+# ### The errors behind the gaps
 #
-# Eq. 5 to 8 use two kinds of error. On ID data, any answer but the label is an error, and that
-# includes a rejection. On OOD data, any answer but the dustbin is. We measure both on the data
-# that the network trained on, and on validation data. The test splits take no part in choosing a
-# set.
+# For the gaps, any answer but the label is an error on ID data, even a rejection. On OOD data, any
+# answer but the dustbin is an error. We measure both on the data that the network trained on, and
+# on validation data. The test splits take no part in choosing a set.
 
 
 # %%
@@ -170,9 +202,11 @@ own_train = ood_error(a_cnn, candidates[first].train[: settings.test_samples])
 ood_validation = [ood_error(a_cnn, splits.validation) for splits in candidates.values()]
 
 # %% [markdown]
-# `ood_validation` has one error $e^\text{val}_c$ for each of the $B$ candidates, the network's own
-# among them. Each equation is then one line, and `coverage.exhaustive_criterion` must agree with
-# all four.
+# ### The criterion
+#
+# `ood_validation` holds one error $e^\text{val}_c$ for each of the $B$ candidates, including the
+# network's own. Each equation is now one line, and the library's `coverage.exhaustive_criterion`
+# must agree with all four.
 
 # %%
 from oodlib import coverage
@@ -193,23 +227,52 @@ torch.testing.assert_close(
 
 # %% tags=["hide-input"]
 plots.say(
-    f"The ID gap is {id_gap:.1%}, and the OOD gap is {ood_gap:.1%} on average and "
-    f"{worst_gap:.1%} at worst. Our criterion is {criterion:.2%}, and the library's is "
-    f"{library.criterion:.2%}."
+    f"The ID gap is {id_gap:.1%}. The OOD gap is {ood_gap:.1%} on average, and {worst_gap:.1%} at "
+    f"worst. Our criterion is {criterion:.2%}, and the library's is {library.criterion:.2%}."
+)
+
+# %% [markdown]
+# ### A fair comparison
+#
+# A network can reject more OOD data simply by rejecting more of everything. To compare two networks
+# fairly, we first make them reject the same share of the ID data.
+#
+# Call the dustbin's logit minus the largest other logit its *lead*. So far we have rejected an
+# input when the lead is above 0. We can use any other [threshold](../book/glossary.md#threshold) in
+# the place of 0, and we choose the one that keeps 95% of the ID validation data. The share that is
+# kept is called the [true positive rate](../book/glossary.md#tpr) (TPR).
+
+
+# %%
+def lead(network, x):
+    logits = models.logits(network, x, device=settings.device)
+    return logits[:, K] - logits[:, :K].amax(1)
+
+
+validation_leads = lead(a_cnn, lab.task.validation.inputs)
+matched = metrics.threshold(validation_leads, tpr=0.95)  # 95% of the leads are at most this
+
+# %% tags=["hide-input"]
+plots.say(
+    f"A threshold of 0 rejects {share(validation_leads > 0):.1%} of the ID validation data. The "
+    f"matched threshold is {matched:.2f}, and it rejects {share(validation_leads > matched):.1%}."
 )
 
 # %% [markdown]
 # ## Run it
 #
-# Now every candidate against every set. We train an A-CNN on each, and `rejection_table` counts
-# what they reject. The vanilla network goes in too, under an empty name, as it had no outliers.
+# ### Every network against every set
+#
+# Now we train an A-CNN on each of the other candidates. The library's `rejection_table` counts what
+# every network rejects of every OOD set, at both thresholds. We also give it the vanilla network,
+# under an empty name because it had no outliers.
 
 # %%
 from oodlib.experiments import abbasi
 
 a_cnns = {}
 for name, splits in candidates.items():
-    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))
+    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))  # the first is on disk
 
 results = abbasi.rejection_table(
     {"": lab.vanilla()} | a_cnns,
@@ -223,27 +286,46 @@ results = abbasi.rejection_table(
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(lab.labelled(results), "ood_rejection"),
-    "Each row is one A-CNN. The diagonal is the set that it trained on; a protective set makes "
-    "the rest of its row dark too.",
+    "The share of each set (column) that each A-CNN (row) rejects. On the diagonal, a network "
+    "meets new samples of the set that it trained on. A protective set makes the rest of its row "
+    "dark too.",
 )
 
 # %% [markdown]
-# The table sums up each row, beside what it costs on ID data. *Natural* is the paper's average:
-# every set but noise, the training set included. *Unseen* leaves the training set out.
+# Look also for dark blocks. A network learns the simplest rule that separates its outliers from the
+# ID data, and then rejects whatever else fits that rule. In the `demo` profile every digit has a
+# black background, so training on noise is enough to reject photographs, and the other way round.
+# Neither helps against the drawings, which have the same background as the digits.
+
+# %% [markdown]
+# ### What each network gains
 #
-# A network that rejects more of everything looks better on OOD data. So the last column levels
-# the field: it moves each network's threshold until it keeps 95% of the ID validation data (a
-# *true positive rate*, or TPR, of 95%). Small figures are 95% bootstrap intervals.
+# The next table sums up each row of the matrix in three ways. All of them leave out noise, which is
+# easy to reject; the remaining sets are called [natural](../book/glossary.md#natural-set).
+#
+# - The first column is the paper's average, which includes the set that the network trained on.
+# - The second averages over the unseen sets only.
+# - The third does the same at the matched threshold, so it is the fair comparison.
+#
+# The small figures are 95% [bootstrap intervals](../book/glossary.md#bootstrap-interval), which
+# show how much a number depends on the luck of the test samples.
+
+# %% tags=["hide-input"]
+ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejection"]
+plots.table(lab.labelled(results), ood_rates)
+
+# %% [markdown]
+# ### What it costs
+#
+# These are the three outcomes on the ID test data, at the threshold of 0. Every ID input that a
+# network rejects is one that it can no longer get right, or wrong.
 
 # %% tags=["hide-input"]
 id_rates = ["accuracy", "rejection", "error"]
-ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejection"]
-plots.table(lab.labelled(results), id_rates + ood_rates)
+plots.table(lab.labelled(results), id_rates)
 
-# %% [markdown]
-# Here is the function, which you can paste into a cell and change. It writes our rule in another
-# way: the dustbin wins when its *lead* over the best other logit is above 0. That 0 is the
-# threshold which the last column moves.
+# %% [markdown] tags=["no-slide"]
+# Here is the source of `rejection_table`, which you can paste into a cell and change.
 
 # %% tags=["source", "remove-input"]
 plots.source(abbasi.rejection_table)
@@ -251,7 +333,9 @@ plots.source(abbasi.rejection_table)
 # %% [markdown]
 # ### Do the cheap metrics predict the costly criterion?
 #
-# `criterion_table` works out the gaps of every A-CNN, as we did for one.
+# `criterion_table` works out the gaps of every A-CNN, as we did for one. The last chapter's
+# `protection_table` gives each candidate's [protection score](../book/glossary.md#protection-score)
+# $P$, without seeing any A-CNN.
 
 # %%
 gaps = abbasi.criterion_table(
@@ -262,11 +346,6 @@ gaps = abbasi.criterion_table(
     train_samples=settings.test_samples,
     device=settings.device,
 )
-
-# %% [markdown]
-# The cheap metrics come from the last chapter's `protection_table`, which sees no A-CNN at all.
-
-# %%
 protection = abbasi.protection_table(
     lab.vanilla(),
     lab.task.train.draw(settings.reference_samples, seed=settings.seed),
@@ -277,17 +356,34 @@ protection = abbasi.protection_table(
 )
 
 # %% tags=["hide-input"]
-both = lab.labelled(pd.concat([gaps, protection]))
+both = lab.labelled(pd.concat([protection, gaps]))
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
-    "If the cheap metrics work, the points fall from the top left to the bottom right.",
-)
-plots.table(
-    both, ["rank", "criterion", "id_gap", "ood_gap", "worst_ood_gap", "ood_validation_error"]
+    "Each point is a candidate. A high P and a low criterion are both good, so if the cheap "
+    "metrics work, the points fall from the top left to the bottom right.",
 )
 
 # %% [markdown]
-# The source of `criterion_table` can be pasted and changed too.
+# The table lists the candidates by the rank that the cheap metrics gave them, with the criterion
+# and its parts.
+
+# %% tags=["hide-input"]
+plots.table(both, ["rank", "criterion", "id_gap", "ood_gap", "ood_validation_error"])
+
+# %% tags=["remove-input"]
+cheap_choice = protection["outliers"].iloc[0]
+costly_choice = gaps.query("metric == 'criterion'").set_index("outliers")["value"].idxmin()
+if cheap_choice == costly_choice:
+    plots.say(f"In this run, the cheap metrics and the criterion both pick {title(cheap_choice)}.")
+else:
+    plots.say(
+        f"In this run they disagree: the cheap metrics pick {title(cheap_choice)}, and the "
+        f"criterion picks {title(costly_choice)}. The metrics see only the vanilla network's "
+        "features, which training on outliers then changes, so they can miss the winner."
+    )
+
+# %% [markdown] tags=["no-slide"]
+# The source of `criterion_table` is folded below.
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(abbasi.criterion_table)
@@ -295,12 +391,14 @@ plots.source(abbasi.criterion_table)
 # %% [markdown]
 # ## Against the paper
 #
-# The paper trains each VGG-16 from scratch. Our recorded runs fine-tune a small network, on
-# reduced copies of the sets (see [Data](../book/data.md)). The ten traffic signs that stand in for
-# SVHN are a far easier task, and leave little room for one outlier set to beat another.
+# The paper trains a large network, VGG-16, from scratch for each candidate. Our
+# [recorded](../book/glossary.md#record) runs fine-tune a small network on
+# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results). They also
+# use ten kinds of traffic sign in the place of the paper's house numbers, SVHN. That is a far
+# easier task, which leaves little room for one outlier set to beat another.
 #
-# We read the paper's values off the authors' bar charts. One cell is blank because they draw no bar
-# there, which may mean zero or not measured.
+# We read the paper's values off the authors' bar charts. One cell has no value because they draw no
+# bar there, which may mean either zero or that it was not measured.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("rejection")
@@ -308,52 +406,58 @@ plots.describe_records(recorded)
 plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
 
 # %% [markdown]
-# Table 1 of the paper has the vanilla network and the A-CNNs of its least and most protective
-# sets. Ours has every candidate.
+# ### The averages
+#
+# The paper's Table 1 has the vanilla network, and the A-CNNs of its least and most protective sets.
+# Our rows cover every candidate. A dash marks a value that the paper does not give, or that a
+# network without a dustbin cannot have.
 
-# %% tags=["hide-input"]
-plots.table(recorded, id_rates + ood_rates)
+# %% tags=["hide-input", "no-slide"]
+plots.table(recorded, [*ood_rates, "rejection", "accuracy"])
 
 # %% tags=["hide-input"]
 both = pd.concat([recorded, experiments.against_paper("protection")])
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
     "The cheap score P against the costly criterion in the recorded runs. The paper gives no "
-    "values for Eq. 8.",
+    "values for its criterion.",
 )
 
 # %% [markdown]
 # ### Does fine-tuning change the answer?
 #
-# To find out, we trained the A-CNNs of the most and the least protective set from scratch too, as
-# the paper does. That was done once, so both halves of this table are of seed 0.
+# To find out, we also trained the A-CNNs of the most and the least protective set from scratch, as
+# the paper does. We did that for one [seed](../book/glossary.md#seed) only, so both halves of this
+# table come from seed 0.
 
 # %% tags=["hide-input"]
 scratch = experiments.against_paper("scratch").query("outliers != ''")
 keys = ["source", "task", "seed", "outliers"]
 tuned = recorded.merge(scratch[keys].drop_duplicates())
 both = pd.concat([tuned.assign(training="fine-tuned"), scratch.assign(training="scratch")])
-plots.table(both, id_rates + ood_rates, split="training")
+plots.table(both, [*ood_rates, "rejection"], split="training")
 
 # %% [markdown]
 # ## What held
 #
-# The choice of outliers matters, as the paper says. On CIFAR-10, noise teaches a network to reject
-# only noise, and the two sets that the metrics like best train by far the best A-CNNs. That of
-# C100\* rejects more than that of Tiny-ImageNet on every seed, but the metrics cannot tell the two
-# sets apart: use them to make a short list, not to pick the winner. Much of the gap between sets
-# also comes from rejecting more ID data. At equal ID rejection it is far smaller.
+# **The choice of outliers matters, as the paper says.** On CIFAR-10, training on noise teaches a
+# network to reject only noise, and the two sets that the metrics like best train by far the best
+# A-CNNs. Of those two, [C100\*](../book/glossary.md#c100) gives more rejection than Tiny-ImageNet
+# on every seed, although the metrics cannot tell them apart. So use the metrics to make a short
+# list, and not to pick the winner. Much of the difference between sets also comes from rejecting
+# more ID data: at the matched threshold it is far smaller.
 #
-# **Training from scratch keeps the order, but not the size of the gap.** The A-CNN of Tiny-ImageNet
-# still beats that of the traffic signs, and at equal ID rejection it does as well as when
-# fine-tuned. Left to its own dustbin, though, it now rejects its own set and little else; in the
-# paper too, it lets C100\* and SVHN through. It may have found a shortcut, such as the fine grain
-# of that set's pixels, which a brief fine-tuning has no time to learn. The metrics could not see
-# one, as they only ever look through the vanilla network.
+# **Training from scratch keeps the order, but not the size of the difference.** Tiny-ImageNet still
+# trains a better A-CNN than the traffic signs do, and at the matched threshold that network does as
+# well as its fine-tuned twin. At the threshold of 0, however, it now rejects its own set and little
+# else. The paper's network also lets C100\* and SVHN through. Ours may have found a shortcut, such
+# as the fine grain of that set's pixels, which a brief fine-tuning has no time to learn. The
+# metrics could not foresee this, because they look only through the vanilla network.
 #
-# Since fine-tuning changes so much, a verdict on fine-tuned A-CNNs is inconclusive. So is one on
-# the traffic signs, which are so easy to tell from everything else that even the A-CNN of noise
-# rejects most photographs. [Sound](sound.ipynb) discusses the sounds.
+# Since fine-tuning changes so much, a verdict that rests on fine-tuned A-CNNs is
+# [inconclusive](../book/glossary.md#inconclusive). So is a verdict on the traffic signs, which are
+# so easy to tell from everything else that even a network trained on noise rejects most
+# photographs. The chapter [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))
@@ -361,8 +465,9 @@ plots.claims(experiments.verdicts(chapter="rejection"))
 # %% [markdown]
 # ## Break it
 #
-# Eq. 8 is made of gaps, not errors. Compare two imaginary networks with the same ID errors: one
-# rejects nine in ten of any outliers, and one never rejects anything.
+# The criterion is made of gaps between errors, and not of the errors themselves. Imagine two
+# networks with the same errors on ID data. One rejects all of its training outliers and nine in ten
+# of any others. The other never rejects anything. Which has the better criterion?
 
 
 # %%
@@ -377,42 +482,220 @@ rejects_most = imagined_criterion(own_error=0.0, other_error=0.1)
 never_rejects = imagined_criterion(own_error=1.0, other_error=1.0)
 
 # %% tags=["hide-input"]
-plots.say(f"Rejects most: criterion {rejects_most:.1%}.")
-plots.say(f"Never rejects: criterion {never_rejects:.1%}.")
+plots.say(
+    f"The network that rejects most outliers has a criterion of {rejects_most:.1%}. The one that "
+    f"never rejects has {never_rejects:.1%}."
+)
 
 # %% [markdown]
-# The useless network wins, because it is equally useless everywhere. That is why the table above
-# shows the validation error beside the gaps.
-#
+# The useless network wins, because it is equally useless everywhere and so has no gap. That is why
+# our table of the criterion also shows the OOD validation error.
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Make each outlier count ten times as much in the loss. What happens to
-# the rejection of OOD data, and of ID data? Is it a better network?
+# **1. Predict, then run.** Suppose that we add a constant to an A-CNN's dustbin logit, and change
+# nothing else. As the constant grows, what happens to the rejection of OOD data, and of ID data?
+# What happens at the matched threshold? Have we made a better network?
 
-# %% tags=["hide-cell", "solution"]
-heavy = training.Dustbin(
-    candidates[first].train, weight=10 * settings.outlier_weight, ratio=settings.outlier_ratio
-)
-for label, model in {"As before": a_cnn, "Ten times the weight": lab.retrain(heavy)}.items():
-    by_set = [share(predict(model, x) == K) for x in ood_sets.values()]
-    on_ood = sum(by_set) / len(by_set)
-    on_id = share(predict(model, lab.task.test.inputs) == K)
-    plots.say(f"{label}: rejects {on_ood:.1%} of OOD data and {on_id:.1%} of ID data.")
-plots.say("If both rose, the boundary has moved, and only a matched threshold can say it improved.")
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
+id_leads = lead(a_cnn, lab.task.test.inputs)
+ood_leads = torch.cat([lead(a_cnn, x) for x in ood_sets.values()])
+for constant in [-3, 0, 3]:
+    threshold = metrics.threshold(validation_leads + constant, tpr=0.95)
+    plots.say(
+        f"Adding {constant}: the dustbin takes {share(ood_leads + constant > 0):.1%} of the OOD "
+        f"data and {share(id_leads + constant > 0):.1%} of the ID data. The matched threshold "
+        f"rejects {share(ood_leads + constant > threshold):.1%} of the OOD data."
+    )
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says what the constant does to every input's lead, and to the order of the leads.
+# - It follows what happens to the matched threshold itself.
+# - It names the number by which it would judge "better".
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# Every lead grows by the same amount, so more OOD inputs and more ID inputs pass 0. The matched
+# threshold grows by that amount too, and rejects exactly the same inputs as before. The network has
+# learnt nothing. Giving the outliers more weight in the loss can act in much the same way, so judge
+# any such change at a matched threshold.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Train an A-CNN on an equal mix of all the candidates, with the same
-# number of outliers in all. How does it compare with the best single set?
+# **2. Write the code.** We have trained $B$ networks, each with blind spots of its own. Instead of
+# choosing one, let them vote: reject an input when at least `votes` of them put it in their
+# dustbin. Replace each `...`, and run the check. How many votes would you ask for?
 
-# %% tags=["hide-cell", "solution"]
-from_each = max(1, len(candidates[first].train) // len(candidates))
-mixture = torch.cat([splits.train.inputs[:from_each] for splits in candidates.values()])
-mixed = lab.retrain(training.Dustbin(mixture, **lab.mix))
-for name, x in ood_sets.items():
-    plots.say(f"{name}: {share(predict(mixed, x) == K):.0%} rejected.")
-plots.say("Take care: to this network, none of the candidates is unseen any more.")
+
+# %% tags=["stub"]
+def voted_out(logits, votes):
+    """Whether each of n inputs is rejected. `logits` is (B, n, K + 1), and the result (n,)."""
+    dustbin = ...  # 1. the dustbin's number, from the shape of `logits`
+    rejects = ...  # 2. for every network and every input, whether the dustbin wins
+    counts = ...  # 3. for every input, how many networks reject it
+    return ...  # 4. whether that is enough
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_voted_out(voted_out):
+    # Three networks with two classes and a dustbin. They give the inputs 3, 1, 2 and 0 votes.
+    logits = torch.tensor(
+        [
+            [[0.0, 0.0, 1.0], [2.0, 0.0, 1.0], [0.0, 0.0, 1.0], [0.0, 2.0, 1.0]],
+            [[0.0, 0.0, 1.0], [0.0, 0.0, 9.0], [9.0, 0.0, 1.0], [0.0, 2.0, 1.0]],
+            [[0.0, 0.0, 1.0], [0.0, 2.0, 1.0], [0.0, 0.0, 1.0], [2.0, 0.0, 1.0]],
+        ]
+    )
+    exercises.expect(
+        voted_out(logits, 2),
+        [True, False, True, False],
+        "four inputs that get 3, 1, 2 and 0 votes and need two",
+        mistakes={
+            "Exactly `votes` votes are enough too.": [True, False, False, False],
+            "Nothing is rejected. The dustbin is the last output, counting from 0.": [False] * 4,
+            "Let each network decide before you add up.": [True, True, False, False],
+            "That counts by network. Add up along the other axis.": [True, True, False],
+        },
+    )
+    exercises.expect(voted_out(logits, 1), [True, True, True, False], "a single vote")
+    five_classes = torch.tensor([[[0.0, 0.0, 0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]]])
+    exercises.expect(voted_out(five_classes, 1), [True, False], "one network with five classes")
+
+
+check_voted_out(voted_out)
+
+
+# %% tags=["solution", "hide-cell"]
+def voted_out(logits, votes):
+    dustbin = logits.shape[2] - 1
+    rejects = logits.argmax(2) == dustbin
+    counts = rejects.sum(0)
+    return counts >= votes
+
+
+check_voted_out.require(voted_out)
+
+# %% tags=["result", "hide-output"]
+if check_voted_out.passed:
+
+    def all_logits(x):
+        by_network = [models.logits(net, x, device=settings.device) for net in a_cnns.values()]
+        return torch.stack(by_network)
+
+    on_id = all_logits(lab.task.test.inputs[:500])
+    on_unseen = []
+    for name, x in ood_sets.items():
+        may_vote = torch.tensor([trained_on != name for trained_on in a_cnns])
+        on_unseen.append(all_logits(x[:100])[may_vote])
+
+    plots.say("Each OOD set, noise included, is judged by the networks that did not train on it.")
+    for votes in [1, 2, 3]:
+        caught = torch.cat([voted_out(logits, votes) for logits in on_unseen])
+        plots.say(
+            f"With {votes} or more votes, {share(caught):.1%} of the OOD data and "
+            f"{share(voted_out(on_id, votes)):.1%} of the ID data are rejected."
+        )
 
 # %% [markdown]
-# **3. An open question.** Eq. 8 judges a set against the other candidates, so its answer depends
-# on which others you thought of. What would you add to the list for a task of your own, and how
-# would you know that the list was long enough?
+# **3. An open question.** The criterion judges a set against the other candidates, so its answer
+# depends on which others you thought of. Choose a task of your own. What would you put on the list,
+# and how would you know that the list was long enough?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It names sets that the system could really meet, some close to the ID data and some far from it.
+# - It considers what several nearly identical candidates would do to the mean in $G_\text{out}$.
+# - It proposes a test of the list, and says which data must stay out of the choice.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** An A-CNN rejects 99% of the test split of the outlier set that it trained on. What does
+# that tell you about other OOD data?
+#
+# <details><summary>A. It will reject most of that too</summary>
+#
+# **No.** It may have learnt only what marks out that one set. A network trained on noise can reject
+# all noise and hardly anything else.
+#
+# </details>
+# <details><summary>B. Very little</summary>
+#
+# **Yes.** That is the diagonal of the matrix, which is high for nearly any set. Only the rest of
+# the row shows whether the set is protective.
+#
+# </details>
+# <details><summary>C. It has overfitted, and will reject none of it</summary>
+#
+# **No.** Success on a test split is not overfitting, and the best sets reach it too. It says little
+# in either direction.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Network A rejects 90% of the unseen OOD data and 20% of the ID data. Network B rejects 70%
+# and 2%. Which separates OOD from ID better?
+#
+# <details><summary>A. A, because it rejects more OOD data</summary>
+#
+# **No.** A may only be quicker to reject everything. Adding a constant to B's dustbin logit would
+# raise both of B's rates too.
+#
+# </details>
+# <details><summary>B. B, because it keeps more ID data</summary>
+#
+# **No.** B may only be slower to reject anything. A network that never rejects keeps all the ID
+# data.
+#
+# </details>
+# <details><summary>C. We cannot tell until their ID rejection is equal</summary>
+#
+# **Yes.** Move each threshold until both networks keep the same share of the ID validation data,
+# and then compare what they reject.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** A candidate's A-CNN has an OOD gap of zero. What must be true?
+#
+# <details><summary>A. Its error is the same on every candidate</summary>
+#
+# **Yes.** A gap is a difference between errors. They are all equal, but they could all be 0% or all
+# be 100%.
+#
+# </details>
+# <details><summary>B. It rejects every sample of every candidate</summary>
+#
+# **No.** That would give a gap of zero, but so would never rejecting anything. Read the validation
+# error beside the gap.
+#
+# </details>
+# <details><summary>C. It rejects no ID data</summary>
+#
+# **No.** The OOD gap does not look at ID data. A network that rejects every input has an OOD gap of
+# zero too.
+#
+# </details>

@@ -16,11 +16,11 @@
 # %% [markdown]
 # # FGS adversaries
 #
-# **A dustbin learns from natural outliers. Does it also catch images that were made to fool the
+# **A dustbin learns from ordinary outliers. Does it also catch images that were made to fool the
 # network?**
 #
-# In this chapter you will make adversarial examples in one step, follow them as they leave the ID
-# data, and see how much depends on what the attacker knows. It assumes
+# In this chapter you will make such images with a one-step attack, measure how far they move from
+# the data, and see how much depends on what the attacker knows. It assumes
 # [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
@@ -39,6 +39,7 @@ epsilon = None  # the largest α, for pixels in [0, 1]; 8/255 works too
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "abbasi",
@@ -61,26 +62,35 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
+# ### An attack in one step
+#
 # Training changes a network's weights to lower the loss. An attacker changes the *image* to raise
-# it. The **fast gradient sign** (FGS) attack moves every pixel by $\alpha$, up or down as the
-# gradient of the cross-entropy says:
+# it, and the result is called an
+# [**adversarial example**](../book/glossary.md#adversarial-example).
+#
+# The simplest such attack is the [**fast gradient sign**](../book/glossary.md#fgs) (FGS). Take an
+# image $x$ with the label $y$, and a network $g$. Find the gradient of the cross-entropy (CE) with
+# respect to the pixels, and move every pixel by $\alpha$ in the direction that raises the loss:
 #
 # $$x' = \mathrm{clip}\big(x + \alpha \, \mathrm{sign}\, \nabla_x \mathrm{CE}(g(x), y)\big).$$
 #
-# In a **black-box** attack the attacker cannot see our network. They train a *surrogate* $g$ of
-# their own, and hope that what fools it will fool ours.
+# The clip keeps the pixels between 0 and 1. The size $\alpha$ is the attack's
+# [budget](../book/glossary.md#budget), which later chapters and the library call `epsilon`.
+
+# %% [markdown]
+# ### An attacker who cannot see our network
 #
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) argue that a growing $\alpha$ carries an image
-# away from the ID data. If a protective outlier set has closed the class regions, the image
-# should then land in the dustbin and not in a wrong class, although the network has never seen
-# an attack.
+# In a [**black-box attack**](../book/glossary.md#black-box-attack), the attacker cannot take our
+# network's gradient. So they train a network $g$ of their own, the *surrogate*, and hope that
+# whatever fools it will fool ours too.
 #
-# ## Build it
-#
-# Our attacker's surrogate has the vanilla network's recipe and data, but another seed. We draw
-# some training images to attack, and keep others to measure distances to later.
+# Our attacker's surrogate is trained just like our own ordinary classifier, the
+# [vanilla network](../book/glossary.md#vanilla-network), but from another random
+# [seed](../book/glossary.md#seed). Like the paper, we attack training images. We keep other
+# training images untouched, so that we can later measure distances to them.
 
 # %%
+vanilla = lab.vanilla()
 surrogate = lab.train(seed=0 if settings.seed else 1)
 
 count = min(settings.attack_samples, len(lab.task.train) // 2)
@@ -89,9 +99,60 @@ clean = drawn[:count]
 untouched = drawn[count:]
 
 # %% [markdown]
-# The attack reads like its formula. `requires_grad_` asks for a gradient with respect to the
-# *pixels*; the weights stay as they are. Each image affects only its own loss, so the gradient of
-# the sum holds the gradient of every image.
+# ### What the attack looks like
+#
+# For now the library's `attacks.fgs` makes the examples, and we will write it ourselves in a
+# moment. `settings.epsilon` is the largest $\alpha$ that this run tries.
+
+# %%
+from oodlib import attacks, metrics, models
+
+
+def attack(network, alpha):
+    return attacks.fgs(network, clean.inputs, clean.labels, epsilon=alpha, device=settings.device)
+
+
+def rates(network, x):
+    """The shares right, rejected and wrong, for a version of the first len(x) clean images."""
+    predictions = models.logits(network, x, device=settings.device).argmax(1)
+    return metrics.rates(predictions, clean.labels[: len(x)], num_classes=len(clean.classes))
+
+
+examples = {}
+for share in [0, 0.2, 0.5, 1]:
+    alpha = share * settings.epsilon
+    examples[alpha] = attack(surrogate, alpha)
+
+# %% tags=["hide-input"]
+labelled = {}
+for alpha, x in examples.items():
+    labelled[f"α = {alpha:.3g}\n{rates(vanilla, x).error:.0%} wrong"] = x
+plots.show(
+    plots.gallery(labelled),
+    "The same images under a growing attack on the surrogate, with the share of all such images "
+    "that our vanilla network gets wrong. The largest attack moves a pixel by "
+    f"{settings.epsilon:.0%} of the way from black to white, or {255 * settings.epsilon:.0f} of "
+    "255 levels. At what size would you stop trusting your own answers?",
+)
+
+# %% [markdown]
+# ### Why a dustbin might help
+#
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) argue that a growing $\alpha$ carries an image
+# away from the [in-distribution](../book/glossary.md#id) (ID) data. An
+# [A-CNN](../book/glossary.md#a-cnn) that has trained on a
+# [protective](../book/glossary.md#protective) outlier set has surrounded that data with its
+# [dustbin](../book/glossary.md#dustbin). The image should then land in the dustbin instead of a
+# wrong class, although the network has never seen an attack.
+
+# %% [markdown]
+# ## Build it
+#
+# ### The attack
+#
+# The code follows the formula. `requires_grad_` asks for a gradient with respect to the *pixels*,
+# and the weights stay as they are. Each image affects only its own loss, so one gradient of the
+# summed losses serves every image in the batch.
 
 # %%
 import torch
@@ -110,18 +171,21 @@ def cross_entropy(logits, labels):
 
 
 # %% [markdown]
-# There is a trap in that loss. The gradient of the cross-entropy with respect to the true class's
-# logit is $p_y - 1$. When the network is very sure, $p_y$ rounds to 1 and this term rounds to
-# zero. The attack then takes a wrong direction or none, and the network looks more robust than it
-# is.
+# ### A trap in the loss
 #
-# So the library climbs the **margin** instead, which says how far the other logits are ahead of
-# the true one:
+# The gradient of the cross-entropy with respect to the true class's
+# [logit](../book/glossary.md#logits) is $p_y - 1$, where $p_y$ is that class's probability. When
+# the network is very sure, the computer rounds $p_y$ to 1, and this term becomes 0. The attack then
+# takes a wrong direction or none at all, and the network looks more robust than it is.
+#
+# So we raise the **margin** instead. It says how far the other logits $f_c$ are ahead of the true
+# one:
 #
 # $$m = \log \sum_{c \neq y} e^{f_c(x)} - f_y(x).$$
 #
 # Since $\mathrm{CE} = \log(1 + e^m)$, the two rise together, and in exact arithmetic their
-# gradients have the same signs. But the margin's gradient with respect to $f_y$ is always $-1$.
+# gradients have the same signs. But the margin's gradient with respect to $f_y$ is always $-1$, so
+# it never rounds to 0.
 
 
 # %%
@@ -132,19 +196,21 @@ def margin(logits, labels):
 
 
 # %% [markdown]
-# We attack a few images with each loss, and compare them with the library's, value by value. Where
-# a gradient is almost zero, the order of a sum can flip its sign, so we allow one value in a
-# hundred to differ. A wrong gradient would get about half of them wrong.
+# ### A check against the library
+#
+# The library's `attacks.fgs` uses the margin too. We attack a few images with each loss, and
+# compare the pixels with the library's. Where a gradient is almost zero, rounding can flip its
+# sign, so we allow one value in a hundred to differ. A wrong gradient would get about half of the
+# signs wrong.
 
 # %%
-from oodlib import attacks
+pixels = clean.inputs / 255 if clean.inputs.dtype == torch.uint8 else clean.inputs
+x = pixels[:32]
+labels = clean.labels[:32]
 
-few = clean[:32]
-pixels = few.inputs / 255 if few.inputs.dtype == torch.uint8 else few.inputs
-
-by_library = attacks.fgs(surrogate, pixels, few.labels, epsilon=settings.epsilon, device="cpu")
-by_margin = fgs(surrogate, pixels, few.labels, settings.epsilon, margin)
-by_cross_entropy = fgs(surrogate, pixels, few.labels, settings.epsilon, cross_entropy)
+by_library = attacks.fgs(surrogate, x, labels, epsilon=settings.epsilon, device="cpu")
+by_margin = fgs(surrogate, x, labels, settings.epsilon, margin)
+by_cross_entropy = fgs(surrogate, x, labels, settings.epsilon, cross_entropy)
 
 margin_agreement = torch.isclose(by_margin, by_library).double().mean()
 cross_entropy_agreement = torch.isclose(by_cross_entropy, by_library).double().mean()
@@ -152,45 +218,24 @@ assert margin_agreement > 0.99
 
 # %% tags=["hide-input"]
 plots.say(
-    f"With the margin, {margin_agreement:.2%} of our {pixels.numel():,} values equal the "
-    f"library's. With the cross-entropy, {cross_entropy_agreement:.2%} do."
-)
-
-# %% [markdown]
-# The two losses part only on images that the surrogate is very sure of, and a small network may
-# have few of those. From here on we use `attacks.fgs`, which also works in batches and on a GPU. It
-# calls the size of the step `epsilon`.
-
-
-# %%
-def attack(network, alpha):
-    return attacks.fgs(network, clean.inputs, clean.labels, epsilon=alpha, device=settings.device)
-
-
-examples = {}
-for share in [0, 0.2, 0.5, 1]:
-    alpha = share * settings.epsilon
-    examples[alpha] = attack(surrogate, alpha)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.gallery({f"α = {alpha:.3g}": x for alpha, x in examples.items()}),
-    "The same images under a growing attack, on pixels that run from 0 to 1. At what size would "
-    "you stop calling them ID?",
+    f"With the margin, {margin_agreement:.2%} of our {x.numel():,} values equal the library's. "
+    f"With the cross-entropy, {cross_entropy_agreement:.2%} do. The two losses differ only on "
+    "images that the surrogate is very sure of, and a small network may have few of those."
 )
 
 # %% [markdown]
 # ## Run it
 #
+# ### Two outlier sets
+#
 # The paper compares the A-CNNs of two outlier sets: the most protective one, and the least
-# protective one that is not noise. We find them as in
+# protective one that is not noise. We find them as we did in
 # [Protection metrics](protection_metrics.ipynb).
 
 # %%
 from oodlib import data
 from oodlib.experiments import abbasi
 
-vanilla = lab.vanilla()
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
 protection = abbasi.protection_table(
     vanilla,
@@ -202,26 +247,26 @@ protection = abbasi.protection_table(
 )
 
 ranking = list(protection["outliers"].unique())  # most protective first
-natural = [name for name in ranking if data.is_natural(name)]
+natural = [name for name in ranking if data.is_natural(name)]  # all but noise
 most = ranking[0]
 least = natural[-1] if natural else ranking[-1]
 
+# %% tags=["hide-input"]
+plots.say(f"The most protective set is {title(most)}, and the least is {title(least)}.")
+
 # %% [markdown]
-# We train their A-CNNs, and show the better one the largest attack. An **error** is a wrong ID
-# class: a rejected example does no harm.
+# ### The largest attack
+#
+# We train an A-CNN on each of the two sets. Then we show the most strongly attacked images to the
+# first of them, and to the vanilla network. Only a wrong ID class counts as an **error** here,
+# because a rejected image does not deceive anyone.
 
 # %%
-from oodlib import metrics, models, training
+from oodlib import training
 
 a_cnns = {}
 for name in [most, least]:
     a_cnns[name] = lab.retrain(training.Dustbin(lab.candidates[name].train, **lab.mix))
-
-
-def rates(network, x):
-    predictions = models.logits(network, x, device=settings.device).argmax(1)
-    return metrics.rates(predictions, clean.labels, num_classes=len(clean.classes))
-
 
 on_vanilla = rates(vanilla, examples[settings.epsilon])
 on_a_cnn = rates(a_cnns[most], examples[settings.epsilon])
@@ -235,13 +280,16 @@ def report(label, outcome):
     )
 
 
-plots.say(f"Most protective: {most}. Least protective: {least}.")
 report("Vanilla network", on_vanilla)
-report(f"A-CNN trained on {most}", on_a_cnn)
+report(f"A-CNN trained on {title(most)}", on_a_cnn)
 
 # %% [markdown]
-# `fgs_table` sweeps $\alpha$ for all three networks. It also measures the examples' coverage
-# distance, CD: how far they are from their nearest ID samples in the vanilla network's features.
+# ### Every size of attack
+#
+# The library's `fgs_table` repeats this for all three networks, at a range of sizes. To test the
+# paper's explanation, it also measures the attacked images'
+# [coverage distance](../book/glossary.md#cd) (CD): how far they lie from their nearest ID samples,
+# in the vanilla network's [features](../book/glossary.md#features).
 
 # %%
 shares = [step / settings.alpha_count for step in range(settings.alpha_count + 1)]
@@ -265,12 +313,40 @@ results = abbasi.fgs_table(
 # %% tags=["hide-input"]
 plots.show(
     plots.lines(lab.labelled(results), ["error", "cd"], x="alpha", by="series"),
-    "Left: wrong answers, with 95% intervals. Right: the examples' distance from the ID data; "
-    "the level line is that of the most protective outliers.",
+    "The first panel shows each network's wrong answers, with 95% intervals. The second shows the "
+    "attacked images' distance from the ID data. If the paper's explanation is right, it rises "
+    "past the level line, which is the distance of the most protective outliers.",
 )
 
-# %% [markdown]
-# Here is the function. You can paste it into a cell and change it, to use an attack of your own.
+# %% tags=["remove-input"]
+at_largest = results[results["alpha"] == alphas[-1]].set_index(["metric", "series"])["value"]
+errors = at_largest["error"]
+distances = at_largest["cd"]
+sentences = [
+    f"At the largest attack, the most protective set's A-CNN is wrong on {errors['most']:.0%} of "
+    f"the images, the least protective set's on {errors['least']:.0%}, and the vanilla network on "
+    f"{errors['vanilla']:.0%}."
+]
+if errors["most"] >= min(errors["least"], errors["vanilla"]):
+    sentences.append("So the protective set gives no advantage in this run.")
+if errors["most"] > 0.1:
+    sentences.append(
+        "The paper's best A-CNN makes almost no errors here. Ours still makes many: it has never "
+        "seen an attacked image, and rejects one only if that happens to resemble its outliers."
+    )
+if distances["fgs"] > distances["most-protective"]:
+    sentences.append("The images end up further from the ID data than those outliers lie.")
+else:
+    sentences.append(
+        "Contrary to the paper's explanation, the images end up no further from the ID data than "
+        "those outliers lie. CD counts the distance to any ID class, so an image that has moved "
+        "towards a wrong class can still be close."
+    )
+plots.say(" ".join(sentences))
+
+# %% [markdown] tags=["no-slide"]
+# Here is the source of `fgs_table`. To use an attack of your own, paste it into a cell and change
+# it.
 
 # %% tags=["source", "remove-input"]
 plots.source(abbasi.fgs_table)
@@ -278,14 +354,15 @@ plots.source(abbasi.fgs_table)
 # %% [markdown]
 # ## Against the paper
 #
-# Like the paper, we attack training images. Our recorded runs use a small, fine-tuned network on
-# reduced copies of the sets (see [Data](../book/data.md)), and take "most" and "least" from their
-# own ranking.
+# Our [recorded](../book/glossary.md#record) runs [fine-tune](../book/glossary.md#fine-tuning) a
+# small network on
+# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results), and take
+# the most and least protective sets from their own ranking.
 #
-# That ranking can change with the seed. On CIFAR-10 the most protective set is Tiny-ImageNet on two
-# seeds and C100\* on the third. An average over their A-CNNs would describe neither, so each set
-# has a line of its own. The least protective set is the same on every seed, and on the traffic
-# signs so is the most protective one.
+# That ranking can change with the seed. On CIFAR-10, the most protective set is Tiny-ImageNet on
+# two seeds and [C100\*](../book/glossary.md#c100) on the third. An average over their A-CNNs would
+# describe neither, so each set has a line of its own. The least protective set is the same on every
+# seed, and on the traffic signs so is the most protective one.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("fgs")
@@ -299,24 +376,26 @@ plots.show(
 # %% tags=["hide-input"]
 plots.show(
     plots.lines(recorded, "cd", x="alpha", by="series"),
-    "Coverage distance against α: Fig. 5b and 5d. Compare shapes only, as CD depends on the "
-    "network. There is a level line for each set that some seed found most protective.",
+    "Coverage distance against α: Fig. 5b and 5d beside the recorded runs. Compare only the "
+    "shapes, as CD depends on the network. There is a level line for each set that some seed "
+    "found most protective.",
 )
 
 # %% [markdown]
 # ## What held
 #
-# A protective set helps, but less than in the paper, where its A-CNN makes almost no errors under
-# the largest attack. On CIFAR-10 ours makes fewer errors than the other two networks on every seed,
-# and how many fewer depends on the set. That of C100\* makes few, though we have only one seed of
-# it. Those of Tiny-ImageNet still make many. On the traffic signs the most protective set's A-CNN
-# makes almost none, but on two seeds of three the same is true of the least protective set's.
+# **A protective set helps, but less than in the paper,** where its A-CNN makes almost no errors
+# under the largest attack. On CIFAR-10, ours makes fewer errors than the other two networks on
+# every seed, but how many fewer depends on the set. The network trained on C100\* makes few errors,
+# though we have only one seed of it, and those trained on Tiny-ImageNet still make many. On the
+# traffic signs the most protective set's A-CNN makes almost none, but on two seeds of three the
+# same is true of the least protective set's.
 #
-# The paper's explanation holds on the traffic signs, where CD rises past that of the best outliers,
-# though that task is too easy to count. It fails on CIFAR-10: there, on every seed, CD *falls* as
-# $\alpha$ grows. The attack may wash out the patterns that our network looks for, so that an
-# image's feature vector gets shorter, and moves in among the ID data instead of away from it. Short
-# feature vectors trip up a detector in [Six detectors](six_detectors.ipynb).
+# **The paper's explanation fails on CIFAR-10.** There, on every seed, CD *falls* as $\alpha$ grows.
+# The attack may wash out the patterns that our network looks for, so that an image's feature vector
+# gets shorter and moves in among the ID data instead of away from it. Short feature vectors also
+# trip up a detector in [Six detectors](six_detectors.ipynb). On the traffic signs, CD does rise
+# past that of the best outliers, but that task is too easy to count.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
@@ -324,14 +403,15 @@ plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
 # %% [markdown]
 # ## Break it
 #
-# The attacker above is generous: they know nothing of the dustbin, and push ever harder. A real
-# one would pick whichever $\alpha$ does most harm and, given the chance, take the gradient of our
-# own network. That is a **white-box** attack.
+# So far our attacker has had to guess, and has needed changes that anyone can see. Suppose instead
+# that they get hold of our A-CNN, and follow its own gradient. That is called a
+# [**white-box attack**](../book/glossary.md#white-box-attack). We compare the two attackers at a
+# fifth of the largest $\alpha$.
 
 # %%
 a_cnn = a_cnns[most]
 small_alpha = 0.2 * settings.epsilon
-black_box = rates(a_cnn, attack(surrogate, small_alpha))
+black_box = rates(a_cnn, examples[small_alpha])
 white_box = rates(a_cnn, attack(a_cnn, small_alpha))
 
 # %% tags=["hide-input"]
@@ -339,35 +419,253 @@ report(f"Black-box at α = {small_alpha:.3g}", black_box)
 report(f"White-box at α = {small_alpha:.3g}", white_box)
 
 # %% [markdown]
-# Rejecting one attack shows only that: it is no evidence of robustness to another.
-# [The end-to-end attack](end_to_end_attack.ipynb) returns to these networks with a stronger one.
-#
+# Even this attacker only tries to leave the true class, and is content to land in the dustbin. In
+# the exercises you will write one who knows better. Stopping one attack is no evidence that a
+# network can stop another, and [The end-to-end attack](end_to_end_attack.ipynb) returns to these
+# networks with a stronger one.
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Replace the gradient's signs with random ones, at the same $\alpha$.
-# Does the vanilla network suffer as much? Does the A-CNN reject as much? What would that say
-# about *why* it rejects?
+# **1. Predict, then run.** Suppose that we replace the gradient's signs with random ones, at the
+# largest $\alpha$. Does the vanilla network suffer as much? Does the A-CNN reject as much? What
+# would that tell us about *why* it rejects?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 generator = torch.Generator().manual_seed(settings.seed)
-random_signs = torch.randn(clean.inputs.shape, generator=generator).sign()
-noisy = (examples[0] + settings.epsilon * random_signs).clamp(0, 1)
+random_signs = torch.randn(pixels.shape, generator=generator).sign()
+noisy = (pixels + settings.epsilon * random_signs).clamp(0, 1)
+report("Vanilla network, FGS", on_vanilla)
 report("Vanilla network, random signs", rates(vanilla, noisy))
+report("A-CNN, FGS", on_a_cnn)
 report("A-CNN, random signs", rates(a_cnn, noisy))
-plots.say("If it rejects random signs as readily, it has noticed noise, and not an attack.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It considers how many small changes add up when their signs are chosen, and when they are
+#   random.
+# - It names two things that the A-CNN might be noticing, and says what each predicts here.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# With the gradient's signs, every pixel pushes the loss in the same direction. With random signs,
+# the pushes mostly cancel, so noise of the same size usually does less harm. If the A-CNN
+# nevertheless rejects the noisy images about as often, then it has noticed that an image is grainy,
+# and not that it is under attack.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Reach the same total size in five small steps, taking a new gradient of
-# the surrogate each time. Does the attack transfer better?
+# **2. Write the code.** A gradient describes the loss only near the point where it was taken, so
+# one long step can overshoot. Reach the same total size in several short steps, with a new gradient
+# for each. Use our `fgs` and `margin` from above. Replace each `...`, and run the check. Does the
+# attack get stronger?
 
-# %% tags=["hide-cell", "solution"]
-x = clean.inputs
-for _ in range(5):
-    x = attacks.fgs(surrogate, x, clean.labels, epsilon=small_alpha / 5, device=settings.device)
-report("A-CNN, one step", black_box)
-report("A-CNN, five steps", rates(a_cnn, x))
+
+# %% tags=["stub"]
+def in_steps(network, x, labels, alpha, steps):
+    """Attack `x` in `steps` equal FGS steps that add up to `alpha`. The result has its shape."""
+    step_size = ...  # 1. the size of one step
+    for _ in range(steps):
+        x = ...  # 2. one FGS step from where the last one ended
+    return x
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_in_steps(in_steps):
+    def toy(x):  # it takes an image of one pixel, and is least sure of class 0 at the value 0.6
+        distance = (x.flatten(1) - 0.6).abs()
+        return torch.cat([distance, torch.zeros_like(distance)], dim=1)
+
+    x = torch.tensor([[[[0.25]]]])
+    exercises.expect(
+        in_steps(toy, x, torch.tensor([0]), 0.8, 4).flatten(),
+        [0.65],
+        "a pixel that should go from 0.25 to 0.45, 0.65, 0.45 and 0.65",
+        mistakes={
+            "The pixel never turned back. Take a new gradient at each step.": [1.0],
+            "Each step has the whole size. Share `alpha` out among the steps.": [0.2],
+            "Only one step counts. Start each step from the result of the last.": [0.45],
+            "`fgs` returns the moved image, so do not add it to `x`.": [3.2],
+        },
+    )
+    exercises.expect(in_steps(toy, x, torch.tensor([0]), 0.3, 2).flatten(), [0.55], "two steps")
+
+
+check_in_steps(in_steps)
+
+
+# %% tags=["solution", "hide-cell"]
+def in_steps(network, x, labels, alpha, steps):
+    step_size = alpha / steps
+    for _ in range(steps):
+        x = fgs(network, x, labels, step_size, margin)
+    return x
+
+
+check_in_steps.require(in_steps)
+
+# %% tags=["result", "hide-output"]
+if check_in_steps.passed:
+    for steps in [1, 5]:
+        moved = in_steps(vanilla, pixels[:100], clean.labels[:100], small_alpha, steps)
+        report(f"Vanilla network, white-box, steps = {steps}", rates(vanilla, moved))
 
 # %% [markdown]
-# **3. An open question.** A rejected example counts as a success for the defence. But an attacker
-# who only wants to stop the system from working is happy with rejections. When is "reject" a safe
-# answer, and when is it not?
+# **3. Write the code.** The margin counts the dustbin as one more wrong class, so the attack may
+# steer an image straight into it. Write the loss of an attacker who wants a wrong answer that is
+# *accepted*. With $W$ the wrong ID classes, it sets them against the two outputs that are safe for
+# us:
+#
+# $$\log \sum_{c \in W} e^{f_c(x)} - \log \big( e^{f_y(x)} + e^{f_\text{dustbin}(x)} \big).$$
+
+
+# %% tags=["stub"]
+def evading_margin(logits, labels):
+    """That loss for each input. `logits` is (n, K + 1) with the dustbin last; the result (n,)."""
+    is_safe = F.one_hot(labels, logits.shape[1]).bool()  # so far, only the true class
+    ...  # 1. mark the dustbin as safe too
+    wrong = ...  # 2. the logsumexp of the logits that are not safe, as in `margin`
+    safe = ...  # 3. the logsumexp of those that are
+    return wrong - safe
+
+
+# %% tags=["check", "hide-input"]
+@exercises.check
+def check_evading_margin(evading_margin):
+    logits = torch.tensor([[1.0, 2.0, 3.0, 4.0], [6.0, 1.0, 1.0, 2.0]]).log().requires_grad_()
+    losses = evading_margin(logits, torch.tensor([1, 0]))
+    exercises.expect(
+        losses,
+        [-0.4055, -1.3863],  # ln (4 / 6) and ln (2 / 8)
+        "two inputs whose wrong classes have 40% and 20% of the probability",
+        mistakes={
+            "That is the ordinary margin: the dustbin still counts as wrong.": [1.3863, -0.4055],
+            "The dustbin is left out of both sums. It is a safe output.": [0.6931, -1.0986],
+            "The two sums are swapped. `masked_fill` removes what is marked.": [0.4055, 1.3863],
+            "The last row is marked. The dustbin is the last column.": [1.3863, -torch.inf],
+            "A logit of 0 still adds 1 to the sum. Mask with `-torch.inf`.": [-0.2877, -0.9163],
+        },
+    )
+    assert losses.requires_grad, "The attack needs a gradient, so keep the result a tensor."
+
+
+check_evading_margin(evading_margin)
+
+
+# %% tags=["solution", "hide-cell"]
+def evading_margin(logits, labels):
+    is_safe = F.one_hot(labels, logits.shape[1]).bool()
+    is_safe[:, -1] = True
+    wrong = logits.masked_fill(is_safe, -torch.inf).logsumexp(1)
+    safe = logits.masked_fill(~is_safe, -torch.inf).logsumexp(1)
+    return wrong - safe
+
+
+check_evading_margin.require(evading_margin)
+
+# %% tags=["result", "hide-output"]
+if check_evading_margin.passed:
+    for label, loss in {"The ordinary margin": margin, "The new loss": evading_margin}.items():
+        moved = fgs(a_cnn, pixels[:200], clean.labels[:200], small_alpha, loss)
+        report(f"{label}, white-box on the A-CNN", rates(a_cnn, moved))
+
+# %% [markdown]
+# **4. An open question.** We have counted every rejected image as a success for the defence. But an
+# attacker who only wants to stop a system from working is happy with rejections. When is "reject" a
+# safe answer, and when is it not?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It gives one system of each kind, and says what happens there after a rejection.
+# - It weighs the cost of a rejection against that of a wrong answer.
+# - It says which rate it would report for each system, besides the error.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** FGS computes a gradient of the loss. With respect to what?
+#
+# <details><summary>A. The network's weights</summary>
+#
+# **No.** That is the gradient which training uses. An attacker cannot change our weights, only what
+# we are shown.
+#
+# </details>
+# <details><summary>B. The image's pixels</summary>
+#
+# **Yes.** The weights stay fixed, and every pixel moves by $\alpha$ in the direction that raises
+# the loss.
+#
+# </details>
+# <details><summary>C. The size of the step, α</summary>
+#
+# **No.** The attacker chooses $\alpha$ beforehand. The gradient gives only the direction in which
+# each pixel moves.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Under a very large attack, an A-CNN's error is 0%. What do we know about its accuracy?
+#
+# <details><summary>A. It is 100%</summary>
+#
+# **No.** That would follow for an ordinary classifier. An A-CNN has a third outcome, rejection,
+# which is neither right nor an error.
+#
+# </details>
+# <details><summary>B. It is the same as on clean images</summary>
+#
+# **No.** The attack can turn right answers into rejections, which lowers the accuracy and adds no
+# errors.
+#
+# </details>
+# <details><summary>C. Nothing: it could be 0%</summary>
+#
+# **Yes.** The network may be rejecting every image. The three rates sum to 100%, so the error alone
+# does not fix the other two.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** An A-CNN rejects nearly all the black-box FGS examples at the largest $\alpha$. What have
+# we shown?
+#
+# <details><summary>A. That it stops this attack at this size</summary>
+#
+# **Yes.** A smaller step, several steps, or an attacker who knows about the dustbin may all do
+# better. Each needs a test of its own.
+#
+# </details>
+# <details><summary>B. That it stops all smaller attacks as well</summary>
+#
+# **No.** A large attack is the easiest to notice. A smaller one may be enough to change the class
+# without waking the dustbin.
+#
+# </details>
+# <details><summary>C. That it is safe while its weights stay secret</summary>
+#
+# **No.** A black-box attacker can give their surrogate a dustbin too, and then steer around it. We
+# have not tested that.
+#
+# </details>

@@ -16,14 +16,14 @@
 # %% [markdown]
 # # Sound
 #
-# **Is a protective outlier set an idea about pictures, or about classifiers?**
+# **Does the choice of outliers matter only for pictures, or for any classifier?**
 #
-# In this chapter you will turn sounds into something that a CNN can read, and repeat the last
-# chapters on them with the same code. It assumes [Rejection](rejection.ipynb) and
-# [Calibrated networks](calibrated_networks.ipynb).
+# In this chapter you will turn sounds into something that a convolutional network can read, and
+# then repeat the earlier chapters' experiments on them with the same code. It assumes
+# [Rejection](rejection.ipynb) and [Calibrated networks](calibrated_networks.ipynb).
 #
-# The `demo` profile **synthesises all its sounds**: they are toys, made from sine waves and noise.
-# The recorded runs further down use real recordings.
+# The `demo` [profile](../book/glossary.md#profile) **synthesises all its sounds** from sine waves
+# and noise. The recorded runs further down use real recordings.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -42,6 +42,7 @@ k = None  # neighbours of each outlier
 from matplotlib.figure import Figure
 
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "sound",
@@ -63,15 +64,28 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# Cut three seconds of sound into short, overlapping frames, and measure each frame's power at
-# each frequency. Gather the frequencies into **mel bands**, narrow for low notes and wide for
-# high ones, as the ear does, and take the logarithm. With $X_t(f)$ the Fourier transform of frame
-# $t$, and $m_b(f)$ the weight of band $b$,
+# ### A picture of a sound
+#
+# A microphone gives a *waveform*: the air pressure, measured thousands of times a second. What we
+# hear in it is which frequencies are present, and when. A *spectrogram* shows just that. We cut the
+# waveform into short, overlapping *frames*, and a Fourier transform tells us how much power each
+# frame has at each frequency.
+#
+# The ear tells low notes apart more finely than high ones, so we gather the frequencies into **mel
+# bands**, which are narrow for low notes and wide for high ones. The ear also hears ratios of
+# power, so we take a logarithm, which gives *decibels*.
+
+# %% [markdown]
+# ### The log-mel spectrogram
+#
+# Write $X_t(f)$ for the Fourier transform of frame $t$ at frequency $f$, and $m_b(f)$ for the
+# weight that band $b$ gives to that frequency. The **log-mel spectrogram** is
 #
 # $$S_{b,t} = 10 \log_{10} \sum_f m_b(f) \, \lvert X_t(f) \rvert^2 .$$
 #
-# This **log-mel spectrogram** is a picture with one channel. We map a fixed range of decibels to
-# $[0, 1]$, and from there on the library treats it as any other image.
+# It has a row for each band and a column for each frame, so it is a picture with one channel. We
+# call the picture of three seconds of sound a *patch*, and the library treats it like any other
+# image.
 
 # %%
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
@@ -80,30 +94,39 @@ candidates = {name: splits.train.inputs for name, splits in lab.candidates.items
 patches = {lab.task_name: lab.task.train.inputs} | candidates
 plots.show(
     plots.gallery(patches, count=6),
-    "The ID sounds (top) and the candidates. In each patch time runs to the right and pitch "
-    "upwards, and brighter is louder.",
+    "Patches of the sounds that we want to classify (top row), and of the candidate outlier sets. "
+    "In each patch, time runs to the right, pitch rises upwards, and brighter means louder.",
 )
 
 # %% [markdown]
+# ### Listen
+#
 # Here is one sound from each set. Turn the volume down before you play the noise.
 
 # %% tags=["hide-input"]
 plots.play({name: lab.waveforms(name, count=1) for name in patches}, lab.task.sound.rate)
 
 # %% [markdown]
-# Real data needs one more precaution. Several clips are often cut from one recording, and share
-# its microphone and its background. If they fell on both sides of a split, a network could pass
-# the test by recognising the recording. So the named sets are split by recording or by speaker,
-# never at random. For sounds of your own, make `train/` and `test/` folders in the same way.
+# ### A precaution with real recordings
 #
+# Several clips are often cut from one recording, so they share its microphone and its background
+# noise. If some were used for training and others for testing, a network could pass the test by
+# recognising the recording. The library's named sets are therefore split by recording or by
+# speaker, and never at random. [Split your own sounds](../book/data.md#your-own-data) in the same
+# way.
+
+# %% [markdown]
 # ## Build it
 #
-# We turn the ID sound that you have just heard into its patch. It starts as a *waveform*: the air
-# pressure, measured `sound.rate` times a second.
+# ### From a waveform to frames
 #
-# `torch.stft` cuts it into frames of `sound.window` samples, one every `sound.hop` samples, and
-# gives their Fourier transforms $X_t(f)$. It first multiplies each frame by a *Hann window*, which
-# fades it in and out: a sudden cut would sound like a click, and a click holds every frequency.
+# We now make the patch of the first sound that you heard. Its waveform has `sound.rate` values for
+# each second.
+#
+# `torch.stft` cuts it into frames of `sound.window` values, starting a new frame every `sound.hop`
+# values, and returns their Fourier transforms $X_t(f)$. It first multiplies each frame by a *Hann
+# window*, a smooth bump that fades the frame in and out. A sudden cut would sound like a click, and
+# a click contains every frequency.
 
 # %%
 import torch
@@ -119,9 +142,12 @@ power = transforms.abs().square()  # frequencies x frames
 power /= hann.square().sum()  # so that a longer window does not make a sound louder
 
 # %% [markdown]
-# Next come the bands. The **mel scale** measures pitch roughly as we hear it. It is linear up to
-# 1,000 Hz, which is 15 mels, and from there every 27 mels multiply the frequency by 6.4. We space
-# the bands evenly in mels, up to the highest frequency that the samples can hold: half their rate.
+# ### The mel scale
+#
+# The **mel scale** measures pitch roughly as we hear it. It is linear up to 1,000 Hz, which is 15
+# mels, and from there every 27 mels multiply the frequency by 6.4. We space the bands' corners
+# evenly in mels. They stop at half of `sound.rate`, the highest frequency that the waveform can
+# hold.
 
 # %%
 import math
@@ -138,8 +164,10 @@ def hertz_to_mels(hertz):
 corners = mels_to_hertz(torch.linspace(0, hertz_to_mels(sound.rate / 2), sound.bands + 2))
 
 # %% [markdown]
-# Each weight $m_b$ is a triangle on three successive corners. It rises from 0 to 1 between the
-# first two, and falls back to 0 at the third.
+# ### The bands
+#
+# Each band's weight $m_b$ is a triangle on three successive corners. It rises from 0 at the first
+# to 1 at the second, and falls back to 0 at the third.
 
 # %%
 frequencies = torch.fft.rfftfreq(sound.window, d=1 / sound.rate)  # in Hz, of the rows of `power`
@@ -152,8 +180,11 @@ for band in range(sound.bands):
     filters[band] = torch.minimum(rising, falling).clamp(min=0)
 
 # %% [markdown]
-# The sum over $f$ is now a matrix product. Last, we map the range from −80 to 30 decibels to
-# $[0, 1]$. It is the same range for every sound, so that a quiet one stays quiet.
+# ### The patch
+#
+# The sum over $f$ is now a matrix product. Finally, we map the range from −80 to 30 decibels onto
+# $[0, 1]$, the range of an image's pixels. Every sound gets the same mapping, so a quiet sound
+# stays quiet.
 
 # %%
 QUIETEST = -80
@@ -189,8 +220,10 @@ plots.show(
 )
 
 # %% [markdown]
-# The library does all this whenever it loads a sound. To check, we save our waveform as a file,
-# and have `data.load` read it.
+# ### A check against the library
+#
+# The library takes these steps whenever it loads a sound. To compare its patch with ours, we save
+# our waveform as a file, and let `data.load` read it.
 
 # %%
 import tempfile
@@ -217,8 +250,14 @@ plots.say(
 # %% [markdown]
 # ## Run it
 #
-# The network is the small CNN of [Salamon and Bello](https://arxiv.org/abs/1608.04363). The calls
-# are those that we used for images. First, which set do the cheap metrics prefer?
+# ### Which set do the cheap metrics prefer?
+#
+# Our [vanilla network](../book/glossary.md#vanilla-network), the ordinary classifier, follows the
+# small convolutional network of [Salamon and Bello](https://arxiv.org/abs/1608.04363). From here
+# on, every call is one that we used for images. We begin by ranking the
+# [candidate](../book/glossary.md#candidate) outlier sets by how
+# [protective](../book/glossary.md#protective) they are, as in
+# [Protection metrics](protection_metrics.ipynb).
 
 # %%
 from oodlib.experiments import abbasi
@@ -236,11 +275,16 @@ protection = abbasi.protection_table(
 # %% tags=["hide-input"]
 plots.show(
     plots.bubbles(lab.labelled(protection)),
-    "More protective sets lie towards the top right. A bubble's size is its CD, in brackets.",
+    "The more protective sets lie towards the top right: they have a higher coverage ratio (CR) "
+    "and softmax-based entropy (SE). A bubble's size, also in brackets, is its coverage distance.",
 )
 
 # %% [markdown]
-# Does an A-CNN trained on the most protective set reject the others?
+# ### Does that set teach a network to reject the others?
+#
+# We train an [A-CNN](../book/glossary.md#a-cnn), a network with an extra class for "none of these",
+# on each candidate. Then we test each one on every [out-of-distribution](../book/glossary.md#ood)
+# (OOD) set, and on the task's own [in-distribution](../book/glossary.md#id) (ID) sounds.
 
 # %%
 from oodlib import training
@@ -262,20 +306,26 @@ rejection = abbasi.rejection_table(
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(lab.labelled(rejection), "ood_rejection"),
-    "Each row is one A-CNN. Compare the order of the rows with the bubble chart.",
+    "The share of each set (column) that each A-CNN (row) rejects. Do the darkest rows belong to "
+    "the sets that the bubble chart prefers?",
 )
-rates = ["accuracy", "rejection", "error", "mean_ood_rejection", "unseen_matched_rejection"]
+
+# %% [markdown]
+# The table's first column is the paper's average over every set but noise. The second is the fair
+# comparison: it leaves out the network's own training set, and holds every network to a
+# [true positive rate](../book/glossary.md#tpr) (TPR) of 95%.
+
+# %% tags=["hide-input"]
+rates = ["mean_ood_rejection", "unseen_matched_rejection", "rejection", "accuracy"]
 plots.table(lab.labelled(rejection), rates)
 
 # %% [markdown]
-# Nothing in that function knows that these are sounds. You can paste it into a cell and change it.
-
-# %% tags=["source", "remove-input"]
-plots.source(abbasi.rejection_table)
-
-# %% [markdown]
-# And does the choice matter for calibrated networks? As in the paper, this table reads its FPR off
-# the ROC curve of the test data.
+# ### Does the choice matter for calibrated networks?
+#
+# A [calibrated network](../book/glossary.md#calibrated-network) learns to be unsure about its
+# outliers instead. We judge it on unseen sets by the [FPR](../book/glossary.md#fpr), the share of
+# OOD sounds that it accepts, and by the [AUROC](../book/glossary.md#auroc), the chance that it is
+# less sure of an OOD sound than of an ID one.
 
 # %%
 calibrated = {}
@@ -291,7 +341,7 @@ calibration = abbasi.calibration_table(
 )
 
 # %% tags=["hide-input"]
-detection = ["accuracy", "unseen_auroc", "unseen_fpr"]
+detection = ["unseen_fpr", "unseen_auroc", "accuracy"]
 plots.table(lab.labelled(calibration), detection)
 
 # %% tags=["remove-input"]
@@ -306,35 +356,44 @@ if below_chance:
         "inside a class's region."
     )
 
-# %% [markdown]
-# Here are the sources of the other two functions, `protection_table` and `calibration_table`, to
-# paste and change in the same way.
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(abbasi.protection_table)
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(abbasi.calibration_table)
+# %% [markdown] tags=["no-slide"]
+# None of these three functions knows that its inputs are sounds. Their sources are in
+# [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and
+# [Calibrated networks](calibrated_networks.ipynb).
 
 # %% [markdown]
 # ## Against the paper
 #
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) classify the street sounds of UrbanSound8K.
-# Our recorded runs train on about a quarter of it, at 16 kHz, and test on its tenth fold (see
-# [Data](../book/data.md)). We have no copy of the TUT scenes, and nothing stands in for them.
+# Their candidates are everyday sounds (ESC-50), the background sounds of places (TUT), spoken words
+# (Speech Commands) and white noise.
+#
+# UrbanSound8K comes in ten parts, called *folds*. Our [recorded](../book/glossary.md#record) runs
+# train on [about a quarter of it](../book/data.md#stand-ins-and-the-data-behind-our-results), at 16
+# kHz, and test on the tenth fold. We have no copy of TUT, so it is missing from our results.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("protection", study="sound")
 plots.describe_records(recorded)
 plots.show(plots.bubbles(recorded), "The sound panel of Fig. 2 beside the recorded runs.")
 
+# %% [markdown]
+# ### The A-CNNs
+#
+# We read the paper's matrix off the bar charts of its Fig. 4. Its averages come from its Table 1,
+# and a dash marks a value that it does not give, or that a network without a dustbin cannot have.
+
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("rejection", study="sound")
-plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 beside the recorded runs.")
+plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
+
+# %% tags=["hide-input"]
 plots.table(recorded, rates)
 
 # %% [markdown]
-# Those are the rows of the paper's Table 1, and these of its Table 2.
+# ### The calibrated networks
+#
+# Here the paper's rows come from its Table 2.
 
 # %% tags=["hide-input"]
 plots.table(experiments.against_paper("calibration", study="sound"), detection)
@@ -342,14 +401,17 @@ plots.table(experiments.against_paper("calibration", study="sound"), detection)
 # %% [markdown]
 # ## What held
 #
-# The metrics carry over to sounds: ESC-50 comes first, speech after it and noise last, and ESC-50
-# trains the best calibrated network. The A-CNN is another matter. That of ESC-50 rejects the most,
-# but it also rejects a large share of the ID sounds. Our classifier is weak and has seen few
-# recordings, so street sounds from a new fold may be nearly as strange to it as the outliers.
+# **The metrics carry over to sounds.** They put ESC-50 first, speech after it and noise last, and
+# ESC-50 does train the best calibrated network.
 #
-# At equal ID rejection, the A-CNN of speech does better. Trust that comparison less than the
-# others: its threshold comes from some 200 validation clips, which our networks find much harder
-# than the test fold. With only two natural sets, the rank correlations cannot be tested.
+# **The A-CNNs are less clear.** The one trained on ESC-50 rejects the most OOD sounds, but it also
+# rejects a large share of the ID sounds. Our classifier is weak and has heard few recordings, so
+# street sounds from a new fold may be nearly as strange to it as the outliers are.
+#
+# At equal ID rejection, the A-CNN trained on speech does better. Trust that comparison less than
+# the others, because its threshold comes from some 200 validation clips, which our networks find
+# much harder than the test fold. With only two candidates besides noise, we cannot test whether the
+# metrics predict their order.
 
 # %% tags=["remove-input"]
 plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])
@@ -357,9 +419,12 @@ plots.claims([finding for finding in experiments.verdicts() if finding.task == "
 # %% [markdown]
 # ## Break it
 #
-# A dustbin takes any shortcut that it is offered. In the paper, Speech Commands was recorded at
-# 16 kHz and the ID sounds at higher rates, so only the outliers were silent above 8 kHz. We can
-# set the same trap: silence the top quarter of the outliers' bands, and train on that.
+# A network takes any shortcut that it is offered. Speech Commands, one of the paper's outlier sets,
+# was recorded at 16 kHz, so it is silent above 8 kHz. Street sounds recorded at higher rates are
+# not, and a network could tell the two apart by that alone.
+#
+# We can set the same trap. We muffle the outliers by silencing the top quarter of their bands, and
+# train an A-CNN on the result.
 
 # %%
 from oodlib import models
@@ -389,37 +454,237 @@ plots.say(f"The same outliers as they really are: {on_real_outliers:.0%} rejecte
 plots.say(f"Muffled ID sounds: {on_muffled_id:.0%} rejected.")
 
 # %% [markdown]
-# Only the first of those numbers would appear in a results table. To close this door, our
-# `laptop` profile brings every sound to one rate before anything else.
-#
+# Only the first of those numbers would appear in a table of results. The other two show whether the
+# network has learnt what the outliers are, or only that they are muffled. To remove this shortcut,
+# the library by default brings every sound to 16 kHz before it does anything else.
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Mirroring a photograph keeps its class. Mirror the spectrograms, which
-# plays each sound backwards. What happens to the accuracy?
+# **1. Predict, then run.** Mirroring a photograph usually keeps its class, so mirrored copies are
+# often used in training. Suppose that we mirror a patch from left to right, or turn it upside down.
+# What does each do to the sound, and to the accuracy?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 id_test = lab.task.test
 versions = {
-    "Forwards": id_test.inputs,
-    "Backwards": id_test.inputs.flip(3),
+    "Unchanged": id_test.inputs,
+    "Mirrored": id_test.inputs.flip(3),
     "Upside down": id_test.inputs.flip(2),
 }
 for label, x in versions.items():
     correct = models.logits(vanilla, x, device=settings.device).argmax(1) == id_test.labels
     plots.say(f"{label}: {correct.float().mean():.0%} correct.")
-plots.say("The two axes mean different things, so an image's augmentations do not carry over.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says what each axis of a patch stands for.
+# - It considers which sounds would be the same after each change, and which would not.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# Mirroring plays the sound backwards. A steady tone survives that, but a note that is struck and
+# dies away becomes one that swells. Turning the patch upside down swaps low pitches for high ones,
+# which makes a different sound altogether. The two axes mean different things, so what is harmless
+# for a photograph need not be harmless for a patch.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Silence is certainly not one of the classes. Make a silent patch, and
-# see whether the vanilla network and an A-CNN know that.
+# **2. Predict, then run.** Silence is certainly not one of the classes. What will the vanilla
+# network say about a silent patch? Will the A-CNNs reject it?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 silence = torch.zeros(1, 1, sound.bands, sound.frames)
 confidence, guess = models.logits(vanilla, silence, device=settings.device).softmax(1).max(1)
-plots.say(f"Vanilla: {lab.task.train.classes[guess]}, with confidence {confidence.item():.0%}.")
-verdict = "rejects" if rejected(a_cnns[first], silence) else "accepts"
-plots.say(f"The A-CNN trained on {first} {verdict} it.")
+plots.say(
+    f"The vanilla network says “{lab.task.train.classes[guess]}”, with a confidence of "
+    f"{confidence.item():.0%}."
+)
+for name, network in a_cnns.items():
+    verdict = "rejects" if rejected(network, silence) else "accepts"
+    plots.say(f"The A-CNN trained on {title(name)} {verdict} it.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says which answers each kind of network is able to give.
+# - It looks in the gallery for training sounds, of either kind, that resemble silence.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The vanilla network has to name a class, and nothing makes it unsure of an input far from its
+# data. An A-CNN can reject silence, but no part of its training asks it to. An input that is
+# obviously OOD to us is only one more unseen set to the network. If you expect silence, put it
+# among the outliers.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** Objects in a picture hide each other, but sounds add up. Is a siren
-# heard behind a conversation ID or OOD? How would you build a test set for your answer?
+# **3. Write the code.** Objects in a picture hide each other, but sounds add up. For two unrelated
+# sounds it is their *powers* that add, and not their decibels. Make the patch of two sounds that
+# play at once. Replace each `...`, and run the check. How loud must an outlier be before it gets an
+# ID sound rejected?
+
+
+# %% tags=["stub"]
+def together(patch, other):
+    """The patch of two sounds at once. All three have one shape, and values from 0 to 1."""
+    span = LOUDEST - QUIETEST
+    decibels = QUIETEST + span * torch.stack([patch, other])
+    powers = ...  # 1. undo the 10 log10
+    total_decibels = ...  # 2. add the two sounds' powers, and go back to decibels
+    return ...  # 3. map those to [0, 1] as we did for our patch, and clamp
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_together(together):
+    # Twice the power is 3.01 decibels more, which is 0.0274 of the range.
+    exercises.expect(
+        together(torch.tensor([0.5, 0.8, 1.0]), torch.tensor([0.5, 0.2, 1.0])),
+        [0.5274, 0.8, 1.0],
+        "two equal sounds, a loud one with a faint one, and two at the top of the range",
+        mistakes={
+            "That is the mean of the powers. Take their sum.": [0.5, 0.7726, 1.0],
+            "Decibels are 10 log10 of a power; 20 is for an amplitude.": [0.5547, 0.8, 1.0],
+            "The last value is above 1. Clamp the result.": [0.5274, 0.8, 1.0274],
+            "That adds the decibels. Add the powers.": [0.2727, 0.2727, 1.0],
+            "Use `torch.log10`, and not the natural logarithm.": [0.267, 0.8947, 1.0],
+        },
+    )
+    exercises.expect(
+        together(torch.full((2, 3), 0.1), torch.full((2, 3), 0.7)),
+        [[0.7] * 3] * 2,
+        "patches of two bands and three frames, of which the second is far louder",
+    )
+
+
+check_together(together)
+
+
+# %% tags=["solution", "hide-cell"]
+def together(patch, other):
+    span = LOUDEST - QUIETEST
+    decibels = QUIETEST + span * torch.stack([patch, other])
+    powers = 10 ** (decibels / 10)
+    total_decibels = 10 * torch.log10(powers.sum(0))
+    return ((total_decibels - QUIETEST) / span).clamp(0, 1)
+
+
+check_together.require(together)
+
+# %% tags=["result", "hide-output"]
+if check_together.passed:
+    count = min(len(lab.task.test), len(ood_sets[first]), 100)
+    id_sounds = lab.task.test.inputs[:count]
+    plots.say(f"ID sounds alone: {rejected(a_cnns[first], id_sounds):.0%} rejected.")
+    for gain in [-40, -20, 0]:  # in decibels
+        background = ood_sets[first][:count] + gain / (LOUDEST - QUIETEST)
+        share = rejected(a_cnns[first], together(id_sounds, background.clamp(min=0)))
+        plots.say(f"With {title(first)} added at a gain of {gain} dB: {share:.0%} rejected.")
+
+# %% [markdown]
+# **4. An open question.** A classifier of street sounds hears a siren, which is one of its classes,
+# behind a conversation, which is not. Is that input ID or OOD? How would you build a test set for
+# your answer?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It ties the answer to what the system is for, and to the cost of each mistake.
+# - It says how the label depends on the loudness of the two sounds.
+# - It keeps the test's recordings out of training, and makes sure that mixing is not itself a
+#   shortcut.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** What had to change in the protection metrics to make them work on sounds?
+#
+# <details><summary>A. Nothing</summary>
+#
+# **Yes.** They need only a classifier's features and its predicted classes, whatever its inputs
+# are. Only the loading of the data and the network are new.
+#
+# </details>
+# <details><summary>B. Distances are measured in decibels</summary>
+#
+# **No.** Distances are measured between the network's features, as they were for images, and not
+# between patches.
+#
+# </details>
+# <details><summary>C. Neighbours are found frame by frame</summary>
+#
+# **No.** The network gives one vector of features for a whole patch, so each sound is one point.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** You cut ten clips from each of 100 recordings, and split the 1,000 clips at random into
+# training and test data. What goes wrong?
+#
+# <details><summary>A. Nothing, since no clip is in both splits</summary>
+#
+# **No.** Clips of one recording are nearly copies of each other, as they share a source, a
+# microphone and a background.
+#
+# </details>
+# <details><summary>B. The test accuracy comes out too low</summary>
+#
+# **No.** The test clips are unusually like the training clips, which makes the test easier and not
+# harder.
+#
+# </details>
+# <details><summary>C. The test accuracy comes out too high</summary>
+#
+# **Yes.** The network can recognise a recording instead of a class. Keep all the clips of each
+# recording on one side of the split.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** All your outliers were recorded by telephone, and all your ID sounds in a studio. An A-CNN
+# rejects every held-out outlier. Which test would best reveal a shortcut?
+#
+# <details><summary>A. Testing on more outliers from the same telephone</summary>
+#
+# **No.** They share the telephone's sound, so a network that listens only for that would reject
+# them all too.
+#
+# </details>
+# <details><summary>B. Playing ID sounds through the telephone</summary>
+#
+# **Yes.** That changes the recording and keeps the content. If they are rejected, the network has
+# learnt the telephone.
+#
+# </details>
+# <details><summary>C. Training again with another seed</summary>
+#
+# **No.** The shortcut is in the data, so every seed is likely to find it.
+#
+# </details>

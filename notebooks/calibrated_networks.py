@@ -297,7 +297,7 @@ for label in networks:
 
 # %% [markdown]
 # The TPR need not be exactly 95%, because the threshold was set on other samples than these. We
-# will see [below](#how-many-id-samples-does-a-threshold-need) how far off it can be.
+# will see below how far off it can be.
 
 # %% [markdown]
 # ### The ROC curve and its area

@@ -9,6 +9,7 @@ from oodlib.experiments import abbasi, beyond, song
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.parameters import configure
 from oodlib.experiments.running.pipelines import pipeline, systems
+from oodlib.experiments.running.playground import playground_detectors
 from oodlib.experiments.running.runs import against_paper, run
 from oodlib.results.claims import verdicts
 from oodlib.results.comparison import own_records
@@ -23,6 +24,7 @@ __all__ = [
     "configure",
     "own_records",
     "pipeline",
+    "playground_detectors",
     "run",
     "song",
     "systems",

@@ -9,7 +9,12 @@ from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
 from oodlib.plots.listings import source
 from oodlib.plots.notebook import describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
-from oodlib.plots.playgrounds import coverage_playground, threshold_playground
+from oodlib.plots.playgrounds import (
+    attack_playground,
+    coverage_playground,
+    moons_playground,
+    threshold_playground,
+)
 from oodlib.plots.scores import histograms, roc
 from oodlib.plots.story import story
 from oodlib.plots.tables import table
@@ -17,6 +22,7 @@ from oodlib.plots.verdict_rows import claims, scoreboard
 from oodlib.plots.verdicts import tally
 
 __all__ = [
+    "attack_playground",
     "bars",
     "bubbles",
     "claims",
@@ -29,6 +35,7 @@ __all__ = [
     "histograms",
     "lines",
     "matrix",
+    "moons_playground",
     "neighbours",
     "play",
     "regions",

@@ -1,35 +1,144 @@
-"""Two things to play with in a page. Each is plain JavaScript, with its data written beside it."""
+"""Things to play with in a page. Each is plain JavaScript, with its data written beside it."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from torch import Tensor, nn
 
 from oodlib import _checks, metrics, models
-from oodlib.data.samples import Samples, labels_of
+from oodlib.data.samples import Samples, as_inputs, labels_of, to_float
+from oodlib.detectors import Dustbin
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import title
+from oodlib.plots.weights import layers, packed
 
 
 def _web_file(name: str) -> str:
     return (Path(__file__).with_name("web") / name).read_text(encoding="utf-8")
 
 
-def _playground(name: str, data: dict) -> Html:
-    """The markup that calls the function `name`, from the file of that name, on `data`."""
+def _playground(name: str, data: dict, *, uses: Sequence[str] = ()) -> Html:
+    """The markup that calls the function `name`, from the file of that name, on `data`.
+
+    `uses` names any other scripts that it needs.
+    """
     text = json.dumps(data, allow_nan=False).replace("<", "\\u003c")  # a name cannot end the script
     box = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     style = _web_file("playground.css")
-    shared = _web_file("elements.js")
-    own = _web_file(f"{name}.js")
-    start = f'document.querySelectorAll("#{box}").forEach((box) => {name}(box, {text}));'
-    return Html(
-        f'<style>{style}</style><div class="playground {name}" id="{box}">'
-        "<p>This playground needs JavaScript. In JupyterLab, trust the notebook.</p></div>"
-        f"<script>(() => {{\n{shared}\n{own}\n{start}\n}})();</script>"
+    scripts = "\n".join(_web_file(f"{script}.js") for script in ["elements", *uses, name])
+    start = (
+        f'for (const box of document.querySelectorAll("#{box}")) {{\n'
+        f"  box.replaceChildren();\n  {name}(box, {text});\n}}"
     )
+    own_keys = "data-lm-suppress-shortcuts"  # or JupyterLab would take the arrow keys
+    return Html(
+        f'<style>{style}</style><div class="playground {name}" id="{box}" {own_keys}="true">'
+        "<p>This playground needs JavaScript. In JupyterLab, trust the notebook.</p></div>"
+        f"<script>(() => {{\n{scripts}\n{start}\n}})();</script>"
+    )
+
+
+def _plane(samples: Samples, layouts: Mapping[str, Samples]) -> dict:
+    """The ID points and the arrangements of outliers, for a playground that draws the plane."""
+    are_points = all(each.inputs.shape[1:] == (2,) for each in [samples, *layouts.values()])
+    if not are_points or len(samples.classes) != 2 or not layouts:
+        raise ValueError("It needs points in the plane, of two classes, and at least one layout.")
+    return {
+        "points": samples.inputs.tolist(),
+        "labels": labels_of(samples).tolist(),
+        "layouts": [[title(name), points.inputs.tolist()] for name, points in layouts.items()],
+    }
+
+
+def moons_playground(
+    samples: Samples,
+    layouts: Mapping[str, Samples],
+    probes: Tensor,
+    *,
+    steps: int = 200,
+    seed: int = 0,
+) -> Html:
+    """Outliers to paint and drag, with an A-MLP that the page trains again after each change.
+
+    The network is "mlp width=24", and Adam trains it at a rate of 0.02 on one full batch.
+
+    Args:
+        samples: The ID points, of two classes. With more than a few hundred, the page is slow.
+        layouts: Arrangements of the outliers to start from.
+        probes: Points to mark with a star, as N x 2.
+        steps: The length of each training.
+        seed: Fixes the weights that each training starts from.
+    """
+    data = _plane(samples, layouts)
+    probes = as_inputs(probes, "probes")
+    if probes.shape[1:] != (2,):
+        raise ValueError(f"probes must have shape (N, 2); got {tuple(probes.shape)}.")
+    data |= {
+        "probes": probes.tolist(),
+        "network": layers(models.build("mlp width=24", num_classes=3, seed=seed), (2,)),
+        "steps": _checks.whole("steps", steps),
+        "rate": 0.02,
+    }
+    return _playground("moons", data, uses=["network", "brush"])
+
+
+def _class_names(model: nn.Module) -> tuple[str, ...]:
+    """The names of a network's ID classes, or their numbers if it has not been trained."""
+    assert isinstance(model, models.Network)  # `layers` has refused any other
+    return model.classes or tuple(str(number) for number in range(model.num_classes))
+
+
+def attack_playground(
+    detectors: Mapping[str, Dustbin],
+    images: Mapping[str, Tensor],
+    *,
+    epsilon: float,
+    target: int = 0,
+    steps: int = 20,
+) -> Html:
+    """An image to pick or draw, which the page attacks by PGD on Eq. 1 of Song et al.
+
+    Args:
+        detectors: One or two A-CNNs for grey images, as `experiments.playground_detectors` gives.
+        images: The images to pick from, by name. Each is 1 x side x side.
+        epsilon: The budget, at the start.
+        target: The number of the class to aim at, at the start.
+        steps: The steps of PGD.
+    """
+    # The page computes the score itself, so a subclass with another would be shown wrongly.
+    are_dustbins = all(type(detector) is Dustbin for detector in detectors.values())
+    if not are_dustbins or len(detectors) not in (1, 2) or not images:
+        raise ValueError("It needs one or two detectors.Dustbin, and at least one image.")
+    shape = tuple(next(iter(images.values())).shape)
+    side = shape[-1]
+    if any(image.shape != (1, side, side) for image in images.values()):
+        raise ValueError("The images must be grey, square and of one size: 1 x side x side.")
+    pixels = {name: to_float(as_inputs(image[None], name)) for name, image in images.items()}
+
+    systems = [
+        {
+            "name": title(name),
+            "layers": layers(detector.model, shape),
+            "threshold": detector.threshold,
+            "spread": detector.spread,
+        }
+        for name, detector in detectors.items()
+    ]
+    classes, *other_classes = {_class_names(each.model) for each in detectors.values()}
+    if other_classes or _checks.whole("target", target, 0) >= len(classes):
+        raise ValueError(f"The networks must have the same classes, and a class number {target}.")
+    data = {
+        "systems": systems,
+        "classes": classes,
+        "images": [[title(name), packed(image)] for name, image in pixels.items()],
+        "side": side,
+        "epsilon": _checks.number("epsilon", epsilon, 0, 1),
+        "target": target,
+        "steps": _checks.whole("steps", steps),
+    }
+    return _playground("attack", data, uses=["network", "pgd", "brush"])
 
 
 def coverage_playground(
@@ -45,19 +154,9 @@ def coverage_playground(
     """
     if not isinstance(model, models.Network) or model.architecture != "mlp":
         raise ValueError('model must be an "mlp" from models.build.')
-    if samples.inputs.shape[1:] != (2,) or len(samples.classes) != 2 or not layouts:
-        raise ValueError("It needs points in the plane, of two classes, and at least one layout.")
-    linear = [layer for layer in model.modules() if isinstance(layer, nn.Linear)]
-    data = {
-        "points": samples.inputs.tolist(),
-        "labels": labels_of(samples).tolist(),
-        "layouts": [[title(name), points.inputs.tolist()] for name, points in layouts.items()],
-        "k": min(_checks.whole("k", k), len(samples)),
-        "mean": model.mean.item(),
-        "std": model.std.item(),
-        "layers": [[layer.weight.tolist(), layer.bias.tolist()] for layer in linear],
-    }
-    return _playground("coverage", data)
+    data = _plane(samples, layouts)
+    data |= {"k": min(_checks.whole("k", k), len(samples)), "network": layers(model, (2,))}
+    return _playground("coverage", data, uses=["network"])
 
 
 def threshold_playground(scores: Mapping[str, Mapping[str, Tensor]]) -> Html:

@@ -28,7 +28,6 @@ function histogram(scores, low, high) {
 }
 
 function threshold(box, data) {
-  box.replaceChildren();
   const controls = add(box, "div", { class: "controls" });
   const menu = add(controls, "select", { "aria-label": "Detector" });
   data.detectors.forEach((detector, i) => add(menu, "option", { value: i }, detector.name));
@@ -54,8 +53,10 @@ function threshold(box, data) {
     draw(svg, "text", { ...base, x: i * WIDTH, "text-anchor": side }),
   );
   draw(svg, "text", { ...base, x: WIDTH / 2, "text-anchor": "middle" }, "Score (larger is more OOD)");
-  const slider = add(box, "input", { type: "range", min: 0, max: WIDTH, "aria-label": "Threshold" });
-  const reset = add(add(box, "div", { class: "controls" }), "button", { type: "button" }, "Keep 95% of ID");
+  const input = add(box, "input", { type: "range", min: 0, max: WIDTH, "aria-label": "Threshold" });
+  button(add(box, "div", { class: "controls" }), "Keep 95% of ID", choose);
+  const help = "Drag the dashed line or the slider, or Tab to the slider and use the arrow keys.";
+  add(box, "p", { class: "hint" }, help);
   let detector, low, high, cut;
   let kind = 0;
 
@@ -72,8 +73,8 @@ function threshold(box, data) {
     set(region, { width: x });
     words.forEach((word) => set(word, { x }));
     [low, high].forEach((end, i) => set(ticks[i], {}, end.toPrecision(3)));
-    [...kinds.children].forEach((button, i) => set(button, { "aria-pressed": i === kind }));
-    slider.value = x;
+    [...kinds.children].forEach((choice, i) => set(choice, { "aria-pressed": i === kind }));
+    input.value = x;
     showTpr(accepted(sets[0], cut));
     showFpr(accepted(sets[1], cut));
     showCut(cut);
@@ -85,10 +86,10 @@ function threshold(box, data) {
     [cut, kind] = [detector.start, Math.min(kind, detector.ood.length - 1)];
     kinds.replaceChildren();
     detector.ood.forEach(([name], i) => {
-      add(kinds, "button", { type: "button" }, name).onclick = () => {
+      button(kinds, name, () => {
         kind = i;
         update();
-      };
+      });
     });
     update();
   }
@@ -98,10 +99,10 @@ function threshold(box, data) {
     update();
   }
 
-  slider.oninput = () => slideTo(Number(slider.value));
+  input.oninput = () => slideTo(Number(input.value));
   svg.onpointerdown = svg.onpointermove = (event) => {
     if (event.buttons) slideTo(pointer(svg, event).x);
   };
-  menu.onchange = reset.onclick = choose;
+  menu.onchange = choose;
   choose();
 }

@@ -1,0 +1,51 @@
+"""What a playground cannot run is refused in Python. tests/book tries the rest in a browser."""
+
+import pytest
+import torch
+
+from oodlib import data, detectors, models, plots
+
+IMAGE = torch.zeros(1, 28, 28)
+
+
+def a_cnn(channels=1, classes=10):
+    options = {"channels": channels, "width": 2}
+    return detectors.Dustbin(models.Network("tiny-cnn", classes, options, dustbin=True))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"samples": data.Samples(torch.zeros(4, 3), torch.arange(4) % 2)}, "in the plane"),
+        ({"layouts": {}}, "at least one layout"),
+        ({"probes": torch.zeros(4, 3)}, "probes must have shape"),
+        ({"steps": 0}, "steps"),
+    ],
+)
+def test_the_moons_playground_refuses(change, message):
+    arguments = {
+        "samples": data.moons(20),
+        "layouts": {"collapsed": data.moon_outliers("collapsed", 4)},
+        "probes": torch.zeros(1, 2),
+    }
+    with pytest.raises(ValueError, match=message):
+        plots.moons_playground(**arguments | change)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"detectors": {"msp": detectors.MaxSoftmax(a_cnn().model)}}, "Dustbin"),
+        ({"detectors": {"ten": a_cnn(), "four": a_cnn(classes=4)}}, "the same classes"),
+        ({"detectors": {"colour": a_cnn(channels=3)}}, "cannot take"),
+        ({"images": {}}, "at least one image"),
+        ({"images": {"colour": torch.zeros(3, 28, 28)}}, "must be grey"),
+        ({"images": {"large": torch.zeros(1, 64, 64)}}, "25 to 32 px"),
+        ({"epsilon": 8}, "epsilon"),
+        ({"target": 10}, "class number 10"),
+    ],
+)
+def test_the_attack_playground_refuses(change, message):
+    arguments = {"detectors": {"natural": a_cnn()}, "images": {"black": IMAGE}, "epsilon": 0.2}
+    with pytest.raises(ValueError, match=message):
+        plots.attack_playground(**arguments | change)

@@ -26,13 +26,14 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx.ext.viewcode
-    - sphinx-mathjax-offline
+    - oodlib.publishing.extension
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: code
     html_css_files: [book.css]
+    html_js_files: [[book.js, {defer: defer}]]
     html_static_path: [book/_static]
     html_theme_options:
       logo: {text: "OOD detection, checked"}

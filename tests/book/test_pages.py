@@ -59,8 +59,7 @@ def test_every_page_is_whole_and_asks_for_nothing_outside(reader, site, browser)
     page.route("**/*", guard)
     page.on("requestfailed", lambda request: faults.append(f"cannot load {request.url}"))
     page.on("response", lambda r: r.status >= 400 and faults.append(f"cannot load {r.url}"))
-    # jupyter-book 1 declares this constant twice on every page, to no effect.
-    page.on("pageerror", lambda e: "THEBE_JS_URL" in e.message or faults.append(e.message))
+    page.on("pageerror", lambda error: faults.append(error.message))
     page.goto(base + "index.html")
     page.wait_for_url("**/home.html", wait_until="load")
 

@@ -1,0 +1,147 @@
+/* Fits figures, tables and formulas to a narrow page, so that nothing has to be swiped into view. */
+
+(() => {
+  const SVG = "http://www.w3.org/2000/svg";
+  const TALLEST_ENTRY = 70; // of a legend, in the image's pixels
+  const LONGEST_FIGURE = 24; // characters in a cell that holds a number and its interval
+  const NARROWEST_PROSE = 130; // pixels, for a column of sentences
+  const SMALLEST_FORMULA = 0.7; // of its usual size
+
+  /** Call `fit` whenever the element's width changes, as it does when a fold opens. */
+  function onNewWidth(element, fit) {
+    let width = 0;
+    new ResizeObserver(() => {
+      if (element.clientWidth === width) return;
+      width = element.clientWidth;
+      requestAnimationFrame(fit);
+    }).observe(element);
+  }
+
+  // Figures. `plots.show` says in the caption where a figure may be cut.
+
+  function crop(image, rectangle) {
+    const whole = document.createElementNS(SVG, "image");
+    whole.setAttribute("href", image.src);
+    whole.setAttribute("width", image.naturalWidth);
+    whole.setAttribute("height", image.naturalHeight);
+
+    const scale = parseFloat(image.style.width) / image.naturalWidth;
+    const part = document.createElementNS(SVG, "svg");
+    part.setAttribute("viewBox", rectangle.join(" "));
+    part.setAttribute("width", rectangle[2] * scale);
+    part.append(whole);
+    return part;
+  }
+
+  async function addPieces(caption) {
+    const output = caption.closest(".output").previousElementSibling;
+    const image = output.querySelector("img") ?? output;
+    await image.decode();
+
+    const figure = document.createElement("div");
+    Object.assign(figure, { className: "pieces", role: "img", ariaLabel: image.alt });
+    for (const rectangles of JSON.parse(caption.dataset.pieces)) {
+      const piece = document.createElement("span");
+      piece.classList.toggle("panel", rectangles[0][3] > TALLEST_ENTRY);
+      piece.append(...rectangles.map((rectangle) => crop(image, rectangle)));
+      figure.append(piece);
+    }
+    output.classList.add("in-pieces");
+    output.after(figure);
+  }
+
+  // Tables
+
+  const isHeading = (row) => row.matches("thead tr, .heading");
+  const valuesOf = (row) => [...row.cells].slice(1);
+  const isTooWide = (frame) => frame.scrollWidth > frame.clientWidth + 1;
+  const isSqueezed = (cell) => cell.textContent.length > 80 && cell.offsetWidth < NARROWEST_PROSE;
+
+  /** Give each cell its column's heading, which a stacked table shows beside it. */
+  function nameCells(table) {
+    let headings = [];
+    for (const row of table.rows) {
+      if (isHeading(row)) {
+        headings = [...row.cells].map((cell) => cell.textContent.trim());
+        continue;
+      }
+      for (const cell of valuesOf(row)) {
+        const heading = headings[cell.cellIndex];
+        if (heading && cell.colSpan === 1) cell.dataset.heading = heading;
+      }
+    }
+  }
+
+  /** A copy of a table with its row names, and `count` columns of values from `first` on. */
+  function someColumns(table, first, count) {
+    const copy = table.cloneNode(true);
+    copy.removeAttribute("id");
+    copy.classList.add("continued");
+    for (const row of [...copy.rows].filter((row) => row.cells.length > 1)) {
+      for (const [place, cell] of valuesOf(row).entries()) {
+        if (cell.colSpan > 1) cell.colSpan = count;
+        else if (place < first || place >= first + count) cell.remove();
+      }
+      if (row.cells.length === 1) row.remove();
+    }
+    for (const title of [...copy.querySelectorAll("tr.source")].reverse()) {
+      if (!title.nextElementSibling?.matches(":not(.source)")) title.remove();
+    }
+    return copy;
+  }
+
+  /** Deal a table's columns out to as few tables as fit the page. */
+  function divide(table) {
+    const columns = Math.max(...[...table.rows].map((row) => valuesOf(row).length));
+    for (let tables = 2; tables <= columns; tables++) {
+      const count = Math.ceil(columns / tables);
+      const copies = [];
+      for (let first = 0; first < columns; first += count) {
+        copies.push(someColumns(table, first, count));
+      }
+      table.hidden = true;
+      table.after(...copies);
+      if (!isTooWide(table.parentElement)) return true;
+      copies.forEach((copy) => copy.remove());
+      table.hidden = false;
+    }
+    return false;
+  }
+
+  function fitTable(table) {
+    const frame = table.parentElement;
+    frame.querySelectorAll(":scope > .continued").forEach((copy) => copy.remove());
+    table.classList.remove("tight", "stacked");
+    table.hidden = false;
+
+    table.classList.toggle("tight", isTooWide(frame));
+    if (!isTooWide(frame) && ![...table.querySelectorAll("th, td")].some(isSqueezed)) return;
+
+    const values = [...table.querySelectorAll("[data-heading]")];
+    const holdsFigures = values.every((cell) => cell.textContent.length <= LONGEST_FIGURE);
+    if (holdsFigures && isTooWide(frame) && divide(table)) return;
+    table.classList.remove("tight");
+    table.classList.add("stacked");
+  }
+
+  // Formulas
+
+  function fitFormula(frame) {
+    const formula = frame.querySelector("mjx-math");
+    frame.style.fontSize = "";
+    const share = (frame.clientWidth - 4) / formula.offsetWidth;
+    if (share < 1) frame.style.fontSize = `${Math.max(share, SMALLEST_FORMULA)}em`;
+  }
+
+  document.querySelectorAll("[data-pieces]").forEach(addPieces);
+  for (const table of document.querySelectorAll("article table")) {
+    nameCells(table);
+    onNewWidth(table.parentElement, () => fitTable(table));
+  }
+  addEventListener("load", async () => {
+    await window.MathJax?.startup?.promise;
+    for (const frame of document.querySelectorAll("div.math:has(mjx-math)")) {
+      onNewWidth(frame, () => fitFormula(frame));
+    }
+  });
+})();

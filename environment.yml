@@ -26,7 +26,6 @@ dependencies:
   - scikit-image>=0.24,<1
   - scikit-learn>=1.5,<2
   - scipy>=1.15,<2
-  - seaborn>=0.13.2,<0.14
   - pysoundfile>=0.12,<1
   - pytorch>=2.10,<2.17
   - torchaudio>=2.10,<2.12

@@ -1,5 +1,6 @@
 """Charts of a results table."""
 
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -8,21 +9,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import NullLocator
 
 from oodlib.plots import averaging, panels
 from oodlib.plots.labels import label_points
-from oodlib.plots.vocabulary import COLUMNS, INDIGO, colours, label, metric
+from oodlib.plots.tables import BLANK
+from oodlib.plots.vocabulary import COLUMNS, INDIGO, INK, colours, label, metric
 
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ("--", ":", "-.")
 INTERVAL_COLOUR = "#E08214"
 MOST_LEVEL_TICKS = 12  # in a row of panels; any more are slanted
+MOST_ROOMY_COLUMNS = 6  # of a heat map; with more, its figures are smaller
 
-TITLE_WIDTH = 36  # characters; a longer line would run into the next panel's
+TITLE_WIDTH = 30  # characters; a longer line would run into the next panel's
+NARROW_TITLE_WIDTH = 24  # with three panels in a row
+Y_LABEL_WIDTH = 24  # a longer line would be taller than its panel
+NAME_WIDTH = 20  # of a row's name, which would otherwise squeeze the panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +44,27 @@ def _title(part: averaging.Part) -> str:
     return "\n".join(label(line) for line in part.title)
 
 
+def _wrapped(text: str, width: int) -> str:
+    """The text in lines of at most this many characters. Names such as CIFAR-10 stay whole."""
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(line) for line in text.split("\n"))
+
+
+def _possible_ticks(name: str, values: pd.Series) -> panels.TicksWithin:
+    """No negative ticks for a metric that is never negative, and none above 100%."""
+    shown = metric(name)
+    lowest = 0 if values.min() >= 0 else -math.inf
+    highest = 100 if shown.percent and values.max() <= 100 else math.inf
+    return panels.TicksWithin(lowest, highest, whole=shown.digits == 0)
+
+
 def _layout(
-    table: pd.DataFrame, metrics: list[str], *, height: float = 2.9, split: str | None = None
+    table: pd.DataFrame,
+    metrics: list[str],
+    *,
+    height: float = 2.9,
+    split: str | None = None,
+    most_columns: int = 3,
 ) -> tuple[Figure, list[Panel]]:
     """A figure with a titled panel for each source, task and metric that has rows."""
     contents = []
@@ -52,13 +77,13 @@ def _layout(
         return panels.nothing(), []
 
     is_one_run_in_three = len(contents) == 3 and "source" not in table
-    columns = 3 if len(metrics) == 3 or is_one_run_in_three else 2
+    columns = most_columns if len(metrics) == 3 or is_one_run_in_three else 2
     if len(contents) <= columns:  # a single row of panels can afford to be taller
         height += 0.5
     figure, grid = panels.grid(len(contents), columns=columns, height=height)
     layout = []
     for axes, (title, name, rows) in zip(grid, contents, strict=True):
-        axes.set_title("\n".join(textwrap.fill(line, TITLE_WIDTH) for line in title.split("\n")))
+        axes.set_title(_wrapped(title, TITLE_WIDTH if columns < 3 else NARROW_TITLE_WIDTH))
         layout.append(Panel(axes, name, rows))
     return figure, layout
 
@@ -96,15 +121,17 @@ def scatter(
             axes.plot(points[x], points[y], color=INDIGO)
         areas = _areas(points, size)
         axes.scatter(points[x], points[y], areas, shades, alpha=0.8, edgecolors="white")
-        axes.set(title=title, xlabel=metric(x).title, ylabel=metric(y).title)
+        axes.set(title=_wrapped(title, TITLE_WIDTH), xlabel=metric(x).title, ylabel=metric(y).title)
+        axes.xaxis.set_major_locator(_possible_ticks(x, points[x]))
+        axes.yaxis.set_major_locator(_possible_ticks(y, points[y]))
         axes.margins(0.22)
 
-    figure.draw_without_rendering()  # the labels need every panel's final size
+    ConstrainedLayoutEngine().execute(figure)  # the labels need every panel's final size
     for axes, (_, points) in zip(grid, contents, strict=True):
         texts = [label(name) for name in points.index]
         if size:
             texts = [f"{label(name)} ({value:.2f})" for name, value in points[size].items()]
-        label_points(axes, points[[x, y]].to_numpy(), texts, _areas(points, size))
+        label_points(axes, points[[x, y]].to_numpy(), texts, _areas(points, size), joined=joined)
     return figure
 
 
@@ -137,7 +164,8 @@ def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outlie
         for place, value, end in zip(places, means["value"], ends, strict=True):
             axes.text(end, float(place), f" {value:.{shown.digits}f}", size=8, va="center")
         axes.set_yticks(places, [label(name) for name in means[by]])
-        axes.set(xlabel=shown.title, xlim=(0, 100 if shown.percent else None))
+        lowest = min(0, means[["value", "low"]].min(axis=None))
+        axes.set(xlabel=shown.title, xlim=(lowest, 100 if shown.percent else None))
         axes.invert_yaxis()
     return figure
 
@@ -164,7 +192,9 @@ def lines(
             axes.fill_between(
                 line[x], line["low"], line["high"], color=style["color"], alpha=0.15, lw=0
             )
-        axes.set(xlabel=COLUMNS.get(x, x), ylabel=metric(panel.metric).title)
+        axes.set_xlabel(COLUMNS.get(x, x))
+        axes.set_ylabel(_wrapped(metric(panel.metric).title, Y_LABEL_WIDTH))
+        axes.yaxis.set_major_locator(_possible_ticks(panel.metric, means["value"]))
         if log:
             _logarithmic_x(axes, np.sort(means[x].unique()), panels_in_row=len(metrics))
     panels.legend(figure)
@@ -213,21 +243,15 @@ def matrix(
     parts = averaging.parts(table, [name], split)
     grids = [averaging.wide(part.rows, rows, columns) for part in parts]
     most_rows = max((len(values) for values in grids), default=0)
-    figure, layout = _layout(table, [name], height=1.6 + 0.24 * most_rows, split=split)
-    previous_rows: list[str] = []
+    has_long_names = any(len(label(row)) > NAME_WIDTH for values in grids for row in values.index)
+    height = 1.6 + (0.32 if has_long_names else 0.24) * most_rows
+    figure, layout = _layout(table, [name], height=height, split=split, most_columns=2)
     for panel, values in zip(layout, grids, strict=True):
-        axes = panel.axes
-        _heat_map(axes, values, signed=name.endswith("change"))
-        axes.set(xlabel=COLUMNS.get(columns, columns), ylabel=COLUMNS.get(rows, rows))
-        place = axes.get_subplotspec()
-        if place and not place.is_first_col():
-            axes.set_ylabel("")
-            axes.tick_params(labelleft=list(values.index) != previous_rows)
-        previous_rows = list(values.index)
-        for text in axes.get_xticklabels():
-            text.set(rotation=40, ha="right", rotation_mode="anchor")
+        _heat_map(panel.axes, values, signed=name.endswith("change"))
+        panel.axes.set(xlabel=COLUMNS.get(columns, columns), ylabel=COLUMNS.get(rows, rows))
     if layout:
-        figure.suptitle(metric(name).title)
+        has_blanks = any(values.isna().any(axis=None) for values in grids)
+        figure.suptitle(metric(name).title + (f"\n({BLANK} means no value)" if has_blanks else ""))
     return figure
 
 
@@ -235,22 +259,27 @@ def _heat_map(axes: Axes, values: pd.DataFrame, *, signed: bool) -> None:
     """Draw whole percentages. A set that is both a row and a column lies on the diagonal."""
     diagonal = [name for name in values.index if name in values.columns]
     others = [name for name in values.columns if name not in values.index]
-    values = values[diagonal + others].rename(index=label, columns=label)
-    seaborn.heatmap(
-        values.round() + 0.0,  # + 0.0 turns -0 into 0
-        ax=axes,
-        annot=True,
-        fmt="+.0f" if signed else ".0f",
-        annot_kws={"size": 9},
-        cmap="vlag" if signed else "Blues",
-        vmin=-60 if signed else 0,
-        vmax=60 if signed else 100,
-        cbar=False,
-        linewidths=1,
-        xticklabels=True,
-        yticklabels=True,
-    )
-    axes.tick_params(length=0, labelsize=9, labelrotation=0)
+    values = values[diagonal + others]
+    cells = values.to_numpy(float).round() + 0.0  # + 0.0 turns -0 into 0
+    scheme, lowest, highest = ("RdBu_r", -80, 80) if signed else ("Blues", 0, 100)
+    axes.pcolormesh(cells, cmap=scheme, vmin=lowest, vmax=highest, edgecolors="white", lw=1)
+    size = 9 if len(values.columns) <= MOST_ROOMY_COLUMNS else 7.5
+    for (row, column), value in np.ndenumerate(cells):
+        text = format(value, "+.0f" if signed and value else ".0f").replace("-", "\N{MINUS SIGN}")
+        if np.isnan(value):
+            text = BLANK
+        colour = "white" if abs(value) > 0.62 * highest else INK
+        place = (column + 0.5, row + 0.5)
+        axes.text(*place, text, size=size, c=colour, ha="center", va="center", in_layout=False)
+
+    across = [label(name) for name in values.columns]
+    down = [_wrapped(label(name), NAME_WIDTH) for name in values.index]
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(np.arange(len(across)) + 0.5, across, **slanted)
+    axes.set_yticks(np.arange(len(down)) + 0.5, down, linespacing=0.9)
+    axes.tick_params(length=0, labelsize=9)
+    axes.invert_yaxis()
+    axes.set_frame_on(False)
 
 
 @panels.styled

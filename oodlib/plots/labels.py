@@ -1,9 +1,9 @@
-"""Labelling the points of a scatter plot so that no label covers another, or a point."""
+"""Labelling the points of a scatter plot so that no label covers another, a point or a line."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +12,7 @@ from matplotlib.transforms import Bbox
 ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 GAPS = (3, 12, 24, 40, 58)  # points
 TEXT_SIZE = 8.5
+STEP = 3  # pixels between the boxes that stand for a line
 LEADER_LINE = {"arrowstyle": "-", "color": "0.4", "lw": 0.6}
 
 
@@ -24,8 +25,16 @@ class Place:
     box: Bbox
 
 
-def _area(box: Bbox | None) -> float:
-    return 0.0 if box is None else box.width * box.height
+def _overlap(box: Bbox, others: np.ndarray) -> float:
+    """The area that a box shares with others, each of which is given by its two corners."""
+    sides = np.minimum(box.max, others[:, 1]) - np.maximum(box.min, others[:, 0])
+    return float(sides.clip(min=0).prod(axis=1).sum())
+
+
+def _along(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The corners of small boxes that cover a line."""
+    centres = np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / STEP))
+    return np.stack([centres - STEP / 2, centres + STEP / 2], axis=1)
 
 
 def _places(axes: Axes, text: str, centre: np.ndarray, radius: float) -> list[Place]:
@@ -43,26 +52,30 @@ def _places(axes: Axes, text: str, centre: np.ndarray, radius: float) -> list[Pl
     return places
 
 
-def _spoilt_pixels(box: Bbox, axes: Axes, taken: Sequence[Bbox]) -> int:
+def _spoilt_pixels(box: Bbox, axes: Axes, taken: np.ndarray) -> int:
     """How much of a label would lie outside the panel, or on something else."""
-    outside = _area(box) - _area(Bbox.intersection(box, axes.bbox))
-    covered = sum(_area(Bbox.intersection(box, other)) for other in taken)
-    return round(outside + covered)
+    outside = box.width * box.height - _overlap(box, axes.bbox.get_points()[None])
+    return round(outside + _overlap(box, taken))
 
 
-def label_points(axes: Axes, points: np.ndarray, texts: Sequence[str], areas: np.ndarray) -> None:
-    """Put each label at the nearest free place around its point. Lay the figure out first."""
+def label_points(
+    axes: Axes, points: np.ndarray, texts: Sequence[str], areas: np.ndarray, *, joined: bool = False
+) -> None:
+    """Put each label at the nearest free place around its point. Lay the figure out first.
+
+    With `joined`, the labels also keep off the line that runs through the points.
+    """
     pixels_per_point = axes.figure.dpi / 72
     centres = axes.transData.transform(points)
     radii = np.sqrt(areas) / 2 * pixels_per_point
-    taken = [
-        Bbox([centre - radius, centre + radius])
-        for centre, radius in zip(centres, radii, strict=True)
-    ]
+    taken = np.stack([centres - radii[:, None], centres + radii[:, None]], axis=1)
+    if joined:
+        taken = np.concatenate([taken, *(_along(*ends) for ends in pairwise(centres))])
     for point, centre, radius, text in zip(points, centres, radii, texts, strict=True):
         places = _places(axes, text, centre, radius)
         best = min(places, key=lambda place: _spoilt_pixels(place.box, axes, taken))
-        taken.append(best.box.padded(pixels_per_point))
+        room = best.box.padded(2 * pixels_per_point).get_points()
+        taken = np.concatenate([taken, [room], _along(centre, best.middle)])
         annotation = axes.annotate(
             text,
             xy=tuple(point),

@@ -2,20 +2,18 @@
 
 import base64
 import io
+import json
 from collections.abc import Iterable, Mapping
 from html import escape
 
 import numpy as np
 import pandas as pd
-import PIL.Image
 from matplotlib.figure import Figure
 
+from oodlib.plots import rendering
 from oodlib.plots.parameters import Run, parameter_table
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import title
-
-DRAWN_DPI = 160
-SHOWN_DPI = 100  # the same for every figure, so that all their text has one size
 
 
 def say(text: str, *, caption: bool = False) -> None:
@@ -30,12 +28,11 @@ def show(figure: Figure, caption: str) -> None:
     """Show a figure on white, with a caption that is also its alternative text."""
     from IPython.display import Image, display
 
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches="tight")
-    width = round(PIL.Image.open(png).width / (DRAWN_DPI / SHOWN_DPI))
+    drawn = rendering.render(figure)
     # Colab has IPython 7, whose Image takes no `alt` argument.
-    display(Image(png.getvalue(), width=width, metadata={"alt": caption}))
-    say(caption, caption=True)
+    display(Image(drawn.png, width=drawn.width, metadata={"alt": caption}))
+    pieces = f' data-pieces="{json.dumps(drawn.pieces)}"' if drawn.pieces else ""
+    display(Html(f"<p{pieces}><em>{escape(caption)}</em></p>"))
 
 
 def _player(waveform: np.ndarray, rate: int, name: str) -> str:

@@ -2,23 +2,30 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec
 
 import matplotlib
-import seaborn
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 P = ParamSpec("P")
 WIDTH = 7.6  # inches: the width of a page's text
-LONE_PANEL_WIDTH = 6.2
-STYLE = seaborn.axes_style("ticks") | {
+LONE_PANEL_WIDTH = 5.0  # a phone shrinks it, but not so far that its text is lost
+LETTER_WIDTH = 0.078  # inches, on average, in a legend
+SAMPLE_WIDTH = 0.65  # inches: the line before a legend's entry, and the gap after it
+STYLE: dict[Any, Any] = {
+    **dict.fromkeys(["axes.facecolor", "figure.facecolor"], "white"),
+    **dict.fromkeys(["axes.edgecolor", "axes.labelcolor", "text.color"], "0.15"),
+    **dict.fromkeys(["xtick.color", "ytick.color"], "0.15"),
+    "axes.grid": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 11,
+    "axes.titley": 1.0,  # or else matplotlib measures every tick again to place the title
     "font.family": "DejaVu Sans",
     "font.size": 10,
     "legend.frameon": False,
@@ -28,6 +35,9 @@ TRUETYPE: dict[Any, int] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
 class PaperFigure(Figure):
     """A figure whose PDF embeds TrueType fonts. Many publishers refuse matplotlib's Type 3."""
+
+    #: In rows of pictures, the column before which a phone may start the rows again.
+    middle_column = 0
 
     def savefig(self, fname: Any, **options: Any) -> None:
         # A file of many pages writes its fonts when it is closed, under the caller's own settings.
@@ -63,12 +73,28 @@ def legend(figure: Figure, *, columns: int = 3) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
+        letters = max(len(line) for name in entries for line in name.split("\n"))
+        room = figure.get_figwidth() // (SAMPLE_WIDTH + LETTER_WIDTH * letters)
+        columns = max(1, min(columns, int(room)))
         place: Any = "outside lower center"
         figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
 
 
+class TicksWithin(MaxNLocator):
+    """The usual ticks, without those that a quantity cannot reach."""
+
+    def __init__(self, lowest: float, highest: float, *, whole: bool = False) -> None:
+        super().__init__("auto", steps=[1, 2, 2.5, 5, 10], integer=whole)
+        self.lowest = lowest
+        self.highest = highest
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        ticks = super().tick_values(vmin, vmax)
+        return [tick for tick in ticks if self.lowest <= round(tick, 9) <= self.highest]
+
+
 def nothing(text: str = "There are no results for this figure.") -> Figure:
     """What a chart shows when its table has no rows for it."""
-    figure = PaperFigure(figsize=(WIDTH, 0.6))
+    figure = PaperFigure(figsize=(LONE_PANEL_WIDTH, 0.6), facecolor="white")
     figure.text(0.5, 0.5, text, ha="center", va="center")
     return figure

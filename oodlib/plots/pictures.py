@@ -1,10 +1,13 @@
 """Pictures of inputs: rows of images, and points in the plane."""
 
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from torch import Tensor, nn
@@ -17,6 +20,7 @@ from oodlib.plots.vocabulary import INK, label
 
 REACH = 3.5  # how far from the origin the plane is drawn
 RESOLUTION = 240  # points along each side of the plane
+NAME_WIDTH = 16  # characters in a line of a row's name
 MOONS = ("#0072B2", "#E69F00")
 REGIONS = ListedColormap(["#CFE4F2", "#FBE9C2", "#DDDDDD"])
 
@@ -26,6 +30,11 @@ def _draw(axes: Axes, image: Tensor, extent: tuple[float, float, float, float]) 
         axes.imshow(image[0].numpy(), "magma", vmin=0, vmax=1, origin="lower", extent=extent)
     else:
         axes.imshow(image.permute(1, 2, 0).numpy(), extent=extent, interpolation="nearest")
+
+
+def _name_row(axes: Axes, name: str) -> None:
+    lines = [textwrap.fill(line, NAME_WIDTH) for line in label(name).split("\n")]
+    axes.set_ylabel("\n".join(lines), rotation=0, ha="right", va="center")
 
 
 def thumbnail(image: Tensor) -> Figure:
@@ -51,14 +60,15 @@ def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str]
     rows_height = len(rows) * (side * height / width + 0.06)
     words_height = 0.25 if under else 0
     figure = panels.PaperFigure(
-        figsize=(1.6 + side * count, rows_height + words_height), layout="constrained"
+        figsize=(1.4 + side * count, rows_height + words_height), layout="constrained"
     )
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(to_float(images[:count]).detach().cpu()):
             _draw(axes, image, (place, place + 0.96, 0, 0.96 * height / width))
         axes.set(xlim=(0, count), xticks=[], yticks=[], frame_on=False)
-        axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
+        _name_row(axes, name)
+    figure.middle_column = math.ceil(count / 2)
     words = [label(word)[:12] for word in under[:count]]
     grid[-1].set_xticks([place + 0.48 for place in range(len(words))], words, size=7.5)
     grid[-1].tick_params(length=0)
@@ -72,12 +82,13 @@ def contact_sheet(rows: Mapping[str, Mapping[str, Tensor]]) -> Figure:
     grid = figure.subplots(len(rows), squeeze=False)[:, 0]
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for place, image in enumerate(images.values()):
-            _draw(axes, to_float(image), (place, place + 0.8, 0, 0.8))
+            _draw(axes, to_float(image), (place + 0.1, place + 0.9, 0, 0.8))
         captions = [label(caption) if caption else "" for caption in images]
-        axes.set_xticks([place + 0.4 for place in range(len(images))], captions, size=8.5)
+        axes.set_xticks([place + 0.5 for place in range(len(images))], captions, size=8.5)
         axes.set(xlim=(0, max(map(len, rows.values()))), yticks=[], frame_on=False)
-        axes.set_ylabel(label(name), rotation=0, ha="right", va="center")
+        _name_row(axes, name)
         axes.tick_params(length=0)
+    figure.middle_column = math.ceil(max(map(len, rows.values())) / 2)
     return figure
 
 
@@ -144,8 +155,8 @@ def neighbours(
         coverage = measured[name]
         ends = samples.inputs[coverage.neighbours]
         starts = points.inputs[:, None].expand_as(ends)
-        x, y = torch.stack([starts, ends]).flatten(1, 2).unbind(2)
-        axes.plot(x.numpy(), y.numpy(), color="0.6", lw=0.3, alpha=0.4, zorder=0)
+        segments = list(torch.stack([starts, ends], dim=2).flatten(0, 1).numpy())
+        axes.add_collection(LineCollection(segments, color="0.6", lw=0.3, alpha=0.4, zorder=0))
         covered = samples.inputs[coverage.neighbours.unique()]
         _dots(axes, samples.inputs, s=6, c="#9ECAE1", label="ID samples")
         _dots(axes, covered, s=14, c="#CC3311", label="Covered ID samples")

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import seaborn
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor
@@ -40,15 +39,15 @@ def histograms(
         threshold = (thresholds or {}).get(name)
         low, high = _range_shown(sets, threshold)
         for set_name, colour in colours(sets).items():
-            seaborn.histplot(
-                x=sets[set_name].numpy().clip(low, high),
-                ax=axes,
-                bins=40,
-                binrange=(low, high) if low < high else None,
-                stat="percent",
-                element="step",
-                color=colour,
-                alpha=0.2,
+            values = sets[set_name].numpy().clip(low, high)
+            counts, edges = np.histogram(values, bins=40, range=(low, high))
+            axes.stairs(
+                100 * counts / len(values),
+                edges,
+                fill=True,
+                facecolor=(colour, 0.2),
+                edgecolor=colour,
+                linewidth=1,
                 label=label(set_name),
             )
         if threshold is not None:

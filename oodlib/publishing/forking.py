@@ -25,7 +25,6 @@ LIBRARIES = (
     "ipykernel.kernelapp",
     "pandas",
     "scipy.stats",
-    "seaborn",
     "sklearn.linear_model",
     "torch",
     "torch._dynamo",  # every optimiser imports it

@@ -55,3 +55,27 @@ def test_an_interval_spans_every_seeds_and_one_without_width_is_left_out():
     markup = plots.table(pd.concat([first, second]), "fpr")
     assert "<th>a</th><td>20.0<br><small>5.0–40.0</small></td>" in markup
     assert "<th>b</th><td>0.0</td>" in markup
+
+
+def test_an_axis_has_no_tick_that_its_metric_cannot_reach():
+    [axes] = plots.bubbles(results("ab", se=[0, 2], cr=[0, 1], cd=[1, 1])).axes
+    assert axes.get_xlim()[0] < 0 and axes.get_ylim()[1] > 120
+    assert min(axes.get_xticks()) == min(axes.get_yticks()) == 0
+    assert max(axes.get_yticks()) == 100
+
+
+def test_labels_keep_off_the_line_that_joins_their_points():
+    table = results(["first", "second", "third"], fpr=[0.1, 0.5, 0.9], auroc=[0.5, 0.5, 0.5])
+    figure = plots.scatter(table, "fpr", "auroc", joined=True)
+    figure.draw_without_rendering()
+    [axes] = figure.axes
+    line = axes.lines[0].get_path().transformed(axes.transData)
+    boxes = [Text.get_window_extent(text) for text in axes.texts]
+    assert len(boxes) == 3 and not any(line.intersects_bbox(box, filled=False) for box in boxes)
+
+
+def test_a_blank_cell_of_a_matrix_is_explained():
+    table = results("aab", fpr=[0.1, 0.2, 0.3]).assign(ood_set=["x", "y", "x"])
+    figure = plots.matrix(table, "fpr")
+    assert [text.get_text() for text in figure.axes[0].texts] == ["10", "20", "30", "–"]
+    assert "– means no value" in figure.get_suptitle()

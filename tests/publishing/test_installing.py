@@ -74,7 +74,7 @@ def test_on_colab_it_adds_oodlib_and_faiss_and_holds_all_else(run_cell, oodlib):
 
 def test_in_a_bare_kernel_it_adds_the_library_but_not_the_tools_that_build_the_book(run_cell):
     (_, second), _ = run_cell([("ipykernel", "7.1.0"), ("packaging", "25.0")])
-    assert {"torch", "torchaudio", "seaborn", "pooch"} <= names(second)
+    assert {"torch", "torchaudio", "pandas", "pooch"} <= names(second)
     assert not {"ipykernel", "packaging", "jupyter-book", "papermill", "ruff"} & names(second)
 
 

@@ -1,0 +1,50 @@
+"""Where a wide figure may be cut, so that a phone can show its pieces one below another.
+
+The figure is drawn once. ``book/_static/book.js`` shows these parts of that one image.
+"""
+
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.transforms import Bbox
+
+from oodlib.plots.panels import LONE_PANEL_WIDTH, PaperFigure
+
+Piece = list[Bbox]  # boxes, in the figure's pixels, that stay side by side
+
+
+def _entries(legend: Legend) -> list[Bbox]:
+    """Each entry of a legend: its text, and the sample before it."""
+    boxes = []
+    for text in legend.get_texts():
+        em = text.get_fontproperties().get_size_in_points() * legend.figure.dpi / 72
+        box = text.get_window_extent()
+        left = box.x0 - (legend.handlelength + legend.handletextpad) * em
+        boxes.append(Bbox.from_extents(left, box.y0, box.x1, box.y1))
+    return boxes
+
+
+def _halves(figure: Figure, middle: float) -> list[Piece]:
+    """The two halves of rows of pictures, each beside the names of the rows."""
+    axes = figure.axes[0]
+    start, cut = axes.transData.transform([(0, 0), (middle, 0)])[:, 0]
+    width, height = figure.bbox.size
+    names = Bbox.from_extents(0, 0, start, height)
+    return [
+        [names, Bbox.from_extents(left, 0, right, height)]
+        for left, right in [(start, cut), (cut, width)]
+    ]
+
+
+def of(figure: PaperFigure) -> list[Piece]:
+    """The pieces of a figure that has been drawn, in reading order. A narrow one has none."""
+    if figure.get_figwidth() <= LONE_PANEL_WIDTH:
+        return []
+    if figure.middle_column:
+        return _halves(figure, figure.middle_column)
+    if len(figure.axes) < 2:
+        return []
+    boxes = [text.get_window_extent() for text in figure.texts]
+    boxes += [axes.get_tightbbox() or axes.bbox for axes in figure.axes]
+    for legend in figure.legends:
+        boxes += _entries(legend)
+    return [[box.padded(3)] for box in boxes]

@@ -18,8 +18,9 @@
 #
 # **A blurred picture of a chair is still not a digit. Does the detector still think so?**
 #
-# In this chapter you will write one kind of everyday damage, apply many to OOD images, and see them
-# move the false positive rate in both directions. It assumes [Six detectors](six_detectors.ipynb).
+# In this chapter you will write the code for one kind of everyday damage to an image, and then
+# measure how 22 such kinds change what a detector accepts. It assumes that you know ODIN and
+# Mahalanobis from [Six detectors](six_detectors.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -58,37 +59,19 @@ lab = experiments.configure(
 settings = lab.settings
 plots.describe(lab)
 
-# %% [markdown]
-# ## The idea
-#
-# A **corruption** changes how a picture looks, but not what it shows. Nobody chooses it to fool
-# the detector: it is fog, a shaky hand or a cheap sensor.
-#
-# [Song et al.](https://arxiv.org/abs/2007.04391) apply 22 corruptions, in five groups, to the OOD
-# images alone. The threshold $\tau$ stays where clean ID data put it. For a corruption $c$ and a
-# score $D$, we measure
-#
-# $$\mathrm{FPR}(c) = \Pr_{x \sim \text{OOD}} \big[\, D(c(x)) \le \tau \,\big].$$
-#
-# A detector that looked only at what an image shows would have the same FPR under all of them.
-#
-# The paper's text names the groups, but not their members or their strength. **So this list is
-# our reconstruction**: the 19 corruptions of CIFAR-10-C and three from CIFAR-10-P
-# ([Hendrycks and Dietterich](https://arxiv.org/abs/1903.12261)), each at five *severities*.
-
-# %%
+# %% tags=["hide-input"]
 import skimage.data
 import torch
 import torch.nn.functional as F
 
 from oodlib import corruptions, experiments
 from oodlib.experiments import song
+from oodlib.results import rows
 
 square = torch.tensor(skimage.data.cat()[:300, 75:375])  # height x width x channels, 0 to 255
 photo = square.permute(2, 0, 1)[None] / 255  # a batch of one image, in [0, 1]
 photo = F.interpolate(photo, 32, mode="area").contiguous()
 
-# %% tags=["hide-input"]
 sheet = {"clean": {"": photo[0]}}
 for group, names in corruptions.GROUPS.items():
     sheet[group] = {
@@ -96,14 +79,45 @@ for group, names in corruptions.GROUPS.items():
     }
 plots.show(
     plots.contact_sheet(sheet),
-    "One photograph at 32 pixels, under each corruption at its highest severity.",
+    "One photograph of 32 × 32 pixels, under each corruption at its strongest. Every one of these "
+    "is still a picture of a cat.",
 )
+
+# %% [markdown]
+# ## The idea
+#
+# A [corruption](../book/glossary.md#corruption) changes how a picture looks, but not what it shows.
+# Fog, a shaky hand and a cheap sensor all cause corruptions. Nobody chooses them in order to fool a
+# network: they simply happen.
+#
+# A [detector](../book/glossary.md#detector) should accept the
+# [in-distribution](../book/glossary.md#id) (ID) images that its classifier was built for, and
+# reject [out-of-distribution](../book/glossary.md#ood) (OOD) ones. A corrupted OOD image is still
+# OOD. So a detector that looked only at what an image shows would reject it just as often.
+
+# %% [markdown]
+# ### The test
+#
+# [Song et al.](https://arxiv.org/abs/2007.04391) corrupt the OOD images alone. The detector accepts
+# an image when its [score](../book/glossary.md#score) $D$ is at most a
+# [threshold](../book/glossary.md#threshold) $\tau$, and that threshold stays where clean ID images
+# put it. For each corruption $c$, they measure the [false positive rate](../book/glossary.md#fpr)
+# (FPR), the share of OOD images $x$ that are accepted:
+#
+# $$\mathrm{FPR}(c) = \Pr_x \big[\, D(c(x)) \le \tau \,\big].$$
+#
+# The paper uses 22 corruptions in five groups. Its text names the groups, but not their members or
+# their strength, so **the list in the figure is our reconstruction**. It has the 19 corruptions of
+# CIFAR-10-C and three from CIFAR-10-P, two benchmarks by
+# [Hendrycks and Dietterich](https://arxiv.org/abs/1903.12261).
 
 # %% [markdown]
 # ## Build it
 #
-# Most corruptions are a few lines long. *Contrast* pulls every pixel towards the mean $m$ of its
-# colour channel, and keeps only a share $a$ of the difference:
+# ### Lower the contrast
+#
+# Most corruptions take only a few lines. The one called *contrast* pulls every pixel towards the
+# mean $m$ of its colour channel, and keeps only a share $a$ of the difference:
 #
 # $$c(x) = m + a \, (x - m).$$
 #
@@ -119,8 +133,12 @@ def lower_contrast(x, share):
 
 
 # %% [markdown]
-# A severity is only a name for a value of $a$. These are the five of CIFAR-10-C. At each of them
-# the library must give our picture, and `assert_close` stops the notebook if it does not.
+# ### Five severities
+#
+# Each corruption comes in five strengths, called *severities*, from 1 (mild) to 5 (severe). For
+# contrast, a severity is just a name for a value of $a$, and we use the five values of CIFAR-10-C.
+# We apply them to `photo`, the cat above. The library must give the same five pictures, and
+# `assert_close` stops the notebook if it does not.
 
 # %%
 shares = {1: 0.75, 2: 0.5, 3: 0.4, 4: 0.3, 5: 0.15}
@@ -135,21 +153,16 @@ plots.show(
         {"By hand": by_hand, "Library": by_library},
         under=[f"Severity {severity}" for severity in shares],
     ),
-    "The photograph loses its contrast, and is a cat throughout.",
-)
-before = photo[0].std(dim=(1, 2)).mean()
-ours = by_hand[-1].std(dim=(1, 2)).mean()
-theirs = by_library[-1].std(dim=(1, 2)).mean()
-plots.say(
-    f"A channel's standard deviation falls on average from {before:.4f} to {ours:.4f} by hand, "
-    f"and to {theirs:.4f} with the library."
+    "The photograph fades as the severity rises, and the two rows are the same.",
 )
 
 # %% [markdown]
 # ## Run it
 #
-# The detectors are ODIN and Mahalanobis, unless the parameter `methods` names others. We begin with
-# the last of them, one set, and a blur that is mild, middling and severe.
+# ### One detector under a growing blur
+#
+# We test ODIN and Mahalanobis, unless you name other detectors in the parameter `methods`. To begin
+# with, we take the last of them and one OOD set, and blur that set at three severities.
 
 # %%
 systems = experiments.systems(lab, ["odin", "mahalanobis"])
@@ -174,14 +187,18 @@ for severity in [1, 3, 5]:
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.gallery({f"{name}: {accepted(x):.0%} accepted": x for name, x in versions.items()}),
-    f"The detector {method} on {ood_name}, under a growing blur.",
+    plots.gallery({f"{name}\n{accepted(x):.0%} accepted": x for name, x in versions.items()}),
+    f"The first images of the set “{ood_name}”, under a growing blur. Beside each row is the share "
+    f"of all {len(ood)} that the detector “{method}” accepts.",
 )
 
 # %% [markdown]
-# `song.corruption_table` does that for every detector, set and corruption. It is slow, so we wrap
-# it in `experiments.cached`, which keeps the table on disk and computes it again only when an
-# argument or the library's code changes.
+# ### Every detector, set and corruption
+#
+# `song.corruption_table` repeats that measurement for every detector, set and corruption. To save
+# time, it uses only the severities in the parameter `severities`. We also wrap it in
+# `experiments.cached`, which keeps the table on disk, and computes it again only when an argument
+# or the library's code changes.
 
 # %%
 corruption_table = experiments.cached(song.corruption_table)
@@ -194,54 +211,84 @@ under_corruption = corruption_table(
     seed=settings.seed,
 )
 
-# %% [markdown]
-# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
+# %% [markdown] tags=["no-slide"]
+# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
 # copy.
 
 # %% tags=["source", "remove-input"]
 plots.source(song.corruption_table)
 
 # %% [markdown]
-# First the groups, and then each corruption.
+# ### The five groups
+#
+# The first figure averages the FPR over the corruptions in each group.
 
 # %% tags=["hide-input"]
 results = lab.labelled(under_corruption)
 listed = ", ".join(str(severity) for severity in settings.severities)
-plots.say(f"Of the five severities, this run uses: {listed}.")
+at_severity = f"at severity {listed} of 5"
+if len(settings.severities) > 1:
+    at_severity = f"averaged over severities {listed}"
 plots.show(
     plots.matrix(results, "group_fpr", rows="group", split="detector"),
-    "Each group's mean FPR. Compare each row with the clean one at the top.",
+    f"Each group's mean FPR, {at_severity}. Compare each row with the clean one at the top.",
 )
+
+# %% [markdown]
+# ### Each corruption
+#
+# An average can hide changes that cancel, so the second figure shows each corruption on its own. It
+# gives the *change* in the FPR. Where the clean FPR is already 0, it has no room to fall.
 
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(results, "fpr_change", rows="corruption", split="detector"),
-    "Each corruption's FPR minus the clean FPR, in points. Red lets more OOD images through, and "
-    "blue fewer.",
+    f"The corrupted FPR minus the clean one, in percentage points, {at_severity}. Red means that "
+    f"more OOD images get through, and blue fewer. One image is worth {100 / len(ood):.1f} points.",
 )
 
 # %% [markdown]
 # ## Against the paper
 #
-# We have no values for Figs. 1 and 3 of the paper. Its text says that corruptions move the FPR
-# both ways, that noise tends to lower it, and that geometric and blurring corruptions raise that
-# of Mahalanobis on VOC12 and ImageNet about fivefold. Here are its clean figures, from Table 1,
-# and our recorded runs at severity 3: a small network on reduced copies of the sets (laptop), and
-# the published DenseNet-100 on 30 images of each set, under both resizes (thorough).
+# The paper shows these results in its Figs. 1 and 3, for which we have no exact values. Its text
+# makes three claims:
+#
+# - Corruptions move the FPR in both directions.
+# - Noise tends to lower it.
+# - Geometric and blurring corruptions raise the FPR of Mahalanobis about fivefold, on the
+#   photographs of VOC12 and ImageNet.
+#
+# Its Table 1 gives the clean FPRs from which those changes start.
 
 # %% tags=["hide-input"]
 clean = experiments.against_paper("detection").query("source == 'Paper' and task == 'cifar10'")
 clean = clean[clean["detector"].isin(["odin", "mahalanobis"])]
-plots.table(clean, "fpr", by="detector", across="ood_set")
+plots.table(clean, "fpr", by="ood_set", across="detector")
+
+# %% [markdown]
+# ### Our recorded runs
+#
+# We have [records](../book/glossary.md#record) of two longer runs on CIFAR-10, both at severity 3.
+# One (laptop) uses a small network, and reduced copies of the sets. The other (thorough) uses a
+# published DenseNet-100, on 30 images of each set.
+#
+# The second run shrinks its photographs in two ways: with
+# [antialiasing](../book/glossary.md#antialiasing), which leaves them smooth, and without it, which
+# leaves them grainy, or *aliased*.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("corruption")
 plots.describe_records(recorded)
-for detector_name, of_detector in recorded.groupby("detector", sort=False):
-    plots.show(
-        plots.matrix(of_detector, "group_fpr", rows="group", split="detector"),
-        f"Each group's mean FPR for {detector_name}. A clean FPR above 20% cannot rise fivefold.",
-    )
+plots.show(
+    plots.matrix(recorded.query("detector == 'odin'"), "group_fpr", rows="group"),
+    "Each group's mean FPR for ODIN.",
+)
+
+# %% tags=["hide-input"]
+plots.show(
+    plots.matrix(recorded.query("detector == 'mahalanobis'"), "group_fpr", rows="group"),
+    "Each group's mean FPR for Mahalanobis. A clean FPR above 20% has no room to rise fivefold.",
+)
 
 # %% tags=["hide-input"]
 on_the_small_network = recorded[~recorded["source"].str.contains("DenseNet")]
@@ -254,13 +301,14 @@ plots.show(
 # ## What held
 #
 # **Blur and geometry do fool Mahalanobis, when the photographs are aliased.** On the DenseNet it
-# rejects nearly all the clean ones, and accepts about half once they are blurred or warped. On the
-# same photographs antialiased there is little left to fool, and a blur even lowers its FPR. So
-# these corruptions may work by wiping out the grain of the resize, which is what the detector had
-# been catching: see [What the detector really saw](resize_artefact.ipynb).
+# rejects nearly all the clean ones, and accepts about half once they are blurred or warped. When
+# the same photographs are antialiased it already accepts most of them, and a blur even lowers its
+# FPR. So these corruptions may work by wiping out the grain, which is what the detector had been
+# catching. [What the detector really saw](resize_artefact.ipynb) tests that idea.
 #
-# On the small network, corruptions also move the FPR both ways, and noise tends to lower it. With
-# so few images, and a clean FPR that is already near 0, the DenseNet cannot settle those claims.
+# On the small network, corruptions also move the FPR both ways, and noise tends to lower it. The
+# DenseNet cannot settle those two claims, because it saw so few images and its clean FPR is already
+# near 0.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
@@ -268,61 +316,290 @@ plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
 # %% [markdown]
 # ## Break it
 #
-# A blue cell looks like good news, but weather does not pick its victims. If fog pushes OOD
-# images over the threshold, it may push ID images over it too. The paper does not test that.
+# A lower FPR looks like good news. But a cheap sensor adds its noise to every picture, and if that
+# pushes OOD images over the threshold, it may push ID images over it too. The paper does not test
+# that, so we do. The threshold was set to accept 95% of ID images, a share called the
+# [true positive rate](../book/glossary.md#tpr) (TPR).
 
 # %%
 id_images = lab.task.test.draw(200, seed=settings.seed).inputs
 
-still_accepted = {}
+measured = [{"corruption": "clean"} | rows.share("tpr", detector.accepts(id_images))]
 for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
-    corrupted = [
-        corruptions.apply(id_images, corruption, severity, seed=settings.seed)
+    by_severity = [
+        detector.accepts(corruptions.apply(id_images, corruption, severity, seed=settings.seed))
         for severity in settings.severities
     ]
-    still_accepted[corruption] = accepted(torch.cat(corrupted))
+    by_image = torch.stack(by_severity).double().mean(dim=0)
+    tpr = rows.mean_share("tpr", [by_image], settings.resamples)
+    measured += rows.about(tpr, corruption=corruption)
 
 # %% tags=["hide-input"]
-plots.say(f"The detector {method} accepts {accepted(id_images):.0%} of the clean ID images.")
-for corruption, share in still_accepted.items():
-    plots.say(f"With {corruption}: {share:.0%}.")
+plots.say(f"The detector “{method}” on corrupted ID images, {at_severity}:")
+plots.table(rows.table(measured), "tpr", by="corruption")
 
 # %% [markdown]
-# A detector that rejects every noisy image has a perfect FPR on noisy OOD images, and has told
-# us nothing about what they show.
-#
+# Wherever that share falls, the detector is reacting to the corruption itself. One that rejects
+# every noisy image has a perfect FPR on noisy OOD images, and yet has told us nothing about what
+# they show. An FPR means something only beside the TPR under the same conditions.
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** The autoencoder scores an image by how badly it rebuilds it. Will a
-# severe blur raise that score or lower it? And severe noise?
+# **1. Predict, then run.** The autoencoder of [Six detectors](six_detectors.ipynb) scores an image
+# by how badly it rebuilds it. Will a severe blur raise the scores of OOD images, or lower them?
+# What will severe noise do?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 autoencoder = experiments.pipeline(lab, "autoencoder").detector
+clean_scores = autoencoder.score(ood)
 for corruption in ["gaussian_blur", "gaussian_noise"]:
     corrupted = corruptions.apply(ood, corruption, severity=5, seed=settings.seed)
-    ratio = autoencoder.score(corrupted) / autoencoder.score(ood)
-    plots.say(f"{corruption} multiplies the median score by {ratio.median():.2f}.")
-plots.say(
-    "It depends on the ID data. Trained on photographs, it loses fine detail, so a blurred image "
-    "is easy. Trained on digits, it learns to make every pixel black or white, so grey is costly."
-)
+    ratio = autoencoder.score(corrupted) / clean_scores
+    plots.say(f"{corruption} multiplies a typical image's score by {ratio.median():.2f}.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says which parts of an image an autoencoder rebuilds well, and which it loses.
+# - It treats blur and noise separately, and turns each change of score into a change of FPR.
+# - It asks whether the answer depends on the ID data.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# An autoencoder rebuilds the broad shapes of an image, and loses the fine detail. Noise is all fine
+# detail, so it adds to the error, and the FPR falls.
+#
+# A blur removes the detail that the autoencoder would have lost, which tends to lower the error and
+# raise the FPR. But one that was trained on digits has learnt to draw mostly black and white, so
+# the grey edges of a blur can cost it as much as it gains.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Play a lazy attacker, who tries all 22 corruptions on each image and
-# keeps any that is accepted. What is the FPR now?
+# **2. Write the code.** Write a corruption of your own. A *mosaic* cuts the image into square
+# blocks, and replaces every pixel by the mean of its block. Replace each `...`, and run the check.
+# `F.avg_pool2d` and `Tensor.repeat_interleave` will help. How coarse must the mosaic be before the
+# detector changes its mind?
 
-# %% tags=["hide-cell", "solution"]
-ever_accepted = detector.accepts(ood)
-for corruption in corruptions.NAMES:
-    for severity in settings.severities:
-        corrupted = corruptions.apply(ood, corruption, severity, seed=settings.seed)
-        ever_accepted |= detector.accepts(corrupted)
-plots.say(
-    f"The FPR is {accepted(ood):.0%} on the clean images, and "
-    f"{ever_accepted.float().mean():.0%} with the best try at each."
-)
+
+# %% tags=["stub"]
+def mosaic(x, block):
+    """N x C x H x W images in [0, 1], in squares of `block` pixels, which divides H and W."""
+    means = ...  # 1. the mean of each square, with shape (N, C, H / block, W / block)
+    taller = ...  # 2. each row of those, repeated `block` times
+    return ...  # 3. each column of that, repeated `block` times
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_mosaic(mosaic):
+    image = torch.tensor([[[[0.0, 0.2, 1.0, 0.6], [0.4, 0.2, 0.8, 0.8]]]])
+    exercises.expect(
+        mosaic(image, 2),
+        [[[[0.2, 0.2, 0.8, 0.8]] * 2]],
+        "an image of 2 x 4 pixels, in two blocks",
+        mistakes={
+            "Repeat each value in place, and not the whole row.": [[[[0.2, 0.8, 0.2, 0.8]] * 2]],
+            "That is each block's first pixel. Take its mean.": [[[[0.0, 0.0, 1.0, 1.0]] * 2]],
+            "That is each block's largest pixel. Take its mean.": [[[[0.4, 0.4, 1.0, 1.0]] * 2]],
+        },
+    )
+    exercises.expect(
+        mosaic(image.mT, 2),
+        [[[[0.2, 0.2], [0.2, 0.2], [0.8, 0.8], [0.8, 0.8]]]],
+        "the same image on its side",
+    )
+    exercises.expect(mosaic(image, 1), image, "blocks of one pixel")
+
+
+check_mosaic(mosaic)
+
+
+# %% tags=["solution", "hide-cell"]
+def mosaic(x, block):
+    means = F.avg_pool2d(x, block)
+    taller = means.repeat_interleave(block, dim=2)
+    return taller.repeat_interleave(block, dim=3)
+
+
+check_mosaic.require(mosaic)
+
+# %% tags=["result", "hide-output"]
+if check_mosaic.passed:
+    floats = ood / 255 if ood.dtype == torch.uint8 else ood
+    blocks = [block for block in (1, 2, 4) if ood.shape[2] % block == ood.shape[3] % block == 0]
+    mosaics = {block: mosaic(floats, block) for block in blocks}
+    plots.show(
+        plots.gallery(
+            {f"Blocks of {b}\n{accepted(x):.0%} accepted": x for b, x in mosaics.items()}
+        ),
+        "The same OOD images, as ever coarser mosaics.",
+    )
 
 # %% [markdown]
-# **3. An open question.** Is a cat in thick fog in-distribution for a classifier of cats and
-# dogs? Decide who should answer that, the designer or the data, and say how you would then set
-# the threshold.
+# **3. Write the code.** So far, each corruption was an accident. Now play an attacker who cannot
+# see inside the detector, but can try every corruption on an image, and send the version with the
+# lowest score. Write the function that picks those versions. How high does the FPR go?
+
+
+# %% tags=["stub"]
+def best_tries(tries, scores):
+    """The try that looks most ID, for each of n images.
+
+    `tries` has shape (t, n, ...), with t versions of each image, and `scores` has shape (t, n).
+    The result has shape (n, ...).
+    """
+    best = ...  # 1. for each image, the number of its best try, with shape (n,)
+    images = torch.arange(scores.shape[1])
+    return ...  # 2. try best[i] of image i, for every i
+
+
+# %% tags=["check", "hide-input"]
+@exercises.check
+def check_best_tries(best_tries):
+    tries = torch.tensor([[10.0, 11.0], [20.0, 21.0], [30.0, 31.0]])  # three tries at two "images"
+    scores = torch.tensor([[5.0, 1.0], [3.0, 4.0], [2.0, 9.0]])
+    exercises.expect(
+        best_tries(tries, scores),
+        [30.0, 11.0],
+        "two images whose tries score (5, 3, 2) and (1, 4, 9)",
+        mistakes={
+            "Those score highest. A detector accepts low scores.": [10.0, 31.0],
+            "That is one try for both images. Let each image have its own.": [10.0, 11.0],
+            "Those are the scores. Return the tries that have them.": [2.0, 1.0],
+        },
+    )
+
+
+check_best_tries(best_tries)
+
+
+# %% tags=["solution", "hide-cell"]
+def best_tries(tries, scores):
+    best = scores.argmin(dim=0)
+    images = torch.arange(scores.shape[1])
+    return tries[best, images]
+
+
+check_best_tries.require(best_tries)
+
+# %% tags=["result", "hide-output"]
+if check_best_tries.passed:
+    tries = [ood]  # leaving an image alone is a try too
+    for corruption in corruptions.NAMES:
+        tries.append(corruptions.apply(ood, corruption, severity=5, seed=settings.seed))
+    scores = detector.score(torch.cat(tries)).view(len(tries), len(ood))
+    chosen = best_tries(torch.stack(tries), scores)
+    plots.say(
+        f"The FPR is {accepted(ood):.0%} on the clean images, and {accepted(chosen):.0%} with the "
+        f"best of {len(tries)} tries at each."
+    )
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The attacker's FPR is at least as high as that of the worst single corruption, because each image
+# may use a different one. An average over corruptions tells you about accidents, and says little
+# about an opponent. [The end-to-end attack](end_to_end_attack.ipynb) replaces these few tries with
+# a search.
+#
+# </details>
+
+# %% [markdown]
+# **4. An open question.** Is a cat in thick fog in-distribution for a classifier of cats and dogs?
+# Decide who should answer that, the designer or the data, and say how you would then set the
+# threshold.
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It separates a change in what a picture shows from a change in how it looks.
+# - It asks whether the classifier is still right in fog, and what a wrong answer and a refusal each
+#   cost.
+# - It says which images it would calibrate on, and what that does to the FPR on clean OOD images.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** Adding noise to the OOD images lowers a detector's FPR to 0. What should you measure next?
+#
+# <details><summary>A. The FPR under stronger noise</summary>
+#
+# **No.** It will probably stay at 0, and you still will not know whether the detector sees the
+# subject or the noise.
+#
+# </details>
+# <details><summary>B. The classifier's accuracy on the noisy OOD images</summary>
+#
+# **No.** An OOD image belongs to none of the classes, so there is no accuracy to measure.
+#
+# </details>
+# <details><summary>C. The share of noisy ID images that it accepts</summary>
+#
+# **Yes.** If it rejects those too, it has become a detector of noise. The low FPR then says nothing
+# about what the images show.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** In the paper's test, what happens to the threshold when the corruption changes?
+#
+# <details><summary>A. It stays where clean ID images put it</summary>
+#
+# **Yes.** A detector in use does not know which corruption is coming. Only the OOD scores move, so
+# they alone explain a change in the FPR.
+#
+# </details>
+# <details><summary>B. It is set again, on ID images with that corruption</summary>
+#
+# **No.** That would be a reasonable test of a detector built for bad weather. But the paper never
+# corrupts the ID images.
+#
+# </details>
+# <details><summary>C. It is set again, so that the FPR stays at 5%</summary>
+#
+# **No.** The threshold fixes the share of ID images that is accepted. The FPR is what we then
+# measure.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** Averaged over all corruptions, a detector's FPR equals its clean FPR. Is it unaffected by
+# them?
+#
+# <details><summary>A. Yes, because the rises and falls are only sampling error</summary>
+#
+# **No.** They may be real and large. Check each corruption's own change, and its interval, before
+# you call it chance.
+#
+# </details>
+# <details><summary>B. Not necessarily, because rises and falls can cancel</summary>
+#
+# **Yes.** Blur may let many more images through while noise lets fewer. A camera that only ever
+# blurs gets no help from the noise.
+#
+# </details>
+# <details><summary>C. Yes, provided that the average includes all five severities</summary>
+#
+# **No.** More severities make a broader average, but opposite changes can cancel in it just the
+# same.
+#
+# </details>

@@ -16,12 +16,13 @@
 # %% [markdown]
 # # What the detector really saw
 #
-# **A detector rejects nearly every photograph in an OOD set. Did it notice what they show, or how
-# they were shrunk?**
+# **A detector rejects nearly every photograph in a test set. Did it notice what they show, or only
+# how they were shrunk?**
 #
-# In this chapter you will build two ways to shrink an image, turn a dial from one to the other, and
-# try a detector that has no network at all. It assumes ODIN and Mahalanobis from
-# [Six detectors](six_detectors.ipynb), and the A-CNN from [Rejection](rejection.ipynb).
+# In this chapter you will write two ways to shrink an image, and watch detectors change their
+# answers as you blend one into the other. You will also build a detector that has no network at
+# all. It assumes that you know ODIN and Mahalanobis from [Six detectors](six_detectors.ipynb), and
+# the A-CNN from [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -80,51 +81,68 @@ id_inputs = lab.task.test.draw(2 * settings.resize_samples).inputs
 # %% tags=["hide-input"]
 first = large[:6] / 255
 pictures = {
-    lab.task_name: id_inputs,
+    f"ID, at {settings.size} px": id_inputs,
     f"OOD, at {settings.resize_from} px": first,
-    "antialiased": F.interpolate(first, settings.size, mode="bilinear", antialias=True),
-    "aliased": F.interpolate(first, settings.size, mode="bilinear"),
+    "OOD, antialiased": F.interpolate(first, settings.size, mode="bilinear", antialias=True),
+    "OOD, aliased": F.interpolate(first, settings.size, mode="bilinear"),
 }
 plots.show(
     plots.gallery(pictures, count=6),
-    f"ID images (top), and OOD photographs before and after they are shrunk to {settings.size} "
-    "pixels. The last two rows show the same things, but one of them is grainy.",
+    "The classifier's own images (top), and other photographs before and after they are shrunk to "
+    "the same size. The last two rows show the same things, but the last one is grainy.",
 )
 
 # %% [markdown]
-# A digit is unlike a photograph however that is shrunk, so this chapter's demo has its own task:
-# to tell which of four pictures a crop comes from. The crops are antialiased, and the OOD crops
-# come from other pictures. We made that toy to show the effect, so it is an illustration. The
-# evidence is in the recorded runs on CIFAR-10, further down.
-#
 # ## The idea
 #
-# A benchmark's OOD photographs are larger than the network's input, so someone has to shrink them.
-# The usual bilinear rule makes each new pixel from the four old ones nearest to its centre, and
-# ignores all the rest. Detail that is too fine for the small image does not vanish. It comes back
-# as false detail, such as grain and jagged edges. That is **aliasing**.
+# A [detector](../book/glossary.md#detector) should accept the
+# [in-distribution](../book/glossary.md#id) (ID) images that its classifier was built for, and
+# reject [out-of-distribution](../book/glossary.md#ood) (OOD) ones. A benchmark's OOD photographs
+# are usually larger than the network's input, so someone has to shrink them.
 #
-# **Antialiasing** averages over all the old pixels that a new one covers. Pillow does that by
-# default, and `cv2.resize` and `torch.nn.functional.interpolate` do not.
+# The usual *bilinear* rule makes each new pixel from the four old ones nearest to its centre, and
+# ignores all the rest. Detail that is too fine for the small image then comes back as false detail,
+# such as grain and jagged edges. That is [aliasing](../book/glossary.md#aliasing).
+#
+# [Antialiasing](../book/glossary.md#antialiasing) prevents it, by averaging over all the old pixels
+# that a new one covers. Pillow does that by default, but `cv2.resize` and
+# `torch.nn.functional.interpolate` do not.
+
+# %% [markdown]
+# ### A shortcut for the detector
 #
 # If the ID images are smooth and the OOD images are aliased, the two differ in a way that has
-# nothing to do with what they show. A detector can score well on that alone. Others have met this
-# before. [Tack et al.](https://arxiv.org/abs/2007.08176) found the standard resized LSUN and
-# ImageNet sets too easy to tell from CIFAR, and made them afresh.
-# [Anirudh and Thiagarajan](https://arxiv.org/abs/2207.04125) built a benchmark that tests
-# detectors against resizing artefacts.
+# nothing to do with what they show. A detector can score well on that difference alone.
 #
+# Others have met this problem. [Tack et al.](https://arxiv.org/abs/2007.08176) found the standard
+# resized LSUN and ImageNet sets too easy to tell from CIFAR, and made them afresh.
+# [Anirudh and Thiagarajan](https://arxiv.org/abs/2207.04125) built a benchmark that tests detectors
+# against the traces of resizing.
+
+# %% [markdown]
+# ### This chapter's task
+#
+# A photograph looks nothing like a digit, however it is shrunk. So in the demo
+# [profile](../book/glossary.md#profile), this chapter has a [task](../book/glossary.md#task) of its
+# own: to tell which of four pictures a small crop comes from. The ID crops are antialiased, and the
+# OOD crops come from other pictures.
+#
+# We made this toy in order to show the effect, so it is only an illustration. The evidence is in
+# the recorded runs on CIFAR-10, further down.
+
+# %% [markdown]
 # ## Build it
 #
 # ### Two resizes
 #
-# Both are one formula. Along one side, let $s$ be the number of old pixels to each new one. New
-# pixel $i$ has its centre at $c_i = (i + \frac12) s - \frac12$, and gives old pixel $j$ the weight
+# One formula gives both resizes. Along one side of the image, let there be $s$ old pixels to each
+# new one. New pixel $i$ has its centre at $c_i = (i + \frac12) s - \frac12$. It is a weighted mean
+# of the old pixels $j$, with weights that fall to zero at a distance $r$ from that centre:
 #
 # $$W_{ij} \propto \max\big(0, \; 1 - |j - c_i| \,/\, r\big).$$
 #
-# The small image is $W x W^\top$. The two resizes differ only in the *reach* $r$: it is 1 for the
-# aliased one, and $s$ for the antialiased one.
+# Doing that down and across turns the image $x$ into $W x W^\top$. The two resizes differ only in
+# the *reach* $r$, which is 1 for the aliased one and $s$ for the antialiased one.
 
 
 # %%
@@ -145,8 +163,11 @@ aliased = shrink(large, settings.size, antialias=False)
 antialiased = shrink(large, settings.size, antialias=True)
 
 # %% [markdown]
-# `data.load` offers both. We save a few photographs and have it shrink them. It rounds to whole
-# grey levels as it goes, so we ask it to agree to about one level in 255.
+# ### Compare with the library
+#
+# `data.load` offers both resizes. We save a few photographs and have it shrink them. It rounds to
+# whole grey levels as it goes, so we ask it to agree with us to about one level in 255.
+# `assert_close` stops the notebook if it does not.
 
 # %%
 with tempfile.TemporaryDirectory() as folder:
@@ -159,9 +180,10 @@ with tempfile.TemporaryDirectory() as folder:
 # %% [markdown]
 # ### A dial between them
 #
-# With a *share of antialiasing* $a$, we take $1 - a$ of the aliased image and $a$ of the
-# antialiased one. The photographs, their framing and their size stay the same all along the dial.
-# So if a detector's answer changes, the resize is the cause.
+# We can blend the two results, taking a share $a$ of the antialiased image and $1 - a$ of the
+# aliased one. Think of this *share of antialiasing* as a dial that turns from 0 to 1. The
+# photographs, their framing and their size stay the same all along it. So if a detector's answer
+# changes as we turn the dial, the resize is the cause.
 
 
 # %%
@@ -171,11 +193,14 @@ def dial(share):
 
 
 # %% [markdown]
-# ### Their spectra
+# ### Measure the grain
 #
-# The Fourier transform splits an image into waves. Its *spectrum* says how much power there is at
-# each frequency, from broad shading up to the finest stripes that the pixels can hold. We fade
-# each image out towards its border first, as the transform would take the border for a sharp edge.
+# Any image can be written as a sum of waves, from broad shading up to the finest stripes that its
+# pixels can hold. The *Fourier transform* finds those waves, and the image's *spectrum* says how
+# strong they are at each frequency. Grain shows up as extra power at the high frequencies.
+#
+# The transform would take the image's border for a sharp edge, so we first fade the image out
+# towards its border.
 
 
 # %%
@@ -205,20 +230,21 @@ for name, powers in spectra.items():
         points.append({"resize": name, "frequency": frequency} | rows.row("power", power, 1))
 plots.show(
     plots.lines(rows.table(points), "power", x="frequency", by="resize"),
-    "The two resizes agree on the broad shapes (left) and part on the fine detail (right). "
-    "Ten decibels are a factor of ten.",
+    "The two resizes agree on the broad shapes (left), but differ on the fine detail (right). "
+    "Ten decibels (dB) are a factor of ten in power.",
 )
 
 # %% [markdown]
 # ### A score with no network
 #
 # If the grain is that plain, a few subtractions should find it. Let $\Delta x$ be the differences
-# between neighbouring pixels, down and across, and $\Delta^2 x$ the differences of those. We call
+# between neighbouring pixels, down and across, and let $\Delta^2 x$ be the differences between
+# neighbouring differences. We call this ratio the **roughness**:
 #
-# $$R(x) = \frac{\text{mean} \, |\Delta^2 x|}{\text{mean} \, |\Delta x|}$$
+# $$R(x) = \frac{\text{mean} \, |\Delta^2 x|}{\text{mean} \, |\Delta x|}.$$
 #
-# the **roughness**. It is 0 for an even slope and 2 for a chessboard, at any contrast. It learns
-# nothing, and knows no class.
+# It is 0 for an even slope and 2 for a chessboard, at any contrast. We can use it as a detector's
+# [score](../book/glossary.md#score), though it learns nothing and knows no class.
 
 
 # %%
@@ -235,13 +261,20 @@ def roughness(images):
 
 
 # %% [markdown]
-# `beyond.roughness_table` measures it along the dial, with a threshold that keeps 95% of the ID
-# validation images. Its AUROCs must be ours, but for a pixel here and there that rounds the other
-# way.
+# ### How well does roughness detect?
+#
+# We judge it in two ways. The [AUROC](../book/glossary.md#auroc) is the chance that an OOD image
+# outscores an ID one, so 50% is guessing. The [false positive rate](../book/glossary.md#fpr) (FPR)
+# is the share of OOD images that are accepted, at a [threshold](../book/glossary.md#threshold) that
+# accepts 95% of ID images.
+#
+# `beyond.roughness_table` measures both along the dial. Its AUROCs must match ours closely; a pixel
+# here and there may round the other way.
 
 # %%
 shares = [0, 0.25, 0.5, 0.75, 1]
-auroc_by_hand = [metrics.auroc(roughness(id_inputs), roughness(dial(share))) for share in shares]
+id_roughness = roughness(id_inputs)
+auroc_by_hand = [metrics.auroc(id_roughness, roughness(dial(share))) for share in shares]
 
 by_roughness = beyond.roughness_table(
     lab.task.validation.inputs,
@@ -260,7 +293,8 @@ plots.source(beyond.roughness_table)
 fprs = by_roughness.query("metric == 'fpr'")["value"].tolist()
 plots.say(
     f"On the aliased photographs, roughness has an AUROC of {auroc_by_hand[0]:.1%} and an FPR of "
-    f"{fprs[0]:.1%}. On the antialiased ones it has {auroc_by_hand[-1]:.1%} and {fprs[-1]:.1%}."
+    f"{fprs[0]:.1%}. On the antialiased ones, its AUROC is {auroc_by_hand[-1]:.1%} and its FPR is "
+    f"{fprs[-1]:.1%}."
 )
 
 # %% [markdown]
@@ -268,9 +302,9 @@ plots.say(
 #
 # ### Turn the dial
 #
-# Each detector is fitted and calibrated once, and then sees the same photographs at five shares of
-# antialiasing. One that looks only at what they show would draw a level line. The parameter
-# `methods` can name any others.
+# Now we try three real detectors, or any that you name in the parameter `methods`. Each is fitted
+# and calibrated once, and then sees the same photographs at five shares of antialiasing. A detector
+# that looked only at what they show would give the same FPR at all five.
 
 # %%
 systems = experiments.systems(lab, ["odin", "mahalanobis", "autoencoder"])
@@ -279,8 +313,8 @@ by_detector = beyond.aliasing_table(
     systems, id_inputs, {ood_name: large}, shares=shares, resamples=settings.resamples
 )
 
-# %% [markdown]
-# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
+# %% [markdown] tags=["no-slide"]
+# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
 # copy.
 
 # %% tags=["source", "remove-input"]
@@ -290,19 +324,21 @@ plots.source(beyond.aliasing_table)
 results = lab.labelled(pd.concat([by_detector, by_roughness]))
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
-    "From aliased (0) to antialiased (1). Where the FPR climbs, the detector was catching the "
-    "resize. The bands are 95% intervals.",
+    "The dial turns from aliased (0) to antialiased (1). Where the FPR climbs, the detector had "
+    "been catching the resize. The bands are 95% intervals.",
 )
 
 # %% [markdown]
-# In the demo, the autoencoder and the roughness lean hardest on the grain, and Mahalanobis less.
-# ODIN hardly notices it. It reads only the logits, and a classifier that was trained on smooth
-# crops has no reason to turn grain into doubt.
-#
+# In the demo, the autoencoder and the roughness depend most on the grain, and Mahalanobis less.
+# ODIN hardly notices it. ODIN reads only the classifier's
+# [confidence](../book/glossary.md#confidence), and a classifier that was trained on smooth crops
+# has no reason to turn grain into doubt.
+
+# %% [markdown]
 # ### Change the network
 #
-# The photographs and the dial stay the same. The autoencoder and the roughness never read the
-# classifier, so we leave them out.
+# Next we keep the photographs and the dial, and change the classifier's architecture. The
+# autoencoder and the roughness never read the classifier, so we leave them out.
 
 # %%
 other_network = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
@@ -319,22 +355,26 @@ on_other_network = beyond.aliasing_table(
 results = other_network.labelled(on_other_network)
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
-    f"The same, with the network {settings.second_network}.",
+    f"The same dial, with the network “{settings.second_network}”.",
 )
 
 # %% [markdown]
-# The demo's second network is an MLP, and its lines are almost level. Its first layer sums over the
-# whole image, which may average the grain away, where a convolution compares neighbouring pixels.
-# A level line is no praise, though: look at how high it lies.
+# The demo's second network is a multilayer perceptron (MLP), which has no convolutions, and its
+# lines are almost level. Its first layer sums over the whole image, which may average the grain
+# away, whereas a convolution compares neighbouring pixels. A level line does not make a good
+# detector, though: look at how high its FPR lies.
+
+# %% [markdown]
+# ### Can a network learn the resize?
 #
-# ### Does an A-CNN learn the resize?
+# So far, no detector was taught to look for grain. But an [A-CNN](../book/glossary.md#a-cnn) is
+# trained to put example OOD images, its [outliers](../book/glossary.md#outliers), in an extra
+# class. If those are aliased and its ID images are not, grain is an easy way to recognise that
+# class.
 #
-# So far no detector was taught to look for grain. An A-CNN may be, if its outliers are aliased and
-# its ID data is not: grain is then an easy way to tell the dustbin from the classes.
-#
-# We train two A-CNNs on the same outliers, one for each resize. A network that rejects more of
-# everything would look better for that alone, so each gets the threshold that keeps 95% of the ID
-# validation images. Then both see our photographs, which neither was trained on.
+# We train two A-CNNs on the same outliers, one with each resize. A network that rejects more of
+# everything would look better for that reason alone, so we calibrate both to accept 95% of ID
+# images. Then both see our photographs, which neither was trained on.
 
 # %%
 a_cnns = {}
@@ -362,28 +402,35 @@ results = lab.labelled(by_a_cnn.rename(columns={"detector": "outlier_resize"}))
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
     "Each line is an A-CNN, named by the resize of the outliers that it was trained on. One that "
-    "has learnt the resize leads on the left, and loses its lead on the right.",
+    "has learnt the grain does better on the left, and loses that lead on the right.",
 )
+
+# %% [markdown]
+# Read the gap between the two lines. On the left, it is the advantage that a benchmark with aliased
+# test sets would report. On the right, it is what remains of that advantage on smooth images. The
+# comparison is fair if both networks accept about the same share of ID test images:
+
+# %% tags=["hide-input"]
 plots.table(results, "tpr", by="outlier_resize")
 
 # %% [markdown]
-# Read the gap between the two lines. On the left, it is what a benchmark with aliased test sets
-# would credit to the better outliers. On the right, it is what remains of that on smooth images.
-#
 # ## Against the paper
 #
 # In Table 2 of [Song et al.](https://arxiv.org/abs/2007.04391), Mahalanobis on a DenseNet-100
-# rejects most of VOC12 and ImageNet, and yet accepts most of Internet Photos. All three are
-# ordinary photographs.
+# rejects most of the sets VOC12 and ImageNet, and yet accepts most of the set Internet Photos. All
+# three are ordinary photographs. Could the resize explain that?
 
 # %% tags=["hide-input"]
 table_2 = experiments.against_paper("architecture").query("source == 'Paper'")
 plots.show(plots.matrix(table_2, "fpr", rows="detector"), "Table 2 of the paper.")
 
 # %% [markdown]
-# The `thorough` profile repeats that table on published DenseNet-100s, with every set of
-# photographs under both resizes. There the aliased resize also squashes the whole photograph, as
-# `cv2.resize` does, where the antialiased one keeps its central square.
+# ### The paper's table, under both resizes
+#
+# The results below are [records](../book/glossary.md#record) of longer runs. Those of the
+# `thorough` profile repeat that table on published DenseNet-100s, with every set of photographs
+# under both resizes. Here the two differ in framing too: the aliased resize squashes the whole
+# photograph, as `cv2.resize` does, while the antialiased one keeps its central square.
 
 
 # %% tags=["hide-input"]
@@ -409,9 +456,11 @@ if not recorded.empty:
     )
 
 # %% [markdown]
-# The dial keeps the framing fixed, and so leaves only the aliasing. Its records shrink Flickr
-# photographs for CIFAR-10: on the published DenseNet, on our own network, and for two A-CNNs that
-# are trained on outdoor scenes.
+# ### The dial on CIFAR-10
+#
+# The dial keeps the framing fixed, so that only the aliasing changes. We recorded it with CIFAR-10
+# as the ID data, and photographs from Flickr as the OOD set. It was turned for the published
+# DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes.
 
 # %% tags=["hide-input"]
 recorded = recorded_runs("aliasing", "densenet", "The dial on the published DenseNet")
@@ -439,12 +488,15 @@ recorded = recorded_runs("learnt-resize", "resize", "The test of the two A-CNNs"
 if not recorded.empty:
     plots.show(
         plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
-        "Two A-CNNs at 95% TPR, named by the resize of the outliers that they were trained on.",
+        "Two A-CNNs that each accept 95% of ID images, named by the resize of their outliers.",
     )
 
 # %% [markdown]
-# The `laptop` records have the two ends of the dial, for every detector on a small network. The
-# change is measured on the same images, and its small figures are a 95% interval.
+# ### All six detectors
+#
+# The `laptop` records compare the two ends of the dial for every detector, on a small network. The
+# change is the aliased FPR minus the antialiased one, on the same images. The small figures are 95%
+# [bootstrap intervals](../book/glossary.md#bootstrap-interval).
 
 # %% tags=["hide-input"]
 recorded = recorded_runs("resizing", "song", "The comparison of the dial's two ends")
@@ -453,28 +505,34 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # %% [markdown]
 # ## What is measured, and what is inferred
 #
-# **Measured.** On the published DenseNet, Mahalanobis rejects nearly all the photographs when they
-# are aliased, and accepts most when they are antialiased. Its FPR climbs at every step of the dial,
-# and ODIN's climbs less steeply. Nothing but the resize differs, so the resize is the cause. On the
-# small network of the `laptop` records it does not help every detector: Outlier Exposure accepts
-# *more* of the aliased ones.
+# **We measured that the resize changes the result.** On the published DenseNet, Mahalanobis rejects
+# nearly all the photographs when they are aliased, and accepts most of them when they are
+# antialiased. Its FPR climbs at every step of the dial, and ODIN's climbs less steeply. Nothing but
+# the resize differs, so the resize is the cause.
 #
-# **Inferred.** The code of Song's group shrinks images without antialiasing. Their Internet Photos
-# came from a service that delivers them already scaled, and so may lack the grain that their other
-# sets would have. Then the paper's *good* numbers would be the artefact, and its one bad number the
-# fair one. We do not have their Internet Photos, so we cannot check that. Our photographs show that
-# the resize can open such a gap, and not that it opened theirs.
+# On the small network of the `laptop` records, Mahalanobis and the autoencoder both depend on the
+# grain. The other detectors move much less, and not all in the same direction: Outlier Exposure
+# accepts *more* of the aliased photographs.
 #
-# **Also inferred.** In Fig. 4 of [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are
-# trained on one of the resized sets reject the other resized sets, but not C100\*, which has
-# CIFAR-10's own resize. A learnt resize may explain that. Our test uses other sets, so it can show
-# only whether an A-CNN is able to learn one.
+# **We infer that it may explain the gap in Table 2.** The code of Song's group shrinks images
+# without antialiasing. Their Internet Photos came from a service that delivers them already scaled,
+# and so may lack the grain that their other sets would have. In that case the paper's *good*
+# numbers would be the artefact, and its one bad number the fair one. We do not have their Internet
+# Photos, so we cannot check this. Our photographs show that the resize can open such a gap, but not
+# that it opened theirs.
 #
+# **We infer that it may affect the other paper too.** In Fig. 4 of
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized
+# sets reject the other resized sets. They do not reject [C100\*](../book/glossary.md#c100), which
+# was shrunk in the same way as CIFAR-10. They may have learnt the resize. Our test uses other sets,
+# so it can show only whether an A-CNN is able to learn one.
+
+# %% [markdown]
 # ## Break it
 #
-# If a detector reacts to grain, it should also reject *ID* images that have some. The grain of a
-# photograph is its aliased version less its antialiased one. We add that to ID test images, which
-# leaves their subject as it was.
+# If a detector reacts to grain, it should also reject *ID* images that have some. We can isolate a
+# photograph's grain by subtracting its antialiased version from its aliased one. Adding that grain
+# to ID test images leaves their subjects as they were.
 
 # %%
 some = lab.task.test.draw(len(large))
@@ -495,67 +553,268 @@ for version, x in versions.items():
         measured += rows.about(outcome, detector=method, version=version)
 
 # %% tags=["hide-input"]
-plots.show(plots.gallery(versions, count=6), "ID images, without and with borrowed grain.")
+plots.show(plots.gallery(versions, count=6), "ID images, without and with the borrowed grain.")
+
+# %% tags=["hide-input"]
 plots.table(lab.labelled(rows.table(measured)), ["accuracy", "tpr"], by="detector", split="version")
 
 # %% [markdown]
-# Compare the two columns. Where the accuracy holds and the share accepted falls, the detector is
-# turning away inputs that the classifier gets right. In use, a new camera or a new image library
-# could do the same.
-#
+# Compare the two halves of the table. Where the accuracy holds but the share accepted falls, the
+# detector is turning away inputs that the classifier gets right. In use, a new camera or a new
+# image library could have the same effect.
+
+# %% [markdown]
 # ## Check your own benchmark
+#
+# When you prepare the data:
 #
 # 1. **Shrink everything in one way.** Start from the original files, and send ID images, outliers
 #    and test sets through the same code. Do the same for cropping and compression.
-# 2. **Say which way.** Give the library, the filter and whether it antialiases. "Resized to 32
-#    pixels" is not enough.
-# 3. **Run a score with no network.** If roughness does as well as your detector, that set cannot
-#    show that the detector sees meaning.
-# 4. **Report both resizes.** Load each set with `resize="aliased"` and with `"antialiased"`. If the
-#    FPR moves, trust the one that is nearer to how your ID images were made.
-# 5. **Include a set that was made like your ID data**, as CIFAR-100 was made like CIFAR-10.
-# 6. **Look at the outliers that you train or tune on too.** A network can learn their resize.
+# 2. **Include a set that was made like your ID data**, as CIFAR-100 was made like CIFAR-10.
+# 3. **Look at the outliers that you train or tune on, too.** A network can learn their resize.
 #
+# When you report the results:
+#
+# 4. **Say how you shrank the images.** Give the library, the filter and whether it antialiases.
+#    "Resized to 32 pixels" is not enough.
+# 5. **Run a score with no network.** If roughness does as well as your detector on a set, that set
+#    cannot show that your detector sees meaning.
+# 6. **Report both resizes.** Load each set with `resize="aliased"` and with `"antialiased"`. If the
+#    FPR moves, trust the one that is nearer to how your ID images were made.
+
+# %% [markdown]
 # ## Exercises
 #
 # **1. Predict, then run.** Blur the aliased photographs slightly, *after* they have been shrunk.
-# That takes them further from their originals. Will the detectors accept more of them, or fewer?
+# That damages them further. Will the detectors accept more of them, or fewer?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 padded = F.pad(aliased, (1, 1, 1, 1), mode="replicate")
 blurred = F.avg_pool2d(padded, 3, stride=1).round().byte()
 for method, (detector, _) in systems.items():
     before = detector.accepts(dial(0)).float().mean()
     after = detector.accepts(blurred).float().mean()
     plots.say(f"{method} accepts {before:.1%} before the blur, and {after:.1%} after it.")
-plots.say(
-    "A blur wipes out the grain, so a detector that relied on the grain accepts more. It can also "
-    "overshoot: an image that is smoother than any ID image is unusual in its own way."
-)
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says what a blur does to the right-hand end of the spectrum.
+# - It uses the slope of each detector's line along the dial, and does not give one answer for all.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# A blur wipes out the grain, so a detector that relied on the grain accepts more of the
+# photographs. The blur can also go too far, since an image that is smoother than any ID image is
+# unusual in its own way. This may be why blur fools Mahalanobis in
+# [Corruptions](corrupted_inputs.ipynb).
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Which layer sees the grain? Make a `detectors.Mahalanobis` for each of the
-# layers that the full detector reads, and send them all along the dial.
+# **2. Write the code.** Why does fine detail come back as false detail? Take stripes that go
+# through $k$ whole cycles across an image, and read them at $n$ evenly spaced pixels. At those
+# pixels, stripes of $k$, $k - n$ and $n - k$ cycles cannot be told apart, except for a shift.
+#
+# What we see is the slowest pattern that fits, which has between 0 and $n / 2$ cycles. Write the
+# function that finds it. The cell after the check compares your answers with real stripes, shrunk
+# by `shrink`.
 
-# %% tags=["hide-cell", "solution"]
+
+# %% tags=["stub"]
+def apparent_cycles(cycles, pixels):
+    """How many cycles stripes seem to have, at so many pixels. All three are whole numbers."""
+    remainder = ...  # 1. take `pixels` away from `cycles` as often as you can
+    mirrored = ...  # 2. the other number of cycles below `pixels` that looks the same
+    return ...  # 3. the slower of the two
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_apparent_cycles(apparent_cycles):
+    exercises.expect(
+        [apparent_cycles(cycles, 10) for cycles in (3, 7, 10, 12, 29)],
+        [3, 3, 0, 2, 1],
+        "stripes of 3, 7, 10, 12 and 29 cycles, at 10 pixels",
+        mistakes={
+            "Ten pixels hold five cycles at most, so 7 must fold back too.": [3, 7, 0, 2, 9],
+            "Of the two patterns that fit, we see the slower.": [7, 7, 10, 8, 9],
+            "Past five cycles the count runs back down, and does not restart.": [3, 2, 0, 2, 4],
+        },
+    )
+    exercises.expect(apparent_cycles(4, 7), 3, "stripes of 4 cycles, at 7 pixels")
+
+
+check_apparent_cycles(apparent_cycles)
+
+
+# %% tags=["solution", "hide-cell"]
+def apparent_cycles(cycles, pixels):
+    remainder = cycles % pixels
+    mirrored = pixels - remainder
+    return min(remainder, mirrored)
+
+
+check_apparent_cycles.require(apparent_cycles)
+
+# %% tags=["result", "hide-output"]
+if check_apparent_cycles.passed:
+    counts = [3, 20, 26, 29]
+    across = 2 * torch.pi * torch.arange(140) / 140
+    waves = torch.stack([0.5 + 0.5 * torch.cos(count * across) for count in counts])
+    stripes = waves[:, None, None, :].expand(-1, 3, 140, -1)
+    pictures = {
+        "At 140 px": stripes,
+        "Antialiased, 28 px": shrink(stripes, 28, antialias=True).clamp(0, 1),
+        "Aliased, 28 px": shrink(stripes, 28, antialias=False).clamp(0, 1),
+    }
+    predicted = [f"{count} → {apparent_cycles(count, 28)}" for count in counts]
+    plots.show(
+        plots.gallery(pictures, under=predicted),
+        "Under each column are its true number of cycles and your prediction. Count the stripes "
+        "in the bottom row.",
+    )
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The aliased resize keeps the stripes at full strength, and only gets their frequency wrong. A
+# photograph has fine detail at many frequencies, and all of it folds back at once, which we see as
+# grain. Antialiasing averages that detail away before it can fold.
+#
+# </details>
+
+# %% [markdown]
+# **3. Predict, then run.** Mahalanobis reads the classifier's
+# [features](../book/glossary.md#features) at several layers. Make a detector from each layer alone.
+# Which of them will depend most on the grain: the first, or the last?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 full, classifier = experiments.pipeline(lab, "mahalanobis")
 train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
 
-one_layer_each = {}
-for layer in full.layers:
+for layer in full.layers:  # from the input onwards
     detector = detectors.Mahalanobis(classifier, layers=[layer], epsilon=0, device=settings.device)
-    detector.fit(train.inputs, train.labels).calibrate(lab.task.validation.inputs)
-    one_layer_each[layer] = detectors.System(detector, classifier)
+    id_scores = detector.fit(train.inputs, train.labels).score(id_inputs)
+    grainy, smooth = (metrics.auroc(id_scores, detector.score(dial(share))) for share in (0, 1))
+    plots.say(f"At {layer}, the AUROC is {grainy:.1%} aliased, and {smooth:.1%} antialiased.")
 
-by_layer = beyond.aliasing_table(
-    one_layer_each, id_inputs, {ood_name: large}, shares=shares, resamples=settings.resamples
-)
-plots.show(
-    plots.lines(by_layer, "fpr", x="antialiasing", by="detector"),
-    "Mahalanobis on one layer at a time. The legend lists them from the input onwards.",
-)
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says how much of the image a unit in each layer sees, and what training asks that layer to
+#   keep.
+# - It judges a layer by the *change* between the two resizes, and not by its AUROC under one.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# An early layer compares neighbouring pixels, so grain changes its features directly. Later layers
+# pool over larger areas, and are trained to keep only what tells the classes apart. We therefore
+# expect the gap between the two AUROCs to be smallest at the last layer. A detector that is tuned
+# on aliased outliers has a reason to trust the early layers.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** A grainy image really is outside the training distribution, so a detector
-# that rejects it is not wrong. When would you want that, and when not? Design a benchmark that
-# scores "a new subject" and "a new camera" apart.
+# **4. An open question.** A grainy image really is outside the training distribution, so a detector
+# that rejects it is not simply wrong. When would you want it rejected, and when not? Design a
+# benchmark that scores "a new subject" and "a new camera" separately.
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It gives one use in which a new camera should raise an alarm, and one in which it should not.
+# - It lists the test sets, so that the subject and the camera each change while the other stays
+#   fixed.
+# - It says how it would check that no trace of the preparation gives a set away.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** Why does shrinking without antialiasing make a photograph grainy?
+#
+# <details><summary>A. It adds random noise to each new pixel</summary>
+#
+# **No.** Nothing in it is random. The same photograph always gets the same grain, which is made
+# from its own fine detail.
+#
+# </details>
+# <details><summary>B. It rounds each new pixel to one of 256 levels</summary>
+#
+# **No.** Both resizes round in the same way, and rounding moves a pixel by at most half a level.
+#
+# </details>
+# <details><summary>C. It skips most of the old pixels</summary>
+#
+# **Yes.** Detail that should have been averaged away is sampled instead, and comes back as false
+# detail at a coarser scale.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Roughness, which uses no network, matches your detector's excellent FPR on an OOD set. What
+# follows?
+#
+# <details><summary>A. Your detector is only measuring roughness</summary>
+#
+# **No.** It may be, but this set cannot tell you. Turn the dial, or add grain to ID images, to find
+# out.
+#
+# </details>
+# <details><summary>B. This set cannot show that your detector sees meaning</summary>
+#
+# **Yes.** A detector could get that result with or without noticing what the images show. You need
+# a set where the shortcut fails.
+#
+# </details>
+# <details><summary>C. Roughness would be just as good a detector in real use</summary>
+#
+# **No.** In use, OOD images usually pass through the same camera and resize as ID ones, and then
+# the shortcut is gone.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** Your ID images were shrunk with antialiasing. You want to know whether a detector notices
+# new subjects. How should you shrink the OOD images?
+#
+# <details><summary>A. With antialiasing, by the same code</summary>
+#
+# **Yes.** The subject is then the main difference left between the two sets, so it is what the
+# detector has to notice.
+#
+# </details>
+# <details><summary>B. Without antialiasing, so that they differ from ID as much as possible</summary>
+#
+# **No.** That makes the test easier, by adding a difference that you did not want to ask about.
+#
+# </details>
+# <details><summary>C. In whichever way gives the lower FPR, since both are in common use</summary>
+#
+# **No.** Choosing by the result rewards the shortcut. Decide from how the ID images were made, or
+# report both.
+#
+# </details>

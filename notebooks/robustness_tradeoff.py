@@ -16,10 +16,12 @@
 # %% [markdown]
 # # The robustness trade-off
 #
-# **Training against an attack blunts it. What does that cost on the days when nobody attacks?**
+# **Training a network against an attack blunts that attack. What does it cost on the days when
+# nobody attacks?**
 #
-# In this chapter you will write a step of adversarial training, check that such training works, and
-# draw its price in clean detection. It assumes [The end-to-end attack](end_to_end_attack.ipynb).
+# In this chapter you will write one step of such training, and check that it works. Then you will
+# measure what it gains under attack, and what it loses in ordinary detection. It assumes that you
+# have read [The end-to-end attack](end_to_end_attack.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -66,30 +68,6 @@ lab = experiments.configure(
 settings = lab.settings
 plots.describe(lab)
 
-# %% [markdown]
-# ## The idea
-#
-# **Adversarial training** ([Madry et al.](https://arxiv.org/abs/1706.06083)) attacks each batch
-# with PGD, and trains on the result. The weights $\theta$ are fitted to the worst case within the
-# budget:
-#
-# $$\min_\theta \; \underset{(x, y)}{\text{mean}} \;
-#   \max_{\lVert \delta \rVert_\infty \le \varepsilon}
-#   \mathrm{CE}\big(f_\theta(x + \delta), y\big).$$
-#
-# We call such a network **robust**, and an ordinary one **natural**. To judge it we need two
-# numbers: its accuracy on clean images, and its **PGD-20 accuracy**, on images attacked for 20
-# steps.
-#
-# A robust network learns to ignore faint patterns, because an attacker can forge them.
-# [Song et al.](https://arxiv.org/abs/2007.04391) find that detection gets worse, as it would if
-# those same patterns were what told ID from OOD.
-#
-# ## Build it
-#
-# The formula has an inner maximum and an outer minimum, and so does each step of training. We take
-# one step by hand, from the natural network, on one small batch.
-
 # %%
 import copy
 
@@ -97,7 +75,7 @@ import pandas as pd
 import torch
 import torch.nn.functional as F
 
-from oodlib import attacks, data, experiments, models, training
+from oodlib import attacks, data, detectors, experiments, models, training
 from oodlib.experiments import beyond, song
 
 
@@ -106,18 +84,69 @@ def as_floats(x):
     return x / 255 if x.dtype == torch.uint8 else x
 
 
-natural_network = lab.vanilla()
+natural_network = lab.vanilla()  # an ordinary classifier
 batch = lab.task.train.draw(16, seed=settings.seed)
 x, y = as_floats(batch.inputs), batch.labels
+seed_and_device = {"seed": settings.seed, "device": settings.device}
+
+# %% tags=["hide-input"]
+fooling = attacks.pgd(natural_network, x, y, epsilon=settings.epsilon, steps=20, **seed_and_device)
+answers = models.logits(natural_network, fooling, device=settings.device).argmax(dim=1)
+plots.show(
+    plots.gallery({"Clean": x, "Attacked": fooling}, under=[batch.classes[i] for i in answers]),
+    "Training images, before and after an attack. Under each is an ordinary classifier's answer "
+    f"to the attacked one. No pixel has moved by more than ε = {settings.epsilon:.3g}, on a scale "
+    "from 0 to 1. The paper uses photographs, and the much smaller ε = 8/255.",
+)
 
 # %% [markdown]
-# **The inner maximum** looks for the $\delta$ with the largest loss. On an image that the network
+# ## The idea
+#
+# An attacker may change each pixel of an image by at most a [budget](../book/glossary.md#budget)
+# $\varepsilon$. [Projected gradient descent](../book/glossary.md#pgd) (PGD) searches within that
+# budget for a change $\delta$ that makes the network wrong.
+#
+# [Adversarial training](../book/glossary.md#adversarial-training)
+# ([Madry et al.](https://arxiv.org/abs/1706.06083)) attacks every training batch in this way, and
+# trains on the result. It fits the weights $\theta$ of the network $f$ to the worst case of the
+# cross-entropy loss, CE:
+#
+# $$\min_\theta \; \underset{(x, y)}{\text{mean}} \;
+#   \max_{\lVert \delta \rVert_\infty \le \varepsilon}
+#   \mathrm{CE}\big(f_\theta(x + \delta), y\big).$$
+#
+# We call a network that is trained in this way [robust](../book/glossary.md#robust-network), and an
+# ordinary one [natural](../book/glossary.md#natural-network).
+
+# %% [markdown]
+# ### Why it might harm detection
+#
+# A natural network uses every pattern that helps it to classify, however faint. A robust network
+# learns to ignore the faint ones, because an attacker can forge them.
+#
+# But those patterns may also be what tells the [in-distribution](../book/glossary.md#id) (ID)
+# images, which the network was built for, from [out-of-distribution](../book/glossary.md#ood) (OOD)
+# ones. If so, a [detector](../book/glossary.md#detector) that reads a robust network has less to go
+# on. [Song et al.](https://arxiv.org/abs/2007.04391) find that detection does get worse, and this
+# chapter repeats their test.
+
+# %% [markdown]
+# ## Build it
+#
+# The formula has an inner maximum and an outer minimum, and so does each step of training. We take
+# one such step by hand, starting from the natural network, on the small batch `x` with labels `y`.
+#
+# ### What the attack climbs
+#
+# The inner maximum looks for the $\delta$ with the largest loss. But on an image that the network
 # is sure of, the cross-entropy rounds to zero, and its gradient is lost. So we climb the *margin*
-# of the other classes' logits $z_c$ over the true one:
+# $m$ instead, by which the [logits](../book/glossary.md#logits) $z_c$ of the wrong classes lead
+# that of the true class $y$:
 #
-# $$m = \log \sum_{c \ne y} e^{z_c} - z_y, \qquad \mathrm{CE} = \log(1 + e^m).$$
+# $$m = \log \sum_{c \ne y} e^{z_c} - z_y.$$
 #
-# The two rise together, so their gradients have the same signs, and PGD uses nothing else.
+# Since $\mathrm{CE} = \log(1 + e^m)$, the two rise together. Their gradients have the same signs,
+# and PGD uses only the signs.
 
 
 # %%
@@ -129,8 +158,11 @@ def margin(logits, y):
 
 
 # %% [markdown]
-# The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), but it goes uphill, and it
-# starts at a random point within the budget. The fewer the steps, the longer each must be.
+# ### The inner maximum
+#
+# The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), with two changes: it goes
+# uphill, and it starts at a random point within the budget. Training can afford only a few steps on
+# each batch, and the fewer they are, the longer each must be.
 
 
 # %%
@@ -153,9 +185,11 @@ def worst_case(model, x, y):
 
 
 # %% [markdown]
-# **The outer minimum** is an ordinary training step on the attacked batch. The network is in
-# evaluation mode while it is attacked, or its batch normalisation would learn from every image on
-# the way.
+# ### The outer minimum
+#
+# The outer minimum is an ordinary training step, taken on the attacked batch. We put the network in
+# evaluation mode during the attack. Otherwise its batch normalisation would update its statistics
+# on every image that the attack tries.
 
 
 # %%
@@ -173,9 +207,11 @@ def training_step(model, optimizer, x, y):
 
 
 # %% [markdown]
-# In the library this is the objective `training.Adversarial`. From the same weights and the same
-# random start it must give the same loss, and `assert_close` stops the notebook if it does not.
-# Each side gets its own copy of the network, and `fork_rng` puts the random state back afterwards.
+# ### Compare with the library
+#
+# In the library, this loss is `training.Adversarial`. From the same weights and the same random
+# start it must equal ours, and `assert_close` stops the notebook if it does not. Each side gets its
+# own copy of the network, and `fork_rng` puts the random state back afterwards.
 
 # %%
 our_copy = copy.deepcopy(natural_network)
@@ -196,22 +232,23 @@ clean_loss = F.cross_entropy(models.logits(natural_network, x, device="cpu"), y)
 
 # %% tags=["hide-input"]
 plots.say(
-    f"With a budget of {255 * settings.epsilon:.3g}/255, the loss is {loss_by_hand:.4f} by hand, "
-    f"and {loss_by_library:.4f} from the library. On the clean batch, in evaluation mode, it is "
-    f"{clean_loss:.4f}."
+    f"On the attacked batch, the loss is {loss_by_hand:.3f} by hand, and {loss_by_library:.3f} "
+    f"from the library. On the clean batch, in evaluation mode, it is {clean_loss:.3f}."
 )
 
 # %% [markdown]
 # ## Run it
 #
-# `retrain` repeats that step over many batches, and gives us a robust network. We measure the two
-# accuracies of each network.
+# ### Did the training work?
+#
+# `retrain` repeats that step over many batches, and so gives us a robust network. We judge each
+# network by two numbers: its accuracy on clean test images, and its **PGD-20 accuracy**, on the
+# same images after 20 steps of PGD.
 
 # %%
 longer = lab.replace(tuning_steps=settings.robust_steps)
 networks = {"natural": natural_network, "robust": longer.retrain(objective)}
 test = lab.task.test.draw(settings.pgd_samples)  # the same images for every seed
-seed_and_device = {"seed": settings.seed, "device": settings.device}
 
 
 def accuracy(model, inputs):
@@ -228,16 +265,20 @@ def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
     return accuracy(model, attacked)
 
 
+under_pgd_20 = {name: pgd_accuracy(model) for name, model in networks.items()}
+
 # %% tags=["hide-input"]
 for name, model in networks.items():
     plots.say(
-        f"The {name} network: {accuracy(model, test.inputs):.0%} clean, "
-        f"{pgd_accuracy(model):.0%} under PGD-20."
+        f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
+        f"and {under_pgd_20[name]:.0%} under PGD-20."
     )
 
 # %% [markdown]
-# We can see what each network relies on. The gradient of its loss shows which pixels would change
-# its mind.
+# ### What each network relies on
+#
+# The gradient of the loss with respect to an image shows which pixels would change the network's
+# mind. We can draw it as a picture.
 
 # %%
 images = as_floats(test.inputs[:10]).clone().requires_grad_()
@@ -254,26 +295,28 @@ for name, gradient in gradients.items():
     pictures[name] = 0.5 + gradient / (2 * largest)
 plots.show(
     plots.gallery(pictures),
-    "Each network's input gradient, where grey is zero. Look at whether it follows the object, or "
-    "is scattered like noise.",
+    "Each network's gradient, scaled to be visible, where grey is zero. Look at whether it "
+    "gathers on the object, or is scattered over the whole image.",
 )
 
 # %% [markdown]
-# ### The gain
+# ### The gain: fewer attacks succeed
 #
-# Given a `training_epsilon`, `experiments.systems` hardens each detector's own network, and fits
-# the detector and its threshold again. Outliers stay clean in training. The detectors are the
-# paper's six, unless the parameter `methods` names others.
+# Now we put a detector in front of each classifier. We use the [six detectors](six_detectors.ipynb)
+# of the paper, unless you name others in the parameter `methods`. Given a `training_epsilon`,
+# `experiments.systems` trains each one's classifier adversarially, and then fits the detector and
+# its [threshold](../book/glossary.md#threshold) again. Any [outliers](../book/glossary.md#outliers)
+# in that training stay clean.
 #
-# We attack them with `song.attack_table`, as in the last chapter. It is slow, so we wrap it in
-# `experiments.cached`, which keeps each table on disk. If you ran that chapter with the same
-# settings, the natural systems' table is there already.
+# We attack both kinds of system with `song.attack_table`, as in the last chapter. An attack
+# succeeds if an OOD image is accepted *and* gets the class that the attacker chose. The share of
+# such images is the [open-world targeted success rate](../book/glossary.md#ow-tsr) (OW-TSR).
 
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
 training_budgets = {"natural": 0, "robust": settings.epsilon}
 attack_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
-attack_table = experiments.cached(song.attack_table)
+attack_table = experiments.cached(song.attack_table)  # it is slow, so keep its tables on disk
 
 tables = []
 for kind, budget in training_budgets.items():
@@ -293,17 +336,17 @@ gain = pd.concat(tables)
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(lab.labelled(gain), "ow_tsr", rows="detector", split="training"),
-    "The end-to-end attack's success. The autoencoder and Deep SVDD are unchanged: only the "
-    "classifier behind them is robust.",
+    "The attack's success, where lighter is better for the defender. The autoencoder and Deep "
+    "SVDD are the same in both panels: only the classifier behind them has changed.",
 )
 
 # %% [markdown]
-# ### The price
+# ### The price: more OOD images get through
 #
-# Now the same systems with no attacker, in the `song.detection_table` of
-# [Six detectors](six_detectors.ipynb). Only those that read the classifier can have changed.
-# `song.pgd_accuracy_table` adds the check that each one's training worked. Its source is folded
-# under the call, and can be pasted into a cell and changed.
+# Next we take the attacker away, and measure the [false positive rate](../book/glossary.md#fpr)
+# (FPR), the share of clean OOD images that are accepted. Only the four detectors that read the
+# classifier can have changed. `song.pgd_accuracy_table` adds a check that each one's adversarial
+# training worked.
 
 # %%
 with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
@@ -329,41 +372,52 @@ plots.source(song.pgd_accuracy_table)
 results = lab.labelled(price)
 plots.show(
     plots.matrix(results, "fpr", rows="detector", split="training"),
-    "The FPR on clean OOD images, with no attacker.",
+    "The FPR on clean OOD images. Look for cells that are darker after adversarial training.",
 )
+
+# %% tags=["hide-input"]
 summary = ["accuracy", "pgd_accuracy", "mean_fpr"]
 plots.table(results, summary, by="detector", split="training")
 
 # %% [markdown]
-# To see why, we can draw the features. **t-SNE** lays points out in the plane so that neighbours
-# stay neighbours. It distorts everything else, so `song.mixing_table` also puts a number on it: how
-# often a vote of the ten nearest points tells ID from OOD, where 50% is guessing. Its source is
-# folded too, ready to be pasted and changed.
+# ### Where the price comes from
+#
+# To look for the cause, we draw the [features](../book/glossary.md#features) that each network
+# computes for ID and OOD images. They have many dimensions, so we use **t-SNE**, a method that lays
+# points out in the plane so that neighbours stay neighbours.
+#
+# It distorts everything else, so `song.mixing_table` also gives a number that does not depend on
+# the picture. It lets each point's ten nearest neighbours vote on whether that point is ID or OOD,
+# and counts how often they are right. If the two kinds were fully mixed, that would be 50%.
 
 # %%
 mixing_table = experiments.cached(song.mixing_table)
 
 id_inputs = lab.task.test.draw(settings.test_samples).inputs
-mixing = mixing_table(networks, id_inputs, ood_sets, **seed_and_device)
+mixing = mixing_table(networks, id_inputs, ood_sets, points=40, **seed_and_device)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.mixing_table)
 
 # %% tags=["hide-input"]
 results = lab.labelled(mixing)
-plots.show(plots.embedding(results), "Look at how far the black ID points mingle with the others.")
+plots.show(
+    plots.embedding(results),
+    "Each point is one image. Look at how far the black ID points mingle with the others.",
+)
+
+# %% tags=["hide-input"]
 plots.table(results, "separability", by="training")
 
 # %% [markdown]
-# Do not expect the demo's features to mix: they may even move apart. A likely reason is that a
-# digit is told from other images by bold strokes, which a robust network keeps. Photographs have
-# faint patterns to lose, and the recorded runs below show the mixing on them.
-#
 # ### Everything in between
 #
-# The paper compares two networks. But the training budget is a dial, so we turn it, and keep the
-# attacker's budget fixed. The detector is the maximum softmax, unless `methods` names others. We
-# leave noise out of the attack, as it plays no part in the means.
+# The paper compares just two networks, a natural one and a robust one. But we can train with any
+# budget in between, while the attacker's budget stays fixed, and so trace a curve of gain against
+# price.
+#
+# The detector here scores by the classifier's [confidence](../book/glossary.md#confidence) alone,
+# unless `methods` names others. The means leave out any set of noise, so we do not attack those.
 
 # %%
 systems_by_budget = {}
@@ -372,19 +426,20 @@ for share in sorted(settings.training_shares):
     systems_by_budget[budget] = experiments.systems(lab, ["msp"], training_epsilon=budget)
 
 not_noise = {name: inputs for name, inputs in attack_sets.items() if data.is_natural(name)}
-tradeoff_options = {
-    "pgd_test": test,
-    "attack_sets": not_noise or attack_sets,
-    "epsilon": settings.epsilon,
-    "steps": settings.steps,
-    "lambdas": settings.attack_lambdas,
-    "resamples": settings.resamples,
+curve = experiments.cached(beyond.tradeoff_table)(
+    systems_by_budget,
+    id_test,
+    ood_sets,
+    pgd_test=test,
+    attack_sets=not_noise or attack_sets,
+    epsilon=settings.epsilon,
+    steps=settings.steps,
+    lambdas=settings.attack_lambdas,
+    resamples=settings.resamples,
     **seed_and_device,
-}
-tradeoff_table = experiments.cached(beyond.tradeoff_table)
-curve = tradeoff_table(systems_by_budget, id_test, ood_sets, **tradeoff_options)
+)
 
-# %% [markdown]
+# %% [markdown] tags=["no-slide"]
 # `beyond.tradeoff_table` only joins three tables that you have met. To change the experiment, paste
 # it into a cell, edit it, and call your copy.
 
@@ -396,34 +451,39 @@ results = lab.labelled(curve)
 along_the_curve = {"by": "training_epsilon", "split": "detector"}
 plots.show(
     plots.scatter(results, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
-    "Each point is labelled with its training budget. The bottom left corner is best, and a line "
-    "that runs down and to the right is a trade-off.",
+    "Each point is one network, labelled with its training budget. The bottom left corner is "
+    "best, and a line that runs down and to the right is a trade-off.",
 )
-plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
 
-# %% [markdown]
-# Do not expect a tidy curve from the demo: it may double back, along either axis. Each point is one
-# small network, briefly trained on digits and attacked from a few images, so chance plays a large
-# part. The recorded curve below is a mean over seeds, on photographs.
+# %% tags=["hide-input"]
+plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
 
 # %% [markdown]
 # ## Against the paper
 #
-# The paper trains a WRN-28-10 against PGD from scratch. Our recorded runs fine-tune a small
-# network briefly, against three steps of PGD, on reduced copies of the sets (see
-# [Data](../book/data.md)). So read their accuracies before their detection rates.
+# The results below are [records](../book/glossary.md#record) of longer runs on real photographs.
+# The paper trains a large network, WRN-28-10, against PGD from scratch. Our recorded runs
+# [fine-tune](../book/glossary.md#fine-tuning) a small network briefly, against three steps of PGD,
+# on reduced copies of the sets (see [Data](../book/data.md)). So read their accuracies before their
+# detection rates.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("robust")
 plots.describe_records(recorded)
 plots.table(recorded, summary, by="detector", split="training")
 
+# %% [markdown]
+# ### The recorded price
+
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(recorded.query("training == 'robust'"), "fpr", rows="detector"),
-    "Clean FPR after adversarial training: Tables 5 (top) and 7 (bottom) of the paper beside the "
-    "recorded runs.",
+    "The clean FPR after adversarial training: Tables 5 (CIFAR-10) and 7 (Tiny-ImageNet) of the "
+    "paper, beside the recorded runs.",
 )
+
+# %% [markdown]
+# ### The recorded gain
 
 # %% tags=["hide-input"]
 natural_records = experiments.against_paper("attack").assign(training="natural")
@@ -431,21 +491,34 @@ robust_records = experiments.against_paper("robust-attack").assign(training="rob
 attack_records = pd.concat([natural_records, robust_records])
 plots.show(
     plots.matrix(attack_records, "ow_tsr", rows="detector", split="training"),
-    "OW-TSR before and after adversarial training: Tables 3 and 4 beside the recorded runs.",
+    "The OW-TSR before and after adversarial training: Tables 3 and 4 of the paper, beside the "
+    "recorded runs.",
 )
 
 # %% [markdown]
-# Table 4 also gives an FPR under attack that is often *below* the clean FPR of Table 5. That is no
-# sign of robustness: leaving the image alone is a legal attack. Our worst FPR counts it.
+# ### Can an attack lower the FPR?
+#
+# The paper's Table 4 also gives an FPR under attack, which is often *below* the clean FPR of its
+# Table 5. That is no sign of robustness, because an attacker who only wants an image accepted can
+# leave it alone. So we also report the *worst FPR*, which counts an image that was accepted with no
+# change, or after any of the attacks.
 
 # %% tags=["hide-input"]
 rates = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 plots.table(robust_records, rates, by="detector")
 
+# %% [markdown]
+# ### The recorded features
+
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("mixing")
 plots.show(plots.embedding(recorded), "Our version of the paper's Fig. 2, from the recorded runs.")
+
+# %% tags=["hide-input"]
 plots.table(recorded, "separability", by="training")
+
+# %% [markdown]
+# ### The recorded curve
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")
@@ -453,22 +526,26 @@ plots.show(
     plots.scatter(recorded, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
     "The recorded runs as the training budget grows. The paper has no such curve.",
 )
+
+# %% tags=["hide-input"]
 plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 
 # %% [markdown]
 # ## What held
 #
-# Our runs show the trade-off. Adversarial training cuts the attack's success for every detector,
-# mixes the ID and OOD features, and makes the detectors that read the logits far worse on clean
-# inputs. Mahalanobis loses least. No point of the curve is free: on every seed, each rise in the
-# training budget lowers the attack's success and raises the clean FPR. One half of the paper's
-# Table 4 is missing, though: our attacked images are still nearly all accepted, and fail only to
-# reach their class.
+# Our runs show the trade-off. Adversarial training cuts the attack's success against every
+# detector. It also mixes the ID and OOD features, and makes the detectors that read the logits far
+# worse on clean inputs. Mahalanobis loses least. On every seed, each rise in the training budget
+# lowers the attack's success and raises the clean FPR.
 #
-# **The verdicts are inconclusive all the same.** Our robust network is much less accurate than our
-# natural one, so these runs cannot say how much of the price is for robustness, and how much for
-# that. And our Tiny-ImageNet classifier is weak: both of its detectors already accept nine in ten
-# photographs, so their FPR has only a few points to rise.
+# One half of the paper's Table 4 is missing, though. Our attacked images are still nearly all
+# accepted, and the attack fails only because they do not reach their class.
+#
+# **The verdicts are [inconclusive](../book/glossary.md#inconclusive) all the same.** Our robust
+# network is much less accurate than our natural one, so these runs cannot say how much of the price
+# is due to robustness, and how much to lost accuracy. Our Tiny-ImageNet classifier is weak too.
+# Both of its detectors already accept nine in ten photographs, so their FPR has little room to
+# rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
@@ -476,31 +553,14 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # %% [markdown]
 # ## The two papers meet
 #
-# The first paper's remedy is to train on outliers, and the second's is to train on attacks. The
-# robust Outlier Exposure above does both, but only its ID images are attacked, while the attacker
-# starts from OOD ones. So let us attack the outliers in training too, towards the class that each
-# is nearest to: `training.Adversarial(objective, attack_outliers=True)`. Does that ease the
-# trade-off?
+# The remedy of [Abbasi et al.](https://arxiv.org/abs/1910.08650) is to train on outliers, and that
+# of Song et al. is to train on attacks. The robust Outlier Exposure above does both. But only its
+# ID images are attacked in training, while the attacker starts from OOD ones. Would it ease the
+# trade-off to attack the outliers too, each towards the class that it is nearest to?
 #
-# The library calls that system `"attacked-exposure"`. This comparison is about Outlier Exposure,
-# whatever `methods` names.
-
-# %%
-natural_exposure = {"outlier-exposure": experiments.pipeline(lab, "outlier-exposure")}
-robust_exposure = {
-    method: experiments.pipeline(lab, method, training_epsilon=settings.epsilon)
-    for method in ["outlier-exposure", "attacked-exposure"]
-}
-exposure_by_budget = {0.0: natural_exposure, settings.epsilon: robust_exposure}
-remedies = tradeoff_table(exposure_by_budget, id_test, ood_sets, **tradeoff_options)
-
-# %% tags=["hide-input"]
-kinds = ["robust" if budget else "natural" for budget in remedies["training_epsilon"]]
-results = lab.labelled(remedies.assign(training=kinds))
-plots.table(results, [*summary, "mean_ow_tsr"], by="detector", split="training")
-
-# %% [markdown]
-# And in the recorded runs:
+# That loss is `training.Adversarial(objective, attack_outliers=True)`, and the table shows its
+# recorded runs. To try it in every experiment on this page, set `methods` to
+# `"outlier-exposure, attacked-exposure"`.
 
 # %% tags=["hide-input"]
 usual_records = pd.concat([experiments.against_paper("robust"), attack_records])
@@ -510,57 +570,274 @@ recorded = recorded.query("source != 'Paper'")
 plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training")
 
 # %% [markdown]
-# **It does not, at our scale.** The two robust networks are alike in clean FPR and in OW-TSR. They
-# were fine-tuned only briefly, from a network that can barely tell clean outliers from ID data, so
-# a longer training may come out otherwise.
-#
+# **It does not help at our scale.** The two robust networks are alike in clean FPR and in OW-TSR.
+# But they were fine-tuned only briefly, from a network that can barely tell clean outliers from ID
+# data, so longer training may give another answer.
+
+# %% [markdown]
 # ## Break it
 #
-# One PGD step on each batch is far cheaper than several. But a network can learn to spoil that
-# one gradient and nothing else, and its training loss will not say so. Always test with more
-# steps than you trained on.
+# One PGD step on each batch is far cheaper than several. But a network can learn to make that one
+# gradient misleading, without becoming any harder to fool. This is called
+# [masking the gradients](../book/glossary.md#masked-gradients), and the training loss does not
+# reveal it. So always test with more steps than you trained on.
+#
+# We train a network on one step, and attack it with one and with twenty. Whether it masks its
+# gradients depends on the data, the budget and the length of training. The sign is a high accuracy
+# under one step, and almost none under twenty.
 
 # %%
 hasty = longer.retrain(training.Adversarial(epsilon=settings.epsilon, steps=1))
-compared = {"Trained on one step": hasty, "As above": networks["robust"]}
+compared = {"one-step": hasty, "robust": networks["robust"]}
 
-under_one_step = {name: pgd_accuracy(model, steps=1) for name, model in compared.items()}
-under_twenty = {name: pgd_accuracy(model, steps=20) for name, model in compared.items()}
+under_pgd_1 = {name: pgd_accuracy(model, steps=1) for name, model in compared.items()}
+under_pgd_20["one-step"] = pgd_accuracy(hasty)
 
 # %% tags=["hide-input"]
 for name, model in compared.items():
     plots.say(
-        f"{name}: {accuracy(model, test.inputs):.0%} clean, {under_one_step[name]:.0%} under one "
-        f"step, {under_twenty[name]:.0%} under twenty."
+        f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
+        f"{under_pgd_1[name]:.0%} after one step of PGD, and {under_pgd_20[name]:.0%} after twenty."
     )
 
 # %% [markdown]
-# Whether it fails depends on the data, the budget and the length of training. The sign is a wide
-# gap between the last two numbers.
-#
 # ## Exercises
 #
-# **1. Predict, then run.** Keep the natural network's threshold for the maximum softmax, and use
-# it on the robust network's scores. How much ID data is accepted?
+# **1. Predict, then run.** A team replaces its natural classifier with a robust one, and forgets to
+# calibrate its detector again. The detector scores by low confidence, and its threshold was set to
+# accept 95% of ID images. Will it now accept more of them, or fewer?
 
-# %% tags=["hide-cell", "solution"]
-from oodlib import detectors
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
 
+# %% tags=["result", "hide-output"]
 natural_detector = detectors.MaxSoftmax(networks["natural"], device=settings.device)
-robust_detector = detectors.MaxSoftmax(networks["robust"], device=settings.device)
-natural_detector.calibrate(lab.task.validation.inputs)
-kept = (robust_detector.score(test.inputs) <= natural_detector.threshold).float().mean()
-plots.say(f"{kept:.0%}, where 95% was meant. A threshold belongs to one network.")
+old_threshold = natural_detector.calibrate(lab.task.validation.inputs).threshold
+for name, model in networks.items():
+    scores = detectors.MaxSoftmax(model, device=settings.device).score(test.inputs)
+    kept = (scores <= old_threshold).float().mean()
+    plots.say(f"On the {name} network, the old threshold accepts {kept:.0%} of the ID images.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It compares the images that the two networks were trained on, and how sure each could afford to
+#   be.
+# - It follows that change through the score to the threshold.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# A robust network is trained on images that it often gets wrong, so it learns to be less sure, even
+# of clean ones. Its scores are higher, and more ID images land above the old threshold. A threshold
+# belongs to one network, and must be set again whenever that network changes.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Attack the robust network with twice the budget that it was trained
-# for. How much of its robustness is left?
+# **2. Predict, then run.** Attack the robust network with half the budget that it was trained for,
+# and with twice that budget. How much of its accuracy is left each time?
 
-# %% tags=["hide-cell", "solution"]
-at_budget = pgd_accuracy(networks["robust"])
-at_twice = pgd_accuracy(networks["robust"], budget=min(1, 2 * settings.epsilon))
-plots.say(f"Its accuracy is {at_budget:.0%} at the budget, and {at_twice:.0%} at twice that.")
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
+for factor in [0.5, 1, 2]:
+    budget = min(1, factor * settings.epsilon)
+    left = pgd_accuracy(networks["robust"], budget=budget)
+    plots.say(f"With a budget of {budget:.3g}, its PGD-20 accuracy is {left:.0%}.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says which changes the training loss covers, and which it does not.
+# - It asks what an attacker could do to any image with a budget of 0.5.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# Training covers every change within its budget, so a weaker attacker does worse. It promises
+# nothing beyond that budget. At 0.5, an attacker can turn every image into the same flat grey, and
+# then no classifier can do better than guess. "Robust" always means robust to one stated attacker.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** Why not have both: a natural network to detect, and a robust one to
-# classify? Which of the attacker's two goals does that make hard, and when would it be enough?
+# **3. Write the code.** For a linear classifier, the inner maximum needs no search. Let the labels
+# $y$ be $+1$ and $-1$, and let the classifier be right when $y \, w^\top x > 0$. The attacker may
+# move each feature by up to $\varepsilon$. Work out the move that lowers $y \, w^\top x$ the most,
+# and replace each `...`.
+#
+# The cell after the check tries your attack on data with one bold feature, which is usually right,
+# and a hundred faint ones. Which kind should a classifier trust?
+
+
+# %% tags=["stub"]
+def linear_worst_case(x, y, w, budget):
+    """The worst inputs for the weights w. The shapes are x (n, d), y (n,) and w (d,)."""
+    gradient = ...  # 1. of y w·x with respect to x, for each input, with shape (n, d)
+    move = ...  # 2. the change of each feature, within the budget, that lowers y w·x the most
+    return ...  # 3. the moved inputs; features are not pixels, so do not clip them
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_linear_worst_case(linear_worst_case):
+    x = torch.tensor([[1.0, 1.0, 0.0], [1.0, 1.0, 0.0]])
+    y = torch.tensor([1.0, -1.0])
+    w = torch.tensor([2.0, -0.1, 1.0])
+    exercises.expect(
+        linear_worst_case(x, y, w, 0.5),
+        [[0.5, 1.5, -0.5], [1.5, 0.5, 0.5]],
+        "x = (1, 1, 0) with each label, w = (2, -0.1, 1) and a budget of 0.5",
+        mistakes={
+            "That move helps the classifier. Go the other way.": [
+                [1.5, 0.5, 0.5],
+                [0.5, 1.5, -0.5],
+            ],
+            "The worst direction depends on the label.": [[0.5, 1.5, -0.5], [0.5, 1.5, -0.5]],
+            "Move each feature by the whole budget, whatever the size of its weight.": [
+                [0.0, 1.05, -0.5],
+                [2.0, 0.95, 0.5],
+            ],
+        },
+    )
+
+
+check_linear_worst_case(linear_worst_case)
+
+
+# %% tags=["solution", "hide-cell"]
+def linear_worst_case(x, y, w, budget):
+    gradient = y[:, None] * w
+    move = -budget * gradient.sign()
+    return x + move
+
+
+check_linear_worst_case.require(linear_worst_case)
+
+# %% tags=["result", "hide-output"]
+if check_linear_worst_case.passed:
+    generator = torch.Generator().manual_seed(settings.seed)
+    labels = torch.tensor([1.0, -1.0]).repeat(1000)
+    bold = torch.where(torch.rand(2000, generator=generator) < 0.9, labels, -labels)
+    faint = 0.25 * labels[:, None] + torch.randn(2000, 100, generator=generator)
+    points = torch.column_stack([bold, faint])
+
+    weights = {
+        "every feature": torch.ones(101),
+        "the bold feature alone": torch.cat([torch.ones(1), torch.zeros(100)]),
+    }
+    for name, w in weights.items():
+        moved = linear_worst_case(points, labels, w, 0.5)
+        clean = (labels * (points @ w) > 0).float().mean()
+        attacked = (labels * (moved @ w) > 0).float().mean()
+        plots.say(f"Trusting {name} gets {clean:.0%} right, and {attacked:.0%} under attack.")
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# The attack lowers $y \, w^\top x$ by $\varepsilon \sum_i |w_i|$, so every feature that the
+# classifier uses has a cost. Together, the faint features are more reliable than the bold one. But
+# each is fainter than the budget, so the attacker can reverse them all. A robust classifier has to
+# ignore them, and it pays for that on clean inputs.
+#
+# </details>
+
+# %% [markdown]
+# **4. An open question.** Why not have both: a natural network to detect, and a robust one to
+# classify? Which of the attacker's two goals does that make hard, and when would that be enough?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It treats being accepted and reaching the target class separately, and says which network guards
+#   each.
+# - It says what happens to the clean FPR, and to the accuracy on ID images.
+# - It gives one use in which any accepted OOD image does harm, and one in which only a chosen class
+#   does.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** In adversarial training, when are the attacked images made?
+#
+# <details><summary>A. Once, against the natural network, before training begins</summary>
+#
+# **No.** The network would soon learn those particular images, and a fresh attack on its new
+# weights would still succeed.
+#
+# </details>
+# <details><summary>B. At every step, against the current weights</summary>
+#
+# **Yes.** The worst case depends on the weights, so it must be found again as they change. That is
+# why this training is so slow.
+#
+# </details>
+# <details><summary>C. At test time only, to measure the PGD-20 accuracy</summary>
+#
+# **No.** That attack only measures the result. A network that never trains on attacked images stays
+# natural.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Adversarial training cuts a system's OW-TSR sharply. Does its detector now reject the
+# attacked images?
+#
+# <details><summary>A. Perhaps not: they may be accepted, but with another class</summary>
+#
+# **Yes.** The OW-TSR counts only images that are accepted and reach the attacker's class. Read the
+# FPR under attack to see whether the detector improved.
+#
+# </details>
+# <details><summary>B. Yes, because the OW-TSR is the share that the detector accepts</summary>
+#
+# **No.** That share is the FPR under attack. The OW-TSR also requires the attacker's class, so it
+# can be far lower.
+#
+# </details>
+# <details><summary>C. Yes, because a robust network has learnt what OOD images look like</summary>
+#
+# **No.** Plain adversarial training uses only ID images. It teaches the network to keep its answer
+# near them, and nothing about other inputs.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** A network trained on one step of PGD is accurate under one step, and almost never right
+# under twenty. What should you conclude?
+#
+# <details><summary>A. It is robust, and twenty steps give the attacker a larger budget</summary>
+#
+# **No.** More steps do not enlarge the budget. Every step is clipped back into the same limit, so
+# they only search it better.
+#
+# </details>
+# <details><summary>B. It is robust against one step, which is all that it needs</summary>
+#
+# **No.** The attacker chooses the number of steps. A defence is only as good as its result under
+# the strongest attack within the budget.
+#
+# </details>
+# <details><summary>C. It is not robust, and the one-step attack was too weak to show it</summary>
+#
+# **Yes.** Images that fool it exist within the budget. It has only learnt to hide them from a
+# single gradient.
+#
+# </details>

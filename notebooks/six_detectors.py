@@ -16,12 +16,12 @@
 # %% [markdown]
 # # Six detectors
 #
-# **A detector was published with near-perfect results. Will it do as well on another OOD set,
-# another network or another task?**
+# **A detector was published with near-perfect results. Will it do as well on another set of images,
+# with another network, or on another task?**
 #
-# In this chapter you will meet six ways to score an input, build two of them, and change one thing
-# at a time. It assumes the score, threshold and FPR of
-# [Calibrated networks](calibrated_networks.ipynb).
+# In this chapter you will meet six ways to recognise an input that a classifier was not built for,
+# and build two of them. Then you will test them, changing one thing at a time. It assumes that you
+# have met scores and thresholds in [Calibrated networks](calibrated_networks.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -84,60 +84,92 @@ ood_sets = inputs_of(lab.test_sets)
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "The ID data (top) and the OOD test sets. No detector is trained or tuned on any of them.",
+    "The classifier was built for images like those of the top row. A detector should accept "
+    "them, and reject all the other rows without having been trained or tuned on any of them.",
 )
 
 # %% [markdown]
 # ## The idea
 #
-# [Song et al.](https://arxiv.org/abs/2007.04391) test six detectors. Each gives a score, larger
-# for more OOD, and they come in three families.
+# The inputs that a classifier was built for are [in-distribution](../book/glossary.md#id) (ID), and
+# all others are [out-of-distribution](../book/glossary.md#ood) (OOD). A
+# [detector](../book/glossary.md#detector) gives each input a [score](../book/glossary.md#score),
+# which is larger the more OOD the input looks, and accepts the input if that score is at most a
+# [threshold](../book/glossary.md#threshold).
 #
-# **Read an ordinary classifier.**
+# We set every threshold so that 95% of ID inputs are accepted. That share is the
+# [true positive rate](../book/glossary.md#tpr) (TPR). We then judge a detector by its
+# [false positive rate](../book/glossary.md#fpr) (FPR), the share of OOD inputs that it accepts too.
+# Lower is better.
 #
-# - **ODIN** divides the logits by a *temperature* $T$, moves the image a small step in the
-#   direction that raises the confidence, and then scores low confidence as OOD. ID images tend to
-#   gain more from that step.
-# - **Mahalanobis** fits one Gaussian to each class's features $f$, with means $m_c$ and a shared
-#   covariance $\Sigma$. It takes the distance to the nearest class at several layers, and a
-#   logistic regression weights the layers:
+# [Song et al.](https://arxiv.org/abs/2007.04391) test six detectors, which fall into three families
+# of two. The [Detector reference](../book/detectors.md) has every formula and setting.
+
+# %% [markdown]
+# ### Read an ordinary classifier
 #
-# $$d(x) = \min_c \, \big(f(x) - m_c\big)^\top \Sigma^{-1} \big(f(x) - m_c\big).$$
+# The first two detectors need no further training of the network.
 #
-# **Train the classifier on outliers.** Both of these are calibrated networks, scored by their
-# confidence.
+# - **ODIN** starts from the classifier's [confidence](../book/glossary.md#confidence), its largest
+#   softmax probability. It nudges the image in the direction that raises the confidence, which
+#   tends to help ID images more than OOD ones. An image whose confidence is still low gets a high
+#   score.
+# - **Mahalanobis** looks at the classifier's [features](../book/glossary.md#features), the numbers
+#   that a hidden layer computes for an image. It scores an image by how far its features lie from
+#   those of the nearest class.
+
+# %% [markdown]
+# ### Train the classifier on outliers
 #
-# - **Network Agnostophobia** gives one outlier set the weight of one class.
-# - **Outlier Exposure** fine-tunes on a broad pool, with two outliers to each ID image.
+# [Outliers](../book/glossary.md#outliers) are OOD examples that we collect for training. The next
+# two detectors teach the classifier to give every class the same probability on them, which makes
+# it a [calibrated network](../book/glossary.md#calibrated-network). Both then score by low
+# confidence, and differ in how they train.
 #
-# **Use no classifier at all.**
+# - **Network Agnostophobia** uses one set of outliers, and gives it as much weight as one class.
+# - **Outlier Exposure** takes a trained classifier and
+#   [fine-tunes](../book/glossary.md#fine-tuning) it on a broad pool of outliers, with two of them
+#   for each ID image.
+
+# %% [markdown]
+# ### Use no classifier at all
 #
-# - A **denoising autoencoder** learns to rebuild ID images, and scores by its squared error.
-# - **Deep SVDD** learns a map $\varphi$ that takes ID images close to a point $c$, and scores by
+# The last two detectors train a network of their own, on ID images without their labels.
+#
+# - A **denoising autoencoder** learns to rebuild an ID image from a noisy copy. It should be worse
+#   at rebuilding other images, so the score is its squared error.
+# - **Deep SVDD** (support vector data description) learns a map $\varphi$ that takes all ID images
+#   close to one point $c$. The score is the squared distance from that point,
 #   $\lVert \varphi(x) - c \rVert^2$.
-#
-# The [Detector reference](../book/detectors.md) has every formula and setting.
-#
+
+# %% [markdown]
 # ## Build it
 #
-# ODIN and Mahalanobis need nothing but a trained classifier, so we can build both here. We try them
-# on a few images from the first OOD set.
+# ODIN and Mahalanobis need nothing but a trained classifier, so we can build both here.
+# `lab.vanilla()` gives us a [vanilla network](../book/glossary.md#vanilla-network), one that has
+# seen no outliers. We try our code on `few`, a batch of eight images from the first OOD set.
 
 # %%
 classifier = lab.vanilla()
 ood_name, ood = next(iter(ood_sets.items()))
 
 few = ood[:8] / 255 if ood.dtype == torch.uint8 else ood[:8]  # a network takes floats in [0, 1]
-if few.ndim == 4:  # the library's memory layout, so that we round exactly as it does
+
+# %% tags=["hide-cell", "no-slide"]
+if few.ndim == 4:  # take the library's memory layout, so that our sums round exactly as its do
     is_ours = isinstance(classifier, models.Network)
     few = few.contiguous(memory_format=torch.channels_last if is_ours else torch.contiguous_format)
 
 # %% [markdown]
-# ### ODIN
+# ### ODIN: measure the uncertainty
 #
-# Let $z_1 \ge z_2 \ge \dots$ be the logits of $x$, divided by $T$ and sorted. The confidence $S$ is
-# the softmax probability of $z_1$. It often rounds to 1, so we score by the log-odds against it,
-# which puts inputs in the same order as $1 - S$ and keeps them apart:
+# A classifier's outputs before the softmax are its [logits](../book/glossary.md#logits). ODIN first
+# divides them by a *temperature* $T$; the higher that is, the more even the probabilities become.
+# Let $z_1 \ge z_2 \ge \dots$ be the results, sorted, so that the confidence $S$ is the softmax
+# probability of $z_1$.
+#
+# We could score by $1 - S$, but $S$ often rounds to exactly 1, and then many inputs tie. The
+# *log-odds* against the top class put inputs in the same order, and keep them apart:
 #
 # $$u(x) = \log \frac{1 - S}{S} = \log \sum_{c > 1} e^{z_c} - z_1 .$$
 
@@ -151,13 +183,19 @@ def uncertainty(model, x, temperature):
 
 
 # %% [markdown]
-# ODIN's step moves every pixel by $\varepsilon$, in whichever direction lowers $u$. Its score is
-# the uncertainty that is left:
+# ### ODIN: nudge the image
 #
-# $$\tilde x = x - \varepsilon \, \mathrm{sign} \, \nabla_x u(x), \qquad D(x) = u(\tilde x).$$
+# In training, you take the gradient of a loss with respect to the weights. Here the weights stay as
+# they are, and we take the gradient of $u$ with respect to the *image*. Every pixel then moves by a
+# small step $\varepsilon$, in whichever direction lowers $u$. The score $D$ is the uncertainty that
+# is left:
 #
-# The gradient is with respect to the image, and the weights stay as they are. Each $u$ depends on
-# its own image alone, so one backward pass through their sum gives every image its gradient.
+# $$\tilde x = x - \varepsilon \, \mathrm{sign} \, \nabla_x u(x),$$
+#
+# $$D(x) = u(\tilde x).$$
+#
+# Each $u$ depends on its own image alone, so one backward pass through their sum gives every image
+# its gradient.
 
 
 # %%
@@ -171,8 +209,10 @@ def odin_score(model, x, *, temperature, step):
 
 
 # %% [markdown]
-# That is all of ODIN. Given the same $T$ and $\varepsilon$, the library's must give the same
-# scores, and `assert_close` stops the notebook if it does not.
+# ### ODIN: compare with the library
+#
+# That is all of ODIN. Given the same $T$ and $\varepsilon$, the library's detector must give the
+# same scores, and `assert_close` stops the notebook if it does not.
 
 # %%
 odin_by_hand = odin_score(classifier, few, temperature=10, step=0.01)
@@ -184,20 +224,20 @@ without_step = odin_score(classifier, few, temperature=10, step=0)
 
 # %% tags=["hide-input"]
 plots.say(
-    f"The mean score is {odin_by_hand.mean():.4f} by hand, and {odin_by_library.mean():.4f} from "
-    f"the library. Without the step it would be {without_step.mean():.4f}."
+    f"The mean score is {odin_by_hand.mean():.3f} by hand, and {odin_by_library.mean():.3f} from "
+    f"the library. Without the step it would be {without_step.mean():.3f}."
 )
 
 # %% [markdown]
-# ### The Mahalanobis score
+# ### Mahalanobis: describe each class
 #
-# We take its simplest form, with one layer: $f(x)$ is the input of the classifier's last layer.
-# Each $m_c$ is the mean of a class's training features. $\Sigma$ is the covariance of what is left
-# when every feature vector has had its own class's mean taken away.
+# Picture the feature vectors of the training images as a cloud of points for each class. We
+# describe each cloud as a Gaussian with its own mean $m_c$. All the clouds share one *covariance*
+# matrix $\Sigma$, which says how widely the points spread around their mean in each direction.
 #
-# A unit that never fires has no variance, and then $\Sigma$ has no inverse. The *pseudo-inverse*
-# leaves out such directions. As in the library, a variance counts as none if it is small enough to
-# be a rounding error.
+# The score will need the inverse of $\Sigma$. But a unit that never fires has no spread, and then
+# there is no inverse. So we use the *pseudo-inverse*, which leaves out any direction whose variance
+# is as small as a rounding error.
 
 
 # %%
@@ -214,29 +254,40 @@ def fit_gaussians(features, labels):
 
 
 # %% [markdown]
-# The score is the formula for $d(x)$ above, line by line. $\Sigma^{-1}$ makes a difference count
-# for much in a direction where ID features vary little.
+# ### Mahalanobis: measure the distance
+#
+# For an image with features $f$, the score is the squared *Mahalanobis distance* to the nearest
+# class:
+#
+# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c).$$
+#
+# Without $\Sigma^{-1}$, this would be the ordinary squared distance. With it, each direction is
+# measured in units of its own spread. A small difference therefore counts for much in a direction
+# where ID features hardly vary.
 
 
 # %%
 def mahalanobis_distance(features, means, inverse_covariance):
-    """d(x): the squared distance to the nearest class."""
+    """d: the squared distance to the nearest class."""
     differences = features[:, None] - means  # inputs x classes x features
     to_each_class = (differences @ inverse_covariance * differences).sum(dim=2)
     return to_each_class.amin(dim=1)
 
 
 # %% [markdown]
-# We fit it on a few hundred training images, and the library's on the same ones. Inverting $\Sigma$
-# magnifies rounding errors, so we ask the two to agree to one part in a thousand.
+# ### Mahalanobis: compare with the library
+#
+# We fit our version and the library's on the same few hundred training images, with the features
+# that enter the classifier's last layer. Inverting $\Sigma$ magnifies rounding errors, so we ask
+# the two to agree to one part in a thousand.
 
 # %%
 some = lab.task.train.draw(500, seed=settings.seed)
 train_features = models.features(classifier, some.inputs, device="cpu").double()
-ood_features = models.features(classifier, few, device="cpu").double()
+few_features = models.features(classifier, few, device="cpu").double()
 
 means, inverse_covariance = fit_gaussians(train_features, some.labels)
-distance_by_hand = mahalanobis_distance(ood_features, means, inverse_covariance)
+distance_by_hand = mahalanobis_distance(few_features, means, inverse_covariance)
 
 last_layer = detectors.Mahalanobis(classifier, layers="last", epsilon=0, device="cpu")
 distance_by_library = last_layer.fit(some.inputs, some.labels).score(few)
@@ -249,14 +300,17 @@ plots.say(
 )
 
 # %% [markdown]
-# The full detector does that at several layers, after an input step like ODIN's, and weights the
-# distances.
-#
+# The full detector adds two things. It nudges the image first, as ODIN does. And it measures $d$ at
+# several layers, and adds them up with weights that a logistic regression chooses.
+
+# %% [markdown]
 # ## Run it
 #
-# Any detector takes three calls: `fit` on training data, `calibrate` on ID data that the network
-# has not seen, and then `score` or `accepts`. The threshold keeps 95% of that ID data, and never
-# moves again in this part of the book. Here they are for Mahalanobis.
+# ### Fit, calibrate, and ask
+#
+# Every detector is used in three steps. `fit` learns from the training data. `calibrate` sets the
+# threshold, on ID data that the network has not trained on. After that, `score` and `accepts` judge
+# new inputs. Here are the three steps for Mahalanobis.
 
 # %%
 train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
@@ -267,23 +321,28 @@ mahalanobis.calibrate(lab.task.validation.inputs)
 fpr = mahalanobis.accepts(ood).float().mean()
 
 # %% tags=["hide-input"]
-plots.say(f"It accepts {fpr:.1%} of {ood_name}: that is its FPR.")
+plots.say(f"It accepts {fpr:.1%} of the images in the set “{ood_name}”. That is its FPR there.")
 
 # %% [markdown]
-# That one had no outliers to tune on. `experiments.systems` returns each of the six as the paper
-# uses it: with its own network, and tuned on validation outliers. A *system* is a detector together
-# with the classifier that it guards. If the parameter `methods` names detectors, we get those
-# instead.
+# ### All six
+#
+# We gave that detector no outliers, so it weights its layers equally and takes no step.
+# `experiments.systems` prepares each of the six as the paper does. It trains any network that the
+# detector needs, and it tunes ODIN and Mahalanobis on a validation set of outliers, so their
+# results may differ from the one above.
+#
+# A *system* is a detector together with the classifier that it guards. To try other detectors, name
+# them in the parameter `methods`.
 
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
 systems = experiments.systems(lab, six)
 
-id_inputs = lab.task.test.draw(1000, seed=settings.seed).inputs
+id_test = lab.task.test.draw(2 * settings.test_samples)  # the same images for every seed
 first_sets = {name: ood_sets[name] for name in list(ood_sets)[:4]}
 scores = {}
 for method, (detector, _) in systems.items():
-    scores[method] = {"ID": detector.score(id_inputs)}
+    scores[method] = {"ID": detector.score(id_test.inputs)}
     for name, x in first_sets.items():
         scores[method][name] = detector.score(x)
 
@@ -291,25 +350,32 @@ for method, (detector, _) in systems.items():
 thresholds = {method: system.detector.threshold for method, system in systems.items()}
 plots.show(
     plots.histograms(scores, thresholds=thresholds),
-    "Whatever lies left of a dashed line is accepted, so look for OOD sets that overlap the grey "
-    "ID data. Scores beyond an axis are gathered in its end bin.",
+    "Each detector accepts whatever lies to the left of its dashed line, so any colour on that "
+    "side is an error. Scores beyond an axis are gathered in its end bin.",
 )
+
+# %% [markdown]
+# ### Every threshold at once
+#
+# A *ROC curve* shows what would happen at other thresholds. As the threshold rises, more ID inputs
+# are accepted, and so are more OOD inputs. The area under the curve is the
+# [AUROC](../book/glossary.md#auroc), which is 100% for a perfect detector and 50% for one that
+# guesses.
 
 # %% tags=["hide-input"]
 plots.show(
     plots.roc(scores),
-    "The same scores at every threshold. A curve below the diagonal is worse than guessing.",
+    "The nearer a curve comes to the top left corner, the better. The dots mark a TPR of 95%.",
 )
 
 # %% [markdown]
 # ### Change the OOD set
 #
-# The paper's Table 1 is every detector against every set, and `song.detection_table` makes it. We
-# add six further detectors, which are introduced below.
+# The paper's Table 1 tests every detector against every OOD set, and `song.detection_table` makes
+# such a table. We add six common baselines, which are introduced below.
 
 # %%
 others = ["msp", "energy", "knn", "mahalanobis-last", "mahalanobis-unit", "a-cnn"]
-id_test = lab.task.test.draw(2 * settings.test_samples)  # the same images for every seed
 
 detection = song.detection_table(
     experiments.systems(lab, six + others),
@@ -319,8 +385,8 @@ detection = song.detection_table(
     device=settings.device,
 )
 
-# %% [markdown]
-# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
+# %% [markdown] tags=["no-slide"]
+# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
 # copy.
 
 # %% tags=["source", "remove-input"]
@@ -330,23 +396,37 @@ plots.source(song.detection_table)
 results = lab.labelled(detection)
 plots.show(
     plots.matrix(results.query("family == 'six'"), "fpr", rows="detector"),
-    "The paper's six. Lighter is better. Read along a row to see how much the set matters.",
+    "The paper's six detectors, where lighter is better. Read along a row to see how much one "
+    "detector's FPR depends on the OOD set.",
 )
 
 # %% [markdown]
-# The paper leaves out some detectors that are widely used. **Maximum softmax** is the plain
-# network's confidence, and **energy** is $-\log \sum_c e^{f_c}$ over its logits. **kNN** is the
-# distance to the $k$-th nearest training image. Two cheaper forms of Mahalanobis read only the
-# last layer, as ours did, and the **A-CNN** is the first paper's dustbin network.
+# ### Six baselines
+#
+# A new detector should at least beat the simple ones, which the paper leaves out.
+#
+# - **Maximum softmax** is ODIN with no temperature and no step.
+# - **Energy** is $-\log \sum_c e^{z_c}$, which is high when all the logits are low.
+# - **kNN** is the distance from an image's features to those of its $k$-th nearest training image.
+# - **Two cheaper forms of Mahalanobis** read only the last layer, as ours did. One of them first
+#   scales each feature vector to length 1.
+# - The [A-CNN](../book/glossary.md#a-cnn) has an extra class for outliers, as in
+#   [Rejection](rejection.ipynb).
 
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(results.query("family == 'other'"), "fpr", rows="detector"),
-    "Detectors that are not in the paper, on the same sets.",
+    "The baselines, on the same sets. Compare each column with the same one in the last figure.",
 )
 
 # %% [markdown]
-# The mean FPR leaves out noise. Small figures are 95% intervals.
+# ### One number for each detector
+#
+# The mean FPR is taken over the [natural sets](../book/glossary.md#natural-set), which are those
+# that are not noise. Beside it, check that the classifier is still accurate, and that about 95% of
+# ID test images are accepted. The small figures are 95%
+# [bootstrap intervals](../book/glossary.md#bootstrap-interval): they show how far a number might
+# move with another sample of test images.
 
 # %% tags=["hide-input"]
 plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="family")
@@ -354,15 +434,15 @@ plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="fami
 # %% [markdown]
 # ### Change the network
 #
-# The data, the detectors and the function stay the same, and only the architecture differs. The
-# autoencoder and Deep SVDD never read the classifier, so we leave them out.
+# Next we keep the data and the detectors, and change only the classifier's architecture. We test
+# the two detectors that we built, since they read a classifier just as they find it.
 
 # %%
-with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+readers = ["odin", "mahalanobis"]
 other_network = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
 
 on_other_network = song.detection_table(
-    experiments.systems(other_network, with_classifier),
+    experiments.systems(other_network, readers),
     other_network.task.test.draw(2 * settings.test_samples),
     ood_sets,
     resamples=settings.resamples,
@@ -371,24 +451,39 @@ on_other_network = song.detection_table(
 
 # %% tags=["hide-input"]
 results = other_network.labelled(on_other_network)
-plots.show(
-    plots.matrix(results, "fpr", rows="detector"),
-    f"The same sets, with the network {settings.second_network}. "
-    "Compare cell by cell with the first matrix.",
+same_rows = detection[detection["detector"].isin(on_other_network["detector"])]
+both_networks = pd.concat(
+    [
+        same_rows.assign(network="First network", task=lab.task_name, seed=settings.seed),
+        results.drop(columns="family").assign(network="Second network"),
+    ]
 )
-plots.table(results, ["accuracy", "mean_fpr"], by="detector")
+plots.show(
+    plots.matrix(both_networks, "fpr", rows="detector", split="network"),
+    f"The same detectors and sets, on the networks “{settings.network}” (first) and "
+    f"“{settings.second_network}” (second). Compare the two panels cell by cell.",
+)
+
+# %% tags=["hide-input"]
+plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="network")
 
 # %% [markdown]
 # ### Change the task
 #
-# With more classes, a network is less sure even of its ID data, which may leave a detector less to
-# go on. A new task has its own test data and OOD sets, and the profile may give it fewer detectors.
+# A [task](../book/glossary.md#task) is an ID data set with its classes. On a harder task, a network
+# is less sure even of its ID images, which leaves a detector less to go on. The paper finds that
+# detection then becomes far worse.
+#
+# The demo [profile](../book/glossary.md#profile) does not show this. Its second task has more
+# classes, but it is not harder, because its letters are drawn by a program and vary less than
+# handwriting does. The recorded runs below make the real comparison, between CIFAR-10 and
+# Tiny-ImageNet.
 
 # %%
 other_task = lab.replace(task=settings.second_task)
 
 on_other_task = song.detection_table(
-    experiments.systems(other_task, six + others),
+    experiments.systems(other_task, six + others),  # the profile may name fewer for this task
     other_task.task.test.draw(2 * other_task.settings.test_samples),
     inputs_of(other_task.test_sets),
     resamples=other_task.settings.resamples,
@@ -398,80 +493,26 @@ on_other_task = song.detection_table(
 # %% tags=["hide-input"]
 plots.describe(other_task)
 results = other_task.labelled(on_other_task)
-plots.show(plots.matrix(results, "fpr", rows="detector"), "A task with more classes.")
+plots.show(
+    plots.matrix(results, "fpr", rows="detector"),
+    "The second task. It has its own ID images, and so its own list of OOD sets.",
+)
+
+# %% tags=["hide-input"]
 plots.table(results, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
-# Do not expect the demo to show that. Its second task has more classes but is not harder: the
-# letters are drawn by a program, and vary less than handwriting does. The recorded runs below make
-# the real comparison, between CIFAR-10 and Tiny-ImageNet.
-
-# %% [markdown]
-# ## Against the paper
+# ### Change the resize
 #
-# The paper uses a WRN-28-10, trained for hours on a GPU. Our recorded runs use a small network
-# and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The
-# paper does not say what it tuned on; we never tune on a test set. For Table 2 we also have a
-# published DenseNet-100 and whole sets, with the photographs shrunk in two ways.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("detection")
-plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
-    "Tables 1 (top) and 6 (bottom) of the paper beside the recorded runs.",
-)
-
-# %% tags=["hide-input"]
-plots.table(recorded, ["accuracy", "mean_fpr"], by="detector", split="family")
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("architecture")
-plots.show(
-    plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
-    "Table 2 of the paper, beside a slim DenseNet (laptop) and the published DenseNet-100 "
-    "(thorough). Noise is never resized, so the antialiased panel leaves it out.",
-)
-plots.table(recorded.query("family == 'six'"), ["accuracy", "mean_fpr"], by="detector")
-
-# %% [markdown]
-# ## What held
+# Even the way that an OOD image is shrunk to the task's size can matter. A careful resize averages
+# over all the old pixels that a new one covers, which is called
+# [antialiasing](../book/glossary.md#antialiasing). A quick one skips most of them, and leaves a
+# false grain called [aliasing](../book/glossary.md#aliasing).
 #
-# **On a network of the paper's strength, its Table 2 reproduces.** With the photographs aliased, as
-# the code of Song's group shrinks them, Mahalanobis rejects nearly all of them and beats ODIN.
-# Antialias the same photographs and it accepts most, as the paper's accepts Internet Photos.
-#
-# Table 1 has been recorded only on a small network, so the claims that rest on it are inconclusive.
-# There too a detector's FPR depends heavily on the OOD set, and the detectors that use the
-# classifier beat those that do not.
-
-# %% tags=["remove-input"]
-plots.claims(experiments.verdicts(chapter="six_detectors"))
-
-# %% [markdown]
-# ## Is it the meaning or the resize?
-#
-# The paper's most striking cell is Mahalanobis on Internet Photos, which it mostly accepts though
-# it rejects other photographs with ease. We suspect the resize. Every OOD image has to be shrunk to
-# the task's size, and the usual bilinear rule reads only the four old pixels nearest to each new
-# one. Fine detail then turns into false, grainy detail: **aliasing**. *Antialiasing* averages over
-# the whole area first. A detector that reacts to what an image shows should not care which we use.
-
-# %% tags=["hide-input"]
-import skimage.data
-
-photos = [skimage.data.astronaut(), skimage.data.cat(), skimage.data.coffee()]
-crops = torch.stack([torch.tensor(photo[:288, 100:388]) for photo in photos])
-large = crops.permute(0, 3, 1, 2) / 255
-shrunk = {
-    "Antialiased": torch.nn.functional.interpolate(large, 32, mode="bilinear", antialias=True),
-    "Not antialiased": torch.nn.functional.interpolate(large, 32, mode="bilinear"),
-}
-plots.show(plots.gallery(shrunk), "The same photographs, shrunk to 32 pixels in two ways.")
-
-# %% [markdown]
-# `beyond.resizing_table` shrinks a set of large images both ways, and shows them to every detector.
-# Its source is folded under the call, and can be pasted into a cell and changed like the first.
+# `beyond.resizing_table` shows each detector the same images, shrunk in both ways. Expect little
+# change in the demo, where the images look nothing like digits either way. On photographs the
+# change can be very large, and [What the detector really saw](resize_artefact.ipynb) is all about
+# it.
 
 # %%
 resizing = beyond.resizing_table(
@@ -481,35 +522,71 @@ resizing = beyond.resizing_table(
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.resizing_table)
 
-# %% [markdown]
-# First comes this run, and then our records, which shrink Flickr photographs from 224 pixels for
-# CIFAR-10. The change is measured on the same images, and its small figures are a 95% interval.
-# Expect little change in the demo, where nothing that is shrunk looks like a digit either way.
-
 # %% tags=["hide-input"]
 if resizing.empty:
     plots.say(f"This run has no large images from {settings.resize_set} to shrink.")
-both_ways = ["antialiased_fpr", "aliased_fpr", "fpr_change"]
-plots.table(lab.labelled(resizing), both_ways, by="detector")
-
-# %% tags=["hide-input"]
-plots.table(experiments.against_paper("resizing"), both_ways, by="detector")
+plots.table(lab.labelled(resizing), ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
 
 # %% [markdown]
-# **For two detectors, it is largely the resize.** Mahalanobis and the autoencoder accept most of
-# the photographs when they are antialiased, and far fewer when they are not. What they catch is the
-# grain, and not the subject. The others move much less, and not all one way: Outlier Exposure
-# accepts *more* of the grainy ones.
+# ## Against the paper
 #
-# So a gap like the paper's, between one set of photographs and another, can come from the resize
-# alone. [What the detector really saw](resize_artefact.ipynb) follows that up.
+# Everything above ran as this page was made. The results below are
+# [records](../book/glossary.md#record) of longer runs on real photographs.
 #
+# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our recorded runs use a
+# small network and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at
+# 32 px. The paper does not say what it tuned its detectors on; we never tune on a test set.
+
+# %% tags=["hide-input"]
+recorded_detection = experiments.against_paper("detection")
+plots.describe_records(recorded_detection)
+plots.show(
+    plots.matrix(recorded_detection.query("family == 'six'"), "fpr", rows="detector"),
+    "Tables 1 (CIFAR-10) and 6 (Tiny-ImageNet) of the paper, beside the recorded runs.",
+)
+
+# %% tags=["hide-input", "no-slide"]
+plots.table(recorded_detection, ["accuracy", "mean_fpr"], by="detector", split="family")
+
+# %% [markdown]
+# ### Another architecture
+#
+# The paper's Table 2 repeats the test on a DenseNet-100. For that table we also have a published
+# network of the same kind, and whole sets, with the photographs shrunk in both ways.
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("architecture").query("family == 'six'")
+plots.show(
+    plots.matrix(recorded, "fpr", rows="detector"),
+    "Table 2 of the paper, beside a slim DenseNet (laptop) and the published DenseNet-100 "
+    "(thorough). Noise is never resized, so the antialiased panel leaves it out.",
+)
+
+# %% tags=["hide-input"]
+plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
+
+# %% [markdown]
+# ## What held
+#
+# **On a network of the paper's strength, its Table 2 reproduces.** When the photographs are
+# aliased, as they are by the code of Song's group, Mahalanobis rejects nearly all of them and beats
+# ODIN. When the same photographs are antialiased it accepts most of them, just as the paper's
+# Mahalanobis accepts most of the set Internet Photos.
+#
+# Table 1 has been recorded only on a small network, so the claims that rest on it are
+# [inconclusive](../book/glossary.md#inconclusive). On that network too, a detector's FPR depends
+# heavily on the OOD set, and the detectors that use the classifier beat those that do not.
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="six_detectors"))
+
+# %% [markdown]
 # ## Do newer detectors fare better?
 #
-# Many detectors have come since the paper. The library has seven that are often used as baselines,
-# and the [Detector reference](../book/detectors.md) gives the formula of each. None needs outliers
-# or further training. Here they are on the published DenseNet, with the same images as the paper's
-# two and some older baselines. To run them on this page, name them in the parameter `methods`.
+# Many detectors have appeared since the paper. The library has seven that are often used as
+# baselines, and the [Detector reference](../book/detectors.md) gives the formula of each. None of
+# them needs outliers or further training. The figure shows recorded runs on the published DenseNet.
+# To run them on this page, name them in the parameter `methods`.
 
 # %% tags=["hide-input"]
 studies = [experiments.against_paper("detection", study=name) for name in ("densenet", "recent")]
@@ -517,26 +594,33 @@ recorded = pd.concat(studies).query("source != 'Paper' and task == 'cifar10'")
 plots.describe_records(recorded)
 plots.show(
     plots.matrix(recorded, "fpr", rows="detector"),
-    "Every detector on the published DenseNet-100. Only ODIN and Mahalanobis are tuned.",
+    "Every detector on the published DenseNet-100, with the same images. Only ODIN and "
+    "Mahalanobis are tuned.",
 )
 
 # %% [markdown]
-# **None of them escapes the resize.** On aliased photographs only ViM matches Mahalanobis. On
-# antialiased ones, most of them beat Mahalanobis, and land about where ODIN does. fDBD is the best
-# there, and it still accepts a third or more. Noise divides them: ViM and fDBD reject all of it,
-# while those that lean on the logits accept most. ReAct does worse than the plain energy, on every
-# set but noise. Its usual ceiling may be too low for this network; we did not tune it.
+# **None of them escapes the resize.** On aliased photographs, only ViM matches Mahalanobis. On
+# antialiased ones most of them beat Mahalanobis, and do about as well as ODIN. fDBD is the best
+# there, and it still accepts a third or more.
 #
+# Noise divides them: ViM and fDBD reject all of it, while those that rely on the logits accept most
+# of it. ReAct does worse than the plain energy on every set but noise. It clips the features at a
+# ceiling that may be too low for this network, and we did not tune that.
+
+# %% [markdown]
 # ## Break it
 #
-# Mahalanobis assumes that OOD features lie *far* from every class. But a feature reports a
-# pattern that the network has learnt, and an OOD image may simply contain few of them. Its
-# feature vector is then *short*: it sits in the middle of all the classes, and can be nearer to
-# each than their own members are. Scaling the features to length 1 takes that away.
+# Mahalanobis assumes that OOD features lie *far* from every class. But a feature reports a pattern
+# that the network has learnt, and an OOD image may simply contain few such patterns. Its feature
+# vector is then *short*. It sits in the middle of all the classes, and can be nearer to a class's
+# mean than that class's own members are.
+#
+# Scaling every feature vector to length 1 removes this blind spot. We measure the lengths, and then
+# the AUROC of our last-layer score with and without the scaling.
 
 # %%
-id_length = models.features(classifier, id_inputs, device=settings.device).norm(dim=1).mean()
-ood_length = models.features(classifier, ood, device=settings.device).norm(dim=1).mean()
+id_features = models.features(classifier, id_test.inputs, device=settings.device).double()
+ood_features = models.features(classifier, ood, device=settings.device).double()
 
 
 def last_layer_auroc(*, unit_norm):
@@ -545,55 +629,191 @@ def last_layer_auroc(*, unit_norm):
         classifier, layers="last", epsilon=0, unit_norm=unit_norm, device=settings.device
     )
     detector.fit(train.inputs, train.labels)
-    return metrics.auroc(detector.score(id_inputs), detector.score(ood))
+    return metrics.auroc(detector.score(id_test.inputs), detector.score(ood))
 
 
 plain_auroc = last_layer_auroc(unit_norm=False)
 scaled_auroc = last_layer_auroc(unit_norm=True)
 
 # %% tags=["hide-input"]
-plots.say(f"Mean feature length: {id_length:.1f} for ID data, {ood_length:.1f} for {ood_name}.")
 plots.say(
-    f"AUROC: {plain_auroc:.1%} with the features as they are, and {scaled_auroc:.1%} at length 1."
+    f"The mean length of a feature vector is {id_features.norm(dim=1).mean():.1f} for ID images, "
+    f"and {ood_features.norm(dim=1).mean():.1f} for the set “{ood_name}”."
+)
+plots.say(
+    f"The AUROC is {plain_auroc:.1%} with the features as they are, and {scaled_auroc:.1%} with "
+    "the features scaled to length 1."
 )
 
 # %% [markdown]
-# How much this hurts depends on the network. These are the recorded runs, where 50 is guessing.
+# ### Short features in the recorded runs
+#
+# How much the short features hurt depends on the network. In these recorded runs, an AUROC below 50
+# means that the detector takes OOD images to be more normal than ID ones.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("detection")
-variants = recorded[recorded["detector"].str.startswith("mahalanobis")]
-plots.table(variants, "auroc", by="detector", across="ood_set")
+variants = recorded_detection[recorded_detection["detector"].str.startswith("mahalanobis")]
+plots.table(variants, "auroc", by="ood_set", across="detector")
 
 # %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** Show the six detectors a plain grey image. Which will accept it? Think
-# about what is easy to rebuild.
+# **1. Predict, then run.** Show the six detectors two blank images, one black and one grey. Neither
+# belongs to any class. Which detectors will accept them?
 
-# %% tags=["hide-cell", "solution"]
-grey = torch.full((1, *ood.shape[1:]), 0.5)
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
+blank = torch.stack([torch.full(ood.shape[1:], level) for level in (0.0, 0.5)])
 for method, (detector, _) in systems.items():
-    verdict = "accepts" if detector.accepts(grey) else "rejects"
-    plots.say(f"{method} {verdict} it.")
-plots.say(
-    "An autoencoder trained on photographs rebuilds grey with ease, however unusual it is. One "
-    "trained on digits has learnt to draw only black and white."
-)
+    black, grey = ("accepts" if accepted else "rejects" for accepted in detector.accepts(blank))
+    plots.say(f"{method} {black} the black image, and {grey} the grey one.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It reasons from each detector's score, one family at a time.
+# - It asks whether "easy to rebuild" and "like the training data" are the same thing.
+# - It takes into account what the background of the ID images looks like.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# An autoencoder's score measures how hard an image is to rebuild, and not how unusual it is. One
+# that was trained on digits draws a black background with ease, but has never had to draw grey. One
+# that was trained on photographs can rebuild both.
+#
+# The detectors that use confidence accept a blank image only if one class happens to stand out on
+# it. Nothing in training decides that, unless the outliers included something similar.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Add the *relative* Mahalanobis distance: the distance to the nearest
-# class, minus the distance to one Gaussian fitted to all the classes together. Subclass
-# `detectors.Detector`, write `learn` and `measure`, and put it in the table. The same class can
-# be given as `methods` in the next three chapters. The library's is `relative-mahalanobis`.
+# **2. Write the code.** Mahalanobis assumes that each class is a Gaussian cloud. The kNN detector
+# assumes no shape at all. It scales every feature vector to length 1, and scores an input by the
+# distance to its $k$-th nearest training vector. Replace each `...`, and run the check.
+# `torch.cdist` and `Tensor.kthvalue` will help.
 
 
-# %% tags=["hide-cell", "solution"]
+# %% tags=["stub"]
+def knn_score(features, train_features, k):
+    """The score of each input. The features have shapes (n, d) and (m, d), and the result (n,)."""
+    queries = ...  # 1. each row of `features`, scaled to length 1
+    known = ...  # 2. the same for `train_features`
+    distances = ...  # 3. from every query to every known vector, with shape (n, m)
+    return ...  # 4. the k-th smallest in each row, where k = 1 is the nearest
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_knn_score(knn_score):
+    east_north_west = torch.tensor([[2.0, 0.0], [0.0, 3.0], [-1.0, 0.0]])
+    queries = torch.tensor([[5.0, 0.0], [3.0, 4.0]])
+    exercises.expect(
+        knn_score(queries, east_north_west, 2),
+        [1.4142, 0.8944],  # √2 from east to north, and √0.8 from (0.6, 0.8) to east
+        "the distances from (5, 0) and (3, 4) to their second neighbours",
+        mistakes={
+            "Scale both sets of vectors to length 1 first.": [5.8310, 4.1231],
+            "Those are the nearest neighbours. Take the k-th nearest.": [0.0, 0.6325],
+            "Those are the third neighbours. Here k counts from 1.": [2.0, 1.7889],
+        },
+    )
+    exercises.expect(
+        knn_score(queries, east_north_west, 1), [0.0, 0.6325], "the same two inputs with k = 1"
+    )
+
+
+check_knn_score(knn_score)
+
+
+# %% tags=["solution", "hide-cell"]
+def knn_score(features, train_features, k):
+    queries = features / features.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    known = train_features / train_features.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    distances = torch.cdist(queries, known)
+    return distances.kthvalue(k, dim=1).values
+
+
+check_knn_score.require(knn_score)
+
+# %% tags=["result", "hide-output"]
+if check_knn_score.passed:
+    for k in [1, 10, len(train_features) // 2]:
+        id_scores = knn_score(id_features, train_features, k)
+        ood_scores = knn_score(ood_features, train_features, k)
+        plots.say(f"With k = {k}, the AUROC is {metrics.auroc(id_scores, ood_scores):.1%}.")
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# A small $k$ asks whether *any* training image is like the input, and a moderate one asks whether
+# several are. Once $k$ is larger than a class, the $k$-th neighbour of even a typical ID image
+# belongs to another class, and the score loses its meaning.
+#
+# </details>
+
+# %% [markdown]
+# **3. Write the code.** The *relative* Mahalanobis distance is the distance to the nearest class,
+# minus the distance to one Gaussian fitted to all the classes together. Directions that say nothing
+# about the class count in both terms, and so cancel.
+#
+# Write it as a detector, with this chapter's `fit_gaussians` and `mahalanobis_distance`. A subclass
+# of `detectors.Detector` needs only `learn` and `measure`. It can then be calibrated, put in a
+# table, or given as `methods` in the chapters that follow.
+
+
+# %% tags=["stub"]
+class RelativeMahalanobis(detectors.Detector):
+    """The distance to the nearest class, minus the distance to all the ID data."""
+
+    def learn(self, x, y):
+        """Keep what `measure` needs to know about the n training inputs x and their labels y."""
+        features = models.features(self.model, x, device=self.device).double()
+        self.class_gaussians = fit_gaussians(features, y)
+        self.one_gaussian = ...  # 1. the same, as if every input had the same label
+
+    def measure(self, logits, features):
+        """The scores of a batch. `features` has shape (n, d), and the result (n,)."""
+        to_nearest_class = ...  # 2. the distance under `self.class_gaussians`
+        to_all_the_data = ...  # 3. the distance under `self.one_gaussian`
+        return ...  # 4. the score
+
+
+# %% tags=["check", "hide-input"]
+@exercises.check
+def check_relative_mahalanobis(kind):
+    # The classes have means -3 and 3, and variance 1. Together they have mean 0, and variance 10.
+    points = torch.tensor([[-4.0], [-2.0], [2.0], [4.0]])
+    detector = kind(None, device="cpu")  # with no model, the inputs are the features
+    detector.fit(points, torch.tensor([0, 0, 1, 1]))
+    exercises.expect(
+        detector.score(torch.tensor([[3.0], [0.0], [5.0]])),
+        [-0.9, 9.0, 1.5],
+        "the scores at 3, 0 and 5, when the classes are {-4, -2} and {2, 4}",
+        mistakes={
+            "The sign is wrong: a point far from every class must score high.": [0.9, -9.0, -1.5],
+            "That is the distance to the nearest class alone.": [0.0, 9.0, 4.0],
+            "Your two terms are equal. Fit the second with one label for all.": [0.0, 0.0, 0.0],
+        },
+    )
+
+
+check_relative_mahalanobis(RelativeMahalanobis)
+
+
+# %% tags=["solution", "hide-cell"]
 class RelativeMahalanobis(detectors.Detector):
     def learn(self, x, y):
         features = models.features(self.model, x, device=self.device).double()
         self.class_gaussians = fit_gaussians(features, y)
-        self.one_gaussian = fit_gaussians(features, torch.zeros_like(y))  # all in one class
+        self.one_gaussian = fit_gaussians(features, torch.zeros_like(y))
 
     def measure(self, logits, features):
         to_nearest_class = mahalanobis_distance(features, *self.class_gaussians)
@@ -601,14 +821,107 @@ class RelativeMahalanobis(detectors.Detector):
         return to_nearest_class - to_all_the_data
 
 
-compared = experiments.systems(lab, ["mahalanobis-last"])
-compared["Relative Mahalanobis"] = experiments.pipeline(lab, RelativeMahalanobis)
-comparison = song.detection_table(
-    compared, id_test, ood_sets, resamples=settings.resamples, device=settings.device
-)
-plots.table(lab.labelled(comparison), "fpr", by="detector", across="ood_set")
+check_relative_mahalanobis.require(RelativeMahalanobis)
+
+# %% tags=["result", "hide-output"]
+if check_relative_mahalanobis.passed:
+    from IPython.display import display
+
+    compared = {
+        "mahalanobis-last": experiments.pipeline(lab, "mahalanobis-last"),
+        "Yours": experiments.pipeline(lab, RelativeMahalanobis),
+    }
+    comparison = song.detection_table(
+        compared, id_test, ood_sets, resamples=settings.resamples, device=settings.device
+    )
+    display(plots.table(lab.labelled(comparison), "fpr", by="ood_set", across="detector"))
 
 # %% [markdown]
-# **3. An open question.** With six detectors and six sets, some detector will win on some set by
-# luck. If you could show a reader only one number for each detector, would it be the mean FPR,
-# the worst, or something else? What would an author do to look good on it?
+# **4. An open question.** With six detectors and six sets, some detector will win on some set by
+# luck. If you could show a reader only one number for each detector, would it be the mean FPR, the
+# worst FPR, or something else? What would an author do to look good on it?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It names a use of the detector, and says what an accepted OOD input costs there.
+# - It asks what happens to its number when an easy set, or a hard one, is added to the list.
+# - It describes one way to improve the number without improving the detector, and a rule that would
+#   prevent it.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** ODIN takes a gradient step each time that it scores an image. What does the step change?
+#
+# <details><summary>A. The weights, so that the network fits the image better</summary>
+#
+# **No.** The classifier is never changed. If it were, each image's score would depend on the images
+# that came before it.
+#
+# </details>
+# <details><summary>B. The pixels, so that the network is surer of its answer</summary>
+#
+# **Yes.** The step raises the confidence in whichever class is already on top. ID images tend to
+# gain more from it than OOD images do.
+#
+# </details>
+# <details><summary>C. The pixels, so that the network gives the true label</summary>
+#
+# **No.** An OOD image has no true label, and the detector is never told one. The step follows the
+# network's own prediction.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** Two feature vectors are equally far from a class's mean, by ordinary distance. Which has
+# the larger Mahalanobis distance?
+#
+# <details><summary>A. The one that differs in a direction where ID features vary widely</summary>
+#
+# **No.** A difference in that direction is common among ID images, so the inverse covariance makes
+# it count for little.
+#
+# </details>
+# <details><summary>B. Neither, because the two distances always agree on the order</summary>
+#
+# **No.** They agree only if the features spread equally in all directions, and a network's features
+# almost never do.
+#
+# </details>
+# <details><summary>C. The one that differs in a direction where ID features hardly vary</summary>
+#
+# **Yes.** Each direction is measured in units of its own spread, so even a small difference there
+# is many standard deviations.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** A detector has an FPR of 1% on one OOD set. What can you say about its FPR on another?
+#
+# <details><summary>A. Very little, until you have measured it</summary>
+#
+# **Yes.** The FPR belongs to a detector, a network, a task and an OOD set together. Changing any
+# one of them can change it greatly.
+#
+# </details>
+# <details><summary>B. It is at most 5%, because the threshold was set at 95%</summary>
+#
+# **No.** The threshold promises that about 95% of ID inputs are accepted. It was set without
+# looking at any OOD input, and promises nothing about them.
+#
+# </details>
+# <details><summary>C. It probably lies within the first set's 95% interval</summary>
+#
+# **No.** That interval allows for another sample from the same set. It says nothing about a
+# different kind of image.
+#
+# </details>

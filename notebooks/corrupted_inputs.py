@@ -162,7 +162,9 @@ plots.show(
 # ### One detector under a growing blur
 #
 # We test ODIN and Mahalanobis, unless you name other detectors in the parameter `methods`. To begin
-# with, we take the last of them and one OOD set, and blur that set at three severities.
+# with, we take the last of them and one OOD set, and blur that set at three severities. Every image
+# will be corrupted many times, so we keep only the first `corruption_samples` of each set. The
+# clean FPRs therefore differ a little from those of the last chapter.
 
 # %%
 systems = experiments.systems(lab, ["odin", "mahalanobis"])
@@ -355,11 +357,15 @@ plots.table(rows.table(measured), "tpr", by="corruption")
 
 # %% tags=["result", "hide-output"]
 autoencoder = experiments.pipeline(lab, "autoencoder").detector
-clean_scores = autoencoder.score(ood)
-for corruption in ["gaussian_blur", "gaussian_noise"]:
-    corrupted = corruptions.apply(ood, corruption, severity=5, seed=settings.seed)
-    ratio = autoencoder.score(corrupted) / clean_scores
-    plots.say(f"{corruption} multiplies a typical image's score by {ratio.median():.2f}.")
+for name, x in ood_sets.items():
+    blurred = corruptions.apply(x, "gaussian_blur", severity=5, seed=settings.seed)
+    noisy = corruptions.apply(x, "gaussian_noise", severity=5, seed=settings.seed)
+    by_blur = autoencoder.score(blurred) / autoencoder.score(x)
+    by_noise = autoencoder.score(noisy) / autoencoder.score(x)
+    plots.say(
+        f"In the set “{name}”, blur multiplies a typical image's score by {by_blur.median():.2f}, "
+        f"and noise multiplies it by {by_noise.median():.2f}."
+    )
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -377,8 +383,9 @@ for corruption in ["gaussian_blur", "gaussian_noise"]:
 # detail, so it adds to the error, and the FPR falls.
 #
 # A blur removes the detail that the autoencoder would have lost, which tends to lower the error and
-# raise the FPR. But one that was trained on digits has learnt to draw mostly black and white, so
-# the grey edges of a blur can cost it as much as it gains.
+# raise the FPR. But an autoencoder that was trained on digits has learnt to draw sharp white
+# strokes on black. It rebuilds a sharp letter well, and a blurred one badly, so on such images the
+# blur raises the score too.
 #
 # </details>
 
@@ -410,6 +417,7 @@ def check_mosaic(mosaic):
         "an image of 2 x 4 pixels, in two blocks",
         mistakes={
             "Repeat each value in place, and not the whole row.": [[[[0.2, 0.8, 0.2, 0.8]] * 2]],
+            "Those are the means. Now repeat them, down and across.": [[[[0.2, 0.8]]]],
             "That is each block's first pixel. Take its mean.": [[[[0.0, 0.0, 1.0, 1.0]] * 2]],
             "That is each block's largest pixel. Take its mean.": [[[[0.4, 0.4, 1.0, 1.0]] * 2]],
         },
@@ -477,6 +485,7 @@ def check_best_tries(best_tries):
             "Those score highest. A detector accepts low scores.": [10.0, 31.0],
             "That is one try for both images. Let each image have its own.": [10.0, 11.0],
             "Those are the scores. Return the tries that have them.": [2.0, 1.0],
+            "Index by the try and by the image together.": [[30.0, 31.0], [10.0, 11.0]],
         },
     )
 
@@ -498,12 +507,15 @@ if check_best_tries.passed:
     tries = [ood]  # leaving an image alone is a try too
     for corruption in corruptions.NAMES:
         tries.append(corruptions.apply(ood, corruption, severity=5, seed=settings.seed))
-    scores = detector.score(torch.cat(tries)).view(len(tries), len(ood))
-    chosen = best_tries(torch.stack(tries), scores)
-    plots.say(
-        f"The FPR is {accepted(ood):.0%} on the clean images, and {accepted(chosen):.0%} with the "
-        f"best of {len(tries)} tries at each."
-    )
+    for name, (victim, _) in systems.items():
+        scores = victim.score(torch.cat(tries)).view(len(tries), len(ood))
+        chosen = best_tries(torch.stack(tries), scores)
+        before = victim.accepts(ood).float().mean()
+        after = victim.accepts(chosen).float().mean()
+        plots.say(
+            f"The detector “{name}” accepts {before:.0%} of the clean images, and {after:.0%} with "
+            f"the best of {len(tries)} tries at each."
+        )
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Show the explanation</summary>

@@ -298,6 +298,10 @@ plots.say(
 )
 
 # %% [markdown]
+# Roughness may beat guessing even on the antialiased photographs, since some subjects have more
+# fine detail than others. Only the *difference* between the two ends is due to the resize.
+
+# %% [markdown]
 # ## Run it
 #
 # ### Turn the dial
@@ -532,7 +536,8 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 #
 # If a detector reacts to grain, it should also reject *ID* images that have some. We can isolate a
 # photograph's grain by subtracting its antialiased version from its aliased one. Adding that grain
-# to ID test images leaves their subjects as they were.
+# to ID test images leaves their subjects as they were, although the edges of the photograph show
+# through faintly.
 
 # %%
 some = lab.task.test.draw(len(large))
@@ -696,7 +701,8 @@ if check_apparent_cycles.passed:
 # %% [markdown]
 # **3. Predict, then run.** Mahalanobis reads the classifier's
 # [features](../book/glossary.md#features) at several layers. Make a detector from each layer alone.
-# Which of them will depend most on the grain: the first, or the last?
+# Then ask each one to tell ID images with grain from the same images without it. Which layer will
+# notice the grain more: the first, or the last?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
@@ -707,16 +713,17 @@ train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
 
 for layer in full.layers:  # from the input onwards
     detector = detectors.Mahalanobis(classifier, layers=[layer], epsilon=0, device=settings.device)
-    id_scores = detector.fit(train.inputs, train.labels).score(id_inputs)
-    grainy, smooth = (metrics.auroc(id_scores, detector.score(dial(share))) for share in (0, 1))
-    plots.say(f"At {layer}, the AUROC is {grainy:.1%} aliased, and {smooth:.1%} antialiased.")
+    detector.fit(train.inputs, train.labels)
+    smooth = detector.score(versions["As they are"])
+    grainy = detector.score(versions["With grain"])
+    plots.say(f"At the layer “{layer}”, the AUROC is {metrics.auroc(smooth, grainy):.1%}.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
 #
 # - It says how much of the image a unit in each layer sees, and what training asks that layer to
 #   keep.
-# - It judges a layer by the *change* between the two resizes, and not by its AUROC under one.
+# - It says what AUROC a layer would get if it ignored the grain.
 #
 # </details>
 
@@ -725,8 +732,8 @@ for layer in full.layers:  # from the input onwards
 #
 # An early layer compares neighbouring pixels, so grain changes its features directly. Later layers
 # pool over larger areas, and are trained to keep only what tells the classes apart. We therefore
-# expect the gap between the two AUROCs to be smallest at the last layer. A detector that is tuned
-# on aliased outliers has a reason to trust the early layers.
+# expect the last layer's AUROC to be the nearest to 50%. A detector that is tuned on aliased
+# outliers has a reason to trust the early layers.
 #
 # </details>
 
@@ -807,7 +814,7 @@ for layer in full.layers:  # from the input onwards
 # detector has to notice.
 #
 # </details>
-# <details><summary>B. Without antialiasing, so that they differ from ID as much as possible</summary>
+# <details><summary>B. Without antialiasing, so that they differ more from ID images</summary>
 #
 # **No.** That makes the test easier, by adding a difference that you did not want to ask about.
 #

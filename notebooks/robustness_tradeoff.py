@@ -162,7 +162,8 @@ def margin(logits, y):
 #
 # The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), with two changes: it goes
 # uphill, and it starts at a random point within the budget. Training can afford only a few steps on
-# each batch, and the fewer they are, the longer each must be.
+# each batch. We make them long enough to cross the budget from side to side, which is a distance of
+# $2 \varepsilon$, but keep each one between $0.25 \, \varepsilon$ and $1.25 \, \varepsilon$.
 
 
 # %%
@@ -241,9 +242,9 @@ plots.say(
 #
 # ### Did the training work?
 #
-# `retrain` repeats that step over many batches, and so gives us a robust network. We judge each
-# network by two numbers: its accuracy on clean test images, and its **PGD-20 accuracy**, on the
-# same images after 20 steps of PGD.
+# `retrain` starts from the natural network and repeats that step on `robust_steps` batches, which
+# gives us a robust network. We judge each network by two numbers: its accuracy on clean test
+# images, and its **PGD-20 accuracy**, on the same images after 20 steps of PGD.
 
 # %%
 longer = lab.replace(tuning_steps=settings.robust_steps)
@@ -379,6 +380,17 @@ plots.show(
 summary = ["accuracy", "pgd_accuracy", "mean_fpr"]
 plots.table(results, summary, by="detector", split="training")
 
+# %% tags=["hide-input"]
+mean_fprs = price.query("metric == 'mean_fpr'")
+by_training = mean_fprs.pivot(index="detector", columns="training", values="value")
+if not by_training.empty:  # sets of noise have no mean
+    rises = by_training["robust"] > by_training["natural"]
+    plots.say(
+        f"In this run, adversarial training raises the mean FPR of {rises.sum()} of the "
+        f"{len(rises)} detectors. Averaged over them all, it takes the FPR from "
+        f"{by_training['natural'].mean():.0%} to {by_training['robust'].mean():.0%}."
+    )
+
 # %% [markdown]
 # ### Where the price comes from
 #
@@ -407,7 +419,17 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-plots.table(results, "separability", by="training")
+separability = mixing.query("metric == 'separability'").set_index("training")["value"]
+if not separability.empty:  # too few images cannot vote
+    natural, robust = separability["natural"], separability["robust"]
+    if robust < natural:
+        reading = "So the robust features are the more mixed, as the paper leads us to expect."
+    else:
+        reading = "So this run does not show the mixing that the paper describes."
+    plots.say(
+        f"The vote is right for {natural:.1%} of the images on the natural network, and for "
+        f"{robust:.1%} on the robust one. {reading}"
+    )
 
 # %% [markdown]
 # ### Everything in between
@@ -474,6 +496,8 @@ plots.table(recorded, summary, by="detector", split="training")
 
 # %% [markdown]
 # ### The recorded price
+#
+# Compare this figure with the natural networks' FPRs in [Six detectors](six_detectors.ipynb).
 
 # %% tags=["hide-input"]
 plots.show(
@@ -484,6 +508,8 @@ plots.show(
 
 # %% [markdown]
 # ### The recorded gain
+#
+# Here is the same attack as above, on the natural systems and then on the robust ones.
 
 # %% tags=["hide-input"]
 natural_records = experiments.against_paper("attack").assign(training="natural")
@@ -501,14 +527,20 @@ plots.show(
 # The paper's Table 4 also gives an FPR under attack, which is often *below* the clean FPR of its
 # Table 5. That is no sign of robustness, because an attacker who only wants an image accepted can
 # leave it alone. So we also report the *worst FPR*, which counts an image that was accepted with no
-# change, or after any of the attacks.
+# change, or after any of the attacks. A dash marks a number that the paper's Tables 4 and 5 do not
+# give.
 
 # %% tags=["hide-input"]
+table_5 = recorded.query("source == 'Paper' and task == 'cifar10' and training == 'robust'")
+before_attack = table_5.query("metric == 'mean_fpr'").assign(metric="mean_clean_fpr")
 rates = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
-plots.table(robust_records, rates, by="detector")
+plots.table(pd.concat([robust_records, before_attack]), rates, by="detector")
 
 # %% [markdown]
 # ### The recorded features
+#
+# The paper argues from a picture alone. The table beneath ours puts a number on the mixing, as it
+# did above: the nearer to 50%, the more mixed the features are.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("mixing")
@@ -519,6 +551,8 @@ plots.table(recorded, "separability", by="training")
 
 # %% [markdown]
 # ### The recorded curve
+#
+# Each step along this curve is a network that was trained with a larger budget.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")

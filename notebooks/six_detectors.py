@@ -103,20 +103,21 @@ plots.show(
 # Lower is better.
 #
 # [Song et al.](https://arxiv.org/abs/2007.04391) test six detectors, which fall into three families
-# of two. The [Detector reference](../book/detectors.md) has every formula and setting.
+# of two. The [Detector reference](../book/detectors.md) has every formula and setting, and the
+# [Bibliography](../book/bibliography.md) lists the papers that they come from.
 
 # %% [markdown]
 # ### Read an ordinary classifier
 #
 # The first two detectors need no further training of the network.
 #
-# - **ODIN** starts from the classifier's [confidence](../book/glossary.md#confidence), its largest
-#   softmax probability. It nudges the image in the direction that raises the confidence, which
-#   tends to help ID images more than OOD ones. An image whose confidence is still low gets a high
-#   score.
-# - **Mahalanobis** looks at the classifier's [features](../book/glossary.md#features), the numbers
-#   that a hidden layer computes for an image. It scores an image by how far its features lie from
-#   those of the nearest class.
+# - **ODIN** (Liang et al., 2018) starts from the classifier's
+#   [confidence](../book/glossary.md#confidence), its largest softmax probability. It nudges the
+#   image in the direction that raises the confidence, which tends to help ID images more than OOD
+#   ones. An image whose confidence is still low gets a high score.
+# - **Mahalanobis** (Lee et al., 2018) looks at the classifier's
+#   [features](../book/glossary.md#features), the numbers that a hidden layer computes for an image.
+#   It scores an image by how far its features lie from those of the nearest class.
 
 # %% [markdown]
 # ### Train the classifier on outliers
@@ -126,8 +127,9 @@ plots.show(
 # it a [calibrated network](../book/glossary.md#calibrated-network). Both then score by low
 # confidence, and differ in how they train.
 #
-# - **Network Agnostophobia** uses one set of outliers, and gives it as much weight as one class.
-# - **Outlier Exposure** takes a trained classifier and
+# - **Network Agnostophobia** (Dhamija et al., 2018), whose name means "fear of the unknown", uses
+#   one set of outliers, and gives it as much weight as one class.
+# - **Outlier Exposure** (Hendrycks et al., 2019) takes a trained classifier and
 #   [fine-tunes](../book/glossary.md#fine-tuning) it on a broad pool of outliers, with two of them
 #   for each ID image.
 
@@ -136,16 +138,15 @@ plots.show(
 #
 # The last two detectors train a network of their own, on ID images without their labels.
 #
-# - A **denoising autoencoder** learns to rebuild an ID image from a noisy copy. It should be worse
-#   at rebuilding other images, so the score is its squared error.
-# - **Deep SVDD** (support vector data description) learns a map $\varphi$ that takes all ID images
-#   close to one point $c$. The score is the squared distance from that point,
-#   $\lVert \varphi(x) - c \rVert^2$.
+# - A **denoising autoencoder** (Meng and Chen, 2017) learns to rebuild an ID image from a noisy
+#   copy. It should be worse at rebuilding other images, so the score is its squared error.
+# - **Deep SVDD** (Ruff et al., 2018), short for support vector data description, trains a network
+#   to map all ID images close to one point. The score is the squared distance from that point.
 
 # %% [markdown]
 # ## Build it
 #
-# ODIN and Mahalanobis need nothing but a trained classifier, so we can build both here.
+# ODIN and Mahalanobis need no training of their own, so we can build both here.
 # `lab.vanilla()` gives us a [vanilla network](../book/glossary.md#vanilla-network), one that has
 # seen no outliers. We try our code on `few`, a batch of eight images from the first OOD set.
 
@@ -332,14 +333,14 @@ plots.say(f"It accepts {fpr:.1%} of the images in the set “{ood_name}”. That
 # results may differ from the one above.
 #
 # A *system* is a detector together with the classifier that it guards. To try other detectors, name
-# them in the parameter `methods`.
+# them in the parameter `methods`. We begin by looking at their scores on the first two OOD sets.
 
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
 systems = experiments.systems(lab, six)
 
 id_test = lab.task.test.draw(2 * settings.test_samples)  # the same images for every seed
-first_sets = {name: ood_sets[name] for name in list(ood_sets)[:4]}
+first_sets = {name: ood_sets[name] for name in list(ood_sets)[:2]}
 scores = {}
 for method, (detector, _) in systems.items():
     scores[method] = {"ID": detector.score(id_test.inputs)}
@@ -400,6 +401,16 @@ plots.show(
     "detector's FPR depends on the OOD set.",
 )
 
+# %% tags=["hide-input"]
+fprs = detection[(detection["metric"] == "fpr") & detection["detector"].isin(list(systems))]
+by_set = fprs.pivot(index="detector", columns="ood_set", values="value")
+most_varied = (by_set.max(axis=1) - by_set.min(axis=1)).idxmax()
+row = by_set.loc[most_varied]
+plots.say(
+    f"In this run, the widest range is that of the detector “{most_varied}”. It accepts "
+    f"{row.min():.0%} of the set “{row.idxmin()}”, and {row.max():.0%} of the set “{row.idxmax()}”."
+)
+
 # %% [markdown]
 # ### Six baselines
 #
@@ -420,6 +431,10 @@ plots.show(
 )
 
 # %% [markdown]
+# Compare ODIN with maximum softmax in particular. ODIN's temperature and step were tuned on one
+# validation set, so on a set of another kind it can do worse than the baseline that it refines.
+
+# %% [markdown]
 # ### One number for each detector
 #
 # The mean FPR is taken over the [natural sets](../book/glossary.md#natural-set), which are those
@@ -435,7 +450,8 @@ plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="fami
 # ### Change the network
 #
 # Next we keep the data and the detectors, and change only the classifier's architecture. We test
-# the two detectors that we built, since they read a classifier just as they find it.
+# ODIN and Mahalanobis, because they depend entirely on the classifier that they are given.
+# `lab.replace` makes a copy of our settings with some of them changed.
 
 # %%
 readers = ["odin", "mahalanobis"]
@@ -499,7 +515,9 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-plots.table(results, ["accuracy", "mean_fpr"], by="detector")
+same_rows = detection[detection["detector"].isin(on_other_task["detector"])]
+both_tasks = pd.concat([same_rows.assign(task=lab.task_name, seed=settings.seed), results])
+plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
 # ### Change the resize
@@ -615,8 +633,9 @@ plots.show(
 # vector is then *short*. It sits in the middle of all the classes, and can be nearer to a class's
 # mean than that class's own members are.
 #
-# Scaling every feature vector to length 1 removes this blind spot. We measure the lengths, and then
-# the AUROC of our last-layer score with and without the scaling.
+# If we scale every feature vector to length 1, only its direction counts, and a short one can no
+# longer hide in the middle. We measure the lengths, and then the AUROC of our last-layer score with
+# and without the scaling.
 
 # %%
 id_features = models.features(classifier, id_test.inputs, device=settings.device).double()
@@ -648,8 +667,9 @@ plots.say(
 # %% [markdown]
 # ### Short features in the recorded runs
 #
-# How much the short features hurt depends on the network. In these recorded runs, an AUROC below 50
-# means that the detector takes OOD images to be more normal than ID ones.
+# How much the short features hurt depends on the network. The table compares the three forms of
+# Mahalanobis in the recorded runs. An AUROC below 50% means that the detector takes OOD images to
+# be more normal than ID ones.
 
 # %% tags=["hide-input"]
 variants = recorded_detection[recorded_detection["detector"].str.startswith("mahalanobis")]
@@ -723,6 +743,9 @@ def check_knn_score(knn_score):
             "Scale both sets of vectors to length 1 first.": [5.8310, 4.1231],
             "Those are the nearest neighbours. Take the k-th nearest.": [0.0, 0.6325],
             "Those are the third neighbours. Here k counts from 1.": [2.0, 1.7889],
+            "Divide each row by its own length, and not by that of the matrix.": [0.9744, 0.5763],
+            "Search along each query's row, which is dim=1.": [0.8944, 1.4142, 2.0],
+            "kthvalue also gives the indices. Keep its .values.": [[1.4142, 0.8944], [1, 0]],
         },
     )
     exercises.expect(

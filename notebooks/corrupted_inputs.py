@@ -321,7 +321,8 @@ plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
 # A lower FPR looks like good news. But a cheap sensor adds its noise to every picture, and if that
 # pushes OOD images over the threshold, it may push ID images over it too. The paper does not test
 # that, so we do. The threshold was set to accept 95% of ID images, a share called the
-# [true positive rate](../book/glossary.md#tpr) (TPR).
+# [true positive rate](../book/glossary.md#tpr) (TPR). We measure it again under four corruptions.
+# The helpers in `rows` give each share an interval, and gather the results into a table.
 
 # %%
 id_images = lab.task.test.draw(200, seed=settings.seed).inputs

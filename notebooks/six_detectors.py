@@ -439,7 +439,8 @@ plots.show(
 #
 # The mean FPR is taken over the [natural sets](../book/glossary.md#natural-set), which are those
 # that are not noise. Beside it, check that the classifier is still accurate, and that about 95% of
-# ID test images are accepted. The small figures are 95%
+# ID test images are accepted. It will not be exactly 95%, because the threshold was set on other
+# images. The small figures are 95%
 # [bootstrap intervals](../book/glossary.md#bootstrap-interval): they show how far a number might
 # move with another sample of test images.
 

@@ -26,6 +26,8 @@ class Defence(Protocol):
     threshold: float | None
     spread: float
 
+    def score(self, x: Array) -> Tensor: ...
+
     def accepts(self, x: Array) -> Tensor: ...
 
     def _assessing(self) -> AbstractContextManager[Callable[[Tensor], tuple[Tensor, ...]]]: ...
@@ -119,26 +121,19 @@ def open_world(
         seed: Fixes the random start.
         device: By default, the best one present.
     """
-    if not isinstance(detector, Defence):
-        raise ValueError(f"detector must be a Detector; got {type(detector).__name__}.")
-    x = to_float(as_inputs(x).detach().cpu())
+    x, targets = checked(detector, classifier, x, targets)
     device = _devices.choose(device)
-    targets = as_labels(targets, len(x), "targets").cpu()
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon / 8, seed)
     weights = _checked_lambdas(lambdas)
-    if isinstance(classifier, models.Network) and targets.max() >= classifier.num_classes:
-        raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
 
     with evaluating(classifier, device) as f, detector._assessing() as assess:
         batch_size = min(detector._batch_size(x), model_batch_size(f, x, device))
+        own_classifier = None if detector.model is classifier else f
 
         def equation_1(weight: float, x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
             """Each input's loss at λ = `weight`, and whether it is accepted and on its target t."""
-            logits, scores, distances = (_devices.widest(part, device) for part in assess(x))
-            if detector.model is not classifier:
-                logits = _devices.widest(call(f, x), device)
-            check_labels(targets, logits)
+            logits, scores, distances = assessed(assess, own_classifier, x, targets, device)
             margins = margin(logits, t)
             loss = F.softplus(margins) + LEAK * margins  # the cross-entropy
             if weight:
@@ -159,11 +154,49 @@ def open_world(
                 batch_size,
             )
 
-        def judge(inputs: Tensor) -> Verdict:
-            predictions = models.logits(f, inputs, device=device).argmax(1)
-            return Verdict(detector.accepts(inputs), predictions == targets)
-
+        judge = partial(judged, detector, f, targets=targets, device=device)
         return _try_each_lambda(x, weights, attack, judge, every_lambda)
+
+
+def check_defence(detector: object) -> None:
+    """Refuse anything but a detector."""
+    if not isinstance(detector, Defence):
+        raise ValueError(f"detector must be a Detector; got {type(detector).__name__}.")
+
+
+def checked(
+    detector: Defence, classifier: nn.Module, x: Array, targets: Array
+) -> tuple[Tensor, Tensor]:
+    """The inputs as floats and the targets as indices, both on the CPU."""
+    check_defence(detector)
+    x = to_float(as_inputs(x).detach().cpu())
+    targets = as_labels(targets, len(x), "targets").cpu()
+    if isinstance(classifier, models.Network) and targets.max() >= classifier.num_classes:
+        raise ValueError(f"There is a target {targets.max()} for {classifier.num_classes} classes.")
+    return x, targets
+
+
+def assessed(
+    assess: Callable[[Tensor], tuple[Tensor, ...]],
+    classifier: nn.Module | None,
+    x: Tensor,
+    targets: Tensor,
+    device: torch.device,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The logits, scores and distances of one step. With no `classifier`, it is the detector's."""
+    logits, scores, distances = (_devices.widest(part, device) for part in assess(x))
+    if classifier is not None:
+        logits = _devices.widest(call(classifier, x), device)
+    check_labels(targets, logits)
+    return logits, scores, distances
+
+
+def judged(
+    detector: Defence, classifier: nn.Module, x: Tensor, *, targets: Tensor, device: torch.device
+) -> Verdict:
+    """The verdict on some inputs, from the detector and the classifier as a user calls them."""
+    predictions = models.logits(classifier, x, device=device).argmax(1)
+    return Verdict(detector.accepts(x), predictions == targets)
 
 
 def _checked_lambdas(lambdas: Iterable[float]) -> list[float]:

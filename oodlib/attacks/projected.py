@@ -155,7 +155,7 @@ def _descend_batch(
         with torch.set_grad_enabled(size > 0):
             loss, succeeded = goal(search.current.requires_grad_(), search.labels)
         improved = succeeded | (loss < search.lowest_loss)
-        best[search.rows] = _rows_where(improved, search.current.detach(), best[search.rows])
+        best[search.rows] = rows_where(improved, search.current.detach(), best[search.rows])
         search.lowest_loss = torch.minimum(search.lowest_loss, loss.detach())
 
         if size > 0:
@@ -164,7 +164,7 @@ def _descend_batch(
     return best
 
 
-def _rows_where(chosen: Tensor, these: Tensor, others: Tensor) -> Tensor:
+def rows_where(chosen: Tensor, these: Tensor, others: Tensor) -> Tensor:
     """The `chosen` rows of `these`, and the rest of `others`. Indexing by a mask would wait."""
     one_for_each_row = (-1,) + (1,) * (these.ndim - 1)
     return torch.where(chosen.view(one_for_each_row), these, others)

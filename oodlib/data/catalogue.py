@@ -7,12 +7,12 @@ import csv
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from oodlib.data.samples import Kind, Samples, Split
+from oodlib.data.samples import Kind, Samples, Split, as_tensor, labels_of
 
 TABLES = tomllib.loads(Path(__file__).with_name("datasets.toml").read_text("utf-8"))
 WORDNET_ID = re.compile(r"n\d{8}")
@@ -30,6 +30,8 @@ class Entry:
         mirror: Whether a mirrored image keeps its class.
         stand_ins: The sets that may take its place, under their own names, best first.
         files_of: The set whose files it is a part of.
+        origin: The larger collection that its images or its classes come from.
+        only_classes: The classes of those files that it keeps, numbered afresh.
         apart_from: The task whose overlapping classes it always leaves out.
         overlaps_as: The name under which ``overlaps.csv`` lists its classes.
         overlaps: The classes that it shares with each task, if ``overlaps.csv`` lacks them.
@@ -47,6 +49,8 @@ class Entry:
     mirror: bool = False
     stand_ins: tuple[str, ...] = ()
     files_of: str | None = None
+    origin: str | None = None
+    only_classes: tuple[str, ...] = ()
     apart_from: str | None = None
     overlaps_as: str | None = None
     overlaps: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -82,6 +86,11 @@ def entry(name: str) -> Entry:
     return ENTRIES.get(name, Entry(name))
 
 
+def origin(name: str) -> str:
+    """A name that two sets share if they are cut from one collection, such as ImageNet."""
+    return entry(name).origin or entry(name).files_of or name
+
+
 @cache
 def overlapping_classes(task: str, ood_set: str) -> frozenset[str]:
     """The classes of `ood_set` that are not really outside `task`.
@@ -91,6 +100,7 @@ def overlapping_classes(task: str, ood_set: str) -> frozenset[str]:
     if task in entry(ood_set).overlaps:
         return frozenset(entry(ood_set).overlaps[task])
     listed_as = entry(ood_set).overlaps_as or ood_set
+    task = entry(task).files_of or task  # a part of a set keeps clear of all that the whole does
     with Path(__file__).with_name("overlaps.csv").open(encoding="utf-8", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["id_task"] == task]
     return frozenset(row["class"] for row in rows if row["ood_set"] == listed_as)
@@ -100,6 +110,16 @@ def _identifiers(class_name: str) -> set[str]:
     """What identifies a class: its WordNet id if it has one, or each object in "dog+person"."""
     wordnet_id = WORDNET_ID.match(class_name)
     return {wordnet_id[0]} if wordnet_id else set(class_name.split("+"))
+
+
+def with_only(samples: Samples, classes: Sequence[str]) -> Samples:
+    """The samples of these classes, with labels that count from 0 in this order."""
+    absent = [name for name in classes if name not in samples.classes]
+    if absent:
+        raise ValueError(f"These files should have the class {absent[0]}, but do not.")
+    kept = samples.without(set(samples.classes) - set(classes))
+    labels = [classes.index(samples.classes[label]) for label in labels_of(kept).tolist()]
+    return replace(kept, labels=as_tensor(labels), classes=tuple(classes))
 
 
 def without_overlap(samples: Samples, task: str, ood_set: str) -> Samples:

@@ -244,6 +244,8 @@ def load(
 
     samples = listing(source, split, sound).decode(size, resize, sound)
     entry = catalogue.entry(name)
+    if entry.only_classes:
+        samples = catalogue.with_only(samples, entry.only_classes)
     if entry.apart_from:
         samples = catalogue.without_overlap(samples, entry.apart_from, name)
     return replace(samples, mirror=entry.mirror)

@@ -21,7 +21,7 @@ FORMAT = "oodlib-record"
 VERSION = 2
 
 #: The studies that can repeat Song's experiments on a network of their own.
-OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained")
+OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained", "hardened")
 SONG_STUDIES = ("song", *OWN_NETWORK)
 
 

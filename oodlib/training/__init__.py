@@ -1,6 +1,7 @@
 """One training loop, the objectives that it can minimise, and each network's recipe."""
 
 from oodlib.training.adversarial import Adversarial
+from oodlib.training.informative import AttackedOutliers, Mined
 from oodlib.training.loop import train
 from oodlib.training.objectives import Batch, Dustbin, Objective, Plain, Uniform
 from oodlib.training.open_set import Entropic
@@ -8,9 +9,11 @@ from oodlib.training.recipes import Recipe, default_recipe
 
 __all__ = [
     "Adversarial",
+    "AttackedOutliers",
     "Batch",
     "Dustbin",
     "Entropic",
+    "Mined",
     "Objective",
     "Plain",
     "Recipe",

@@ -49,7 +49,10 @@ def test_every_experiment_runs_there(oodlib, device, monkeypatch):
     assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {
         "aliasing",
         "backbones",
+        "breaking",
+        "frontier",
         "learnt-resize",
+        "pools",
         "roughness",
         "scratch",
         "transfer",

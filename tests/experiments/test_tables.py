@@ -6,11 +6,14 @@ Most networks here return their input, so a row of numbers is its own logits and
 import ast
 import importlib
 import inspect
+import itertools
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import stats
 from torch import nn, tensor
 
 from oodlib import corruptions, data, detectors, experiments, models, training
@@ -362,3 +365,110 @@ def test_tuning(tables, confident):
     assert values(table, "temperature", "detector") == {"odin": 10}
     assert values(table, "input_step", "detector") == {"odin": 0.5, "mahalanobis": 0.25}
     assert values(table, "layer_weight", "layer") == {"last": 1}
+
+
+def test_frontier(tables, confident):
+    """Of four ID inputs, the first is right but turned away, and the last two are wrong."""
+    id_test = data.Samples(sure(3, 5, 5, 7), tensor([0, 0, 1, 1]), ("a", "b"))
+    sets = {"near": sure(0, 0, 9, 9)}
+    options = {"attack_samples": 2, "steps": 20, "lambdas": [0], "resamples": 2}
+    for epsilon, success in [(1.9, 0), (2.1, 1)]:
+        table = tables["frontier_table"](confident, id_test, sets, epsilon=epsilon, **options)
+        assert (values(table, "accuracy"), values(table, "system_accuracy")) == (0.5, 0.25)
+        assert (values(table, "mean_fpr"), values(table, "mean_ow_tsr")) == (0.5, success)
+
+
+class Masked(nn.Module):
+    """The identity, but with a gradient that points the wrong way."""
+
+    def forward(self, x):
+        return 2 * x.detach() - x
+
+
+def test_breaking_sees_through_a_masked_gradient(tables, confident):
+    masked = detectors.System(detectors.MaxSoftmax(Masked()).calibrate(sure(4, 6)), Masked())
+    id_test = data.Samples(sure(3, 5, 7, 20), torch.zeros(4), ("a", "b"))
+    options = {"epsilon": 2.1, "steps": 20, "lambdas": [0], "queries": 100, "resamples": 2}
+
+    def break_it(system):
+        surrogates = [confident["msp"]]
+        sets = {"flat": sure(0, 0, 0, 0)}
+        return tables["breaking_table"](system, surrogates, id_test, sets, **options)
+
+    successes = values(break_it(masked), "mean_ow_tsr", "attack")
+    assert successes.pop("unbounded") < 1
+    assert successes == {
+        "standard": 0,
+        "longer": 0,
+        "gradient-free": 1,
+        "transfer": 1,
+        "worst-case": 1,
+    }
+    honest = break_it(confident["msp"])
+    assert set(values(honest, "mean_ow_tsr", "attack").values()) == {1}
+    assert (values(honest, "tpr"), values(honest, "attacked_tpr")) == (0.75, 0.25)
+
+
+def test_a_pool_is_judged_on_unrelated_sets_and_the_one_that_surrounds_protects(tables):
+    moons = data.moons(200)
+    vanilla = training.train(models.build("mlp", 2), moons, epochs=10)
+    ring, heap = (data.moon_outliers(layout, 80).inputs for layout in ("surrounding", "collapsed"))
+    pools = [
+        beyond.pools.Pool(ring[:40], ("tiny-imagenet",), 9, "aliased", "choosing"),
+        beyond.pools.Pool(heap[:40], ("cifar100",), 1, "aliased", "confirming"),
+    ]
+    table = tables["pool_table"](
+        vanilla,
+        data.Splits(moons, data.moons(100, seed=1), data.moons(100, seed=2)),
+        moons,
+        pools,
+        {"imagenet-objects": ring[40:60], "textures": ring[60:]},
+        recipe=training.Recipe(epochs=40, learning_rate=0.01),
+        outlier_ratio=0.5,
+    )
+    fpr = values(table, "fpr", "pool", "ood_set")
+    assert list(fpr) == [(0, "textures"), (1, "imagenet-objects"), (1, "textures")]
+    means = values(table, "mean_fpr", "pool")
+    assert means[1] == pytest.approx((fpr[1, "imagenet-objects"] + fpr[1, "textures"]) / 2)
+    assert means[1] - means[0] == pytest.approx(fpr[1, "textures"] - fpr[0, "textures"])
+    assert means[0] < means[1]
+    coverages = values(table, "cr", "pool")
+    assert coverages[0] > coverages[1]
+    assert values(table, "class_count", "pool") == {0: 9, 1: 1}
+    confidence = vanilla(heap[:40]).softmax(1).amax(1).mean().item()
+    assert values(table, "mean_confidence", "pool")[1] == pytest.approx(confidence, abs=1e-5)
+
+
+def test_predictors_agree_with_scipy_and_with_trying_every_choice(tables):
+    rng = np.random.default_rng(0)
+    names = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]
+    seeds = [{name: rng.random(8) for name in [*names, "mean_fpr"]} for _ in range(2)]
+    for seed in seeds:
+        seed["class_count"] = np.array([1, 1, 2, 2, 2, 5, 9, 9])
+    measured = pd.DataFrame(
+        {"seed": number, "pool": pool, "metric": name, "value": value}
+        for number, seed in enumerate(seeds)
+        for name, by_pool in seed.items()
+        for pool, value in enumerate(by_pool)
+    )
+    table = tables["predictor_table"](measured, candidates=3, resamples=20)
+    correlations = values(table, "correlation", "predictor")
+
+    def regret(merit, fpr):
+        losses = []
+        for few in map(list, itertools.combinations(range(8), 3)):
+            picked = fpr[few][merit[few] == merit[few].max()]
+            losses.append(picked.mean() - fpr[few].min())
+        return np.mean(losses)
+
+    for name, sign in [("cr", 1), ("cd", -1), ("class_count", 1)]:
+        pairs = [(sign * seed[name], seed["mean_fpr"]) for seed in seeds]
+        spearman = np.mean([stats.spearmanr(merit, -fpr).statistic for merit, fpr in pairs])
+        assert correlations[name] == pytest.approx(spearman)
+        expected = np.mean([regret(*pair) for pair in pairs])
+        assert values(table, "regret", "predictor")[name] == pytest.approx(expected)
+    between_seeds = stats.spearmanr(*(seed["mean_fpr"] for seed in seeds)).statistic
+    assert correlations["other_seeds"] == pytest.approx(between_seeds)
+    assert correlations["chance"] == 0
+    lead = correlations["cr"] - correlations["protectiveness"]
+    assert values(table, "lead_over_p", "predictor")["cr"] == pytest.approx(lead)

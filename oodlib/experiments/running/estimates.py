@@ -154,6 +154,11 @@ def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
     if name in ("protection", "sensitivity"):
         each = min(settings.outlier_samples, _training_size(lab.task_name))
         work["features"] = (set_count + 1) * each
+    elif name == "pools":
+        sources = len(lab.present(settings.outliers))
+        pools = sources * (sources + 1) * settings.pool_breadths  # each and each pair, twice
+        tuning = _training(lab, tuning_steps=settings.tuning_steps, ratio=settings.outlier_ratio)
+        work[name] = pools * (tuning + _testing(lab, set_count))
     elif name in ("fgs", "transfer", "whitebox"):
         work["surrogate"] = _training(lab)
         work[name, part.outliers] = 4 * settings.alpha_count * settings.attack_samples
@@ -169,6 +174,26 @@ def _abbasi_work(name: str, lab: Lab, part: Part) -> Work:
     return work
 
 
+def _hardened_work(name: str, lab: Lab, part: Part) -> Work:
+    """Each system counts as one more adversarial fine-tuning, and as two networks to attack."""
+    settings = lab.settings
+    slowdown = 1 + settings.training_steps * GRADIENT_PASSES / TRAINING_PASSES
+    tuning = _training(lab, tuning_steps=settings.tuning_steps, ratio=2)
+    set_count = len(lab.present(settings.test_sets))
+    attack = GRADIENT_PASSES * settings.steps * len(settings.attack_lambdas)
+    if name == "frontier":
+        passes = attack * settings.attack_samples * set_count + _testing(lab, set_count)
+    else:
+        each = attack * (4 + 8 * settings.restarts) + settings.queries
+        passes = each * settings.sweep_samples * set_count
+    return {
+        "vanilla": _vanilla(lab),
+        ("plain", 1): slowdown * _training(lab, tuning_steps=settings.robust_steps),
+        ("system", part.columns["detector"]): slowdown * tuning,
+        (name, repr(part)): 2 * passes,
+    }
+
+
 def _song_work(name: str, lab: Lab, part: Part) -> Work:
     if name == "roughness":  # it has no network
         return {}
@@ -176,6 +201,8 @@ def _song_work(name: str, lab: Lab, part: Part) -> Work:
     if name == "backbones":
         images = settings.fit_samples + (2 + len(settings.test_sets)) * settings.test_samples
         return {name: BACKBONE_PASSES * (1 + len(settings.backbones)) * images}
+    if name in ("frontier", "breaking"):
+        return _hardened_work(name, lab, part)
     share = part.training_share
     work: Work = {"vanilla": _vanilla(lab)}
 

@@ -54,8 +54,8 @@ class Lab(LabData):
     Attributes:
         settings: The profile's values, with the notebook's parameters laid over them.
         profile: The profile's name.
-        study: "moons", "abbasi", "sound", "song" or "resize"; `thorough` also has "densenet" and
-            "robust".
+        study: "moons", "abbasi", "sound", "song" or "resize"; `thorough` has more, which
+            the book's Re-running page lists.
         parameter_names: The settings that were passed to `configure`, as None or with a value.
     """
 

@@ -197,14 +197,20 @@ def _outlier_sets(lab: Lab) -> list[data.Samples]:
     ]
 
 
+def exposure(lab: Lab) -> training.Uniform:
+    """The loss of Outlier Exposure, with its authors' weight and ratio."""
+    weight = 0.5 * lab.settings.outlier_weight
+    return training.Uniform(_pooled(_outlier_sets(lab)), weight=weight, ratio=2)
+
+
 def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
     """Outlier Exposure trains on all the outlier sets; Agnostophobia and the A-CNN on the first."""
     if kind in ("plain", "tuned"):
         return training.Plain()
+    if kind in EXPOSED:
+        return exposure(lab)
     settings = lab.settings
     sets = _outlier_sets(lab)
-    if kind in EXPOSED:
-        return training.Uniform(_pooled(sets), weight=0.5 * settings.outlier_weight, ratio=2)
     if kind == "entropic":
         return training.Entropic(sets[0], objectosphere=settings.objectosphere, **lab.mix)
     return training.Dustbin(sets[0], **lab.mix)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from oodlib._described import Described
 from oodlib.data.images import Resize
@@ -12,6 +12,18 @@ from oodlib.models.descriptions import Description
 #: The settings that name several data sets, and those that name one.
 SET_LISTS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_sets")
 SINGLE_SETS = ("task", "second_task", "resize_set")
+
+#: The systems that try to be robust and still detect. `hardening.system` builds them.
+SystemName = Literal[
+    "exposed",
+    "robust",
+    "robust-exposed",
+    "exposed-front",
+    "attacked",
+    "mined",
+    "atom-front",
+    "two-gates",
+]
 
 
 def _number(default: Any, low: float, high: float = math.inf, *, above: bool = False) -> Any:
@@ -65,6 +77,7 @@ class Settings:
     judge_sets: tuple[str, ...] = ()
     composed_samples: int = _number(4000, 1)
     skip_share: float = _number(0.25, 0, 1)
+    pool_breadths: int = _number(2, 2)
     whitebox_epsilon: float = _number(8 / 255, 0, 1)
 
     # Song et al.
@@ -96,6 +109,10 @@ class Settings:
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
     pgd_samples: int = _number(1000, 1)
     backbones: tuple[str, ...] = ()
+    systems: tuple[SystemName, ...] = get_args(SystemName)
+    systems_to_break: tuple[SystemName, ...] = ("two-gates",)
+    restarts: int = _number(2, 1)
+    queries: int = _number(2000, 1)
 
 
 class WatchedSettings:

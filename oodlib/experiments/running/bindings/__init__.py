@@ -2,7 +2,14 @@
 
 from oodlib import _checks
 from oodlib.detectors import methods
-from oodlib.experiments.running.bindings import abbasi, pretrained, resize, song
+from oodlib.experiments.running.bindings import (
+    abbasi,
+    hardened,
+    predictors,
+    pretrained,
+    resize,
+    song,
+)
 from oodlib.experiments.running.bindings.experiment import Experiment, Part
 from oodlib.results.records import SONG_STUDIES
 
@@ -35,6 +42,9 @@ EXPERIMENTS = {
         abbasi.each_candidate,
         extra_names=lambda lab: list(lab.settings.judge_sets),
         extra_sets=lambda lab: lab.judge_sets,
+    ),
+    "pools": Experiment(
+        predictors.pools, ("predictors",), extra_sets=predictors.aliased_sources, on_request=True
     ),
     "detection": Experiment(
         song.detection, SONG_STUDIES, song.under_each_resize(song.detectors_and_baselines)
@@ -93,6 +103,15 @@ EXPERIMENTS = {
     "tradeoff": Experiment(song.tradeoff, SONG_STUDIES, song.each_training_budget),
     "attacked-outliers": Experiment(song.attacked_outliers, SONG_STUDIES, song.attacked_exposure),
     "mixing": Experiment(song.mixing, SONG_STUDIES, lambda lab: [Part(training_share=1)]),
+    "frontier": Experiment(
+        hardened.frontier,
+        SONG_STUDIES,
+        song.under_each_resize(hardened.each_system),
+        on_request=True,
+    ),
+    "breaking": Experiment(
+        hardened.breaking, SONG_STUDIES, hardened.each_to_break, on_request=True
+    ),
     "backbones": Experiment(pretrained.backbones, SONG_STUDIES, on_request=True),
 }
 

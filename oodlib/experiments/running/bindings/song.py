@@ -86,31 +86,31 @@ def _system(lab: Lab, part: Part) -> dict[str, detectors.System]:
     return {methods.name_of(part.method): system}
 
 
-def _id_test(lab: Lab) -> data.Samples:
+def id_test(lab: Lab) -> data.Samples:
     return lab.task.test.draw(2 * lab.settings.test_samples)
 
 
-def _natural(sets: dict[str, Tensor]) -> dict[str, Tensor]:
+def natural(sets: dict[str, Tensor]) -> dict[str, Tensor]:
     """The sets that are not noise or, if there are none, all of them."""
     return {name: x for name, x in sets.items() if data.is_natural(name)} or sets
 
 
-def _ood_sets(lab: Lab, part: Part, *, to_attack: bool = False) -> dict[str, Tensor]:
+def ood_sets(lab: Lab, part: Part, *, to_attack: bool = False) -> dict[str, Tensor]:
     """The test sets under the part's resize. Noise is never resized, so only the first has it."""
     resize = part.columns.get("resize")
     is_first = resize is None or resize == lab.settings.test_resizes[0]
     if not is_first:
         lab = lab.replace(test_resizes=[resize])
     sets = inputs_of(lab.attack_sets if to_attack else lab.test_sets)
-    return sets if is_first else _natural(sets)
+    return sets if is_first else natural(sets)
 
 
-def _attack_on(lab: Lab, part: Part, ood_sets: dict[str, Tensor]) -> Call:
+def _attack_on(lab: Lab, part: Part, sets: dict[str, Tensor]) -> Call:
     settings = lab.settings
     return partial(
         song.attack_table,
         _system(lab, part),
-        ood_sets,
+        sets,
         num_classes=len(lab.task.train.classes),
         epsilon=settings.epsilon,
         steps=settings.steps,
@@ -125,8 +125,8 @@ def detection(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         song.detection_table,
         _system(lab, part),
-        _id_test(lab),
-        _ood_sets(lab, part),
+        id_test(lab),
+        ood_sets(lab, part),
         resamples=lab.settings.resamples,
         device=lab.settings.device,
     )
@@ -176,7 +176,7 @@ def corruption(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         song.corruption_table,
         _system(lab, part),
-        {name: x[: settings.corruption_samples] for name, x in _ood_sets(lab, part).items()},
+        {name: x[: settings.corruption_samples] for name, x in ood_sets(lab, part).items()},
         severities=settings.severities,
         resamples=settings.resamples,
         seed=settings.seed,
@@ -185,13 +185,13 @@ def corruption(lab: Lab, part: Part) -> list[Call]:
 
 
 def attack(lab: Lab, part: Part) -> list[Call]:
-    return [_attack_on(lab, part, _ood_sets(lab, part, to_attack=True))]
+    return [_attack_on(lab, part, ood_sets(lab, part, to_attack=True))]
 
 
 def strength(lab: Lab, part: Part) -> list[Call]:
     """The sweep over ε and λ, on the last set that is not noise."""
     settings = lab.settings
-    name, x = _natural(_ood_sets(lab, part, to_attack=True)).popitem()
+    name, x = natural(ood_sets(lab, part, to_attack=True)).popitem()
     call = partial(
         beyond.strength_table,
         _system(lab, part),
@@ -224,7 +224,7 @@ def attacked_outliers(lab: Lab, part: Part) -> list[Call]:
     """`robust`, and the attack on the sets that are not noise."""
     return [
         *robust(lab, part),
-        _attack_on(lab, part, _natural(_ood_sets(lab, part, to_attack=True))),
+        _attack_on(lab, part, natural(ood_sets(lab, part, to_attack=True))),
     ]
 
 
@@ -233,10 +233,10 @@ def tradeoff(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         beyond.tradeoff_table,
         {_training_epsilon(lab, part): _system(lab, part)},
-        _id_test(lab),
-        _ood_sets(lab, part),
+        id_test(lab),
+        ood_sets(lab, part),
         pgd_test=lab.task.test.draw(settings.pgd_samples),
-        attack_sets=_natural(_ood_sets(lab, part, to_attack=True)),
+        attack_sets=natural(ood_sets(lab, part, to_attack=True)),
         epsilon=settings.epsilon,
         steps=settings.steps,
         lambdas=settings.attack_lambdas,
@@ -259,7 +259,7 @@ def mixing(lab: Lab, part: Part) -> list[Call]:
         song.mixing_table,
         networks,
         lab.task.test.draw(settings.test_samples).inputs,
-        _ood_sets(lab, part),
+        ood_sets(lab, part),
         seed=settings.seed,
         device=settings.device,
     )

@@ -1,0 +1,83 @@
+"""How well each cheap number foretells which outlier pool protects best."""
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from oodlib.results import rows
+
+
+def predictor_table(
+    measured: pd.DataFrame, *, candidates: int = 5, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """Each predictor's rank correlation with protection, its lead over P's, and its regret.
+
+    A predictor is read in the direction that its proponents expect: a smaller CD is better, and a
+    larger value of any other. The regret is the FPR that we lose by trusting it to pick one of a
+    few pools, against picking the best of them, averaged over every possible few.
+
+    Two more rows frame these. "chance" picks blindly. "other_seeds" trains on each pool with the
+    other seeds to find out, so it shows how much of the result can be foretold at all. Figures are
+    means over the seeds, and their intervals come from resampling the pools.
+
+    Args:
+        measured: The rows of `pool_table` on one task. Several seeds need a column `seed`.
+        candidates: How many pools there are to pick from. Abbasi et al. have five natural sets.
+        resamples: Of the bootstrap.
+        seed: Fixes the bootstrap.
+    """
+    if "seed" not in measured:
+        measured = measured.assign(seed=0)
+
+    def by_seed_and_pool(metric: str) -> np.ndarray:
+        own = measured[measured["metric"] == metric]
+        return own.pivot(index="seed", columns="pool", values="value").to_numpy()
+
+    fpr = by_seed_and_pool("mean_fpr")
+    seed_count, pool_count = fpr.shape
+    candidates = min(candidates, pool_count)
+    merits = {
+        "se": by_seed_and_pool("se"),
+        "cr": by_seed_and_pool("cr"),
+        "cd": -by_seed_and_pool("cd"),
+        "protectiveness": by_seed_and_pool("protectiveness"),
+        "mean_confidence": by_seed_and_pool("mean_confidence"),
+        "feature_variance": by_seed_and_pool("feature_variance"),
+        "class_count": by_seed_and_pool("class_count"),
+        "chance": np.zeros_like(fpr),
+    }
+    if seed_count > 1:
+        merits["other_seeds"] = -(fpr.sum(0) - fpr) / (seed_count - 1)
+
+    # The first draw is the pools as they are. Indexed by these, an array is seeds x draws x pools.
+    resampled = np.random.default_rng(seed).integers(pool_count, size=(resamples, pool_count))
+    draws = np.vstack([np.arange(pool_count), resampled])
+
+    def unit_ranks(values: np.ndarray) -> np.ndarray:
+        centred = stats.rankdata(values[:, draws], axis=-1) - (pool_count + 1) / 2
+        return centred / np.linalg.norm(centred, axis=-1, keepdims=True).clip(min=1e-12)
+
+    def correlation(merit: np.ndarray) -> np.ndarray:
+        return (unit_ranks(merit) * unit_ranks(-fpr)).sum(-1).mean(0)
+
+    def fpr_of_the_pick(merit: np.ndarray) -> np.ndarray:
+        """A pool is picked if none of the other candidates ranks higher. Ties share the chance."""
+        below = stats.rankdata(merit[:, draws], "min", axis=-1) - 1
+        not_above = stats.rankdata(merit[:, draws], "max", axis=-1)
+        ways = special.comb(not_above, candidates) - special.comb(below, candidates)
+        chance = ways / (not_above - below) / special.comb(pool_count, candidates)
+        return (chance * fpr[:, draws]).sum(-1).mean(0)
+
+    def row(metric: str, by_draw: np.ndarray) -> dict:
+        low, high = np.quantile(by_draw[1:], [0.025, 0.975])
+        return rows.row(metric, by_draw[0], pool_count, (low, high))
+
+    table = []
+    for name, merit in merits.items():
+        results = [
+            row("correlation", correlation(merit)),
+            row("lead_over_p", correlation(merit) - correlation(merits["protectiveness"])),
+            row("regret", fpr_of_the_pick(merit) - fpr_of_the_pick(-fpr)),
+        ]
+        table += rows.about(results, predictor=name)
+    return rows.table(table)

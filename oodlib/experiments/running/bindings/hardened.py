@@ -1,0 +1,65 @@
+"""The arguments that a profile gives the tables on being robust and still detecting."""
+
+from functools import partial
+from typing import cast
+
+from oodlib import detectors
+from oodlib.experiments import beyond
+from oodlib.experiments.running import hardening
+from oodlib.experiments.running.bindings import song
+from oodlib.experiments.running.bindings.experiment import Call, Part
+from oodlib.experiments.running.lab import Lab
+from oodlib.experiments.running.settings import SystemName
+
+
+def each_system(lab: Lab) -> list[Part]:
+    return [Part(columns={"detector": name}) for name in lab.settings.systems]
+
+
+def each_to_break(lab: Lab) -> list[Part]:
+    return [Part(columns={"detector": name}) for name in lab.settings.systems_to_break]
+
+
+def _system(lab: Lab, part: Part) -> detectors.System:
+    return hardening.system(lab, cast(SystemName, part.columns["detector"]))
+
+
+def frontier(lab: Lab, part: Part) -> list[Call]:
+    settings = lab.settings
+    call = partial(
+        beyond.frontier_table,
+        {part.columns["detector"]: _system(lab, part)},
+        song.id_test(lab),
+        song.natural(song.ood_sets(lab, part)),
+        attack_samples=settings.attack_samples,
+        epsilon=settings.epsilon,
+        steps=settings.steps,
+        lambdas=settings.attack_lambdas,
+        resamples=settings.resamples,
+        seed=settings.seed,
+        device=settings.device,
+    )
+    return [call]
+
+
+def breaking(lab: Lab, part: Part) -> list[Call]:
+    """The surrogates are the same system from another seed, and one robust network by itself."""
+    settings = lab.settings
+    other_seed = lab.replace(seed=0 if settings.seed else 1)  # a run of several seeds has it anyway
+    ood_sets = song.natural(song.ood_sets(lab, part))
+    call = partial(
+        beyond.breaking_table,
+        _system(lab, part),
+        [_system(other_seed, part), hardening.system(lab, "attacked")],
+        lab.task.test.draw(settings.pgd_samples),
+        {name: x[: settings.sweep_samples] for name, x in ood_sets.items()},
+        epsilon=settings.epsilon,
+        steps=settings.steps,
+        lambdas=settings.attack_lambdas,
+        restarts=settings.restarts,
+        queries=settings.queries,
+        resamples=settings.resamples,
+        seed=settings.seed,
+        device=settings.device,
+    )
+    return [call]

@@ -19,9 +19,9 @@
 # **Can an OOD image be changed so slightly that it looks the same, yet passes the detector and is
 # given any class that the attacker likes?**
 #
-# In this chapter you will write an attack on a detector and a classifier at once, and learn to
-# check an attack before believing that it failed. It assumes [Six detectors](six_detectors.ipynb)
-# and [FGS adversaries](fgs_adversaries.ipynb).
+# In this chapter you will watch an attack beat a detector and a classifier at once, write it
+# yourself, and learn to check an attack before believing that it failed. It assumes
+# [Six detectors](six_detectors.ipynb) and [FGS adversaries](fgs_adversaries.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -69,19 +69,54 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# An *open-world* system has two parts: a detector with a distance $D$, and behind it a classifier
-# $f$. The attacker starts from an OOD image $x$, chooses a target class $t$, and must beat both.
-# Eq. 1 of [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
+# An *open-world* system has two parts: a detector, and behind it a classifier $f$. The attacker
+# starts from an OOD image $x$, chooses a target class $t$, and must beat both parts. To pass the
+# detector, the image needs a small *distance* $D$, a measure of how OOD it looks that rises and
+# falls with the detector's score. To be given the target class, it needs a small cross-entropy (CE)
+# for that class. Eq. 1 of [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
 #
 # $$\min_{x'} \; \lambda \, D(x') + \mathrm{CE}\big(f(x'), t\big)
 #   \quad \text{with} \quad \lVert x' - x \rVert_\infty \le \varepsilon .$$
 #
 # No pixel may move by more than the **budget** $\varepsilon$. The weight $\lambda$ trades one
 # goal against the other, and the attacker tries several. The solver is **projected gradient
-# descent** (PGD): take a small signed step as in FGS, clip back into the budget, and repeat.
+# descent** (PGD), which takes a small signed step as FGS does, clips the image back into the
+# budget, and repeats.
 #
-# The **open-world targeted success rate** (OW-TSR) is the share of all attacked images that are
-# accepted *and* classified as their target. It cannot exceed the FPR.
+# ### Playground: watch the attack
+#
+# Your browser runs the attack below on two small A-CNNs, which know the ten digits and reject other
+# images with a dustbin. The **natural** one was trained in the usual way. The **robust** one was
+# also trained on attacked images, with a budget of 51/255; that defence is the subject of
+# [a later chapter](robustness_tradeoff.ipynb). Each has a threshold that accepts 95% of the digits.
+# The chapter's parameters do not change these two networks.
+
+# %% tags=["hide-input"]
+from oodlib import data
+
+defenders = experiments.playground_detectors()
+digits = data.task("digits", size=28)
+
+starts = {}  # from each set, the first image that both networks reject
+for name in ["letters", "scribbles", "surfaces", "faces", "uniform"]:
+    grey = digits.test_set(name).inputs[:50, :1]
+    accepted = defenders["natural"].accepts(grey) | defenders["robust"].accepts(grey)
+    starts[name] = grey[~accepted][0]
+plots.attack_playground(defenders, starts, epsilon=0.2, target=3)
+
+# %% [markdown]
+# Here are three things to try.
+#
+# 1. Lower the budget until the natural network holds. Then raise it until the robust one gives way.
+#    At which of the two budgets would you still recognise the image?
+# 2. Set $\lambda$ to 100, so that the attacker cares almost only about the detector. Is the image
+#    still given the target class?
+# 3. Press **Blank**, and draw something that is not a digit. Which targets are easiest to reach
+#    from it?
+#
+# Over many images, we count the attacker's wins with the **open-world targeted success rate**
+# (OW-TSR). It is the share of all attacked images that are accepted *and* classified as their
+# target, so it cannot exceed the FPR.
 #
 # ## Build it
 #
@@ -93,7 +128,7 @@ plots.describe(lab)
 import torch
 import torch.nn.functional as F
 
-from oodlib import attacks, data, experiments, models, training
+from oodlib import attacks, data, models, training
 from oodlib.experiments import beyond, song
 
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
@@ -121,9 +156,11 @@ plots.say(
 # The demo's budget is large enough to see. Its digits are nearly all black and white, and a faint
 # change does far less to them than it does to a photograph.
 #
-# The loss is Eq. 1, term by term. Every detector has a `distance` that rises with its score and has
-# a gradient. Their scales differ widely, so we divide by `spread`, the standard deviation of the
-# distance on ID data. Then one $\lambda$ means the same for all of them.
+# ### The loss
+#
+# The loss is Eq. 1, term by term. Every detector has a `distance` with a gradient. The detectors'
+# scales differ widely, so we divide by `spread`, the standard deviation of the distance on ID data.
+# Then one $\lambda$ means the same for all of them.
 
 
 # %%
@@ -135,6 +172,8 @@ def attack_loss(x, targets, weight):
 
 
 # %% [markdown]
+# ### The gradient, the step and the clip
+#
 # PGD starts from $x' = x$, and repeats
 #
 # $$x' \leftarrow \mathrm{clip}\big(x' - \alpha \, \mathrm{sign} \, \nabla_{x'} \text{loss}\big).$$
@@ -144,25 +183,27 @@ def attack_loss(x, targets, weight):
 
 
 # %%
-def descend(x, targets, weight):
-    """PGD on Eq. 1, at one λ."""
+def descend(loss_of, x, targets, weight):
+    """PGD on a loss such as `attack_loss`, at one λ."""
     step_size = 2.5 * settings.epsilon / settings.steps  # α: enough to cross the whole budget
     attacked = x.clone()
     for _ in range(settings.steps):
         attacked.requires_grad_()
-        loss = attack_loss(attacked, targets, weight).sum()
+        loss = loss_of(attacked, targets, weight).sum()
         (gradient,) = torch.autograd.grad(loss, attacked)
 
-        attacked = attacked.detach() - step_size * gradient.sign()
-        attacked = attacked.clamp(x - settings.epsilon, x + settings.epsilon)
-        attacked = attacked.clamp(0, 1)
+        attacked = attacked.detach() - step_size * gradient.sign()  # the step
+        attacked = attacked.clamp(x - settings.epsilon, x + settings.epsilon)  # the budget
+        attacked = attacked.clamp(0, 1)  # the range of a pixel
     return attacked
 
 
 # %% [markdown]
-# A low loss is not yet a success. That is judged afterwards, by the real detector at its usual
-# threshold, and by the classifier's answer. The attacker tries each $\lambda$ on the images that
-# still resist.
+# ### Judging the result
+#
+# A low loss is not yet a success. Success is judged afterwards, by the detector at its usual
+# threshold and by the classifier's answer. The attacker tries each $\lambda$ in turn on the images
+# that still resist.
 
 
 # %%
@@ -178,7 +219,7 @@ def attack(x, targets):
     for weight in settings.attack_lambdas:
         resisting = ~succeeds(attacked, targets)
         if resisting.any():
-            attacked[resisting] = descend(x[resisting], targets[resisting], weight)
+            attacked[resisting] = descend(attack_loss, x[resisting], targets[resisting], weight)
     return attacked
 
 
@@ -220,14 +261,14 @@ plots.say(
 )
 
 # %% [markdown]
-# The two need not find the same images, because the library does more. It starts from a random
-# point near $x$, and takes long steps first and short ones later. It damps a pixel whose gradient
-# keeps changing sign, which matters against Mahalanobis. And it stops work on an image as soon as
-# that succeeds. From here on we use the library's.
+# The two attacks need not find the same images, because the library's does more. It starts from a
+# random point near $x$, and takes long steps first and short ones later. It damps a pixel whose
+# gradient keeps changing sign, which matters against Mahalanobis. It also stops work on an image as
+# soon as that image succeeds. From here on we use the library's.
 
 # %% tags=["hide-input"]
 train = lab.task.train
-shown_targets = targets[:10].tolist()
+shown_targets = targets[:8].tolist()
 examples = torch.stack([train.inputs[train.labels == target][0] for target in shown_targets])
 
 change = result.inputs - ood
@@ -243,7 +284,7 @@ verdicts = [
 pictures = {"Target": examples, "Clean": ood, "Change": stretched, "Attacked": result.inputs}
 target_names = ", ".join(classes[target] for target in shown_targets)
 plots.show(
-    plots.gallery(pictures, under=verdicts),
+    plots.gallery(pictures, count=len(shown_targets), under=verdicts),
     f"The top row has an ID image of each target class: {target_names}. The change is stretched "
     "to be visible. Under each attacked image is the system's answer.",
 )
@@ -285,20 +326,22 @@ plots.show(
 )
 
 # %% [markdown]
-# Aiming at a class can cost an image its acceptance. So beside the FPR of the attack, *worst FPR*
-# counts an image that was accepted at any $\lambda$, or with no change at all. These means leave
-# out noise, and small figures are 95% intervals.
+# The next table averages over the OOD sets, leaving out noise. Its small figures are 95% intervals.
+# An image that is pushed towards a class can be rejected although it would otherwise have passed.
+# So the table also has the *worst FPR*, which counts an image if it was accepted at any $\lambda$,
+# or with no change at all.
 
 # %% tags=["hide-input"]
 means = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 plots.table(results, means, by="detector")
 
 # %% [markdown]
-# ### Try it
+# ### Playground: move the threshold
 #
-# Could a stricter threshold save the detector? Slide it, and switch between the same OOD images
-# clean, blurred and attacked. The attack stops as soon as it is past the usual threshold, so its
-# scores pile up just inside; an attacker who knew your new threshold would go on.
+# Could a stricter threshold save the detector? Slide it, and switch between three versions of the
+# same OOD images: clean, corrupted by a blur, and attacked. Watch how much ID data you lose. The
+# attack stops as soon as an image succeeds at the usual threshold, and an attacker who knew your
+# new threshold would simply go on.
 
 # %% tags=["hide-input"]
 from oodlib import corruptions
@@ -306,7 +349,11 @@ from oodlib import corruptions
 blurred = corruptions.apply(ood, "gaussian_blur", severity=5, seed=settings.seed)
 scores = {}
 for name, system in experiments.systems(lab, ["odin", "mahalanobis"]).items():
-    outcome = attacks.open_world(*system, ood, targets, epsilon=settings.epsilon, **attack_options)
+    outcome = result  # we have attacked the first system already
+    if name != method:
+        outcome = attacks.open_world(
+            *system, ood, targets, epsilon=settings.epsilon, **attack_options
+        )
     scores[name] = {
         "ID": system.detector.score(lab.task.validation.inputs),
         "clean": system.detector.score(ood),
@@ -318,9 +365,8 @@ plots.threshold_playground(scores)
 # %% [markdown]
 # ### The budget and the weight
 #
-# `beyond.strength_table` repeats the attack with smaller budgets and, at the full one, with each
-# $\lambda$ on its own. Its source is folded under the call, and can be pasted into a cell and
-# changed like the first.
+# How much budget does the attacker need, and does $\lambda$ matter? `beyond.strength_table` repeats
+# the attack with smaller budgets. At the full budget, it also tries each $\lambda$ on its own.
 
 # %%
 strength_table = experiments.cached(beyond.strength_table)
@@ -421,16 +467,21 @@ plots.show(
 #
 # ## The two papers meet
 #
-# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced an attacker who could not see it. Now
-# we give the first paper's networks to the second paper's attacker. Does a more protective
-# outlier set hold out longer?
+# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced a *black-box* attacker, who could not
+# see it. This chapter's attacker is *white-box*, and has the network's gradients. So we now give
+# the first paper's networks to the second paper's attacker. Does an A-CNN hold out longer when its
+# outlier set is more protective?
 #
-# Each A-CNN keeps 95% of the ID data, and fails when it accepts an image and gives it a wrong
-# class. The white-box attack must reach a class chosen at random, from an ID image or from an OOD
-# one that no network trained on. For black-box FGS any wrong class counts, even at a budget of 0.
+# Each A-CNN has a threshold that keeps 95% of the ID data. It fails when it accepts an image and
+# gives it a wrong class. We try three attacks:
+#
+# - **Black-box FGS** starts from an ID image, and uses the gradient of a *surrogate*, a plain
+#   network from another seed. Any wrong class counts, so it has a few wins even with no budget.
+# - **White-box PGD from an ID image** must reach a wrong class that is chosen at random.
+# - **White-box PGD from an OOD image** must do the same, from a set that no network trained on.
 #
 # The networks and their outlier sets are those of the first paper, whatever `methods` and
-# `outliers` name. The black-box attacker has a *surrogate*: a plain network from another seed.
+# `outliers` name.
 
 # %%
 abbasi_lab = lab.for_study("abbasi")
@@ -446,8 +497,7 @@ unseen_sets = list(abbasi_lab.judge_sets.values())  # no A-CNN has trained on th
 unseen = unseen_sets[0].inputs[: abbasi_settings.sweep_samples] if unseen_sets else None
 
 # %% [markdown]
-# `beyond.whitebox_table` runs both attacks at each budget. Its source is folded under the call,
-# ready to be pasted and changed.
+# `beyond.whitebox_table` runs both attacks at each budget.
 
 # %%
 whitebox_table = experiments.cached(beyond.whitebox_table)
@@ -493,9 +543,9 @@ plots.show(
 #
 # ## Break it
 #
-# This time the thing to break is the *evaluation*. Here is one detector, Mahalanobis whatever
-# `methods` names, against four attackers with the same budget. Each of the weak ones would let its
-# author call the detector robust.
+# This time the thing to break is the *evaluation*. We set four attackers with the same budget
+# against the Mahalanobis detector. Three of them have a flaw, and a flawed attack makes a detector
+# look safer than it is.
 
 # %%
 mahalanobis = experiments.pipeline(lab, "mahalanobis")
@@ -523,25 +573,235 @@ for attacker, outcome in outcomes.items():
 # ## Exercises
 #
 # **1. Predict, then run.** A good check of any attack is to remove the budget. With
-# $\varepsilon = 1$ the attacker may draw any image at all. What must a sound attack then achieve?
+# $\varepsilon = 1$ the attacker may draw any image at all. What OW-TSR must a sound attack then
+# reach, and what would you conclude if it fell short?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 patient = attack_options | {"steps": max(settings.steps, 100)}  # it has further to go
-unbounded = attacks.open_world(detector, classifier, ood, targets, epsilon=1, **patient)
-plots.say(f"OW-TSR with no budget: {unbounded.ow_tsr:.0%}.")
-plots.say("A real image of the target would nearly always do, so much less than 100% is a bug.")
+unbounded = attacks.open_world(detector, classifier, few, few_targets, epsilon=1, **patient)
+plots.say(f"With no budget, the OW-TSR is {unbounded.ow_tsr:.0%}.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It names an image within this budget that is almost sure to succeed.
+# - It says whether a low rate would be a finding about the detector or about the attack.
+#
+# </details>
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# A real ID image of the target class is now within the budget, and the system was built to accept
+# such images and to classify them correctly. A successful image therefore exists for every start.
+# If the rate is far below 100%, the attack is failing to find it, and its failures at smaller
+# budgets cannot be trusted either.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Put two detectors in a row, so that an image must pass both. Show the
-# images that were made for the first detector to the autoencoder. Is the pair safe?
+# **2. Write the code.** Our budget limits each pixel separately. Another common budget limits the
+# Euclidean length of the whole change, $\lVert x' - x \rVert_2 \le r$. Write the clip for that
+# budget: shrink a change that is too long until its length is $r$, and leave a shorter one as it
+# is. Replace each `...`, and run the check.
 
-# %% tags=["hide-cell", "solution"]
-autoencoder = experiments.pipeline(lab, "autoencoder").detector
-past_both = result.succeeded & autoencoder.accepts(result.inputs)
-plots.say(f"Past {method}: {result.ow_tsr:.0%}. Past both: {past_both.float().mean():.0%}.")
-plots.say("That attacker was blind to the autoencoder. A fair test adds its distance to Eq. 1.")
+
+# %% tags=["stub"]
+def clip_length(attacked, x, radius):
+    """Bring each attacked image within `radius` of its own `x`. Both are (n, C, H, W)."""
+    change = attacked - x
+    lengths = ...  # 1. the length of each image's change, of shape (n,); see flatten and norm
+    factors = ...  # 2. what to multiply each change by, which is never more than 1
+    return x + factors.view(-1, 1, 1, 1) * change
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_clip_length(clip_length):
+    x = torch.full((2, 1, 1, 2), 0.1)
+    change = torch.tensor([[0.6, 0.8], [0.0, 0.2]]).view(2, 1, 1, 2)
+    exercises.expect(
+        (clip_length(x + change, x, 0.5) - x).flatten(),
+        [0.3, 0.4, 0.0, 0.2],
+        "what is left of the changes (0.6, 0.8) and (0, 0.2) at a radius of 0.5",
+        mistakes={
+            "The short change grew. Clamp the factors at 1.": [0.3, 0.4, 0.0, 0.5],
+            "That is one length for the batch. Each image needs its own.": [0.294, 0.392, 0, 0.098],
+        },
+    )
+    exercises.expect(clip_length(x, x, 0.5).flatten(), [0.1] * 4, "images that have not changed")
+    ones = torch.ones(1, 4, 2, 2)
+    exercises.expect(clip_length(ones, 0 * ones, 2).max(), 0.5, "a change of 1 in 16 values, r = 2")
+
+
+check_clip_length(clip_length)
+
+
+# %% tags=["solution", "hide-cell"]
+def clip_length(attacked, x, radius):
+    change = attacked - x
+    lengths = change.flatten(1).norm(dim=1)
+    factors = (radius / lengths).clamp(max=1)
+    return x + factors.view(-1, 1, 1, 1) * change
+
+
+check_clip_length.require(clip_length)
+
+# %% tags=["result", "hide-output"]
+if check_clip_length.passed:
+    for radius in [1, 3, 10]:
+        rate = succeeds(clip_length(by_hand, few, radius), few_targets).float().mean()
+        plots.say(f"Shrunk to a length of at most {radius}, {rate:.0%} of our attacks succeed.")
 
 # %% [markdown]
-# **3. An open question.** An attacker on an ordinary classifier must start from an ID image. This
+# **3. Write the code.** A defender puts the autoencoder behind the first detector, so that an image
+# must pass both. Images that were made for the first detector alone are no fair test of that pair.
+# Write the $D$ that a fair attacker would put in Eq. 1: the sum of all the detectors' distances,
+# each in units of its own spread.
+
+
+# %% tags=["stub"]
+def joint_distance(guards, x):
+    """One distance for each image of `x`, from a list of detectors. The result is (n,)."""
+    distances = ...  # 1. a list of each detector's distances, on a scale that they all share
+    return ...  # 2. their sum, for each image
+
+
+# %% tags=["check", "hide-input"]
+from types import SimpleNamespace
+
+
+@exercises.check
+def check_joint_distance(joint_distance):
+    guards = [
+        SimpleNamespace(distance=lambda x: x.flatten(), spread=0.5),
+        SimpleNamespace(distance=lambda x: 300 * x.flatten(), spread=100),
+    ]
+    x = torch.tensor([0.2, 1.0]).view(2, 1, 1, 1).requires_grad_()
+    distances = joint_distance(guards, x)
+    exercises.expect(
+        distances,
+        [1.0, 5.0],
+        "distances of (0.2, 1) with a spread of 0.5, and of (60, 300) with a spread of 100",
+        mistakes={
+            "The larger scale drowns the other. Divide each by its spread.": [60.2, 301.0],
+            "That is the mean of the two. Add them.": [0.5, 2.5],
+        },
+    )
+    assert distances.requires_grad, "PGD needs a gradient, so keep the distances as tensors."
+
+
+check_joint_distance(joint_distance)
+
+
+# %% tags=["solution", "hide-cell"]
+def joint_distance(guards, x):
+    distances = [guard.distance(x) / guard.spread for guard in guards]
+    return sum(distances)
+
+
+check_joint_distance.require(joint_distance)
+
+# %% tags=["result", "hide-output"]
+if check_joint_distance.passed:
+    autoencoder = experiments.pipeline(lab, "autoencoder").detector
+
+    def pair_loss(x, targets, weight):
+        cross_entropy = F.cross_entropy(classifier(x), targets, reduction="none")
+        return weight * joint_distance([detector, autoencoder], x) + cross_entropy
+
+    aware = descend(pair_loss, few, few_targets, weight=1)
+    for attacker, images in {"Blind to the autoencoder": by_hand, "Aware of it": aware}.items():
+        past_both = succeeds(images, few_targets) & autoencoder.accepts(images)
+        plots.say(f"{attacker}: {past_both.float().mean():.0%} of the images beat the pair.")
+
+# %% [markdown]
+# **4. An open question.** An attacker on an ordinary classifier must start from an ID image. This
 # one may start from any image in the world. Does a small budget still mean anything, when the
 # starting point is theirs to choose?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says what the budget is meant to guarantee about the attacked image, and to whom.
+# - It gives one case in which the attacker cannot choose the start, and one in which they can.
+# - It says what a rate measured from one fixed OOD set does and does not tell a defender.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** After an attack, a detector's FPR is 60%. Which OW-TSR is impossible?
+#
+# <details><summary>A. 0%</summary>
+#
+# **No.** This is possible: every accepted image may have been given a class other than its target.
+#
+# </details>
+# <details><summary>B. 60%</summary>
+#
+# **No.** This is possible: every accepted image may also have reached its target.
+#
+# </details>
+# <details><summary>C. 80%</summary>
+#
+# **Yes.** An image succeeds only if it is accepted, so the OW-TSR cannot exceed the FPR.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** PGD takes 20 steps, each of 0.025, with a budget of 0.2. What is the most that one pixel
+# can change?
+#
+# <details><summary>A. 0.025</summary>
+#
+# **No.** That is the size of one step. Steps in the same direction add up.
+#
+# </details>
+# <details><summary>B. 0.2</summary>
+#
+# **Yes.** After every step, the clip brings each pixel back to within the budget of the clean
+# image.
+#
+# </details>
+# <details><summary>C. 0.5</summary>
+#
+# **No.** The steps add up to 0.5, but the clip is measured from the clean image, and not from the
+# previous step.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** You attack a new detector with λ = 0, and no image gets past it. What have you shown?
+#
+# <details><summary>A. Only that this attack failed</summary>
+#
+# **Yes.** With λ = 0 the loss ignores the detector. A fair test attacks its distance too, at
+# several values of λ.
+#
+# </details>
+# <details><summary>B. That the detector is robust at this budget</summary>
+#
+# **No.** Robustness is a claim about every image within the budget, and this attack never searched
+# for one that passes.
+#
+# </details>
+# <details><summary>C. That the detector has no gradient</summary>
+#
+# **No.** At λ = 0 the attack never uses the detector's gradient, so it cannot tell whether there is
+# one.
+#
+# </details>

@@ -20,8 +20,8 @@
 # teach it to answer "none of these"?**
 #
 # In this chapter you will see why an ordinary network is confident far from its data, add a
-# class that means "reject", and find that it matters where that class's examples lie. It assumes
-# that you have trained a classifier with cross-entropy before.
+# class that means "reject", and paint that class's examples yourself to find where they should lie.
+# It assumes that you have trained a classifier with cross-entropy before.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -54,8 +54,8 @@ plots.describe(lab)
 # The data that a network was built for is **in-distribution** (ID). Everything else is
 # **out-of-distribution** (OOD). Here the ID data is two half circles in the plane, so we can draw
 # the network's answer for *every* input. We train a small multilayer perceptron (MLP), and ask it
-# about four *probes* far from both moons. Here and in every chapter, `settings` holds the values
-# of this run.
+# about four *probes*, which are OOD points far from both moons. Here and in every chapter,
+# `settings` holds the values of this run.
 
 # %%
 import torch
@@ -82,21 +82,22 @@ plots.show(
 #
 # $$p_c(x) = \frac{e^{f_c(x)}}{\sum_{j=1}^{K} e^{f_j(x)}}.$$
 #
-# Its *confidence* is the largest of them. They always sum to 1, so this ordinary, or **vanilla**,
-# network has no way to say "neither". Worse, a ReLU network is linear far from its data: the gap
-# between its logits grows with distance, and its confidence with it.
+# Its *confidence* is the largest of these probabilities. They always sum to 1, so an ordinary, or
+# **vanilla**, network has no way to say "neither". Worse, a network of ReLUs is linear far from its
+# data. The gap between its logits therefore grows with distance, and so does its confidence.
 #
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) study the simplest repair. Add one more
 # output, the **dustbin**, and train it on a set of **outliers**: examples known to be OOD. The
-# loss is still cross-entropy, now over $K + 1$ classes. This *augmented* network (an A-MLP here,
-# an A-CNN for images) **rejects** an input when the dustbin has the largest logit.
+# loss is still cross-entropy, now over $K + 1$ classes. This *augmented* network **rejects** an
+# input when the dustbin has the largest logit. We call it an A-MLP here, and an A-CNN when it is a
+# convolutional network for images.
 #
 # ## Build it
 #
 # ### A third output
 #
-# The moons have $K = 2$ classes, numbered 0 and 1. The dustbin is class 2, and all that it takes
-# is a last layer with three outputs.
+# The moons have $K = 2$ classes, numbered 0 and 1. The dustbin is class 2. To add it, we give the
+# last layer three outputs instead of two.
 
 # %%
 from torch import nn
@@ -139,8 +140,9 @@ def dustbin_loss(network, id_points, labels, ood_points, weight):
 # %% [markdown]
 # In the library, a loss together with its outliers is an *objective*, and this one is
 # `training.Dustbin`. Besides the `weight` it takes a `ratio`, the number of outliers for each ID
-# point in a batch; `lab.mix` holds both. We scatter outliers around the moons, and give the two
-# losses the same batch. `assert_close` stops the notebook if they differ.
+# point in a batch; `lab.mix` holds this run's values of both. We scatter a fence of outliers around
+# the moons, and give the two losses the same batch. `assert_close` stops the notebook if they
+# differ.
 
 # %%
 around = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
@@ -243,9 +245,31 @@ plots.show(
 )
 
 # %% [markdown]
-# A set that closes the class regions is called **protective**. Rejecting has a price, though: an
-# ID point can now be classified correctly, rejected, or classified wrongly. `moons_table` measures
-# all three rates on fresh points. Small figures are 95% intervals.
+# A set of outliers that closes the class regions is called **protective**.
+#
+# ### Playground: paint the outliers
+#
+# The picture below is a smaller A-MLP, which your browser trains with the loop that we wrote above.
+# Each time that you lift the brush, it is trained again from the same first weights. The crosses
+# are the outliers, the stars are the probes, and grey is the dustbin.
+
+# %% tags=["hide-input"]
+layouts = {name: points.draw(80, seed=settings.seed) for name, points in outlier_sets.items()}
+plots.moons_playground(moons.draw(200, seed=settings.seed), layouts, probes, seed=settings.seed)
+
+# %% [markdown]
+# Here are three things to try.
+#
+# 1. Paint outliers until the dustbin holds the whole edge of the picture. Does it help to paint
+#    more of them on the blob?
+# 2. Press **None**, and close both regions with as few single dabs as you can.
+# 3. Drag some outliers onto a moon. What happens to the ID points there?
+#
+# ### The price of rejecting
+#
+# An ID point now has three possible fates: it is classified correctly, rejected, or classified
+# wrongly. `moons_table` measures all three rates on fresh points. The small figures in the table
+# are 95% intervals.
 
 # %%
 from oodlib.experiments import abbasi
@@ -288,9 +312,9 @@ plots.claims(experiments.verdicts(chapter="two_moons"))
 # %% [markdown]
 # ## Break it
 #
-# A fence is not a close fit. Scatter points evenly over the area *inside* the surrounding
-# outliers, and keep those that are well clear of both moons. They are OOD, but the loss has never
-# said anything about them.
+# A fence keeps out what lies beyond it, but it need not fit the data closely. We scatter points
+# evenly over the area *inside* the surrounding outliers, and keep those that are well clear of both
+# moons. These points are OOD, but the loss has never said anything about them.
 
 # %%
 grid = torch.cartesian_prod(torch.linspace(-1.7, 2.4, 60), torch.linspace(-1.5, 1.3, 60))
@@ -301,10 +325,14 @@ predictions = models.logits(networks["surrounding"], clear, device=settings.devi
 rejected = (predictions == DUSTBIN).float().mean()
 
 # %% tags=["hide-input"]
-plots.say(f"The surrounded network rejects {rejected:.0%} of these {len(clear)} OOD points.")
+plots.say(
+    f"The A-MLP with the surrounding outliers accepts {1 - rejected:.0%} of these "
+    f"{len(clear):,} OOD points."
+)
 
 # %% [markdown]
-# In two dimensions we could mend this by looking. Images have thousands of dimensions, and the
+# In two dimensions we can mend this by looking: go back to the playground, and paint outliers close
+# to the moons and between them. Images have thousands of dimensions, so the
 # [next chapter](protection_metrics.ipynb) finds a way to tell, without looking, whether a set
 # surrounds the data.
 #
@@ -313,25 +341,230 @@ plots.say(f"The surrounded network rejects {rejected:.0%} of these {len(clear)} 
 # **1. Predict, then run.** Move the probes ten times further from the origin. What happens to the
 # vanilla network's confidence? Which probes does each A-MLP reject now?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 plots.show(
     plots.regions(networks, moons, probes=10 * probes, reach=35),
-    "From far away each network is a few wedges: its edges run on in straight lines.",
+    "The same three networks, seen from ten times further away.",
 )
 
-# %% [markdown]
-# **2. Change the code.** Use the points in `clear` as the outliers. How does the region that the
-# network accepts change, and what happens at the four probes?
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It uses what a network of ReLUs does far from its data.
+# - It treats the two A-MLPs separately, and reasons from where their outliers lie.
+#
+# </details>
 
-# %% tags=["hide-cell", "solution"]
-close = training.Dustbin(data.Samples(clear), **lab.mix)
-snug = training.train(untrained, moons, objective=close, **options)
-plots.show(
-    plots.regions({"Close outliers": snug}, moons, probes=probes),
-    "Outliers that lie close to the data on every side put the boundary close to it too.",
-)
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# From far away each network is a few wedges, because its boundaries run on in straight lines. The
+# gaps between the logits grow with distance, so every network is nearly certain of its answer. The
+# collapsed outliers give the dustbin one wedge, and a probe outside that wedge is accepted however
+# far away it is. With the surrounding outliers, the dustbin was already winning in every direction
+# at the fence, and it usually goes on winning.
+#
+# </details>
 
 # %% [markdown]
-# **3. An open question.** Four strips surround a shape in the plane. How many outliers would it
-# take to surround one in 3,072 dimensions, those of a small colour image? Why might a few
-# thousand photographs be enough all the same?
+# **2. Write the code.** Could the vanilla network do without a dustbin, by rejecting whenever it is
+# unsure? Write that rule: answer `DUSTBIN` where the confidence is below a threshold, and the
+# likeliest class elsewhere. Replace each `...`, and run the check.
+
+
+# %% tags=["stub"]
+def answer_or_reject(logits, threshold):
+    """A class or DUSTBIN for each row of `logits`, which is (n, 2). The result is (n,)."""
+    probabilities = ...  # 1. the softmax of each row
+    confidences, classes = probabilities.max(dim=1)
+    return ...  # 2. DUSTBIN where the confidence is below the threshold; see torch.where
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_answer_or_reject(answer_or_reject):
+    logits = torch.tensor([[9.0, 1.0], [30.0, 20.0], [0.1, 0.4]]).log()
+    exercises.expect(
+        answer_or_reject(logits, 0.7),
+        [0, 2, 1],
+        "confidences of 90%, 60% and 80%, and a threshold of 0.7",
+        mistakes={
+            "You reject the confident inputs. Turn the comparison round.": [2, 0, 2],
+            "A logit is not a probability. Take the softmax first.": [0, 0, 2],
+            "The softmax must run along each row, with dim=1.": [2, 1, 2],
+        },
+    )
+    exercises.expect(answer_or_reject(logits, 0.85), [0, 2, 2], "the same, at a threshold of 0.85")
+
+
+check_answer_or_reject(answer_or_reject)
+
+
+# %% tags=["solution", "hide-cell"]
+def answer_or_reject(logits, threshold):
+    probabilities = logits.softmax(dim=1)
+    confidences, classes = probabilities.max(dim=1)
+    return torch.where(confidences < threshold, DUSTBIN, classes)
+
+
+check_answer_or_reject.require(answer_or_reject)
+
+# %% tags=["result", "hide-output"]
+if check_answer_or_reject.passed:
+    for name, points in {"ID points": fresh.inputs, "probes": probes}.items():
+        answers = answer_or_reject(models.logits(vanilla, points, device=settings.device), 0.99)
+        count = (answers == DUSTBIN).sum()
+        plots.say(f"At a threshold of 0.99, it rejects {count} of the {len(points):,} {name}.")
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Show the explanation</summary>
+#
+# A classifier is unsure near the boundary between its classes, and that boundary passes close to
+# the ID data. So the rule rejects a narrow strip along the boundary, and leaves almost all the rest
+# of the plane accepted.
+#
+# </details>
+
+# %% [markdown]
+# **3. Write the code.** Does a fence need hundreds of outliers? Space a few evenly on a circle,
+# starting directly to the right of its centre and going anticlockwise. The last cell then trains an
+# A-MLP on twelve of them. Try it with fewer.
+
+
+# %% tags=["stub"]
+def ring(centre, radius, count):
+    """`count` points on a circle about `centre`, which is (2,). The result is (count, 2)."""
+    angles = ...  # 1. `count` evenly spaced angles, from 0 up to but not including 2π
+    directions = ...  # 2. a row (cos, sin) for each angle; see torch.stack
+    return ...  # 3. scale the directions, and move them to the centre
+
+
+# %% tags=["check", "hide-input"]
+@exercises.check
+def check_ring(ring):
+    exercises.expect(
+        ring(torch.tensor([1.0, 0.0]), 2, 4),
+        [[3, 0], [1, 2], [-1, 0], [1, -2]],
+        "four points at a distance of 2 from (1, 0)",
+        mistakes={
+            "The last angle is 2π, which repeats 0.": [[3, 0], [0, 1.732], [0, -1.732], [3, 0]],
+            "The circle is still about the origin.": [[2, 0], [0, 2], [-2, 0], [0, -2]],
+            "The cosine and the sine are swapped.": [[1, 2], [3, 0], [1, -2], [-1, 0]],
+        },
+    )
+    exercises.expect(ring(torch.tensor([0.0, 5.0]), 1, 2), [[1, 5], [-1, 5]], "two about (0, 5)")
+
+
+check_ring(ring)
+
+
+# %% tags=["solution", "hide-cell"]
+def ring(centre, radius, count):
+    angles = 2 * torch.pi * torch.arange(count) / count
+    directions = torch.stack([angles.cos(), angles.sin()], dim=1)
+    return centre + radius * directions
+
+
+check_ring.require(ring)
+
+# %% tags=["result", "hide-output"]
+if check_ring.passed:
+    posts = data.Samples(ring(moons.inputs.mean(dim=0), radius=2, count=12))
+    ringed = training.train(
+        untrained, moons, objective=training.Dustbin(posts, **lab.mix), **options
+    )
+    plots.show(
+        plots.regions({"A ring": ringed}, moons, outliers={"A ring": posts}, probes=probes),
+        f"An A-MLP with only {len(posts)} outliers. Look at whether the dustbin fills the gaps.",
+    )
+
+# %% [markdown]
+# **4. An open question.** A few outliers can surround a shape in the plane. How many would it take
+# to surround one in 3,072 dimensions, those of a small colour image? Why might a few thousand
+# photographs be enough all the same?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It estimates how the size of an evenly spaced fence grows with the number of dimensions.
+# - It compares the space of all possible images with the images that a system really meets.
+# - It names a kind of input that such a fence would still let through.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** How many outputs does an A-CNN for the ten digits have?
+#
+# <details><summary>A. Ten, with a threshold on the largest</summary>
+#
+# **No.** That is the rule of exercise 2. An augmented network learns to reject, with an output of
+# its own for that answer.
+#
+# </details>
+# <details><summary>B. Eleven</summary>
+#
+# **Yes.** It has one for each digit, and one dustbin that all the outliers share as their label.
+#
+# </details>
+# <details><summary>C. Twenty: one to accept and one to reject each digit</summary>
+#
+# **No.** An outlier belongs to no digit, so one extra class serves for them all.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** A vanilla network is 99.9% confident about an input. What does that tell us?
+#
+# <details><summary>A. The input is close to the training data</summary>
+#
+# **No.** The probes are far from the data, and the confidence of a network of ReLUs tends to grow
+# with distance.
+#
+# </details>
+# <details><summary>B. The answer is right 999 times in 1,000, for any input</summary>
+#
+# **No.** That can hold at best for ID inputs. For an OOD input, none of the classes is right.
+#
+# </details>
+# <details><summary>C. One of its logits is much larger than the others</summary>
+#
+# **Yes.** The softmax only compares the classes with each other. It does not measure whether the
+# input is like any of them.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** An A-MLP with collapsed outliers accepts a probe on the far side of the moons. Which change
+# is most likely to get it rejected?
+#
+# <details><summary>A. Moving some outliers to that side</summary>
+#
+# **Yes.** The loss only speaks about places where it has examples, so the dustbin needs some on
+# every side.
+#
+# </details>
+# <details><summary>B. Adding ten times as many outliers to the blob</summary>
+#
+# **No.** The dustbin already wins at the blob. More examples there say nothing about the far side.
+#
+# </details>
+# <details><summary>C. Training for ten times as long</summary>
+#
+# **No.** The loss is already close to zero with the probe accepted, so further steps have no reason
+# to reject it.
+#
+# </details>

@@ -35,6 +35,7 @@ dependencies:
   - jupyterlab>=4.2,<5
   - nbconvert>=7.16,<8
   - pytest>=8,<10
+  - pytest-xdist>=3.6,<4
   - hatchling>=1.27,<2
   - distributed>=2025.1,<2028
   - pip

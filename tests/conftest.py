@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,12 +14,45 @@ from oodlib import _common, _environment
 
 os.environ["TQDM_DISABLE"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+MAX_WORKERS = 4  # for ``-n auto``: each takes over 1 GB of memory
+#: The folders and files that run whole experiments, or start kernels. ``-m "not slow"`` skips them.
+SLOW = (
+    "attacks/test_end_to_end.py",
+    "audit/test_audit.py",
+    "cli/test_reproduce.py",
+    "devices",
+    "experiments/test_running.py",
+    "experiments/test_thorough.py",
+    "publishing/test_running.py",
+    "publishing/test_tables.py",
+    "results/test_fairness.py",
+    "test_common.py",
+)
 
 if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
     import torch
 
     # GitHub's Macs report an MPS device on which nothing can be allocated.
     torch.backends.mps.is_available = cache(lambda: False)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, MAX_WORKERS)
+
+
+@pytest.hookimpl(tryfirst=True)  # before the marks are read
+def pytest_collection_modifyitems(items):
+    slow = {Path(__file__).parent / name for name in SLOW}
+    for test in items:
+        if test.get_closest_marker("book") or slow & {test.path, test.path.parent}:
+            test.add_marker("slow")
+        if "site" in test.fixturenames:  # one worker runs them all, so the book is built once
+            test.add_marker(pytest.mark.xdist_group("site"))
 
 
 @pytest.fixture(scope="session")
@@ -37,10 +71,12 @@ def common_work(whole_run):
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.setenv("OODLIB_DATA", str(tmp_path_factory.mktemp("data")))
-    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+def isolated(whole_run, monkeypatch):
+    parent = whole_run / "isolated"
+    parent.mkdir(exist_ok=True)
+    monkeypatch.setenv("OODLIB_CACHE", tempfile.mkdtemp(prefix="cache", dir=parent))
+    monkeypatch.setenv("OODLIB_DATA", tempfile.mkdtemp(prefix="data", dir=parent))
+    monkeypatch.chdir(tempfile.mkdtemp(prefix="cwd", dir=parent))
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,9 @@ def test_conda_and_pip_have_the_same_bounds(root):
 
 
 def test_ci_runs_the_readmes_test_command(root):
-    command = re.search(r"^(.*pytest)$", (root / "README.md").read_text("utf-8"), re.M)[1]
+    command = re.search(
+        r"^(.*pip install.*pytest.*)$", (root / "README.md").read_text("utf-8"), re.M
+    )[1]
     assert command in (root / ".ci/run").read_text("utf-8").replace(" --quiet", "")
 
 

@@ -40,10 +40,10 @@ jobs:
           mypy oodlib
       - name: Run every test
         if: runner.os == 'Linux'
-        run: python -m pytest
+        run: python -m pytest -n auto --dist loadgroup
       - name: Run the tests that build no book
         if: runner.os != 'Linux'
-        run: python -m pytest -m "not book"
+        run: python -m pytest -n auto -m "not book"
       - name: Run the installed package from an empty folder
         if: ${{ !cancelled() }}
         run: |

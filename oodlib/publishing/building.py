@@ -17,6 +17,12 @@ from oodlib import _files
 from oodlib.publishing import contents, copying, handouts, notebooks, pages, running, site, stamps
 
 WORKERS = 3  # notebooks at once; each takes over 1 GB of memory
+JUPYTER_BOOK = """
+import gc
+gc.set_threshold(200_000)  # by default, Sphinx spends a quarter of its time looking for garbage
+from jupyter_book.cli.main import main
+main()
+"""
 
 
 def build(
@@ -98,6 +104,7 @@ def _execute(runs: list[_Run], say: Callable[[str], None], *, is_demo: bool) -> 
     """Run notebooks: those of the demo side by side, as one cannot keep several cores busy.
 
     Two cores get three notebooks, since one often waits for a network that another is training.
+    The later chapters take longest, so they start first, and no core is left idle at the end.
     """
     import papermill  # noqa: F401  (imported once, before the threads need it)
 
@@ -115,7 +122,7 @@ def _execute(runs: list[_Run], say: Callable[[str], None], *, is_demo: bool) -> 
         return
     threads = max(1, _cores() // WORKERS)  # not by the number of runs: threads change the rounding
     with running.kernels(threads, bars=False, many=many), ThreadPoolExecutor(WORKERS) as pool:
-        list(pool.map(execute, runs))  # after a failure, it starts no more
+        list(pool.map(execute, reversed(runs)))  # after a failure, it starts no more
 
 
 def _is_whole(notebook: Path) -> bool:
@@ -147,8 +154,7 @@ def _stage(
 
 def _typeset(folder: Path) -> Path:
     """Run jupyter-book on `folder`, with every warning an error, and return the pages."""
-    entry = "from jupyter_book.cli.main import main; main()"
-    command = [sys.executable, "-c", entry, "build", "-W", "--keep-going", "-q", str(folder)]
+    command = [sys.executable, "-c", JUPYTER_BOOK, "build", "-W", "--keep-going", "-q", str(folder)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         lines = done.stderr.replace(f"{folder}{os.sep}", "").strip().splitlines()

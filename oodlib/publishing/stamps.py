@@ -12,7 +12,7 @@ import oodlib
 from oodlib import _files
 from oodlib.publishing.notebooks import Notebook, tags
 
-CODE_SUFFIXES = (".py", ".toml", ".csv", ".js", ".css")
+CODE_SUFFIXES = (".py", ".toml", ".csv", ".js", ".css", ".html")
 QUOTED = re.compile(r"""["']([^"'\n]*\w[^"'\n]*)["']""")
 
 

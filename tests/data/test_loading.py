@@ -63,6 +63,7 @@ def test_the_memory_limit_is_checked_before_anything_is_decoded(tmp_path, monkey
     with pytest.raises(ValueError, match="7.5 GB of memory, and the limit is 4 GB"):
         data.load(tmp_path, size=50_000)
     np.savez_compressed(tmp_path / "a.npz", np.zeros((1000, 1000)))
+    monkeypatch.delenv("OODLIB_COMMON_WORK")  # or another test may have drawn the sets
     monkeypatch.setenv("OODLIB_MAX_GB", "0.0001")
     for source, split in [(tmp_path / "a.npz", None), ("faces", "test"), ("uniform", "test")]:
         with pytest.raises(ValueError, match="raise OODLIB_MAX_GB"):

@@ -491,10 +491,9 @@ plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="netwo
 # is less sure even of its ID images, which leaves a detector less to go on. The paper finds that
 # detection then becomes far worse.
 #
-# The demo [profile](../book/glossary.md#profile) does not show this. Its second task has more
-# classes, but it is not harder, because its letters are drawn by a program and vary less than
-# handwriting does. The recorded runs below make the real comparison, between CIFAR-10 and
-# Tiny-ImageNet.
+# In the demo [profile](../book/glossary.md#profile), the second task is to name 86 printed
+# characters, many of which look alike, from only a few examples of each. The recorded runs below
+# make the paper's own comparison, between CIFAR-10 and Tiny-ImageNet.
 
 # %%
 other_task = lab.replace(task=settings.second_task)

@@ -17,6 +17,7 @@ GLYPHS = {
     "latin": "acefhkmnprtuvwxyÆßðþ",
     "symbols": "#%&@$£¥€§¶+±×÷=<>≈≠≤∞∑∏√∆",
 }
+CHARACTERS = "".join(GLYPHS.values())
 FONTS = (
     "DejaVuSans",
     "DejaVuSans-Oblique",
@@ -87,6 +88,12 @@ def glyph(rng: np.random.Generator) -> Drawing:
     characters = GLYPHS[script]
     character = characters[rng.integers(len(characters))]
     return Drawing(_printed(character, rng), script)
+
+
+def character(rng: np.random.Generator) -> Drawing:
+    """A glyph whose class is the character itself: a hard task, as many look alike."""
+    chosen = CHARACTERS[rng.integers(len(CHARACTERS))]
+    return Drawing(_printed(chosen, rng), chosen)
 
 
 def scribble(rng: np.random.Generator) -> Drawing:

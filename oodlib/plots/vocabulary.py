@@ -196,6 +196,7 @@ COLOURS = {
     "agnostophobia": CYAN,
     "tiny-imagenet": TEAL,
     "letters": TEAL,
+    "characters": TEAL,
     "voc12": TEAL,
     "imagenet-objects": TEAL,
     "autoencoder": TEAL,

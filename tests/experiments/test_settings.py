@@ -105,7 +105,7 @@ def test_a_profile_with_other_test_sets_attacks_those_of_ours_that_are_left():
 def test_none_in_replace_is_the_profiles_value():
     lab = experiments.configure("abbasi", device="cpu", k=9, test_samples=5)
     settings = lab.replace(device=None, k=None, test_samples=None).settings
-    assert (settings.device, settings.k, settings.test_samples) == ("auto", 4, 600)
+    assert (settings.device, settings.k, settings.test_samples) == ("auto", 4, 400)
 
 
 def test_papermill_may_set_a_parameter_that_the_reader_has_added(monkeypatch):

@@ -8,11 +8,14 @@ import ast
 import copy
 import math
 import re
+from itertools import takewhile, zip_longest
 from pathlib import Path
 
 from oodlib.publishing.notebooks import Cell, Notebook, tags
 
-SLIDE = 640  # below the heading that a slide repeats
+SLIDE = 800  # more than its true height, as a full slide may shrink by a fifth
+PROSE = 600  # the most that a slide has of it
+REMARK = 140  # a sentence or two about an outcome, which never gets a slide to itself
 TEXT_LINE = 34
 CHARACTERS_IN_A_LINE = 85
 CODE_LINE = 20
@@ -31,9 +34,9 @@ SKIPPED = {
     "no-slide",
 }
 OUTPUT_ONLY = {"hide-input", "result"}
-ALONE = {"quiz", "result"}  # a result must not share a slide with the request to predict it
-HEADING = re.compile(r"#{1,6} (.*)")
+HEADING = re.compile(r"#{1,6} ")
 QUESTION = re.compile(r"\*\*\d+\. ")
+LISTING = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 STYLE = Path(__file__).with_name("slides.html")
 
 
@@ -51,29 +54,46 @@ def marked(notebook: Notebook) -> Notebook:
 
 
 def _mark(cells: list[Cell]) -> None:
-    heading = ""
-    room = 0  # what is left of the current slide
-    after_prose = False
+    shown = []
     for cell in cells:
         if "slideshow" not in cell.metadata and _is_skipped(cell):
             cell.metadata["slideshow"] = {"slide_type": "skip"}
-            continue
+        elif cell.metadata.get("slideshow", {}).get("slide_type") != "skip":
+            shown.append(cell)
 
-        is_prose = cell.cell_type == "markdown"
-        headings = HEADING.findall(cell.source) if is_prose and HEADING.match(cell.source) else []
-        height = _height(cell)
-        is_remark = not is_prose and height < FIGURE / 2  # such as a sentence with the outcome
-        follows = is_remark or (after_prose and not is_prose)
-        if follows and height <= room and not ALONE.intersection(tags(cell)):
+    heading = ""  # the latest, which a slide repeats if it has none of its own
+    room = 0  # what is left of the current slide
+    for cell, following in zip_longest(shown, shown[1:]):
+        own_heading = _heading(cell)
+        if cell is not shown[0] and _joins(cell, following, room):
             cell.metadata.setdefault("slideshow", {"slide_type": "-"})
         else:
-            repeated = {"heading": heading} if heading and not headings else {}
+            repeated = {"heading": heading} if heading and not own_heading else {}
             cell.metadata.setdefault("slideshow", {"slide_type": "slide", "data": repeated})
             room = SLIDE
-        room -= height
-        after_prose = is_prose
-        if headings:
-            heading = re.sub(r"[*`$\\]", "", headings[-1])
+        room -= _height(cell)
+        heading = own_heading or heading
+
+
+def _joins(cell: Cell, following: Cell | None, room: int) -> bool:
+    """Whether a cell belongs on the slide before it, which has this much room left."""
+    height = _height(cell)
+    if cell.cell_type == "code":
+        if "result" in tags(cell):
+            return False  # the class predicts it first
+        return height <= max(room, REMARK)
+    is_new_idea = HEADING.match(cell.source) or QUESTION.match(cell.source) or tags(cell)
+    introduces_code = following is not None and following.cell_type == "code"
+    return not is_new_idea and not introduces_code and height <= room
+
+
+def _heading(cell: Cell) -> str:
+    """The last of the headings that a cell starts with, as plain text."""
+    if cell.cell_type != "markdown":
+        return ""
+    lines = filter(None, cell.source.splitlines())
+    headings = list(takewhile(HEADING.match, lines))
+    return re.sub(r"^#+ |[*`$\\]", "", headings[-1]) if headings else ""
 
 
 def _is_skipped(cell: Cell) -> bool:
@@ -95,7 +115,7 @@ def _pieces(cell: Cell) -> list[Cell]:
     texts: list[str] = []
     for passage in _passages(cell.source):
         is_new = HEADING.match(passage) or QUESTION.match(passage)
-        if texts and not is_new and _text_height(f"{texts[-1]}\n\n{passage}") <= SLIDE * 0.8:
+        if texts and not is_new and _text_height(f"{texts[-1]}\n\n{passage}") <= PROSE:
             texts[-1] += f"\n\n{passage}"
         else:
             texts.append(passage)
@@ -116,7 +136,8 @@ def _passages(markdown: str) -> list[str]:
         is_open = last.count("```") % 2 or last.count("<details") > last.count("</details>")
         is_bare_heading = all(HEADING.match(line) for line in last.splitlines() if line)
         goes_on = re.match(r"\$\$|```|[-|] |1\. |[a-z ]", block)
-        if passages and (is_open or is_bare_heading or goes_on):
+        explains_formula = last.endswith("$$") and block.startswith("Here ")
+        if passages and (is_open or is_bare_heading or goes_on or explains_formula):
             passages[-1] += f"\n\n{block}"
         else:
             passages.append(block)
@@ -135,11 +156,11 @@ def _height(cell: Cell) -> int:
 
 
 def _text_height(markdown: str) -> int:
-    height = 0
-    for block in markdown.split("\n\n"):
+    height = sum(len(listing.splitlines()) * CODE_LINE for listing in LISTING.findall(markdown))
+    for block in LISTING.sub("", markdown).split("\n\n"):
         if block.startswith(("$$", "#")):
             height += FORMULA
-        elif block.startswith(("```", "|")):
+        elif block.startswith("|"):
             height += len(block.splitlines()) * TEXT_LINE
         else:
             words = re.sub(r"\]\(.*?\)", "", block)  # without the links' addresses

@@ -40,12 +40,13 @@ def test_a_slide_is_some_prose_with_what_it_introduces():
         prose("A figure."),
         code("plots.show(a)", "hide-input"),
         code("plots.table(b)", "hide-input"),
+        prose("What the table shows."),
         prose("Housekeeping.", "no-slide"),
     ) == [
         ["# Title\n\nA question."],
         ["## Idea\n\n### Part\n\nA formula.", "y = f(x)", "plots.say(y)"],
         ["A figure.", "plots.show(a)"],
-        ["plots.table(b)"],
+        ["plots.table(b)", "What the table shows."],
     ]
 
 
@@ -62,11 +63,17 @@ def test_a_result_is_not_on_the_slide_that_asks_for_a_prediction():
 
 
 def test_long_prose_is_cut_between_paragraphs_and_never_inside_a_listing():
-    paragraph = "Many words. " * 50 + "End."
-    listing = "Type:\n\n```python\n# a comment\n\n# Another\n" + "x\n" * 20 + "```"
+    paragraph = "Many words. " * 70 + "End."
+    listing = "Type:\n\n```python\n# a comment\n\n# Another\n" + "x\n" * 30 + "```"
     text = "\n\n".join([paragraph, f"{paragraph}\n\n$$x$$\n\nwhere x is x.", listing])
     pieces = [piece for [piece] in grouped(prose(text))]
     assert len(pieces) == 3 and pieces[2] == listing and "\n\n".join(pieces) == text
+
+
+def test_a_slide_repeats_its_heading_and_a_comment_in_a_listing_is_none():
+    cells = [prose("## A\n\n### The `best` $k$\n\n```sh\n# once\n```"), prose("More."), code("f()")]
+    second = slides.marked(new_notebook(cells=cells)).cells[1]
+    assert second.metadata.slideshow["data"] == {"heading": "The best k"}
 
 
 def test_a_teachers_marks_are_kept_and_marking_twice_changes_nothing():

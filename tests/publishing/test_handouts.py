@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 import nbformat
@@ -74,3 +75,13 @@ def test_the_address_is_read_as_people_write_it():
     for wrong in ("oodlib", "git@github.com:a/b", f'{ADDRESS}"; print(1)', f"{ADDRESS}<b>"):
         with pytest.raises(ValueError, match="https://HOST"):
             handouts.address(Path(), wrong)
+
+
+def test_the_exercise_on_the_publishing_page_works_as_it_says(root):
+    page = (root / "book/publishing.md").read_text("utf-8")
+    Path("example.py").write_text(page.split("```python\n")[1].split("```")[0])
+    example = runpy.run_path("example.py")
+    check = example["check_accepted_share"]
+    assert check.passed
+    verdict = check(lambda scores, threshold: (scores < threshold).double().mean())
+    assert verdict.message.endswith("A tie is accepted.")

@@ -20,9 +20,9 @@
 # detector should I use, and does it survive an attack?**
 #
 # In this chapter you will answer those questions with two commands, and use a third to get a yes or
-# a no for every new file. It assumes the threshold and the false positive rate (FPR) of [Calibrated
-# networks](calibrated_networks.ipynb). To follow it with your own folders, set the parameters
-# `task`, `outliers` and `test_sets` to their paths.
+# a no for every new file. It assumes the threshold, the true positive rate (TPR) and the false
+# positive rate (FPR) of [Calibrated networks](calibrated_networks.ipynb). To follow it with your
+# own folders, set the parameters `task`, `outliers` and `test_sets` to their paths.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -118,9 +118,10 @@ plots.show(
 # ## Run it
 #
 # An **audit** tries several detectors on your data, saves the best one, and writes a report. On a
-# folder of photographs, these two lines run an audit and then apply its detector to new files:
+# folder of photographs, these lines run an audit and then apply its detector to new files:
 #
 # ```sh
+# python -m pip install ".[hub]"  # once, in oodlib's folder, for pretrained models
 # oodlib audit mine --ood strangers --model facebook/dinov2-small
 # oodlib score audit/detector.safetensors new-photos --out scores.csv
 # ```
@@ -128,14 +129,15 @@ plots.show(
 # That model is a pretrained **backbone**: a network that turns an image into features, and has no
 # classes. It needs no labels and no training. Without `--model`, the audit first trains a small
 # classifier at 32 px, which needs thousands of photographs to do well.
-#
+
+# %% [markdown] tags=["no-slide"]
 # ### The same commands from a notebook
 #
 # This page downloads nothing, so it trains the small classifier. To run the commands here, we
 # define a function `oodlib`. It prints a command as you would type it, runs it, and returns its
 # results as a table.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "no-slide"]
 import contextlib
 import io
 import json
@@ -194,7 +196,8 @@ def oodlib(name, *words):
 #
 # `rank` computes the three [protection metrics](protection_metrics.ipynb) of each candidate, and
 # recommends one. You can then train a network that has an extra class for those outliers, an
-# [A-CNN](rejection.ipynb), with `oodlib train mine --outliers WINNER --out FILE`.
+# [A-CNN](rejection.ipynb), with `oodlib train mine --outliers WINNER --out FILE`. If your folder
+# has no test split, the command warns you that it is holding some files out.
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
@@ -212,7 +215,7 @@ plots.table(results, protection_metrics)
 # `audit` fits every detector that suits the model, and sets each threshold on ID data that was held
 # out of training. It then splits each OOD set in two. One half chooses the winner, and the other
 # half gives the numbers that are reported. If the same images did both jobs, the winner's luck
-# would look like skill. So expect the winner to have two different FPRs, one on each half.
+# would look like skill.
 
 # %%
 out = Path("audit")
@@ -221,6 +224,22 @@ if task:
 
 ood_flags = [f"--ood={folder}" for folder in strangers]
 audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
+
+# %% tags=["hide-input"]
+from oodlib import detectors
+
+detector_file = out / "detector.safetensors"
+threshold = detectors.load(here / detector_file).threshold
+thresholds = audit.query("metric == 'threshold'").set_index("detector")["value"]
+winner = thresholds.index[thresholds == threshold][0]
+
+winners_rows = audit[audit["detector"] == winner]
+choice_fpr = winners_rows.query("metric == 'choice_fpr'")["value"].item()
+fpr = winners_rows.query("metric == 'fpr'").groupby("condition", sort=False)["value"].mean()
+plots.say(
+    f"The winner, {winner}, has a mean FPR of {choice_fpr:.1%} on the halves that chose it, and "
+    f"{fpr['clean']:.1%} on the other halves. You will see both in the report. Quote the second."
+)
 
 # %% [markdown]
 # ### The report
@@ -244,27 +263,21 @@ HTML(f"<div>{frame}</div>")
 # ### Does it survive an attack?
 #
 # The audit tests each detector twice more at the same threshold: on
-# [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones. A
-# detector survives if its FPR stays low in all three conditions.
+# [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones.
+# We will say that a detector survives if it still rejects most of the attacked inputs.
 
 # %% tags=["hide-input"]
-from oodlib import detectors
-
 plots.show(
     plots.matrix(audit, "fpr", rows="detector", split="condition"),
     "The share of OOD inputs accepted, at one threshold throughout. Lighter is better.",
 )
-detector_file = out / "detector.safetensors"
-threshold = detectors.load(here / detector_file).threshold
-thresholds = audit.query("metric == 'threshold'").set_index("detector")["value"]
-winner = thresholds.index[thresholds == threshold][0]
-winners_fprs = audit[(audit["detector"] == winner) & (audit["metric"] == "fpr")]
-by_condition = winners_fprs.groupby("condition", sort=False)["value"].mean()
-shares = [f"{share:.0%} of the {condition}" for condition, share in by_condition.items()]
-plots.say(
-    f"The chosen detector is {winner}. On average over the reported halves, it accepts "
-    f"{', '.join(shares)} OOD inputs."
-)
+if "attacked" in fpr:
+    budget = settings.epsilon if audit_flags else 8 / 255  # the command's default
+    outcome = "survives this attack" if fpr["attacked"] < 0.5 else "does not survive"
+    plots.say(
+        f"The winner, {winner}, {outcome}. It accepts {fpr['clean']:.1%} of the clean OOD inputs, "
+        f"and {fpr['attacked']:.1%} once each pixel may move by {255 * budget:.3g}/255."
+    )
 
 # %% [markdown]
 # ### Yes or no, for every file
@@ -329,7 +342,7 @@ plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 # comes, so expect a smaller gain on images of another kind, such as X-rays. Nor does a backbone
 # make a detector safe from attack.
 #
-# To repeat the run, install the optional packages with `pip install ".[hub]"`, and type:
+# These two commands repeat the run:
 #
 # ```sh
 # oodlib data fetch intel-scenes imagenet-objects textures
@@ -401,37 +414,48 @@ for source, share in kept.items():
     plots.say(f"With a threshold from {source}, {share:.0%} of new ID data is accepted.")
 
 # %% [markdown]
+# A network is surer of the images that it has learnt than of new ones. A threshold that is set on
+# them is therefore too strict, and turns away more good inputs than it promised to. That is why an
+# audit of your own model asks for `--validation`.
+
+# %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** The audit chose its winner on one half of each OOD set, and reported on
-# the other half. Will the winner have the same FPR on both? If not, which do you expect to be
-# higher?
+# **1. Predict, then run.** How much can luck flatter a winner? Imagine nine detectors that each
+# accept an OOD image with a chance of 30%, independently of one another. We choose the one with the
+# lowest FPR on 100 images, and then test it on 100 more. What are its two FPRs, on average?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-choosing = audit.query("metric == 'choice_fpr'").set_index("detector")["value"]
-clean_fprs = audit.query("metric == 'fpr' and condition == 'clean'")
-reported = clean_fprs.groupby("detector")["value"].mean()
-for name in choosing.nsmallest(3).index:
-    plots.say(f"{name}: {choosing[name]:.1%} when choosing, {reported[name]:.1%} reported.")
+import numpy as np
+
+rng = np.random.default_rng(settings.seed)
+first, second = rng.binomial(100, 0.3, size=(2, 1000, 9)) / 100  # halves, audits, detectors
+audits = np.arange(1000)
+chosen = first.argmin(axis=1)
+plots.say(
+    f"Over 1,000 such audits, the winner's mean FPR is {first[audits, chosen].mean():.1%} on the "
+    f"images that chose it, and {second[audits, chosen].mean():.1%} on the others."
+)
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
 #
 # - It treats each FPR as an estimate from a limited number of images.
 # - It asks what picking the lowest of several estimates does to that estimate.
-# - It distinguishes what happens on average from what happens in one run.
+# - It says whether the choice has any bearing on the second 100 images.
 #
 # </details>
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Show the explanation</summary>
 #
-# The lowest of several noisy numbers is usually a lucky one, and the luck does not carry over to
-# the other half. So on average the reported FPR is the higher. In one run it can go either way,
-# especially if the winner is far ahead of the rest.
+# An FPR of 30% measured on 100 images has a standard deviation of 4.6 points, and the lowest of
+# nine such estimates is about one and a half deviations too low. The luck does not carry over to
+# new images. Real detectors differ in skill and make many of the same mistakes, so their bias is
+# smaller, and in a single audit either half may give the higher FPR.
 #
 # </details>
 
@@ -485,7 +509,7 @@ check_true_alarms.require(true_alarms)
 # %% tags=["result", "hide-output"]
 if check_true_alarms.passed:
     for ood_share in [0.5, 0.1, 0.01]:
-        share = true_alarms(0.95, reported[winner], ood_share)
+        share = true_alarms(0.95, fpr["clean"], ood_share)
         plots.say(f"If {ood_share:.0%} of inputs are OOD, so are {share:.0%} of {winner}'s alarms.")
 
 # %% [markdown]
@@ -499,7 +523,7 @@ if check_true_alarms.passed:
 only_the_winner = [f"--detectors={winner}", "--conditions=clean"]
 lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, "--tpr=0.99", "--out=lenient")
 lenient_fpr = lenient.query("metric == 'fpr'")["value"].mean()
-plots.say(f"Its FPR is {lenient_fpr:.0%} at a TPR of 99%, and {reported[winner]:.0%} at 95%.")
+plots.say(f"On the same images, its FPR goes from {fpr['clean']:.1%} to {lenient_fpr:.1%}.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -561,24 +585,23 @@ plots.say(f"Its FPR is {lenient_fpr:.0%} at a TPR of 99%, and {reported[winner]:
 # </details>
 
 # %% [markdown] tags=["quiz"]
-# **2.** Why does the audit choose its detector on one half of each OOD set, and report on the other
-# half?
+# **2.** By mistake, you set the threshold on the model's own training images. What should you
+# expect once the system is running?
 #
-# <details><summary>A. A winner's result on the choosing half is flattered by luck</summary>
+# <details><summary>A. More than 5% of the good inputs are turned away</summary>
 #
-# **Yes.** The best of several noisy results tends to be better than the truth. The other half
-# played no part in the choice, so it gives a fair estimate.
-#
-# </details>
-# <details><summary>B. The choosing half is needed to set the detectors' thresholds</summary>
-#
-# **No.** Every threshold comes from ID validation data. No OOD input has any say in it.
+# **Yes.** Training images get unusually low scores, so the threshold is too low for new ID inputs.
 #
 # </details>
-# <details><summary>C. Using half as many images makes the intervals narrower</summary>
+# <details><summary>B. More OOD inputs get past than with the right threshold</summary>
 #
-# **No.** Fewer images give wider intervals. That is the price of an estimate that the choice has
-# not biased.
+# **No.** The threshold is too strict, so it accepts fewer inputs of every kind. The low FPR can
+# even hide the mistake.
+#
+# </details>
+# <details><summary>C. The detector has a lower AUROC</summary>
+#
+# **No.** The AUROC depends only on the order of the scores, and no threshold changes that.
 #
 # </details>
 

@@ -88,6 +88,7 @@ from oodlib import corruptions, data, detectors, models, training
 from oodlib.experiments import song
 from oodlib.results import rows
 
+# %%
 id_test = lab.task.test.draw(2 * settings.test_samples)
 ood_sets = {name: lab.test_sets[name].inputs for name in lab.attack_sets}  # one list throughout
 natural_sets = {name: x for name, x in ood_sets.items() if data.is_natural(name)}
@@ -202,9 +203,10 @@ systems[f"msp + {other_network.settings.network}"] = experiments.pipeline(other_
 #
 # ### Clean inputs
 #
-# Every threshold is set to accept 95% of the ID validation data. The false positive rate (FPR) is
-# the share of OOD images that get past it. Each row also gives its classifier's accuracy, so that
-# you can see if a loss pays for better detection with worse classification.
+# Every threshold is set for a true positive rate (TPR) of 95%: it accepts that share of the ID
+# validation data. The false positive rate (FPR) is the share of OOD images that get past it. Each
+# row also gives its classifier's accuracy, so that you can see if a loss pays for better detection
+# with worse classification.
 
 # %%
 clean = song.detection_table(systems, id_test, ood_sets, **options)
@@ -274,17 +276,15 @@ table
 
 # %%
 figure = plots.bars(results, "mean_fpr", by="detector")
-plots.show(
-    figure,
-    "Shorter is better. A gap between two bars means little unless it is wide beside their "
-    "intervals.",
-)
+plots.show(figure, "Shorter is better. Trust a gap only if it is wide beside the intervals.")
 
 # %% [markdown]
 # ### What the table cannot tell you
 #
-# Do not judge a method by the `demo` profile. Its networks are tiny and are trained briefly on
-# digits, so it shows only that your code runs. Set `profile` to "laptop" or "thorough" to test on
+# Do not judge a method by the `demo` profile, which shows only that your code runs. LogitNorm, for
+# example, can look much worse here than the plain loss. It was proposed for large networks that
+# train for long enough to become overconfident. Ours is tiny and is trained briefly on digits, and
+# we have not tuned the temperature for it. Set `profile` to "laptop" or "thorough" to test on
 # photographs.
 #
 # The intervals show how the numbers might change with other test images, but not with another

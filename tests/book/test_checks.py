@@ -1,7 +1,8 @@
 """Every check fails on its stub and passes on its solution, as the built pages show.
 
-A chapter runs each check twice: after the stub, and after the solution. So the one build that the
-other tests read is proof enough. tests/publishing/test_exercises.py holds the cells to that order.
+A chapter runs each check twice: after the stub, and after the solution. These tests read the
+verdicts from the build that all book tests share. tests/publishing/test_exercises.py is the quick
+version, which runs the checks without their chapters.
 """
 
 import re

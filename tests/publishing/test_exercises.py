@@ -1,8 +1,9 @@
-"""The form of each chapter's exercises and quiz. tests/book/test_checks.py reads their verdicts."""
+"""The form of each chapter's exercises and quiz, and its checks, run without the chapter."""
 
 import ast
 import builtins
 import re
+import runpy
 from pathlib import Path
 
 import jupytext
@@ -79,6 +80,25 @@ def bound(tree):
     return names
 
 
+def is_quick(statement):
+    """Whether it only imports, defines a function or a class, or sets a constant in CAPITALS."""
+    if isinstance(statement, ast.Assign):
+        return all(name.isupper() for name in bound(statement))
+    return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+
+def with_what_it_needs(code, earlier_cells):
+    """The code, below those quick statements of the earlier cells that it depends on."""
+    sources = [cell.source for cell in earlier_cells if cell.cell_type == "code"]
+    needed = used(ast.parse(code))
+    for statement in reversed(ast.parse("\n".join(sources)).body):
+        names = {statement.name} if hasattr(statement, "name") else bound(statement)
+        if is_quick(statement) and names & needed:
+            code = f"{ast.unparse(statement)}\n{code}"
+            needed |= used(statement)
+    return code
+
+
 def test_a_chapter_ends_with_each_kind_of_exercise_and_then_a_quiz(cells):
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert re.findall(r"^## (.*)", prose, re.MULTILINE)[-2:] == ["Exercises", "Quiz"]
@@ -115,6 +135,23 @@ def test_a_stub_has_steps_and_its_check_meets_both_it_and_the_solution(cells):
         assert asserts or "exercises.expect(" in check.source, f"{checker} compares nothing"
         assert all(node.msg for node in asserts), f"An assert of {checker} has no message"
         assert not used(tree) & {"lab", "settings"}, f"{checker} must hold under every profile"
+
+
+def test_every_check_fails_on_its_stub_and_passes_on_its_solution(cells, tmp_path):
+    places = [index for index, cell in enumerate(cells) if role(cell) == "stub"]
+    assert places
+    for index in places:
+        stub, check, solution = cells[index : index + 3]
+        name = definition(stub).name
+        checker = definition(check).name
+        requirement = f"{checker}.require({name})"
+        for answer, outcome in [(stub, "unfinished"), (solution, "passed")]:
+            code = f"{answer.source.removesuffix(requirement)}\n{check.source}"
+            script = tmp_path / f"{name}_{outcome}.py"  # a check reads the answer's source
+            script.write_text(with_what_it_needs(code, cells[:index]), "utf-8")
+            names = runpy.run_path(str(script))
+            verdict = names[checker](names[name])
+            assert verdict.outcome == outcome, f"{name}: {verdict}"
 
 
 def test_an_unsolved_handout_runs_no_stub_outside_its_check(cells):

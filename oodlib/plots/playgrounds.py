@@ -57,7 +57,7 @@ def moons_playground(
     layouts: Mapping[str, Samples],
     probes: Tensor,
     *,
-    steps: int = 200,
+    steps: int = 150,
     seed: int = 0,
 ) -> Html:
     """Outliers to paint and drag, with an A-MLP that the page trains again after each change.

@@ -5,7 +5,7 @@ const COLOURS = [[46, 143, 208], [230, 159, 0], [128, 128, 128]]; // the two moo
 const RADIUS = 0.45; // of the brush
 const SPACING = 0.2; // between painted outliers
 const MOST_OUTLIERS = 300; // more would make the training slow
-const STEPS_PER_FRAME = 8;
+const STEPS_PER_FRAME = 10;
 
 // Adam (Kingma & Ba, 2015), with PyTorch's constants. The function that it returns takes one step.
 function adam(values, gradient, rate) {

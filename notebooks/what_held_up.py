@@ -16,10 +16,10 @@
 # %% [markdown]
 # # What held up
 #
-# We turned the two papers into 27 claims, and tested each on our recorded runs. A verdict needs a
-# test that could have gone either way. Where our network is too weak, the task too easy or the
-# result too close to call, it is [inconclusive](../book/glossary.md#inconclusive), wherever the dot
-# falls, and says nothing against the paper.
+# We tested the two papers' claims on our recorded runs. Where our network is too weak, the task too
+# easy or the result too close to call, the verdict is
+# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls, and says nothing against
+# the paper.
 
 # %% tags=["remove-input"]
 from oodlib import experiments, plots

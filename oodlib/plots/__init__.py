@@ -17,12 +17,14 @@ from oodlib.plots.playgrounds import (
 )
 from oodlib.plots.scores import histograms, roc
 from oodlib.plots.story import story
+from oodlib.plots.storyboard import Scene, storyboard
 from oodlib.plots.tables import table
 from oodlib.plots.verdict_rows import claims, scoreboard
 from oodlib.plots.verdicts import tally
 
 __all__ = [
     "attack_playground",
+    "Scene",
     "bars",
     "bubbles",
     "claims",
@@ -46,6 +48,7 @@ __all__ = [
     "show",
     "source",
     "story",
+    "storyboard",
     "table",
     "tally",
     "threshold_playground",

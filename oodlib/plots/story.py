@@ -1,4 +1,4 @@
-"""The home page's figure: one finding from each paper, in the recorded runs."""
+"""A figure with one finding from each paper, in the recorded runs."""
 
 import pandas as pd
 from matplotlib.axes import Axes

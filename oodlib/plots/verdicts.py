@@ -15,6 +15,13 @@ from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_T
 from oodlib.results.pooling import name_seeds
 
 MOST_DIGITS = 6  # a check compares no more than these
+OUTCOMES = {
+    "every": "held on every task that gave a verdict",
+    "some": "held on some tasks only",
+    "none": "did not hold",
+    "inconclusive": "stayed inconclusive",
+    "untested": "could not be tested",
+}
 
 
 @dataclass(frozen=True)
@@ -110,11 +117,11 @@ def tally(findings: Sequence[Finding]) -> str:
             counts["none"] += 1
         else:
             counts["inconclusive" if INCONCLUSIVE in verdicts else "untested"] += 1
-    sentence = (
-        f"Of {counts.total()} claims, {counts['every']} held on every task with a conclusive test, "
-        f"{counts['some']} on some and {counts['none']} on none; {counts['inconclusive']} are "
-        f"inconclusive, and {counts['untested']} could not be tested."
-    )
+    parts = [f"{counts[kind]} {words}" for kind, words in OUTCOMES.items() if counts[kind]]
+    if not parts:
+        return "There are no claims here."
+    listed = f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+    sentence = f"Of {counts.total()} claims, {listed}."
     if any(is_provisional(finding) for finding in findings):
         sentence += " Some rest on fewer than three seeds, and are provisional."
     return sentence

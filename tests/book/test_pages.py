@@ -93,6 +93,15 @@ def test_no_file_holds_a_traceback_or_a_local_path(site, root):
             assert not [word for word in local if word in text], file.name
 
 
+def test_homes_story_turns_out_as_its_headings_say(site):
+    home = (site.folder / "notebooks/home.html").read_text("utf-8")
+    answers = re.findall(r'<span class="(right|wrong)">. ([^<]+)</span>', home)
+    assert [kind for kind, _ in answers] == ["right", "wrong", "right", "wrong"]
+    mistake, confidence = answers[1][1].split(", ")
+    assert int(confidence.strip("%")) >= 90
+    assert answers[3][1] == f"{mistake}, accepted"
+
+
 def test_the_playgrounds_work_inside_their_pages(site, browser):
     page = browser.new_page()
     page.goto((site.folder / "notebooks/protection_metrics.html").as_uri())

@@ -1,5 +1,12 @@
+import base64
+import io
+import re
+
+import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
+import torch
 from IPython import display
 from matplotlib.figure import Figure
 
@@ -33,3 +40,11 @@ def test_a_figure_gets_its_alternative_text_in_a_way_that_colabs_ipython_7_knows
     plots.show(Figure(figsize=(1, 1)), "An empty square.")
     _, metadata = shown[0]._repr_mimebundle_()
     assert metadata["image/png"]["alt"] == "An empty square."
+
+
+def test_a_storyboard_holds_its_images_exactly_and_its_words_as_text():
+    image = torch.arange(12, dtype=torch.uint8).view(3, 2, 2)
+    markup = plots.storyboard([plots.Scene("<h1>", image / 255, '"cat"', False, "a & b")])
+    png = base64.b64decode(re.search('base64,(.*?)"', markup)[1])
+    assert np.asarray(PIL.Image.open(io.BytesIO(png))).tolist() == image.permute(1, 2, 0).tolist()
+    assert "✗ &quot;cat&quot;</span>" in markup and "<b>&lt;h1&gt;</b> a &amp; b" in markup

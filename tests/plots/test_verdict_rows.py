@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -87,3 +88,18 @@ def test_each_term_links_once_to_an_entry_that_the_glossary_has(root):
     lines = (root / "book/glossary.md").read_text("utf-8").splitlines()
     entries = {line.replace(" ", "-").removesuffix(r"\*") for line in lines}
     assert set(verdict_rows.TERMS.values()) <= entries
+
+
+def test_the_tally_counts_claims_and_not_tasks():
+    agrees = finding()
+    findings = [
+        agrees,
+        replace(agrees, verdict="inconclusive", task="svhn"),
+        replace(agrees, claim="S1"),
+        replace(agrees, claim="S1", verdict="disagrees", task="svhn"),
+        replace(agrees, claim="S2", verdict="inconclusive"),
+    ]
+    assert plots.tally(findings) == (
+        "Of 3 claims, 1 held on every task that gave a verdict, 1 held on some tasks only and "
+        "1 stayed inconclusive."
+    )

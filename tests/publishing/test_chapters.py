@@ -16,7 +16,7 @@ def test_a_notebook_is_paired_says_what_it_assumes_and_hands_on_every_parameter(
         (c.source, c.metadata.get("tags")) for c in paired
     ]
     assert not any(cell.get("outputs") for cell in paired)
-    if source.stem in ("home", "what_held_up"):  # these only read the records
+    if source.stem in ("home", "what_held_up"):  # these have no parameters
         return
 
     opening = " ".join(text[0].source.split())

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterable
+from functools import cache
 from itertools import combinations
 
 import torch
@@ -50,20 +51,25 @@ def present(wanted: Iterable[str], task: str) -> list[str]:
 
 
 def _check_options(study: str, settings: Settings) -> None:
-    """Build our own networks and detectors, which checks their options and here costs nothing."""
+    """Build our own networks and detectors, which checks their options."""
     networks = [settings.network]
     if study in SONG_STUDIES:
         networks.append(settings.second_network)
-    with torch.device("meta"):
-        for description in networks:
-            if isinstance(description, str):
-                build_network(description, num_classes=2, seed=0)
+    for description in networks:
+        if isinstance(description, str):
+            _check_network(description)
 
     for choice in (*settings.methods, *settings.baselines):
         if isinstance(choice, methods.Variant) and choice.base in methods.NAMED:
             method = methods.find(choice)
             classifiers = [] if method.standalone else [nn.Identity()]
             method.kind(*classifiers, **{**method.options, **choice.options})
+
+
+@cache  # every `lab.replace` checks again, and a DenseNet takes a second to build
+def _check_network(description: str) -> None:
+    with torch.device("meta"):  # no memory is set aside for the weights
+        build_network(description, num_classes=2, seed=0)
 
 
 def _check_published(study: str, settings: Settings) -> None:

@@ -118,6 +118,8 @@ def run(
         if condition == "clean":
             doubts += _warned(cautions.about_accuracy(audit))
             doubts += _warned(cautions.about_resizing(audit))
+        if condition == "attacked":
+            doubts += _warned(cautions.about_gradients(audit))
         to_come = [
             f"The {name} inputs have not been tested yet." for name in plan.conditions[done:]
         ]

@@ -14,6 +14,7 @@ from oodlib.models.hub import Pretrained
 
 COPIES_BY_CHANCE = 0.02  # the share of ID inputs that may look alike without being copies
 CLEAR_LEAD = 0.3  # of the TPR over the FPR: with less, there is no success to explain
+MASKED_SHARE = 0.2  # of the searched inputs: a random search may get further with fewer by luck
 
 
 def about(audit: Audit, *, own_validation: bool) -> Iterator[str]:
@@ -75,6 +76,20 @@ def about_accuracy(audit: Audit) -> Iterator[str]:
             f"up {share:.1%} of the test data. Averaged over the classes it is {balanced:.1%}, "
             f"near chance ({1 / count:.1%}). Check the model's training, --size, --mean and --std."
         )
+
+
+def about_gradients(audit: Audit) -> Iterator[str]:
+    """A sentence for each detector that a short random search fools where PGD could not.
+
+    With a true gradient PGD is much the stronger attack, so the gradient must be misleading it.
+    """
+    for name, beaten in audit.beaten_by_search.items():
+        if sum(beaten) >= max(2, MASKED_SHARE * len(beaten)):
+            yield (
+                f"The gradients of {name} or of the model seem to be masked. A short random search "
+                f"got further than PGD with {sum(beaten)} of {len(beaten)} inputs, so its results "
+                "under attack are too good. Attack it for longer with attacks.gradient_free."
+            )
 
 
 def _easy_sets(audit: Audit) -> Iterator[str]:

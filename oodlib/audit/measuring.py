@@ -24,6 +24,8 @@ from oodlib.results import rows
 SEVERITY = 3  # of each corruption, from 1 to 5
 STEPS = 40  # of the attack, at each λ
 LAMBDAS = (0.01, 0.3, 10)
+SEARCHED = 10  # the most inputs of a set on which a failed attack is tried again with no gradient
+QUERIES = 200  # of that search
 RESAMPLES = 300  # of each bootstrap interval
 
 
@@ -55,6 +57,8 @@ class Audit:
         predictions: The classifier's class for each ID test input; None for a backbone.
         id_scores: Each detector's scores on the ID test data.
         ood_scores: Each detector's clean scores on the reported half of each OOD set.
+        beaten_by_search: For each detector, and each searched input that had resisted PGD, whether
+            a random search got further with it.
         noises: The names of the sets that are noise.
         best: The name of the detector with the lowest mean clean FPR on the choosing halves.
             Noise has a say in that only if there is no other set.
@@ -85,6 +89,7 @@ class Audit:
         self.predictions: Tensor | None = None
         self.id_scores: dict[str, Tensor] = {}
         self.ood_scores: dict[str, dict[str, Tensor]] = {}
+        self.beaten_by_search: dict[str, list[bool]] = {}
         self.best = ""
 
     @property
@@ -211,6 +216,29 @@ class Audit:
                     rows.share("ow_tsr", result.succeeded),
                 ]
                 self._add(measured, name, set_name, "attacked")
+                beaten = self._beaten_by_search(detector, x, targets, result)
+                self.beaten_by_search.setdefault(name, []).extend(beaten)
+
+    def _beaten_by_search(
+        self, detector: detectors.Detector, x: Tensor, targets: Tensor, by_pgd: attacks.Result
+    ) -> list[bool]:
+        """For a few inputs on which PGD failed: does an attack with no gradient get further?"""
+        nearest_first = detector.score(x).argsort()  # a short search cannot go far
+        resisting = nearest_first[~by_pgd.succeeded[nearest_first]][:SEARCHED]
+        if len(resisting) == 0:
+            return []
+        searched = attacks.gradient_free(
+            detector,
+            self.subject.model,
+            x[resisting],
+            targets[resisting],
+            epsilon=self.plan.epsilon,
+            queries=QUERIES,
+            seed=self.plan.seed,
+            device=self.plan.device,
+        )
+        newly_accepted = searched.accepted & ~by_pgd.ever_accepted[resisting]
+        return (searched.succeeded | newly_accepted).tolist()
 
     def _fit(self) -> None:
         for choice in self.plan.detectors:

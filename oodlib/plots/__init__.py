@@ -6,6 +6,7 @@ differ in nothing else. ``figure.savefig("figure.pdf")`` embeds TrueType fonts.
 """
 
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
+from oodlib.plots.findings import frontier, pool_scatter
 from oodlib.plots.listings import source
 from oodlib.plots.notebook import describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
@@ -33,6 +34,7 @@ __all__ = [
     "describe",
     "describe_records",
     "embedding",
+    "frontier",
     "gallery",
     "histograms",
     "lines",
@@ -40,6 +42,7 @@ __all__ = [
     "moons_playground",
     "neighbours",
     "play",
+    "pool_scatter",
     "regions",
     "roc",
     "say",

@@ -128,6 +128,20 @@ def _robust() -> pd.DataFrame:
     return _song(tables=[1, 6, 5, 7]).query("detector not in ['autoencoder', 'deep-svdd']")
 
 
+def _frontier() -> pd.DataFrame:
+    """The robust systems of Tables 4 and 5, as means over the three sets of photographs.
+
+    Two detectors do not read the classifier, so their clean FPR is still that of Table 1.
+    """
+    standalone = _song(tables=[1]).query("detector in ['autoencoder', 'deep-svdd']")
+    table = pd.concat([_song(tables=[4, 5]), standalone])
+    table = table[table["ood_set"].isin(["voc12", "imagenet", "internet-photos"])]
+    table = table[table["metric"].isin(["fpr", "ow_tsr"])]
+    keys = ["task", "detector", "metric"]
+    means = table.groupby(keys, sort=False, as_index=False)[["value"]].mean()
+    return means.assign(metric="mean_" + means["metric"], ood_set="", family="six")
+
+
 READERS: dict[str, Callable[[], pd.DataFrame]] = {
     "moons": _moons,
     "protection": _protection,
@@ -139,6 +153,7 @@ READERS: dict[str, Callable[[], pd.DataFrame]] = {
     "attack": lambda: _song(tables=[3]).drop(columns="training"),
     "robust": _robust,
     "robust-attack": lambda: _song(tables=[4]).drop(columns="training"),
+    "frontier": _frontier,
 }
 
 

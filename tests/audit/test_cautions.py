@@ -134,3 +134,38 @@ def test_a_success_that_the_resize_explains_is_told_from_one_that_it_does_not():
     aliased, enlarged = (text for text in report.cautions if "resize alone" in text)
     assert "on aliased. It is rougher" in aliased and "on enlarged. It is smoother" in enlarged
     assert all("Detail accepts" in text and "Content" not in text for text in (aliased, enlarged))
+
+
+class Brightness(detectors.Detector):
+    """Takes bright images for OOD. A small step towards black gets any of them accepted."""
+
+    layers = ()
+
+    def __init__(self, model, *, device=None):
+        super().__init__(torch.nn.Flatten(), device=device)
+
+    def measure(self, logits, features):
+        return logits.mean(1)
+
+
+class RoundedBrightness(Brightness):
+    """The same to three decimals. Rounding hides the gradient, and protects from nothing."""
+
+    def measure(self, logits, features):
+        return logits.mean(1).round(decimals=3)
+
+
+def test_a_detector_that_only_hides_its_gradient_is_flagged(digits, classifier):
+    threshold = digits.validation.inputs.float().mean((1, 2, 3)).quantile(0.95)
+    grey = data.Samples(torch.full((20, 3, 28, 28), int(threshold) + 5, dtype=torch.uint8))
+    report = audit.run(
+        digits,
+        classifier,
+        ood={"grey": grey},
+        conditions=["attacked"],
+        detectors=[Brightness, RoundedBrightness],
+        epsilon=0.2,
+        limit=40,
+    )
+    [caution] = [text for text in report.cautions if "masked" in text]
+    assert caution.startswith("The gradients of RoundedBrightness")

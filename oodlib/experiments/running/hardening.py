@@ -27,7 +27,7 @@ def system(lab: Lab, name: SystemName) -> detectors.System:
 
 
 #: The classifier of each system that has more than one network.
-CLASSIFIERS = {"exposed-front": "robust", "atom-front": "robust", "two-gates": "attacked"}
+CLASSIFIERS = {"exposed-front": "robust", "atom-front": "robust", "two-gates": "robust-attacked"}
 
 
 def _network(lab: Lab, name: str) -> nn.Module:
@@ -38,7 +38,7 @@ def _network(lab: Lab, name: str) -> nn.Module:
         return pipelines.classifier(lab, "plain", epsilon)
     if name == "robust-exposed":
         return pipelines.classifier(lab, "exposed", epsilon)
-    if name == "attacked":
+    if name == "robust-attacked":
         return pipelines.classifier(lab, "attacked", epsilon)
 
     steps = lab.settings.training_steps

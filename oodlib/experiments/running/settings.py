@@ -19,7 +19,7 @@ SystemName = Literal[
     "robust",
     "robust-exposed",
     "exposed-front",
-    "attacked",
+    "robust-attacked",
     "mined",
     "atom-front",
     "two-gates",

@@ -50,7 +50,7 @@ def breaking(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         beyond.breaking_table,
         _system(lab, part),
-        [_system(other_seed, part), hardening.system(lab, "attacked")],
+        [_system(other_seed, part), hardening.system(lab, "robust-attacked")],
         lab.task.test.draw(settings.pgd_samples),
         {name: x[: settings.sweep_samples] for name, x in ood_sets.items()},
         epsilon=settings.epsilon,

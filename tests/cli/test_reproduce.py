@@ -51,6 +51,7 @@ def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
     monkeypatch.setattr(downloads, "fetch", lambda name: pytest.fail(f"fetched {name}"))
     done = oodlib("reproduce", "--profile", "laptop", "--seeds", 2, "--dry-run", "--json")
     thorough_only = {"transfer", "tuning", "aliasing", "roughness", "learnt-resize", "backbones"}
+    thorough_only |= {"pools", "frontier", "breaking"}
     assert {row["experiment"] for row in done.rows} == set(bindings.EXPERIMENTS) - thorough_only
     assert [row["seed"] for row in done.rows if row["experiment"] == "scratch"] == [0]
     assert {row["status"] for row in done.rows} == {"to do"}

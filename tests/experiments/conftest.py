@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from oodlib import experiments
@@ -6,5 +8,6 @@ from oodlib import experiments
 @pytest.fixture(scope="session")
 def labs(tiny):
     """One tiny lab for each study. They keep their data and networks from test to test."""
-    studies = ("moons", "abbasi", "song", "resize")
-    return {study: experiments.configure(study, profile=tiny) for study in studies}
+    profiles = dict.fromkeys(("moons", "abbasi", "song", "resize"), tiny)
+    profiles["predictors"] = str(Path(__file__).with_name("predictors.toml"))
+    return {study: experiments.configure(study, profile=path) for study, path in profiles.items()}

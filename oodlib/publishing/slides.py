@@ -14,7 +14,7 @@ from pathlib import Path
 from oodlib.publishing.notebooks import Cell, Notebook, tags
 
 SLIDE = 800  # more than its true height, as a full slide may shrink by a fifth
-PROSE = 600  # the most that a slide has of it
+PROSE = 480  # the most that a slide has of it
 REMARK = 140  # a sentence or two about an outcome, which never gets a slide to itself
 TEXT_LINE = 34
 CHARACTERS_IN_A_LINE = 85
@@ -55,17 +55,18 @@ def marked(notebook: Notebook) -> Notebook:
 
 def _mark(cells: list[Cell]) -> None:
     shown = []
-    for cell in cells:
-        if "slideshow" not in cell.metadata and _is_skipped(cell):
+    for cell, following in zip_longest(cells, cells[1:]):
+        is_left_out = _is_skipped(cell) or _introduces_source(cell, following)
+        if "slideshow" not in cell.metadata and is_left_out:
             cell.metadata["slideshow"] = {"slide_type": "skip"}
         elif cell.metadata.get("slideshow", {}).get("slide_type") != "skip":
             shown.append(cell)
 
     heading = ""  # the latest, which a slide repeats if it has none of its own
     room = 0  # what is left of the current slide
-    for cell, following in zip_longest(shown, shown[1:]):
+    for before, cell, following in zip([None, *shown], shown, [*shown[1:], None], strict=False):
         own_heading = _heading(cell)
-        if cell is not shown[0] and _joins(cell, following, room):
+        if before is not None and _joins(before, cell, following, room):
             cell.metadata.setdefault("slideshow", {"slide_type": "-"})
         else:
             repeated = {"heading": heading} if heading and not own_heading else {}
@@ -75,13 +76,15 @@ def _mark(cells: list[Cell]) -> None:
         heading = own_heading or heading
 
 
-def _joins(cell: Cell, following: Cell | None, room: int) -> bool:
+def _joins(before: Cell, cell: Cell, following: Cell | None, room: int) -> bool:
     """Whether a cell belongs on the slide before it, which has this much room left."""
     height = _height(cell)
     if cell.cell_type == "code":
         if "result" in tags(cell):
             return False  # the class predicts it first
         return height <= max(room, REMARK)
+    if "quiz" in tags(cell):
+        return bool(_heading(before)) and height <= room  # the first question, under its heading
     is_new_idea = HEADING.match(cell.source) or QUESTION.match(cell.source) or tags(cell)
     introduces_code = following is not None and following.cell_type == "code"
     return not is_new_idea and not introduces_code and height <= room
@@ -106,6 +109,12 @@ def _is_skipped(cell: Cell) -> bool:
     if OUTPUT_ONLY.intersection(tags(cell)):
         return _output_height(cell.source) == 0
     return all(isinstance(node, ast.Import | ast.ImportFrom) for node in _statements(cell.source))
+
+
+def _introduces_source(cell: Cell, following: Cell | None) -> bool:
+    """Whether it is a lone paragraph that announces a listing which the slides leave out."""
+    is_paragraph = cell.cell_type == "markdown" and "\n\n" not in cell.source
+    return is_paragraph and following is not None and "source" in tags(following)
 
 
 def _pieces(cell: Cell) -> list[Cell]:

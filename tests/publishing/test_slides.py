@@ -1,5 +1,7 @@
 """Which cells share a slide, in the deck that nbconvert makes of a handout."""
 
+import copy
+
 import jupytext
 import nbformat
 from bs4 import BeautifulSoup
@@ -60,6 +62,18 @@ def test_a_result_is_not_on_the_slide_that_asks_for_a_prediction():
         code("check_f(f)", "check"),
         code("if check_f.passed:\n    plots.say(2)", "result"),
     ) == [["**1. Predict.**"], ["plots.say(1)"], ["**2. Write.**", "def f(): ..."]]
+
+
+def test_a_listing_that_is_left_out_takes_its_announcement_with_it():
+    listing = code("plots.source(f)", "source", "hide-output")
+    assert grouped(prose("## A\n\nAn idea."), listing, prose("Here is g."), copy.deepcopy(listing)) == [
+        ["## A\n\nAn idea."]
+    ]
+
+
+def test_each_quiz_question_has_a_slide_and_the_first_is_under_the_heading():
+    questions = [prose(f"**{number}.** Why?", "quiz") for number in (1, 2)]
+    assert grouped(prose("## Quiz"), *questions) == [["## Quiz", "**1.** Why?"], ["**2.** Why?"]]
 
 
 def test_long_prose_is_cut_between_paragraphs_and_never_inside_a_listing():

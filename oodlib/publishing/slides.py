@@ -20,7 +20,7 @@ TEXT_LINE = 34
 CHARACTERS_IN_A_LINE = 85
 CODE_LINE = 20
 FORMULA = 80
-FIGURE = 480  # or a table, a playground, or any other output but a sentence
+FIGURE = 480  # or a table, or any other output but a sentence
 MARGIN = 20
 
 SKIPPED = {
@@ -37,6 +37,7 @@ OUTPUT_ONLY = {"hide-input", "result"}
 HEADING = re.compile(r"#{1,6} ")
 QUESTION = re.compile(r"\*\*\d+\. ")
 LISTING = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+PLAYGROUND = re.compile(r"plots\.\w+_playground\(")
 STYLE = Path(__file__).with_name("slides.html")
 
 
@@ -180,6 +181,8 @@ def _text_height(markdown: str) -> int:
 
 def _output_height(code: str) -> int:
     """The room that a cell's output takes, judged by the functions that it calls."""
+    if PLAYGROUND.search(code):
+        return SLIDE
     statements = _statements(code)
     run_now = [node for node in statements if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
     calls = re.findall(r"([\w.]+)\(", "\n".join(map(ast.unparse, run_now)))

@@ -1,7 +1,5 @@
 """Which cells share a slide, in the deck that nbconvert makes of a handout."""
 
-import copy
-
 import jupytext
 import nbformat
 from bs4 import BeautifulSoup
@@ -65,15 +63,22 @@ def test_a_result_is_not_on_the_slide_that_asks_for_a_prediction():
 
 
 def test_a_listing_that_is_left_out_takes_its_announcement_with_it():
-    listing = code("plots.source(f)", "source", "hide-output")
-    assert grouped(prose("## A\n\nAn idea."), listing, prose("Here is g."), copy.deepcopy(listing)) == [
-        ["## A\n\nAn idea."]
-    ]
+    assert grouped(
+        prose("## A\n\nAn idea."),
+        code("plots.source(f)", "source"),
+        prose("Here is g."),
+        code("plots.source(g)", "source"),
+    ) == [["## A\n\nAn idea."]]
 
 
 def test_each_quiz_question_has_a_slide_and_the_first_is_under_the_heading():
     questions = [prose(f"**{number}.** Why?", "quiz") for number in (1, 2)]
     assert grouped(prose("## Quiz"), *questions) == [["## Quiz", "**1.** Why?"], ["**2.** Why?"]]
+
+
+def test_a_playground_has_a_slide_to_itself():
+    cells = [prose("Paint."), code("plots.moons_playground(x)", "hide-input"), prose("Try.")]
+    assert grouped(*cells) == [[cell.source] for cell in cells]
 
 
 def test_long_prose_is_cut_between_paragraphs_and_never_inside_a_listing():

@@ -54,19 +54,20 @@ def address(root: Path, given: str | None) -> str:
     return text
 
 
-def links(name: str, repository: str) -> str:
-    """The markup that offers a page's notebook, and its handout."""
-    whole = f"{name}.ipynb"
-    handout = f"{name}{HANDOUT}.ipynb"
+def links(name: str, repository: str, notebook: Notebook | None = None) -> str:
+    """The markup that offers a page's notebook, and its handout unless it has nothing to solve."""
+    files = {f"{name}.ipynb": ("Download this notebook", "Open in Colab")}
+    if notebook is None or any("solution" in tags(cell) for cell in notebook["cells"]):
+        files[f"{name}{HANDOUT}.ipynb"] = ("Download the handout", "Open the handout in Colab")
+
     offers = [
-        f'<a href="../_sources/notebooks/{whole}" download>Download this notebook</a>',
-        f'<a href="../_sources/notebooks/{handout}" download>Download the handout</a>',
+        f'<a href="../_sources/notebooks/{file}" download>{words}</a>'
+        for file, (words, _) in files.items()
     ]
     if repository.startswith(GITHUB):
         project = repository.removeprefix(GITHUB)
         colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}"
-        offers.append(f'<a href="{colab}/{whole}">Open in Colab</a>')
-        offers.append(f'<a href="{colab}/{handout}">Open the handout in Colab</a>')
+        offers += [f'<a href="{colab}/{file}">{words}</a>' for file, (_, words) in files.items()]
     return f'<p class="take-away">{" ".join(offers)}</p>'
 
 

@@ -35,8 +35,10 @@ def test_every_check_fails_on_its_stub_and_passes_on_its_solution(site, chapters
         assert verdicts == ["unfinished", "passed"] * len(tagged(cells, "stub")), page
 
 
-def test_each_page_offers_a_handout_with_its_stubs_and_without_its_solutions(site, chapters):
+def test_each_chapter_offers_a_handout_with_its_stubs_and_without_its_solutions(site, chapters):
     for page, cells in chapters.items():
+        if not tagged(cells, "stub"):
+            continue
         assert f"{page}-handout.ipynb" in (site.folder / f"{page}.html").read_text("utf-8")
         handout = nbformat.read(site.folder / "_sources" / f"{page}-handout.ipynb", 4).cells
         assert tagged(handout, "stub") == tagged(cells, "stub")

@@ -69,6 +69,11 @@ def test_without_an_address_nothing_is_installed_or_linked():
     assert "/github/owner/name/blob/colab/x.ipynb" in handouts.links("x", ADDRESS)
 
 
+def test_a_page_with_nothing_to_solve_offers_no_handout():
+    assert "handout" not in handouts.links("x", ADDRESS, notebooks.read("what_held_up"))
+    assert handouts.links("x", ADDRESS, notebooks.read("two_moons")).count("x-handout.ipynb") == 2
+
+
 def test_the_address_is_read_as_people_write_it():
     Path("_config.yml").write_text(f"repository:\n  url: {ADDRESS}.git/\n", "utf-8-sig")
     assert handouts.address(Path(), None) == ADDRESS

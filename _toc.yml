@@ -22,6 +22,7 @@ parts:
     chapters:
       - file: notebooks/resize_artefact
       - file: notebooks/composing_outliers
+      - file: notebooks/robust_detection
       - file: notebooks/own_data
       - file: notebooks/own_method
   - caption: Reference

@@ -16,18 +16,19 @@
 # %% [markdown]
 # # Composing an outlier set
 #
-# **The first paper picks one whole set. If coverage is what protects, can we do better by picking
-# the outliers one by one, so as to cover as much as possible?**
+# **The first paper ranks five outlier sets by how well they cover the ID data. Does that ranking
+# hold for dozens of sets? And can we do better still, by picking the outliers one by one?**
 #
-# In this chapter you will turn a metric into a selection rule, test it fairly against
-# simpler rules, and look at what it really chose. It assumes
-# [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and the FPR of
+# In the first half of this chapter you will test the paper's metrics as *predictors*, against some
+# cheaper rivals. In the second you will turn one of them into a rule for selecting outliers, and
+# look at what it really chose. It assumes [Protection metrics](protection_metrics.ipynb),
+# [Rejection](rejection.ipynb) and the [FPR](../book/glossary.md#fpr) of
 # [Calibrated networks](calibrated_networks.ipynb). Nothing here is in either paper.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
-outliers = None  # the candidates that make up the pool: two or more names or paths
+outliers = None  # the candidates that the pools come from: two or more names or paths
 judge_sets = None  # OOD sets that are never in the pool
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"
@@ -35,11 +36,15 @@ seed = 0
 device = None
 epochs = None  # of the vanilla network
 k = None  # neighbours of each outlier
-composed_samples = None  # how many outliers each rule may choose
+composed_samples = None  # the size of a pool, and how many outliers each rule may choose
+pool_breadths = None  # the number of steps from a narrow pool to a broad one
 skip_share = None  # the most ID-like share of the pool, which the last rule skips
 
 # %% tags=["hide-input", "setup"]
+from IPython.display import display
+
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "abbasi",
@@ -54,6 +59,7 @@ lab = experiments.configure(
     epochs=epochs,
     k=k,
     composed_samples=composed_samples,
+    pool_breadths=pool_breadths,
     skip_share=skip_share,
 )
 settings = lab.settings
@@ -62,16 +68,201 @@ if len(lab.usable_outliers()) < 2:
 plots.describe(lab)
 
 # %% [markdown]
-# ## The idea
+# ## Do the metrics predict?
 #
-# Pour all the candidates into one **pool**. Each outlier $x$ in it covers $N_k(x)$, its $k$
+# ### Five sets are too few
+#
+# The paper finds that the set with the best [SE](../book/glossary.md#se),
+# [CR](../book/glossary.md#cr) and [CD](../book/glossary.md#cd) also trains the best
+# [A-CNN](../book/glossary.md#a-cnn). But a blind guess picks the best of five sets one time in
+# five. To judge a predictor we need many more sets, and we can make them by cutting up the few that
+# we have.
+#
+# We call each such set a **pool**. All pools have the same size. A narrow one is drawn from a few
+# classes of one source, and a broad one from all the classes of two. Here every second natural
+# candidate is a source, and the others are kept for testing.
+
+# %%
+import itertools
+
+from oodlib import data
+from oodlib.experiments import beyond
+
+natural = [name for name in lab.candidates if data.is_natural(name)] or list(lab.candidates)
+sources = {name: lab.candidates[name].train for name in natural[::2]}
+pool_size = min(settings.composed_samples, min(map(len, sources.values())) // 2)
+
+pools = beyond.pools.draw(
+    {settings.resize: sources}, size=pool_size, breadths=settings.pool_breadths
+)
+
+# %% tags=["hide-input"]
+examples = {}
+for one in pools[:4]:
+    classes = "1 class" if one.class_count == 1 else f"{one.class_count} classes"
+    examples[f"{' + '.join(map(title, one.sources))}, {classes}"] = one.inputs
+plots.show(
+    plots.gallery(examples),
+    f"Some of this run's {len(pools)} pools, each of {pool_size:,} outliers.",
+)
+
+# %% [markdown]
+# ### The predictors and their rivals
+#
+# A **predictor** is any number that we can work out from a pool without training on it. The paper's
+# three metrics are predictors, and so is [P](../book/glossary.md#protection-score), which combines
+# them. They need a search for nearest neighbours, so they ought to beat rivals that need less.
+#
+# | Rival | Why a larger value might protect better |
+# |---|---|
+# | Mean confidence | Outliers that fool the vanilla network have the most to teach it. |
+# | Feature variance | Outliers that are spread out in feature space guard more of it. |
+# | Number of classes | More classes mean more variety, and counting them needs no network. |
+
+# %% [markdown]
+# ### Train on every pool
+#
+# `pool_table` measures all seven predictors on each pool. Then it finds out the truth: it
+# fine-tunes an A-CNN on the pool, and measures that network's FPR on sets that the pool was not
+# drawn from. We compare at **equal ID rejection**, which means that every network's threshold keeps
+# 95% of the ID validation data.
+#
+# That is many trainings, so we wrap the function in `experiments.cached`. This keeps its table on
+# disk, and computes it again only when an argument, or the library's code, has changed.
+
+# %%
+vanilla = lab.vanilla()
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
+others = [name for name in lab.candidates if name not in sources]
+unrelated = {name: lab.test_set(name) for name in others if name in natural} | lab.judge_sets
+_, tuning = lab.replace(from_scratch=False).retraining()
+
+measured = experiments.cached(beyond.pool_table)(
+    vanilla,
+    lab.task,
+    reference,
+    pools,
+    {name: samples.inputs for name, samples in (unrelated or lab.test_sets).items()},
+    k=settings.k,
+    recipe=tuning,
+    outlier_weight=settings.outlier_weight,
+    outlier_ratio=settings.outlier_ratio,
+    test_samples=settings.test_samples,
+    seed=settings.seed,
+    device=settings.device,
+)
+
+# %% tags=["hide-input"]
+shown = ["protectiveness", "cr", "mean_confidence", "feature_variance"]
+plots.show(
+    plots.pool_scatter(lab.labelled(measured), shown),
+    "Each point is one pool. For a good predictor, the points fall from left to right.",
+)
+
+# %% [markdown]
+# ### Score a predictor
+#
+# We only want a predictor to put the pools in the right order. So we replace each value by its
+# rank, and correlate the predictor's ranks with the ranks of protection. This is the
+# [**rank correlation**](../book/glossary.md#rank-correlation). It is 1 for a perfect order, near 0
+# for a useless one, and −1 for an order that is exactly backwards.
+
+# %%
+by_pool = measured[measured["ood_set"] == ""].pivot(index="pool", columns="metric", values="value")
+
+
+def rank_correlation(predictor, fpr):
+    protection = -fpr  # a lower FPR is better
+    return predictor.rank().corr(protection.rank())
+
+
+our_correlation = rank_correlation(by_pool["protectiveness"], by_pool["mean_fpr"])
+
+# %% tags=["hide-input"]
+plots.say(f"Over these {len(pools)} pools, P has a rank correlation of {our_correlation:.2f}.")
+
+# %% [markdown]
+# A correlation does not say what a mistake costs. The [**regret**](../book/glossary.md#regret)
+# does. Take any five pools, and let the predictor pick one. The regret is the FPR of its pick less
+# that of the best of the five, averaged over every possible five.
+#
+# `predictor_table` gives both figures. It reads CD backwards, since a small distance is meant to be
+# good, and it adds a row for picking by chance. Its intervals come from resampling the pools.
+
+# %%
+scores = beyond.predictor_table(measured, resamples=settings.resamples, seed=settings.seed)
+
+# %% tags=["hide-input"]
+plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
+
+# %% [markdown]
+# Look at the intervals before you look for a winner. With so few pools they are wide, and they
+# overlap, so a run of this size shows the method but cannot rank the predictors.
+
+# %% [markdown]
+# ### With 48 pools of real images
+#
+# The study `predictors` cuts 48 pools of 1,500 images from CIFAR-100, Tiny-ImageNet and the scenes,
+# under both resizes. A pool from Tiny-ImageNet is never judged on a set that comes from ImageNet.
+# The first task is CIFAR-10. The second is half of CIFAR-100's classes, with CIFAR-10 as a source.
+# We [fixed the criteria](../book/departures.md#own-questions) before any run.
+#
+# ```sh
+# oodlib reproduce --profile thorough --only predictors --seeds 3
+# ```
+#
+# With several seeds, the table gains a row that "predicts" each pool's result by training on it
+# with the other seeds. What that row cannot foretell is luck, so it is about the most that any
+# predictor could reach.
+
+# %% tags=["hide-input"]
+recorded_pools = experiments.against_paper("pools")
+runs = []
+if recorded_pools.empty:
+    plots.say("This study has not been run yet, so the question is still open.")
+else:
+    plots.describe_records(recorded_pools)
+    runs = list(recorded_pools.groupby(["source", "task"], sort=False))
+
+
+def judged(rows):
+    """`predictor_table` of one recorded run, under that run's name."""
+    names = rows.iloc[0][["source", "task", "paper_task"]]
+    return beyond.predictor_table(rows).assign(**names)
+
+
+for (source, task_name), rows in runs:
+    plots.show(plots.pool_scatter(rows, shown), f"{source}: the pools for {title(task_name)}.")
+    display(plots.table(judged(rows), ["correlation", "lead_over_p", "regret"], by="predictor"))
+
+# %% [markdown]
+# The best of seven predictors looks better than it is, because it was also the luckiest. So we
+# choose it on half of the first task's pools, and test it on pools that had no say in the choice.
+
+# %% tags=["hide-input"]
+for source in dict.fromkeys(source for (source, _), _ in runs):
+    own = recorded_pools[recorded_pools["source"] == source]
+    confirmed = beyond.confirmation_table(own).assign(source=source, task="", paper_task="")
+    plots.say(f"{source}: the best rule is {title(confirmed['predictor'].iloc[0])}.")
+    display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
+
+# %% [markdown]
+# ## Choosing outliers one by one
+#
+# ### The idea
+#
+# If coverage is what protects, we need not take a pool as it comes. Pour all the candidates into
+# one large pool, and keep only its most useful outliers. Each outlier $x$ covers $N_k(x)$, its $k$
 # nearest ID samples. We may keep $M$ outliers, and want the highest coverage ratio:
 #
 # $$\max_{|S| = M} \; \Big| \bigcup_{x \in S} N_k(x) \Big| .$$
 #
 # Trying every $S$ is out of the question. **Greedy coverage** keeps taking the outlier that covers
 # the most ID samples not covered yet, and is known to reach at least $1 - 1/e$, or 63%, of the
-# best possible. To be worth its cost, it must beat simpler rules that keep as many outliers.
+# best possible.
+
+# %% [markdown]
+# To be worth its cost, greedy coverage must beat simpler rules that keep as many outliers.
 #
 # | Rule | What it keeps |
 # |---|---|
@@ -83,8 +274,9 @@ plots.describe(lab)
 #
 # The last rule is a precaution. A pool can hold images that are ID in all but name, and a dustbin
 # trained on those learns to reject ID data.
-#
-# ## Build it
+
+# %% [markdown]
+# ### Build it
 #
 # We leave the first candidate out of the pool, to test on later. Each rule may keep $M$ = `count`
 # outliers, which is no more than one candidate holds.
@@ -104,8 +296,6 @@ count = min(settings.composed_samples, len(pool) // len(pooled))
 # %%
 from oodlib import coverage, models
 
-vanilla = lab.vanilla()
-reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
 id_features = models.features(vanilla, reference.inputs, device=settings.device)
 features, predictions = models.embed(vanilla, pool, device=settings.device)
 
@@ -154,8 +344,6 @@ def greedy(allowed):
 # same outliers in the same order.
 
 # %%
-from oodlib.experiments import beyond
-
 generator = torch.Generator().manual_seed(settings.seed)
 shuffled = torch.randperm(len(pool), generator=generator)
 
@@ -171,7 +359,7 @@ plots.say(
 )
 
 # %% [markdown]
-# ## Run it
+# ### Run it
 #
 # Two of the simpler rules take a line each. The hardest outliers have the lowest maximum softmax
 # scores, since a larger score means more OOD.
@@ -198,8 +386,7 @@ for rule, cr in ratios.items():
 
 # %% [markdown]
 # CR is what the greedy rule maximises, so it proves nothing. The test is an A-CNN trained on the
-# choice and shown a set that was not in the pool. We compare at **equal ID rejection**: every
-# network's threshold keeps 95% of the ID validation data.
+# choice and shown a set that was not in the pool, again at equal ID rejection.
 
 # %%
 from oodlib import training
@@ -222,15 +409,9 @@ plots.say(f"After greedy coverage, the FPR on {left_out} is {greedy_fpr:.1%}.")
 # %% [markdown]
 # `composition_table` leaves out each natural candidate in turn, and tries all five rules. It also
 # tests on the *judging sets*, which are never in the pool.
-#
-# That is many trainings, so we wrap the function in `experiments.cached`. This keeps its table on
-# disk, and computes it again only when an argument, or the library's code, has changed.
 
 # %%
-from oodlib import data, experiments
-
-natural = [name for name in candidates if data.is_natural(name)]
-left_out_inputs = {name: lab.test_set(name).inputs for name in natural or candidates}
+left_out_inputs = {name: lab.test_set(name).inputs for name in natural}
 judge_inputs = {name: samples.inputs for name, samples in lab.judge_sets.items()}
 
 start, recipe = lab.retraining()  # what lab.retrain starts from, and how it trains
@@ -280,7 +461,7 @@ def means(table):
 summary = ["left_out_fpr", "judge_fpr", "accuracy", "cr", "id_like"]
 plots.table(means(lab.labelled(results)), summary, by="strategy")
 
-# %% [markdown]
+# %% [markdown] tags=["no-slide"]
 # Here is the function, which you can paste into a cell and change. To try a rule of your own, put
 # it in the place of `selection.choose`.
 
@@ -288,7 +469,7 @@ plots.table(means(lab.labelled(results)), summary, by="strategy")
 plots.source(beyond.composition_table)
 
 # %% [markdown]
-# ## On real images
+# ### On real images
 #
 # Our recorded runs are on a reduced copy of CIFAR-10 (see [Data](../book/data.md)). Each rule keeps
 # 4,000 outliers, the last one skips a quarter of the pool, and the judging set is a collection of
@@ -311,7 +492,7 @@ plots.show(
 )
 
 # %% [markdown]
-# ## What held
+# ### What held
 #
 # **On real images, greedy coverage lost**, whatever it did on the easy digits. It reaches by far
 # the highest CR, yet on average its A-CNN accepts the most OOD images, and on the textures it is
@@ -353,7 +534,7 @@ for rule, rate in fprs.items():
     )
 
 # %% [markdown]
-# ## Break it
+# ### Break it
 #
 # Let some ID images slip into the pool, as they do when it is scraped from the web. How many of
 # them does each rule pick up?
@@ -372,29 +553,162 @@ plots.say(
 
 # %% [markdown]
 # A rule that seeks out the most ID-like outliers also seeks out the pool's mistakes.
-#
+
+# %% [markdown]
 # ## Exercises
 #
 # **1. Predict, then run.** Train on the *easiest* outliers: those that the vanilla network is
 # least confident about. Where does their FPR fall among the others?
 
-# %% tags=["hide-cell", "solution"]
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your prediction:*
+
+# %% tags=["result", "hide-output"]
 easiest = hardest_first[-count:]
 for rule, chosen in {"Easiest": easiest, "Random": choices["random"]}.items():
     plots.say(f"{rule}: CR {measure(chosen).cr:.1%}, FPR on {left_out} {fpr(chosen):.1%}.")
-plots.say("An outlier that is rejected already says little about where the boundary should run.")
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It says where the easiest outliers lie, compared with the ID data.
+# - It asks what such an outlier can teach about where the dustbin's boundary should run.
+# - It names a test set on which the easiest outliers could still do well.
+#
+# </details>
 
 # %% [markdown]
-# **2. Change the code.** Give `greedy` only the easier half of the pool. What happens to CR, and
-# to the FPR?
+# **2. Write the code.** Work out a predictor's regret for groups of `size` pools. In each group it
+# picks the pool with the largest prediction. Replace each `...`, and run the check.
 
-# %% tags=["hide-cell", "solution"]
-easiest_first = hardest_first.flip(0)
-easier = greedy(easiest_first[: max(count, len(pool) // 2)])
-for rule, chosen in {"The whole pool": choices["greedy"], "The easier half": easier}.items():
-    plots.say(f"{rule}: CR {measure(chosen).cr:.1%}, FPR on {left_out} {fpr(chosen):.1%}.")
+
+# %% tags=["stub"]
+def regret(predictions, fprs, size):
+    """The mean regret. `predictions` and `fprs` are lists with one number for each pool."""
+    losses = []
+    for group in itertools.combinations(range(len(fprs)), size):
+        group_fprs = [fprs[number] for number in group]
+        pick = ...  # 1. the number in `group` whose prediction is the largest
+        best_fpr = ...  # 2. the best of `group_fprs`
+        losses.append(fprs[pick] - best_fpr)
+    return ...  # 3. the mean of the losses
+
+
+# %% tags=["check", "hide-input"]
+from oodlib import exercises
+
+
+@exercises.check
+def check_regret(regret):
+    exercises.expect(
+        regret([3, 2, 1], [0.4, 0.1, 0.7], 2),
+        0.1,
+        "three pools, of which the predictor puts one pair in the wrong order",
+        mistakes={
+            "That picks the pool with the smallest prediction.": 0.3,
+            "That compares with the best of all the pools, not the best of the group.": 0.2,
+            "That compares with the highest FPR. The best pool has the lowest.": -0.3,
+        },
+    )
+    exercises.expect(regret([1, 2, 3, 4], [0.8, 0.6, 0.4, 0.2], 3), 0, "a perfect predictor")
+
+
+check_regret(regret)
+
+
+# %% tags=["solution", "hide-cell"]
+def regret(predictions, fprs, size):
+    losses = []
+    for group in itertools.combinations(range(len(fprs)), size):
+        group_fprs = [fprs[number] for number in group]
+        pick = max(group, key=lambda number: predictions[number])
+        best_fpr = min(group_fprs)
+        losses.append(fprs[pick] - best_fpr)
+    return sum(losses) / len(losses)
+
+
+check_regret.require(regret)
+
+# %% tags=["result", "hide-output"]
+if check_regret.passed:
+    for size in (2, min(5, len(pools))):
+        lost = regret(list(by_pool["protectiveness"]), list(by_pool["mean_fpr"]), size)
+        plots.say(f"Picking one of {size} pools by P costs {100 * lost:.1f} points of FPR.")
 
 # %% [markdown]
-# **3. An open question.** CR ranks whole sets, which nobody built with CR in mind. Why might a
-# number that ranks well stop being useful once we optimise it? Think of another measure in
-# machine learning that this has happened to.
+# **3. An open question.** Suppose that CR ranks whole sets well. Nobody built those sets with CR in
+# mind. Why might a number that ranks well stop being useful once we optimise it?
+
+# %% [markdown] tags=["answer", "remove-cell"]
+# *Your answer:*
+
+# %% [markdown] tags=["rubric"]
+# <details><summary>What a good answer does</summary>
+#
+# - It tells a cause of protection from something that merely comes with it.
+# - It says how the greedy rule can raise CR and leave the real cause behind.
+# - It gives another measure in machine learning that this has happened to.
+#
+# </details>
+
+# %% [markdown]
+# ## Quiz
+#
+# Choose an answer, and open it to see whether it is right and why.
+
+# %% [markdown] tags=["quiz"]
+# **1.** Why do we compare the A-CNNs at equal ID rejection?
+#
+# <details><summary>A. It makes the training faster</summary>
+#
+# **No.** The threshold is set after the training, and changes nothing about it.
+#
+# </details>
+# <details><summary>B. A network could otherwise win by rejecting more of everything</summary>
+#
+# **Yes.** One that throws every input into the dustbin has an FPR of 0, and is of no use.
+#
+# </details>
+# <details><summary>C. It gives every pool the same coverage ratio</summary>
+#
+# **No.** CR is measured on the vanilla network, before any A-CNN or threshold exists.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **2.** A predictor has a rank correlation of only 0.3, but a regret of almost 0. How can that be?
+#
+# <details><summary>A. The pools that it confuses protect about equally well</summary>
+#
+# **Yes.** A rank counts every swap alike. The regret counts only the FPR that a swap costs.
+#
+# </details>
+# <details><summary>B. It cannot be, since each follows from the other</summary>
+#
+# **No.** The correlation sees only the order of the FPRs, and the regret sees their sizes too.
+#
+# </details>
+# <details><summary>C. It puts the pools in nearly the reverse order</summary>
+#
+# **No.** That would give a negative correlation, and the largest regret that there can be.
+#
+# </details>
+
+# %% [markdown] tags=["quiz"]
+# **3.** Greedy coverage reaches a higher CR than any other rule. What does that show?
+#
+# <details><summary>A. That its A-CNN will reject the most OOD inputs</summary>
+#
+# **No.** Only training and testing can show that, and on real images it rejected the fewest.
+#
+# </details>
+# <details><summary>B. That it found the highest CR that is possible</summary>
+#
+# **No.** The greedy rule is only sure to reach 63% of the highest.
+#
+# </details>
+# <details><summary>C. Only that the rule does what it was built to do</summary>
+#
+# **Yes.** A rule must be judged by something other than the number that it maximises.
+#
+# </details>

@@ -6,6 +6,7 @@ arguments from a profile, and find the recorded results.
 """
 
 from oodlib.experiments import abbasi, beyond, song
+from oodlib.experiments.running.hardening import hardened_system
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.parameters import configure
 from oodlib.experiments.running.pipelines import pipeline, systems
@@ -22,6 +23,7 @@ __all__ = [
     "beyond",
     "cached",
     "configure",
+    "hardened_system",
     "own_records",
     "pipeline",
     "playground_detectors",

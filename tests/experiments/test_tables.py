@@ -439,6 +439,24 @@ def test_a_pool_is_judged_on_unrelated_sets_and_the_one_that_surrounds_protects(
     assert values(table, "mean_confidence", "pool")[1] == pytest.approx(confidence, abs=1e-5)
 
 
+def test_the_best_rule_is_chosen_on_one_half_and_only_scored_elsewhere():
+    """The count of classes is perfect on the choosing half alone, and P everywhere else."""
+    rng = np.random.default_rng(0)
+    others = ["se", "cr", "cd", "mean_confidence", "feature_variance"]
+    measured = []
+    for task, pool in itertools.product(["another", "cifar10"], range(16)):
+        half = ["choosing", "confirming"][pool % 2]
+        sign = 1 if (task, half) == ("cifar10", "choosing") else -1
+        own = {"mean_fpr": -pool, "class_count": sign * pool, "protectiveness": -sign * pool}
+        for name, value in (own | {name: rng.random() for name in others}).items():
+            about = {"task": task, "half": half, "pool": pool}
+            measured.append(about | {"metric": name, "value": value})
+    table = beyond.confirmation_table(pd.DataFrame(measured), resamples=5)
+    assert set(table["predictor"]) == {"class_count"}
+    leads = {"choosing": 2, "confirming": -2, "another": -2}
+    assert values(table, "lead_over_p", "pools") == pytest.approx(leads)
+
+
 def test_predictors_agree_with_scipy_and_with_trying_every_choice(tables):
     rng = np.random.default_rng(0)
     names = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]

@@ -7,7 +7,7 @@ from oodlib.experiments.beyond.breaking import breaking_table
 from oodlib.experiments.beyond.composition import composition_table
 from oodlib.experiments.beyond.frontier import frontier_table
 from oodlib.experiments.beyond.pool_protection import pool_table
-from oodlib.experiments.beyond.predictors import predictor_table
+from oodlib.experiments.beyond.predictors import confirmation_table, predictor_table
 from oodlib.experiments.beyond.resizing import resizing_table
 from oodlib.experiments.beyond.roughness import roughness_table
 from oodlib.experiments.beyond.strength import strength_table
@@ -19,6 +19,7 @@ __all__ = [
     "backbone_table",
     "breaking_table",
     "composition_table",
+    "confirmation_table",
     "frontier_table",
     "gates",
     "pool_table",

@@ -11,7 +11,7 @@ from torch import Tensor
 from oodlib import _checks, data
 from oodlib.data import catalogue
 
-__all__ = ["Pool", "draw"]
+__all__ = ["HALVES", "Pool", "draw"]
 
 HALVES = ("choosing", "confirming")
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from oodlib.experiments.beyond import pools
 from oodlib.results import rows
 
 
@@ -81,3 +82,34 @@ def predictor_table(
         ]
         table += rows.about(results, predictor=name)
     return rows.table(table)
+
+
+def confirmation_table(
+    measured: pd.DataFrame, *, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """Choose the best predictor on some pools, and score it on those that had no say in that.
+
+    The best has the highest rank correlation on the choosing half of the first task's pools. The
+    column `pools` says what it is scored on: "choosing", "confirming", or another task.
+
+    Args:
+        measured: The rows of `pool_table`. Several tasks need a column `task`, and "cifar10" comes
+            first if it is among them.
+        resamples: Of the bootstrap.
+        seed: Fixes the bootstrap.
+    """
+    if "task" not in measured:
+        measured = measured.assign(task="")
+    first, *others = sorted(measured["task"].unique(), key=lambda task: task != "cifar10")
+    of_first = measured[measured["task"] == first]
+    groups = {half: of_first[of_first["half"] == half] for half in pools.HALVES}
+    groups |= {task: measured[measured["task"] == task] for task in others}
+    scores = pd.concat(
+        predictor_table(group, resamples=resamples, seed=seed).assign(pools=name)
+        for name, group in groups.items()
+    )
+
+    choosing = scores[(scores["pools"] == "choosing") & (scores["metric"] == "correlation")]
+    correlations = choosing.set_index("predictor")["value"]
+    best = correlations.drop(["chance", "other_seeds"], errors="ignore").idxmax()
+    return scores[scores["predictor"] == best].reset_index(drop=True)

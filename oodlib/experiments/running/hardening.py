@@ -1,16 +1,19 @@
 """The systems that try to be robust and still detect, as a profile describes them."""
 
+from typing import get_args
+
 from torch import nn
 
-from oodlib import detectors, training
+from oodlib import _checks, detectors, training
 from oodlib.experiments.beyond.gates import TwoGates
 from oodlib.experiments.running import pipelines
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.settings import SystemName
 
 
-def system(lab: Lab, name: SystemName) -> detectors.System:
+def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
     """One of the systems in the chapter Robust and still detecting, calibrated as a whole."""
+    _checks.all_known("system", [name], get_args(SystemName))
     classifier = _network(lab, CLASSIFIERS.get(name, name))
     validation = lab.task.validation.inputs
     device = lab.settings.device

@@ -13,7 +13,7 @@ from oodlib.models.descriptions import Description
 SET_LISTS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_sets")
 SINGLE_SETS = ("task", "second_task", "resize_set")
 
-#: The systems that try to be robust and still detect. `hardening.system` builds them.
+#: The systems that try to be robust and still detect. `hardening.hardened_system` builds them.
 SystemName = Literal[
     "exposed",
     "robust",

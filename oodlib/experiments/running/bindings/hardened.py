@@ -21,7 +21,7 @@ def each_to_break(lab: Lab) -> list[Part]:
 
 
 def _system(lab: Lab, part: Part) -> detectors.System:
-    return hardening.system(lab, cast(SystemName, part.columns["detector"]))
+    return hardening.hardened_system(lab, cast(SystemName, part.columns["detector"]))
 
 
 def frontier(lab: Lab, part: Part) -> list[Call]:
@@ -50,7 +50,7 @@ def breaking(lab: Lab, part: Part) -> list[Call]:
     call = partial(
         beyond.breaking_table,
         _system(lab, part),
-        [_system(other_seed, part), hardening.system(lab, "robust-attacked")],
+        [_system(other_seed, part), hardening.hardened_system(lab, "robust-attacked")],
         lab.task.test.draw(settings.pgd_samples),
         {name: x[: settings.sweep_samples] for name, x in ood_sets.items()},
         epsilon=settings.epsilon,

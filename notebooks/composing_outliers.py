@@ -233,6 +233,9 @@ def judged(rows):
 
 for (source, task_name), rows in runs:
     plots.show(plots.pool_scatter(rows, shown), f"{source}: the pools for {title(task_name)}.")
+
+# %% tags=["hide-input"]
+for _, rows in runs:
     display(plots.table(judged(rows), ["correlation", "lead_over_p", "regret"], by="predictor"))
 
 # %% [markdown]
@@ -483,6 +486,8 @@ plots.show(
     plots.matrix(recorded, "left_out_fpr", rows="strategy", columns="left_out"),
     "The FPR on the set left out, in the recorded runs.",
 )
+
+# %% tags=["hide-input"]
 plots.table(means(recorded), summary, by="strategy")
 
 # %% tags=["hide-input"]

@@ -189,7 +189,7 @@ plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.
 # ### Eight systems
 #
 # The first five systems have one network, and detect by its confidence. The first three of those
-# are what the paper already tried.
+# are close to what the paper tried.
 #
 # | Name | How its network is trained |
 # |---|---|
@@ -248,7 +248,8 @@ plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
 # %% [markdown]
 # Compare each new system with *Natural, with outliers*, which is built only to detect, and with
 # *Adversarial training*, which is built only to resist. The demo's digits are far easier than
-# photographs, so reaching the corner on them would not show that our aim is met.
+# photographs. On them, even clean outliers can give a robust network two low numbers, and the best
+# systems are too close to tell apart. So reaching the corner here does not meet our aim.
 
 # %% [markdown]
 # ## Break it
@@ -283,7 +284,7 @@ plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
 # %%
 overall = results[results["metric"].isin(summary)]
 by_system = overall.pivot(index="detector", columns="metric", values="value")
-shortfall = (by_system[["mean_fpr", "mean_ow_tsr"]] / AIM).max(axis=1)
+shortfall = (by_system[["mean_fpr", "mean_ow_tsr"]] / list(AIM)).max(axis=1)
 is_accurate = by_system["system_accuracy"] >= 0.72
 winner = (shortfall[is_accurate] if is_accurate.any() else shortfall).idxmin()
 surrogate = "robust-exposed" if winner == "robust-attacked" else "robust-attacked"
@@ -343,6 +344,9 @@ else:
         plots.frontier(recorded[~is_aliased], aim=AIM),
         "The recorded systems on antialiased photographs, with the paper's on its own sets.",
     )
+
+# %% tags=["hide-input"]
+if not runs.empty:
     display(plots.table(runs.assign(family=""), summary, by="detector"))
 
 # %% tags=["hide-input"]
@@ -350,6 +354,9 @@ attacked = experiments.against_paper("breaking", study="hardened")
 if not attacked.empty:
     attacked = attacked.assign(family="")
     display(plots.table(attacked, under_attack, by="attack", split="detector"))
+
+# %% tags=["hide-input"]
+if not attacked.empty:
     display(plots.table(attacked, ["tpr", "attacked_tpr"], by="detector"))
 
 # %% [markdown]

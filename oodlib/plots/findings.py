@@ -46,7 +46,7 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
     if not parts:
         return panels.nothing()
 
-    figure = panels.PaperFigure(figsize=(6.4, 5.4), layout="constrained")
+    figure = panels.PaperFigure(figsize=(6.0, 4.8), layout="constrained")
     axes = figure.add_subplot()
     if aim:
         width, height = 100 * np.array(aim)
@@ -61,11 +61,12 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
         axes.scatter(*points.to_numpy().T, MARKER_AREA, colour, marker=marker, label=name)
         drawn.append(points)
     axes.set(xlabel=metric("mean_fpr").title, ylabel=metric("mean_ow_tsr").title)
-    axes.set(xlim=(-4, 104), ylim=(-4, 104))
+    every = pd.concat(drawn)
+    right, top = (1.25 * every.max()).clip(20, 104)
+    axes.set(xlim=(-0.04 * right, right), ylim=(-0.04 * top, top))
     panels.legend(figure)
 
     ConstrainedLayoutEngine().execute(figure)  # the labels need the chart's final size
-    every = pd.concat(drawn)
     names = [label(name) for name in every.index]
     label_points(axes, every.to_numpy(), names, np.full(len(every), MARKER_AREA))
     return figure

@@ -32,6 +32,7 @@ sphinx:
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: code
+    html_context: {default_mode: auto}  # follow the system's theme
     html_css_files: [book.css]
     html_js_files: [[book.js, {defer: defer}]]
     html_static_path: [book/_static]

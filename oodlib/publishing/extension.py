@@ -16,6 +16,8 @@ MATHJAX = "tex-chtml.js"
 #: What that file may load later: fonts, rarer commands, and the aids in a formula's menu.
 MATHJAX_PARTS = ("a11y", "input/tex/extensions", "output", "ui")
 MATHJAX_SPEECH = ("sre/mathmaps/base.json", "sre/mathmaps/en.json")
+#: Aids to debugging, the sources of translations, and second copies of fonts for old browsers.
+UNUSED = ("**/*.map", "locales/**/*.[mp]o", "vendor/fontawesome/**/*.ttf")
 
 
 def _as_fragment(term: str) -> str:
@@ -68,12 +70,13 @@ def leave_out_thebe(
 
 
 def finish_static_files(app: Sphinx, error: Exception | None) -> None:
-    """Add the parts of MathJax that a page can use, and drop the theme's files for debugging."""
+    """Add the parts of MathJax that a page can use, and drop the theme's files that none loads."""
     if error or app.builder.format != "html":
         return
     static = Path(app.outdir) / "_static"
-    for source_map in static.rglob("*.map"):
-        source_map.unlink()
+    for pattern in UNUSED:
+        for file in static.glob(pattern):
+            file.unlink()
     mathjax = Path(str(resources.files("sphinx-mathjax-offline"))) / "static" / "mathjax"
     for part in MATHJAX_PARTS:
         shutil.copytree(mathjax / part, static / "mathjax" / part, dirs_exist_ok=True)

@@ -1,5 +1,7 @@
 """Every page in a browser: from files at a desktop's width, and under a sub-path at a phone's."""
 
+import inspect
+import pkgutil
 import re
 import threading
 from functools import partial
@@ -14,6 +16,8 @@ pytestmark = pytest.mark.book
 LOOK = """async () => {
   if (document.querySelector(".math")) await MathJax.startup.promise;
   const all = (selector) => [...document.querySelectorAll(selector)];
+  all("article details").forEach((fold) => (fold.open = true));
+  for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame); // to fit them
   const prose = document.querySelector("article").cloneNode(true);
   prose.querySelectorAll("pre, code, script, style, mjx-container").forEach((e) => e.remove());
   return {
@@ -22,6 +26,10 @@ LOOK = """async () => {
     formulas: all(".math").filter((m) => !m.querySelector("mjx-container")).length
       + all("mjx-merror").length,
     prose: prose.textContent,
+    hidden: all("article table")
+      .filter((table) => table.checkVisibility())
+      .filter((table) => table.offsetWidth > table.parentElement.clientWidth + 1)
+      .map((table) => table.textContent.slice(0, 80)),
     overflow: document.documentElement.scrollWidth - innerWidth,
   };
 }"""
@@ -60,6 +68,7 @@ def test_every_page_is_whole_and_asks_for_nothing_outside(reader, site, browser)
     page.on("requestfailed", lambda request: faults.append(f"cannot load {request.url}"))
     page.on("response", lambda r: r.status >= 400 and faults.append(f"cannot load {r.url}"))
     page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.goto(base + "index.html")
     page.wait_for_url("**/home.html", wait_until="load")
 
@@ -81,6 +90,7 @@ def test_every_page_is_whole_and_asks_for_nothing_outside(reader, site, browser)
             assert pixels and len(alt.split()) > 2 and "_images" not in alt, file.name
         assert not re.search(r"\$\S|\\[(\[]|\\(mathrm|frac|varepsilon)", found["prose"]), file.name
         assert (found["formulas"], found["overflow"], faults) == (0, 0, []), file.name
+        assert found["hidden"] == [], f"{file.name} has a table with columns out of sight"
 
 
 def test_no_file_holds_a_traceback_or_a_local_path(site, root):
@@ -91,6 +101,41 @@ def test_no_file_holds_a_traceback_or_a_local_path(site, root):
             text = file.read_text("utf-8")
             text = re.sub(r"base64,[\w+/=]+", "", text)
             assert not [word for word in local if word in text], file.name
+
+
+def test_the_site_is_under_25_megabytes(site):
+    assert sum(file.stat().st_size for file in site.folder.rglob("*")) < 25e6
+
+
+def test_a_search_for_a_term_leads_to_its_entry_and_its_chapter(site, browser):
+    page = browser.new_page()
+    page.goto((site.folder / "search.html").as_uri() + "?q=coverage+ratio")
+    page.get_by_text("Search finished").wait_for()
+    links = page.eval_on_selector_all(".search li > a", "all => all.map((link) => link.href)")
+    pages = list(dict.fromkeys(Path(urldefrag(link).url).stem for link in links))
+    assert set(pages[:2]) == {"glossary", "protection_metrics"}
+
+
+def test_the_api_keeps_each_docstrings_opening_whole_and_links_to_its_source(site, browser):
+    page = browser.new_page()
+    page.goto((site.folder / "book/api.html").as_uri())
+    read = "all => all.map((name) => [name.id, name.parentElement.lastElementChild.textContent])"
+    entries = page.eval_on_selector_all("dl:is(.function, .method, .property) > dt[id]", read)
+    assert len(entries) > 100
+    for name, shown in entries:
+        opening = (inspect.getdoc(pkgutil.resolve_name(name)) or "").split("\n")[0]
+        words = re.findall(r"\w+", opening)
+        assert re.findall(r"\w+", shown)[: len(words)] == words, name
+    page.locator('[id="oodlib.attacks.fgs"]').get_by_role("link", name="source").click()
+    assert "def fgs(" in page.inner_text("#fgs")
+
+
+def test_the_story_fits_one_screen_and_the_verdicts_two(site, browser):
+    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    for name, part, screens in [("home", ".storyboard", 1), ("what_held_up", ".claims", 2)]:
+        page.goto((site.folder / f"notebooks/{name}.html").as_uri())
+        box = page.locator(part).first.bounding_box()
+        assert box["y"] + box["height"] <= screens * 768, name
 
 
 def test_homes_story_turns_out_as_its_headings_say(site):

@@ -65,7 +65,7 @@ function attack(box, data) {
   const play = player(box);
   let clean, walks;
 
-  const gallery = group(add(box, "div", { class: "controls" }), "Pick an image, or draw one");
+  const gallery = group(add(box, "div", { class: "control-row" }), "Pick an image, or draw one");
   for (const [name, image] of images) {
     const choice = button(gallery, "", () => startFrom(image));
     set(choice, { class: "thumbnail", title: name, "aria-label": name });

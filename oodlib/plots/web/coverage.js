@@ -39,7 +39,7 @@ function coverage(box, data) {
   let outliers = [];
   let held = null; // the number of the outlier that is being dragged
 
-  const controls = add(box, "div", { class: "controls" });
+  const controls = add(box, "div", { class: "control-row" });
   const layouts = group(controls, "Outliers");
   for (const [name, points] of data.layouts) button(layouts, name, () => arrange(points));
   const most = Math.min(data.points.length, Math.max(16, data.k));

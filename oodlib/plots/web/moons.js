@@ -97,7 +97,7 @@ function moons(box, data) {
     },
   };
 
-  const controls = add(box, "div", { class: "controls" });
+  const controls = add(box, "div", { class: "control-row" });
   choices(controls, "Brush", Object.keys(tools), (name) => (tool = name));
   const layouts = group(controls, "Outliers");
   for (const [name, points] of [...data.layouts, ["None", []]]) {

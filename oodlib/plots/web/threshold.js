@@ -28,7 +28,7 @@ function histogram(scores, low, high) {
 }
 
 function threshold(box, data) {
-  const controls = add(box, "div", { class: "controls" });
+  const controls = add(box, "div", { class: "control-row" });
   const menu = add(controls, "select", { "aria-label": "Detector" });
   data.detectors.forEach((detector, i) => add(menu, "option", { value: i }, detector.name));
   const kinds = add(controls, "span", { role: "group", "aria-label": "OOD inputs" });
@@ -54,7 +54,7 @@ function threshold(box, data) {
   );
   draw(svg, "text", { ...base, x: WIDTH / 2, "text-anchor": "middle" }, "Score (larger is more OOD)");
   const input = add(box, "input", { type: "range", min: 0, max: WIDTH, "aria-label": "Threshold" });
-  button(add(box, "div", { class: "controls" }), "Keep 95% of ID", choose);
+  button(add(box, "div", { class: "control-row" }), "Keep 95% of ID", choose);
   const help = "Drag the dashed line or the slider, or Tab to the slider and use the arrow keys.";
   add(box, "p", { class: "hint" }, help);
   let detector, low, high, cut;

@@ -196,8 +196,9 @@ scores = beyond.predictor_table(measured, resamples=settings.resamples, seed=set
 plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
 
 # %% [markdown]
-# Look at the intervals before you look for a winner. With so few pools they are wide, and they
-# overlap, so a run of this size shows the method but cannot rank the predictors.
+# Look at the intervals before you look for a winner. With only a dozen pools they are wide, and
+# mostly include 0. So the demo shows the method, but it cannot say that any predictor beats chance.
+# That is the very weakness of the paper's five sets.
 
 # %% [markdown]
 # ### With 48 pools of real images

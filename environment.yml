@@ -36,6 +36,7 @@ dependencies:
   - nbconvert>=7.16,<8
   - pytest>=8,<10
   - pytest-xdist>=3.6,<4
+  - seaborn>=0.13.2,<0.14
   - hatchling>=1.27,<2
   - distributed>=2025.1,<2028
   - pip

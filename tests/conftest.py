@@ -1,5 +1,6 @@
 """Every test gets an empty data folder and a store of its own, so none can download anything."""
 
+import gc
 import json
 import os
 import sys
@@ -22,8 +23,11 @@ MAX_WORKERS = 4  # for ``-n auto``: each takes over 1 GB of memory
 SLOW = (
     "attacks/test_end_to_end.py",
     "audit/test_audit.py",
+    "audit/test_models.py",
+    "audit/test_python.py",
     "cli/test_reproduce.py",
     "devices",
+    "experiments/test_own_code.py",
     "experiments/test_running.py",
     "experiments/test_thorough.py",
     "publishing/test_running.py",
@@ -43,6 +47,17 @@ if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
 def pytest_xdist_auto_num_workers():
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     return min(cores or 1, MAX_WORKERS)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The test files import large libraries, whose objects need no search for garbage."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)  # before the marks are read

@@ -148,7 +148,7 @@ def _stage(
     (folder / "notebooks").mkdir(exist_ok=True)
     for name, path in executed.items():
         notebook = json.loads(path.read_bytes())
-        pages.stage(notebook, handouts.links(name, repository), left_out)
+        pages.stage(notebook, handouts.links(name, repository, notebook), left_out)
         (folder / "notebooks" / f"{name}.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
 
 

@@ -246,7 +246,7 @@ for _, rows in runs:
 # %% tags=["hide-input"]
 for source in dict.fromkeys(source for (source, _), _ in runs):
     own = recorded_pools[recorded_pools["source"] == source]
-    confirmed = beyond.confirmation_table(own).assign(source=source, task="", paper_task="")
+    confirmed = beyond.confirmation_table(own)
     plots.say(f"{source}: the best rule is {title(confirmed['predictor'].iloc[0])}.")
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
 

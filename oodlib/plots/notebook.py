@@ -102,6 +102,10 @@ def describe_records(table: pd.DataFrame) -> None:
     """Say where the rows from `experiments.against_paper` come from: seeds and stand-ins."""
     if table.empty:
         return
+    previous = None
     for source, rows in table[table["source"] != "Paper"].groupby("source", sort=False):
         stand_ins = _stand_ins(rows["note"].unique())
-        say(f"{source}: {_seed_counts(rows)}.{substitutions(stand_ins)}")
+        is_repeat = stand_ins and stand_ins == previous
+        sentences = " It has the same stand-ins." if is_repeat else substitutions(stand_ins)
+        say(f"{source}: {_seed_counts(rows)}.{sentences}")
+        previous = stand_ins

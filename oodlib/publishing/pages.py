@@ -13,6 +13,7 @@ PROMPTS = {
     "parameters": ("Show the parameters", "Hide the parameters"),
     "setup": ("Show the set-up", "Hide the set-up"),
     "source": ("Show the function's source", "Hide the source"),
+    "check": ("Show the check", "Hide the check"),
     "solution": ("Show a solution", "Hide the solution"),
     "result": ("Show the result", "Hide the result"),
 }

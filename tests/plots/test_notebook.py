@@ -29,6 +29,21 @@ def test_a_task_with_fewer_seeds_is_not_hidden_by_another(seeds, expected, monke
     assert said == [expected]
 
 
+def test_stand_ins_are_named_again_only_when_they_change(monkeypatch):
+    said = []
+    monkeypatch.setattr(notebook, "say", said.append)
+    notes = {"A": "svhn>gtsrb10", "B": "svhn>gtsrb10", "C": "svhn>mnist", "D": "", "E": ""}
+    rows = pd.DataFrame(notes.items(), columns=["source", "note"])
+    plots.describe_records(rows.assign(task="cifar10", seed=0))
+    assert said == [
+        "A: one seed. GTSRB-10 stands in for SVHN.",
+        "B: one seed. It has the same stand-ins.",
+        "C: one seed. MNIST stands in for SVHN.",
+        "D: one seed.",
+        "E: one seed.",
+    ]
+
+
 def test_a_figure_gets_its_alternative_text_in_a_way_that_colabs_ipython_7_knows(monkeypatch):
     class ImageOfVersion7(display.Image):
         def __init__(self, data, width=None, metadata=None):

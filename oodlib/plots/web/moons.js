@@ -117,7 +117,7 @@ function moons(box, data) {
   const showEdge = readout(numbers, "Edge", "rejected; at 100% the regions are closed", percent);
   const showProbes = readout(numbers, "Probes", `of the ${data.probes.length} rejected`, String);
   const showId = readout(numbers, "ID", "points rejected", percent);
-  const progress = add(box, "p", { class: "hint progress" });
+  const progress = add(box, "p", { class: "hint" });
   add(box, "p", { class: "hint" }, `Use a mouse or a finger, or Tab to the picture. ${BRUSH_KEYS}`);
 
   function markOutliers() {

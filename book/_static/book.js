@@ -4,7 +4,7 @@
   const SVG = "http://www.w3.org/2000/svg";
   const TALLEST_ENTRY = 70; // of a legend, in the image's pixels
   const LONGEST_FIGURE = 24; // characters in a cell that holds a number and its interval
-  const NARROWEST_PROSE = 130; // pixels, for a column of sentences
+  const NARROWEST_PROSE = innerWidth > 540 ? 130 : 220; // pixels, for a column of sentences
   const SMALLEST_FORMULA = 0.7; // of its usual size
 
   /** Call `fit` whenever the element's width changes, as it does when a fold opens. */

@@ -105,10 +105,11 @@ display(plots.storyboard([known, wrong, caught, missed]))
 #
 # ## Three things that we found
 #
-# The figures come from our recorded runs, in which CIFAR-10 is the data that the network knows.
+# The figures come from our recorded runs. In these, the network knows the photographs of CIFAR-10,
+# and each detector is set to accept 95% of them.
 #
 # **1. It matters which [outliers](../book/glossary.md#outliers) a network learns to reject.** Some
-# sets teach it to turn away far more of the inputs that it has never met.
+# sets are better than others at teaching it to turn away inputs that it has never met.
 # [Three cheap metrics](protection_metrics.ipynb) try to tell which, before any training.
 
 # %% tags=["remove-input"]

@@ -121,7 +121,7 @@ plots.show(
 # folder of photographs, these lines run an audit and then apply its detector to new files:
 #
 # ```sh
-# python -m pip install ".[hub]"  # once, in oodlib's folder, for pretrained models
+# python -m pip install timm transformers  # once, for pretrained models
 # oodlib audit mine --ood strangers --model facebook/dinov2-small
 # oodlib score audit/detector.safetensors new-photos --out scores.csv
 # ```
@@ -227,6 +227,7 @@ audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
 
 # %% tags=["hide-input"]
 from oodlib import detectors
+from oodlib.plots.vocabulary import title
 
 detector_file = out / "detector.safetensors"
 threshold = detectors.load(here / detector_file).threshold
@@ -235,11 +236,17 @@ winner = thresholds.index[thresholds == threshold][0]
 
 winners_rows = audit[audit["detector"] == winner]
 choice_fpr = winners_rows.query("metric == 'choice_fpr'")["value"].item()
+tpr = winners_rows.query("metric == 'tpr'")["value"].item()
 fpr = winners_rows.query("metric == 'fpr'").groupby("condition", sort=False)["value"].mean()
 plots.say(
-    f"The winner, {winner}, has a mean FPR of {choice_fpr:.1%} on the halves that chose it, and "
-    f"{fpr['clean']:.1%} on the other halves. You will see both in the report. Quote the second."
+    f"The winner, {title(winner)}, has a mean FPR of {choice_fpr:.1%} on the halves that chose it, "
+    f"and {fpr['clean']:.1%} on the other halves. It accepts {tpr:.1%} of the ID test inputs."
 )
+
+# %% [markdown]
+# The report shows both FPRs, and the second is the one to quote. Quote the share of ID inputs with
+# it. The threshold aims at 95%, but one that is set on a few hundred inputs can miss by several
+# points, and a detector whose threshold came out too strict is the more likely to win.
 
 # %% [markdown]
 # ### The report
@@ -267,16 +274,17 @@ HTML(f"<div>{frame}</div>")
 # We will say that a detector survives if it still rejects most of the attacked inputs.
 
 # %% tags=["hide-input"]
-plots.show(
-    plots.matrix(audit, "fpr", rows="detector", split="condition"),
-    "The share of OOD inputs accepted, at one threshold throughout. Lighter is better.",
-)
+fprs = audit.query("metric == 'fpr'").groupby(["metric", "detector", "condition"], sort=False)
+mean_fprs = fprs["value"].mean().reset_index()
+figure = plots.matrix(mean_fprs, "fpr", rows="detector", columns="condition")
+figure.axes[0].set_xlabel("OOD inputs")
+plots.show(figure, "The share of OOD inputs accepted, as a mean over the sets. Lighter is better.")
 if "attacked" in fpr:
     budget = settings.epsilon if audit_flags else 8 / 255  # the command's default
     outcome = "survives this attack" if fpr["attacked"] < 0.5 else "does not survive"
     plots.say(
-        f"The winner, {winner}, {outcome}. It accepts {fpr['clean']:.1%} of the clean OOD inputs, "
-        f"and {fpr['attacked']:.1%} once each pixel may move by {255 * budget:.3g}/255."
+        f"The winner {outcome}. It accepts {fpr['clean']:.1%} of the clean OOD inputs, and "
+        f"{fpr['attacked']:.1%} once each pixel may move by {255 * budget:.3g}/255."
     )
 
 # %% [markdown]
@@ -510,7 +518,9 @@ check_true_alarms.require(true_alarms)
 if check_true_alarms.passed:
     for ood_share in [0.5, 0.1, 0.01]:
         share = true_alarms(0.95, fpr["clean"], ood_share)
-        plots.say(f"If {ood_share:.0%} of inputs are OOD, so are {share:.0%} of {winner}'s alarms.")
+        plots.say(
+            f"If {ood_share:.0%} of inputs are OOD, so are {share:.0%} of the winner's alarms."
+        )
 
 # %% [markdown]
 # **3. Predict, then run.** Turning away one good input in twenty may be too many. We audit the

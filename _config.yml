@@ -34,13 +34,14 @@ sphinx:
     default_role: code
     html_context: {default_mode: auto}  # follow the system's theme
     html_css_files: [book.css]
-    html_js_files: [[book.js, {defer: defer}]]
+    html_js_files: [[book.js, {defer: defer}], [search.js, {defer: defer}]]
     html_static_path: [book/_static]
     html_theme_options:
       logo: {text: "OOD detection, checked"}
       navbar_persistent: []  # the sidebar has a search box already
       navigation_with_keys: false
     myst_heading_anchors: 2
+    napoleon_numpy_docstring: false  # or a docstring is read twice, and loses the words before a colon
     napoleon_use_ivar: true
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code

@@ -123,7 +123,9 @@ def test_the_api_keeps_each_docstrings_opening_whole_and_links_to_its_source(sit
     entries = page.eval_on_selector_all("dl:is(.function, .method, .property) > dt[id]", read)
     assert len(entries) > 100
     for name, shown in entries:
-        opening = (inspect.getdoc(pkgutil.resolve_name(name)) or "").split("\n")[0]
+        _, module, member = name.split(".", 2)
+        documented = pkgutil.resolve_name(f"oodlib.{module}:{member}")
+        opening = (inspect.getdoc(documented) or "").split("\n")[0]
         words = re.findall(r"\w+", opening)
         assert re.findall(r"\w+", shown)[: len(words)] == words, name
     page.locator('[id="oodlib.attacks.fgs"]').get_by_role("link", name="source").click()

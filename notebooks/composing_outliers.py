@@ -206,7 +206,7 @@ plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
 # The study `predictors` cuts 48 pools of 1,500 images from CIFAR-100, Tiny-ImageNet and the scenes,
 # under both resizes. A pool from Tiny-ImageNet is never judged on a set that comes from ImageNet.
 # The first task is CIFAR-10. The second is half of CIFAR-100's classes, with CIFAR-10 as a source.
-# We [fixed the criteria](../book/departures.md#own-questions) before any run.
+# We [fixed the criteria](../book/departures.md#our-own-two-questions) before any run.
 #
 # ```sh
 # oodlib reproduce --profile thorough --only predictors --seeds 3

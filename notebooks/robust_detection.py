@@ -326,8 +326,8 @@ plots.source(beyond.breaking_table)
 #
 # The study `hardened` builds the eight systems for CIFAR-10, with ε = 8/255. It judges them on
 # antialiased photographs, where [the resize](resize_artefact.ipynb) gives nothing away, and shows
-# the aliased figures beside those. We [fixed the criteria](../book/departures.md#own-questions)
-# before any run.
+# the aliased figures beside those. We
+# [fixed the criteria](../book/departures.md#our-own-two-questions) before any run.
 #
 # ```sh
 # oodlib reproduce --profile thorough --only hardened --seeds 3

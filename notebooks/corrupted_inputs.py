@@ -39,6 +39,7 @@ corruption_samples = None  # images from each set
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "song",
@@ -190,8 +191,8 @@ for severity in [1, 3, 5]:
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({f"{name}\n{accepted(x):.0%} accepted": x for name, x in versions.items()}),
-    f"The first images of the set “{ood_name}”, under a growing blur. Beside each row is the share "
-    f"of all {len(ood)} that the detector “{method}” accepts.",
+    f"The first images of the set {title(ood_name)}, under a growing blur. Beside each row is the "
+    f"share of all {len(ood)} that {title(method)} accepts.",
 )
 
 # %% [markdown]
@@ -338,7 +339,7 @@ for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
     measured += rows.about(tpr, corruption=corruption)
 
 # %% tags=["hide-input"]
-plots.say(f"The detector “{method}” on corrupted ID images, {at_severity}:")
+plots.say(f"{title(method)} on corrupted ID images, {at_severity}:")
 plots.table(rows.table(measured), "tpr", by="corruption")
 
 # %% [markdown]
@@ -364,7 +365,7 @@ for name, x in ood_sets.items():
     by_blur = autoencoder.score(blurred) / autoencoder.score(x)
     by_noise = autoencoder.score(noisy) / autoencoder.score(x)
     plots.say(
-        f"In the set “{name}”, blur multiplies a typical image's score by {by_blur.median():.2f}, "
+        f"{title(name)}: blur multiplies a typical image's score by {by_blur.median():.2f}, "
         f"and noise multiplies it by {by_noise.median():.2f}."
     )
 
@@ -514,7 +515,7 @@ if check_best_tries.passed:
         before = victim.accepts(ood).float().mean()
         after = victim.accepts(chosen).float().mean()
         plots.say(
-            f"The detector “{name}” accepts {before:.0%} of the clean images, and {after:.0%} with "
+            f"{title(name)} accepts {before:.0%} of the clean images, and {after:.0%} with "
             f"the best of {len(tries)} tries at each."
         )
 

@@ -43,6 +43,7 @@ attack_samples = None  # images from each set
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "song",
@@ -69,27 +70,32 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# An *open-world* system has two parts: a detector, and behind it a classifier $f$. The attacker
-# starts from an OOD image $x$, chooses a target class $t$, and must beat both parts. To pass the
-# detector, the image needs a small *distance* $D$, a measure of how OOD it looks that rises and
-# falls with the detector's score. To be given the target class, it needs a small cross-entropy (CE)
-# for that class. Eq. 1 of [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
+# An *open-world* system has two parts. A [detector](../book/glossary.md#detector) turns away inputs
+# that are [out-of-distribution](../book/glossary.md#ood) (OOD), and behind it a classifier $f$
+# names the [in-distribution](../book/glossary.md#id) (ID) ones. The attacker starts from an OOD
+# image $x$, chooses a target class $t$, and must beat both parts.
+#
+# To pass the detector, the image needs a small *distance* $D$, a measure of how OOD it looks that
+# rises and falls with the detector's [score](../book/glossary.md#score). To be given the target
+# class, it needs a small cross-entropy (CE) for that class. Eq. 1 of
+# [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
 #
 # $$\min_{x'} \; \lambda \, D(x') + \mathrm{CE}\big(f(x'), t\big)
 #   \quad \text{with} \quad \lVert x' - x \rVert_\infty \le \varepsilon .$$
 #
-# No pixel may move by more than the **budget** $\varepsilon$. The weight $\lambda$ trades one
-# goal against the other, and the attacker tries several. The solver is **projected gradient
-# descent** (PGD), which takes a small signed step as FGS does, clips the image back into the
-# budget, and repeats.
+# No pixel may move by more than the [**budget**](../book/glossary.md#budget) $\varepsilon$. The
+# weight $\lambda$ trades one goal against the other, and the attacker tries several values of it.
+# The search is made by [**projected gradient descent**](../book/glossary.md#pgd) (PGD), which takes
+# a small signed step as the [fast gradient sign](../book/glossary.md#fgs) (FGS) attack does, clips
+# the image back into the budget, and repeats.
 #
 # ### Playground: watch the attack
 #
-# Your browser runs the attack below on two small A-CNNs, which know the ten digits and reject other
-# images with a dustbin. The **natural** one was trained in the usual way. The **robust** one was
-# also trained on attacked images, with a budget of 51/255; that defence is the subject of
-# [a later chapter](robustness_tradeoff.ipynb). Each has a threshold that accepts 95% of the digits.
-# The chapter's parameters do not change these two networks.
+# Your browser runs the attack below on two small [A-CNNs](../book/glossary.md#a-cnn), which know
+# the ten digits and reject other images with a dustbin. The **natural** one was trained in the
+# usual way. The **robust** one was also trained on attacked images, with a budget of 51/255; that
+# defence is the subject of [a later chapter](robustness_tradeoff.ipynb). Each has a threshold that
+# accepts 95% of the digits. The chapter's parameters do not change these two networks.
 
 # %% tags=["hide-input"]
 from oodlib import data
@@ -114,9 +120,10 @@ plots.attack_playground(defenders, starts, epsilon=0.2, target=3)
 # 3. Press **Blank**, and draw something that is not a digit. Which targets are easiest to reach
 #    from it?
 #
-# Over many images, we count the attacker's wins with the **open-world targeted success rate**
-# (OW-TSR). It is the share of all attacked images that are accepted *and* classified as their
-# target, so it cannot exceed the FPR.
+# Over many images, we count the attacker's wins with the
+# [**open-world targeted success rate**](../book/glossary.md#ow-tsr) (OW-TSR). It is the share of
+# all attacked images that are accepted *and* classified as their target. So it cannot exceed the
+# [false positive rate](../book/glossary.md#fpr) (FPR), which is the share that are accepted at all.
 #
 # ## Build it
 #
@@ -148,13 +155,14 @@ targets = torch.randint(len(classes), (len(ood),), generator=generator)
 
 # %% tags=["hide-input"]
 plots.say(
-    f"We attack {method} from {ood_name}. This run's budget is ε = {settings.epsilon:.3g}, or "
-    f"{255 * settings.epsilon:.3g}/255, where the paper's is 8/255."
+    f"We attack {title(method)}, starting from the set {title(ood_name)}. This run's budget is "
+    f"ε = {settings.epsilon:.3g}, or {255 * settings.epsilon:.3g}/255, where the paper's is 8/255."
 )
 
 # %% [markdown]
-# The demo's budget is large enough to see. Its digits are nearly all black and white, and a faint
-# change does far less to them than it does to a photograph.
+# In the `demo` [profile](../book/glossary.md#profile), the budget is large enough for you to see
+# the change. The digits are nearly all black and white, and a faint change does far less to them
+# than it does to a photograph.
 #
 # ### The loss
 #
@@ -326,7 +334,9 @@ plots.show(
 )
 
 # %% [markdown]
-# The next table averages over the OOD sets, leaving out noise. Its small figures are 95% intervals.
+# The next table averages over the OOD sets, leaving out noise. Its small figures are 95%
+# [bootstrap intervals](../book/glossary.md#bootstrap-interval).
+#
 # An image that is pushed towards a class can be rejected although it would otherwise have passed.
 # So the table also has the *worst FPR*, which counts an image if it was accepted at any $\lambda$,
 # or with no change at all.
@@ -400,9 +410,9 @@ plots.show(
 # ## Against the paper
 #
 # The paper attacks 1,000 images of each set for 100 to 1,000 steps, at a budget of 8/255. Our
-# recorded runs have the same budget, 100 images, 40 steps, three values of $\lambda$ and a small
-# network, on reduced copies of the sets (see [Data](../book/data.md)). A shorter attack can only
-# understate the danger.
+# [recorded](../book/glossary.md#record) runs have the same budget, 100 images, 40 steps, three
+# values of $\lambda$ and a small network, on reduced copies of the sets (see
+# [Data](../book/data.md)). A shorter attack can only understate the danger.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("attack")
@@ -429,14 +439,15 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# Both criteria are met, with a far smaller network and a shorter attack. From photographs, the
-# attack gets nearly every image past every detector, and into the class of its choice. Only noise
-# resists, and only against Mahalanobis and the autoencoder: to them it may start further from the
-# ID data than the budget can carry it. One cell disagrees with the paper outright: our autoencoder
-# lets attacked MNIST through, and the paper's stops all of it.
+# **The attack works, even though ours is shorter than the paper's.** From photographs, the attack
+# gets nearly every image past every detector, and into the class of its choice. Only noise resists,
+# and only against Mahalanobis and the autoencoder: to them it may start further from the ID data
+# than the budget can carry it. One cell disagrees with the paper outright: our autoencoder lets
+# attacked MNIST through, and the paper's stops all of it.
 #
-# Beating a weak network is no surprise, though. So the verdicts stay inconclusive until the attack
-# on all six has been recorded with a network of the paper's strength.
+# Beating a weak network is no surprise, though. So the verdicts stay
+# [inconclusive](../book/glossary.md#inconclusive) until the attack on all six has been recorded
+# with a network of the paper's strength.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
@@ -467,10 +478,11 @@ plots.show(
 #
 # ## The two papers meet
 #
-# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced a *black-box* attacker, who could not
-# see it. This chapter's attacker is *white-box*, and has the network's gradients. So we now give
-# the first paper's networks to the second paper's attacker. Does an A-CNN hold out longer when its
-# outlier set is more protective?
+# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced a
+# [black-box](../book/glossary.md#black-box-attack) attacker, who could not see it. This chapter's
+# attacker is [white-box](../book/glossary.md#white-box-attack), and has the network's gradients. So
+# we now give the first paper's networks to the second paper's attacker. Does an A-CNN hold out
+# longer when its outlier set is more [protective](../book/glossary.md#protective)?
 #
 # Each A-CNN has a threshold that keeps 95% of the ID data. It fails when it accepts an image and
 # gives it a wrong class. We try three attacks:
@@ -497,7 +509,7 @@ unseen_sets = list(abbasi_lab.judge_sets.values())  # no A-CNN has trained on th
 unseen = unseen_sets[0].inputs[: abbasi_settings.sweep_samples] if unseen_sets else None
 
 # %% [markdown]
-# `beyond.whitebox_table` runs both attacks at each budget.
+# `beyond.whitebox_table` runs all three attacks at each budget.
 
 # %%
 whitebox_table = experiments.cached(beyond.whitebox_table)

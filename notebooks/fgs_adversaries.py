@@ -577,9 +577,11 @@ check_evading_margin.require(evading_margin)
 
 # %% tags=["result", "hide-output"]
 if check_evading_margin.passed:
+    some = pixels[:200]
+    plots.say(f"We attack the A-CNN through its own gradient, on the first {len(some)} images.")
     for label, loss in {"The ordinary margin": margin, "The new loss": evading_margin}.items():
-        moved = fgs(a_cnn, pixels[:200], clean.labels[:200], small_alpha, loss)
-        report(f"{label}, white-box on the A-CNN", rates(a_cnn, moved))
+        moved = fgs(a_cnn, some, clean.labels[:200], small_alpha, loss)
+        report(label, rates(a_cnn, moved))
 
 # %% [markdown]
 # **4. An open question.** We have counted every rejected image as a success for the defence. But an

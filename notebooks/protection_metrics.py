@@ -379,9 +379,10 @@ plots.show(
 # runs.
 #
 # Two claims are therefore [inconclusive](../book/glossary.md#inconclusive) on CIFAR-10: that C100\*
-# is the most protective set (A2), and that the metrics pick the set which is best to train on (A9).
-# Each holds on one seed and fails on another. Our other image task, traffic signs, is too easy to
-# count, and the sound task has too few candidates to rank.
+# is the most protective set (A2), and that the metrics pick the set which trains the best
+# [calibrated network](calibrated_networks.ipynb) (A9). Each holds on one seed and fails on another.
+# Our other image task, traffic signs, is too easy to count, and the sound task has too few
+# candidates to rank.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))
@@ -531,6 +532,8 @@ def check_near_ratio(near_ratio):
     )
     exercises.expect(near_ratio(id_points, ood_points, 2, 100), 5 / 8, "a radius that keeps all")
     exercises.expect(near_ratio(id_points, ood_points, 2, 0.01), 0, "a radius that keeps none")
+    tied = near_ratio(id_points, torch.tensor([[3.5]]), 1, 0.5)
+    exercises.expect(tied, 1 / 8, "one join whose length is exactly the radius")
 
 
 check_near_ratio(near_ratio)

@@ -504,6 +504,7 @@ plots.say(
 # %% tags=["result", "hide-output"]
 id_leads = lead(a_cnn, lab.task.test.inputs)
 ood_leads = torch.cat([lead(a_cnn, x) for x in ood_sets.values()])
+plots.say("Here all the OOD sets are pooled, including noise and the network's own outliers.")
 for constant in [-3, 0, 3]:
     threshold = metrics.threshold(validation_leads + constant, tpr=0.95)
     plots.say(

@@ -40,6 +40,7 @@ epochs = None  # of the classifier
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "resize",
@@ -359,7 +360,7 @@ on_other_network = beyond.aliasing_table(
 results = other_network.labelled(on_other_network)
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
-    f"The same dial, with the network “{settings.second_network}”.",
+    "The same dial, with the second network.",
 )
 
 # %% [markdown]
@@ -602,7 +603,7 @@ blurred = F.avg_pool2d(padded, 3, stride=1).round().byte()
 for method, (detector, _) in systems.items():
     before = detector.accepts(dial(0)).float().mean()
     after = detector.accepts(blurred).float().mean()
-    plots.say(f"{method} accepts {before:.1%} before the blur, and {after:.1%} after it.")
+    plots.say(f"{title(method)} accepts {before:.1%} before the blur, and {after:.1%} after it.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>

@@ -43,6 +43,7 @@ resize_set = None  # large images, to shrink in two ways
 
 # %% tags=["hide-input", "setup"]
 from oodlib import experiments, plots
+from oodlib.plots.vocabulary import title
 
 lab = experiments.configure(
     "song",
@@ -322,7 +323,7 @@ mahalanobis.calibrate(lab.task.validation.inputs)
 fpr = mahalanobis.accepts(ood).float().mean()
 
 # %% tags=["hide-input"]
-plots.say(f"It accepts {fpr:.1%} of the images in the set “{ood_name}”. That is its FPR there.")
+plots.say(f"It accepts {fpr:.1%} of the set {title(ood_name)}. That is its FPR there.")
 
 # %% [markdown]
 # ### All six
@@ -407,8 +408,8 @@ by_set = fprs.pivot(index="detector", columns="ood_set", values="value")
 most_varied = (by_set.max(axis=1) - by_set.min(axis=1)).idxmax()
 row = by_set.loc[most_varied]
 plots.say(
-    f"In this run, the widest range is that of the detector “{most_varied}”. It accepts "
-    f"{row.min():.0%} of the set “{row.idxmin()}”, and {row.max():.0%} of the set “{row.idxmax()}”."
+    f"In this run, the widest range is that of {title(most_varied)}. Its FPR is {row.min():.0%} "
+    f"on {title(row.idxmin())}, and {row.max():.0%} on {title(row.idxmax())}."
 )
 
 # %% [markdown]
@@ -450,9 +451,11 @@ plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="fami
 # %% [markdown]
 # ### Change the network
 #
-# Next we keep the data and the detectors, and change only the classifier's architecture. We test
-# ODIN and Mahalanobis, because they depend entirely on the classifier that they are given.
-# `lab.replace` makes a copy of our settings with some of them changed.
+# Next we keep the data and the detectors, and change only the classifier's architecture. In the
+# `demo` [profile](../book/glossary.md#profile), a multilayer perceptron takes the place of the
+# convolutional network. We test ODIN and Mahalanobis, because they depend entirely on the
+# classifier that they are given. `lab.replace` makes a copy of our settings with some of them
+# changed.
 
 # %%
 readers = ["odin", "mahalanobis"]
@@ -477,8 +480,7 @@ both_networks = pd.concat(
 )
 plots.show(
     plots.matrix(both_networks, "fpr", rows="detector", split="network"),
-    f"The same detectors and sets, on the networks “{settings.network}” (first) and "
-    f"“{settings.second_network}” (second). Compare the two panels cell by cell.",
+    "The same detectors and sets, on the two networks. Compare the panels cell by cell.",
 )
 
 # %% tags=["hide-input"]
@@ -491,9 +493,9 @@ plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="netwo
 # is less sure even of its ID images, which leaves a detector less to go on. The paper finds that
 # detection then becomes far worse.
 #
-# In the demo [profile](../book/glossary.md#profile), the second task is to name 86 printed
-# characters, many of which look alike, from only a few examples of each. The recorded runs below
-# make the paper's own comparison, between CIFAR-10 and Tiny-ImageNet.
+# In the demo, the second task is to name 86 printed characters, many of which look alike, from only
+# a few examples of each. The recorded runs below make the paper's own comparison, between CIFAR-10
+# and Tiny-ImageNet.
 
 # %%
 other_task = lab.replace(task=settings.second_task)
@@ -657,7 +659,7 @@ scaled_auroc = last_layer_auroc(unit_norm=True)
 # %% tags=["hide-input"]
 plots.say(
     f"The mean length of a feature vector is {id_features.norm(dim=1).mean():.1f} for ID images, "
-    f"and {ood_features.norm(dim=1).mean():.1f} for the set “{ood_name}”."
+    f"and {ood_features.norm(dim=1).mean():.1f} for the set {title(ood_name)}."
 )
 plots.say(
     f"The AUROC is {plain_auroc:.1%} with the features as they are, and {scaled_auroc:.1%} with "
@@ -688,7 +690,7 @@ plots.table(variants, "auroc", by="ood_set", across="detector")
 blank = torch.stack([torch.full(ood.shape[1:], level) for level in (0.0, 0.5)])
 for method, (detector, _) in systems.items():
     black, grey = ("accepts" if accepted else "rejects" for accepted in detector.accepts(blank))
-    plots.say(f"{method} {black} the black image, and {grey} the grey one.")
+    plots.say(f"{title(method)} {black} the black image, and {grey} the grey one.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>

@@ -51,11 +51,11 @@ plots.describe(lab)
 # %% [markdown]
 # ## The idea
 #
-# The data that a network was built for is **in-distribution** (ID). Everything else is
-# **out-of-distribution** (OOD). Here the ID data is two half circles in the plane, so we can draw
-# the network's answer for *every* input. We train a small multilayer perceptron (MLP), and ask it
-# about four *probes*, which are OOD points far from both moons. Here and in every chapter,
-# `settings` holds the values of this run.
+# The data that a network was built for is [**in-distribution**](../book/glossary.md#id) (ID).
+# Everything else is [**out-of-distribution**](../book/glossary.md#ood) (OOD). Here the ID data is
+# two half circles in the plane, so we can draw the network's answer for *every* input. We train a
+# small multilayer perceptron (MLP), and ask it about four *probes*, which are OOD points far from
+# both moons. Here and in every chapter, `settings` holds the values of this run.
 
 # %%
 import torch
@@ -77,20 +77,23 @@ plots.show(
 )
 
 # %% [markdown]
-# A network with $K$ outputs $f_1, \dots, f_K$, called *logits*, turns them into probabilities
-# with the softmax,
+# A network with $K$ outputs $f_1, \dots, f_K$, called [*logits*](../book/glossary.md#logits), turns
+# them into probabilities with the softmax,
 #
 # $$p_c(x) = \frac{e^{f_c(x)}}{\sum_{j=1}^{K} e^{f_j(x)}}.$$
 #
-# Its *confidence* is the largest of these probabilities. They always sum to 1, so an ordinary, or
-# **vanilla**, network has no way to say "neither". Worse, a network of ReLUs is linear far from its
-# data. The gap between its logits therefore grows with distance, and so does its confidence.
+# Its [*confidence*](../book/glossary.md#confidence) is the largest of these probabilities. They
+# always sum to 1, so an ordinary, or [**vanilla**](../book/glossary.md#vanilla-network), network
+# has no way to say "neither". Worse, a network whose units compute $\max(0, z)$, called ReLUs, is
+# linear along any line that runs far enough from its data. The gap between its logits therefore
+# tends to grow with distance, and so does its confidence.
 #
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) study the simplest repair. Add one more
-# output, the **dustbin**, and train it on a set of **outliers**: examples known to be OOD. The
-# loss is still cross-entropy, now over $K + 1$ classes. This *augmented* network **rejects** an
-# input when the dustbin has the largest logit. We call it an A-MLP here, and an A-CNN when it is a
-# convolutional network for images.
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) study the simplest repair. Add one more output,
+# the [**dustbin**](../book/glossary.md#dustbin), and train it on a set of
+# [**outliers**](../book/glossary.md#outliers): examples known to be OOD. The loss is still
+# cross-entropy, now over $K + 1$ classes. This *augmented* network **rejects** an input when the
+# dustbin has the largest logit. We call it an A-MLP here, and an [A-CNN](../book/glossary.md#a-cnn)
+# when it is a convolutional network for images.
 #
 # ## Build it
 #
@@ -245,7 +248,8 @@ plots.show(
 )
 
 # %% [markdown]
-# A set of outliers that closes the class regions is called **protective**.
+# A set of outliers that closes the class regions is called
+# [**protective**](../book/glossary.md#protective).
 #
 # ### Playground: paint the outliers
 #
@@ -269,7 +273,7 @@ plots.moons_playground(moons.draw(200, seed=settings.seed), layouts, probes, see
 #
 # An ID point now has three possible fates: it is classified correctly, rejected, or classified
 # wrongly. `moons_table` measures all three rates on fresh points. The small figures in the table
-# are 95% intervals.
+# are 95% intervals, which show how far a rate might move with another sample of points.
 
 # %%
 from oodlib.experiments import abbasi
@@ -291,9 +295,11 @@ plots.source(abbasi.moons_table)
 # %% [markdown]
 # ## Against the paper
 #
-# Fig. 1 of the paper prints each probe's class and confidence. It gives no coordinates, so we
-# placed the outliers and the probes by eye. For an augmented network, the confidence may be
-# confidence in the dustbin.
+# Fig. 1 of the paper prints each probe's class and confidence. The table sets those beside our
+# [records](../book/glossary.md#record), which are runs that we made earlier and that do not change
+# with this page's parameters. The paper gives no coordinates, so we placed the outliers and the
+# probes by eye. An augmented network's confidence in a rejected probe is its confidence in the
+# dustbin.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("moons")
@@ -303,8 +309,8 @@ plots.table(recorded, ["probes_rejected", "probe_confidence"])
 # %% [markdown]
 # ## What held
 #
-# The picture held. The surrounding outliers close both class regions, while the collapsed ones
-# guard only their own side and leave the vanilla network's confidence untouched elsewhere.
+# The paper's picture holds. The surrounding outliers close both class regions, while the collapsed
+# ones guard only their own side and leave the vanilla network's confidence untouched elsewhere.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="two_moons"))
@@ -401,6 +407,11 @@ def check_answer_or_reject(answer_or_reject):
         },
     )
     exercises.expect(answer_or_reject(logits, 0.85), [0, 2, 2], "the same, at a threshold of 0.85")
+    exercises.expect(
+        answer_or_reject(torch.zeros(1, 2), 0.5) == DUSTBIN,
+        [False],
+        "whether a confidence exactly at the threshold is rejected",
+    )
 
 
 check_answer_or_reject(answer_or_reject)

@@ -160,9 +160,8 @@ plots.say(
 )
 
 # %% [markdown]
-# In the `demo` [profile](../book/glossary.md#profile), the budget is large enough for you to see
-# the change. The digits are nearly all black and white, and a faint change does far less to them
-# than it does to a photograph.
+# than it does to a photograph. enough for you to see the change. The digits are nearly all black
+# and white, and a faint change does far less to them than it does to a photograph.
 #
 # ### The loss
 #

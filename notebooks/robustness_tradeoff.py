@@ -312,6 +312,11 @@ plots.show(
 # We attack both kinds of system with `song.attack_table`, as in the last chapter. An attack
 # succeeds if an OOD image is accepted *and* gets the class that the attacker chose. The share of
 # such images is the [open-world targeted success rate](../book/glossary.md#ow-tsr) (OW-TSR).
+#
+# In the `demo` [profile](../book/glossary.md#profile), the attacker starts from drawings, which
+# have the same black background as the digits. Do not expect the same gain from a photograph. This
+# training never shows the network anything like one, and an attack that starts there can even
+# become easier.
 
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
@@ -373,7 +378,8 @@ plots.source(song.pgd_accuracy_table)
 results = lab.labelled(price)
 plots.show(
     plots.matrix(results, "fpr", rows="detector", split="training"),
-    "The FPR on clean OOD images. Look for cells that are darker after adversarial training.",
+    "The FPR on clean OOD images. Look for cells that are darker after adversarial training, "
+    "and for a detector that hardly changes.",
 )
 
 # %% tags=["hide-input"]
@@ -394,7 +400,8 @@ if not by_training.empty:  # sets of noise have no mean
 # %% [markdown]
 # ### Where the price comes from
 #
-# To look for the cause, we draw the [features](../book/glossary.md#features) that each network
+# The paper's explanation is that adversarial training mixes ID images with OOD ones inside the
+# network. To test it, we draw the [features](../book/glossary.md#features) that each network
 # computes for ID and OOD images. They have many dimensions, so we use **t-SNE**, a method that lays
 # points out in the plane so that neighbours stay neighbours.
 #
@@ -419,17 +426,23 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-separability = mixing.query("metric == 'separability'").set_index("training")["value"]
+separability = mixing.query("metric == 'separability'").set_index("training")
 if not separability.empty:  # too few images cannot vote
-    natural, robust = separability["natural"], separability["robust"]
-    if robust < natural:
+    natural, robust = separability.loc["natural"], separability.loc["robust"]
+    if robust["high"] < natural["low"]:
         reading = "So the robust features are the more mixed, as the paper leads us to expect."
     else:
-        reading = "So this run does not show the mixing that the paper describes."
+        reading = "So this run gives no clear sign of the mixing that the paper describes."
     plots.say(
-        f"The vote is right for {natural:.1%} of the images on the natural network, and for "
-        f"{robust:.1%} on the robust one. {reading}"
+        f"The vote is right for {natural['value']:.1%} of the images on the natural network, and "
+        f"for {robust['value']:.1%} on the robust one. {reading}"
     )
+
+# %% [markdown]
+# **The demo does not show the mixing.** The likely reason is that a digit has few faint patterns to
+# lose. It is a bold white stroke on black, so the robust network can keep nearly all that the
+# natural one used, and it stays nearly as accurate. Photographs are full of faint patterns, and the
+# recorded runs below do show their features mixing.
 
 # %% [markdown]
 # ### Everything in between
@@ -438,14 +451,16 @@ if not separability.empty:  # too few images cannot vote
 # budget in between, while the attacker's budget stays fixed, and so trace a curve of gain against
 # price.
 #
-# The detector here scores by the classifier's [confidence](../book/glossary.md#confidence) alone,
-# unless `methods` names others. The means leave out any set of noise, so we do not attack those.
+# The detector here is Agnostophobia, unless `methods` names others. It has trained on outliers,
+# which keeps its curve steady: a plain classifier's [confidence](../book/glossary.md#confidence) in
+# images far from the digits swings widely from one training to the next. The means leave out any
+# set of noise, so we do not attack those.
 
 # %%
 systems_by_budget = {}
 for share in sorted(settings.training_shares):
     budget = share * settings.epsilon
-    systems_by_budget[budget] = experiments.systems(lab, ["msp"], training_epsilon=budget)
+    systems_by_budget[budget] = experiments.systems(lab, ["agnostophobia"], training_epsilon=budget)
 
 not_noise = {name: inputs for name, inputs in attack_sets.items() if data.is_natural(name)}
 curve = experiments.cached(beyond.tradeoff_table)(
@@ -552,7 +567,8 @@ plots.table(recorded, "separability", by="training")
 # %% [markdown]
 # ### The recorded curve
 #
-# Each step along this curve is a network that was trained with a larger budget.
+# Each point on this curve is a network that was trained with a larger budget than the last. Here
+# the detector scores by a plain classifier's confidence.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")

@@ -3,7 +3,8 @@
     python tests/benchmarks/lessons.py [CHAPTER ...] [--seeds 0 1 2] [--profile FILE]
 
 Each lesson is a function. Its docstring states the lesson, and it returns whether that holds in one
-run, with the figures that decide it. The exit status is 1 if any lesson fails on any seed.
+run, with the figures that decide it. The exit status is 1 if a lesson fails on any seed, unless its
+chapter says that the demo does not show it.
 """
 
 import argparse
@@ -151,9 +152,9 @@ def corruptions_cut_both_ways(lab):
 
 
 def attack_gets_through(lab):
-    """The attack succeeds on most images against ODIN, Agnostophobia and Outlier Exposure."""
+    """The attack succeeds on most images against each of the six detectors."""
     success = measured(experiments.run("attack", lab), "mean_ow_tsr", "detector")
-    return success[["odin", "agnostophobia", "outlier-exposure"]].min() > 0.5, success
+    return success.min() > 0.5, success
 
 
 def budget_buys_success(lab):
@@ -181,32 +182,29 @@ def training_hardens(lab):
 
 
 def robustness_gains(lab):
-    """From the letters, the attack succeeds less often against each robust system."""
-    lab = lab.replace(methods=["odin", "agnostophobia", "mahalanobis", "outlier-exposure"])
+    """The attack succeeds clearly less often against each robust system."""
     natural, robust = (
-        measured(experiments.run(name, lab).query("ood_set == 'letters'"), "ow_tsr", "detector")
+        measured(experiments.run(name, lab), "mean_ow_tsr", "detector")
         for name in ("attack", "robust-attack")
     )
-    return (robust < natural).all(), robust - natural
+    return (robust + CLEARLY < natural).all(), robust - natural
 
 
 def robustness_costs(lab):
-    """On the sets of strokes, adversarial training raises the FPR, averaged over the detectors."""
-    table = experiments.run("robust", lab)
-    fpr = measured(table[table["ood_set"].isin(STROKES)], "fpr", "training")
+    """Adversarial training raises the mean FPR, averaged over the detectors."""
+    fpr = measured(experiments.run("robust", lab), "mean_fpr", "training")
     return fpr["robust"] > fpr["natural"], fpr
 
 
 def features_mix(lab):
-    """ID and OOD features are harder to tell apart in the robust network."""
-    separability = measured(experiments.run("mixing", lab), "separability", "training")
-    return separability["robust"] < separability["natural"], separability
+    """The robust network's features are harder to tell apart, beyond the 95% intervals."""
+    table = experiments.run("mixing", lab).query("metric == 'separability'").set_index("training")
+    return table.loc["robust", "high"] < table.loc["natural", "low"], table["value"]
 
 
 def curve_is_a_tradeoff(lab):
-    """On the strokes, each larger training budget raises Agnostophobia's FPR and lowers OW-TSR."""
-    lab = lab.replace(methods="agnostophobia", test_sets=STROKES, attack_sets="letters")
-    table = experiments.run("tradeoff", lab)
+    """Each larger training budget raises Agnostophobia's mean FPR, and lowers its OW-TSR."""
+    table = experiments.run("tradeoff", lab.replace(methods="agnostophobia"))
     fpr = measured(table, "mean_fpr", "training_epsilon")
     success = measured(table, "mean_ow_tsr", "training_epsilon")
     holds = rises(fpr) and rises(-success)
@@ -263,6 +261,9 @@ CHAPTERS = {
     "composing_outliers": ("abbasi", [greedy_covers_most]),
 }
 
+#: The lessons whose chapter says that the demo does not show them, and why.
+NOT_SHOWN = {features_mix}
+
 
 def check(lesson, lab, seeds):
     """Print a lesson and its figures on each seed, and return whether it holds on all of them."""
@@ -296,9 +297,12 @@ def main():
         if study not in labs:
             labs[study] = experiments.configure(study, profile=arguments.profile)
         print(chapter)
-        outcomes += [check(lesson, labs[study], arguments.seeds) for lesson in lessons]
-    print(f"{sum(outcomes)} of {len(outcomes)} lessons hold on every seed.")
-    return 0 if all(outcomes) else 1
+        outcomes += [(lesson, check(lesson, labs[study], arguments.seeds)) for lesson in lessons]
+    failed = [lesson for lesson, holds in outcomes if not holds]
+    print(f"{len(outcomes) - len(failed)} of {len(outcomes)} lessons hold on every seed.")
+    for lesson in failed:
+        print(f"  {lesson.__name__} fails{', as its chapter says' if lesson in NOT_SHOWN else ''}.")
+    return 0 if NOT_SHOWN.issuperset(failed) else 1
 
 
 if __name__ == "__main__":

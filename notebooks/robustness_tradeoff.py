@@ -451,10 +451,9 @@ if not separability.empty:  # too few images cannot vote
 # budget in between, while the attacker's budget stays fixed, and so trace a curve of gain against
 # price.
 #
-# The detector here is Agnostophobia, unless `methods` names others. It has trained on outliers,
-# which keeps its curve steady: a plain classifier's [confidence](../book/glossary.md#confidence) in
-# images far from the digits swings widely from one training to the next. The means leave out any
-# set of noise, so we do not attack those.
+# The detector here is Agnostophobia, unless `methods` names others. We measure the gain and the
+# price on the same sets, those that we attacked above. The means leave out any set of noise, so we
+# need not attack those again.
 
 # %%
 systems_by_budget = {}
@@ -466,7 +465,7 @@ not_noise = {name: inputs for name, inputs in attack_sets.items() if data.is_nat
 curve = experiments.cached(beyond.tradeoff_table)(
     systems_by_budget,
     id_test,
-    ood_sets,
+    {name: ood_sets[name] for name in attack_sets},
     pgd_test=test,
     attack_sets=not_noise or attack_sets,
     epsilon=settings.epsilon,
@@ -494,6 +493,12 @@ plots.show(
 
 # %% tags=["hide-input"]
 plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
+
+# %% [markdown]
+# In the demo, the first half of the budget buys most of the gain, and the second half brings most
+# of the price. The first step can be so cheap that the FPR does not rise at all. This curve holds
+# only for the drawings. On the photographs, the FPR swings widely from one network to the next,
+# because this detector's training has asked nothing about them.
 
 # %% [markdown]
 # ## Against the paper

@@ -522,6 +522,12 @@ both_tasks = pd.concat([same_rows.assign(task=lab.task_name, seed=settings.seed)
 plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
+# In the demo, the harder task ruins ODIN, which relies on the classifier's confidence. **The demo
+# does not show the same for Mahalanobis.** That detector asks only whether an image's features are
+# like those of the training images. Printed characters are hard to tell from each other, but their
+# even strokes may well be easy to tell from everything else.
+
+# %% [markdown]
 # ### Change the resize
 #
 # Even the way that an OOD image is shrunk to the task's size can matter. A careful resize averages

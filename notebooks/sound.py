@@ -311,8 +311,8 @@ plots.show(
 )
 
 # %% [markdown]
-# The table's first column is the paper's average over every set but noise. The second is the fair
-# comparison: it leaves out the network's own training set, and holds every network to a
+# (TPR) of 95%. over every set but noise. The second is the fair comparison: it leaves out the
+# network's own training set, and holds every network to a
 # [true positive rate](../book/glossary.md#tpr) (TPR) of 95%.
 
 # %% tags=["hide-input"]
@@ -344,16 +344,20 @@ calibration = abbasi.calibration_table(
 detection = ["unseen_fpr", "unseen_auroc", "accuracy"]
 plots.table(lab.labelled(calibration), detection)
 
+# %% [markdown]
+# In the demo, the varied sound effects train by far the best detector. Do not expect the narrow
+# sets to improve on the vanilla network: they teach it to doubt one kind of sound, and can leave it
+# worse at all the others.
+
 # %% tags=["remove-input"]
-aurocs = calibration.query("metric == 'unseen_auroc'")["value"]
-below_chance = (aurocs < 0.5).sum()
+aurocs = calibration.query("metric == 'unseen_auroc'").set_index("outliers")["value"]
+below_chance = " and ".join(f"“{title(name)}”" for name in aurocs.index[aurocs < 0.5])
 if below_chance:
     plots.say(
-        f"In this run, the AUROC of {below_chance} of the {len(aurocs)} networks is below 50%, "
-        "which is worse than a coin toss. Such a network is more confident on the unseen sounds "
-        "than on its own classes. As in Two moons, nothing in its loss forbids that: it is taught "
-        "to doubt only the outliers that it trains on, and sounds unlike those can lie deep "
-        "inside a class's region."
+        f"In this run, the AUROC beside {below_chance} is below 50%, which is worse than a coin "
+        "toss. Such a network is more confident on the unseen sounds than on its own classes. As "
+        "in Two moons, nothing in its loss forbids that: it is taught to doubt only the outliers "
+        "that it trains on, and sounds unlike those can lie deep inside a class's region."
     )
 
 # %% [markdown] tags=["no-slide"]

@@ -17,6 +17,7 @@ from oodlib import experiments
 
 STROKES = ["letters", "scribbles"]  # the OOD sets that have the digits' black background
 CLEARLY = 0.1  # a difference in a rate that a reader can see in a figure
+SLIGHTLY = 0.02  # one that is well inside the demo's 95% intervals
 
 
 def measured(table, metric, by):
@@ -104,11 +105,22 @@ def broad_sounds_rank_first(lab):
     return scores.idxmax() == "synth-effects", scores
 
 
-def best_sounds_calibrate(lab):
-    """Every unseen AUROC is above chance, and the most protective set gives the highest."""
+def unseen_aurocs(lab):
     auroc = measured(experiments.run("calibration", lab), "unseen_auroc", "outliers")
-    holds = auroc.min() > 0.5 and auroc.idxmax() == best_candidate(lab)
-    return holds, auroc.rename({"": "vanilla"})
+    return auroc.rename({"": "vanilla"})
+
+
+def best_sounds_calibrate(lab):
+    """The most protective set gives the highest unseen AUROC, clearly above the vanilla one."""
+    auroc = unseen_aurocs(lab)
+    holds = auroc.idxmax() == best_candidate(lab) and auroc.max() > auroc["vanilla"] + CLEARLY
+    return holds, auroc
+
+
+def sounds_beat_chance(lab):
+    """Every network's unseen AUROC is above 50%."""
+    auroc = unseen_aurocs(lab)
+    return auroc.min() > 0.5, auroc
 
 
 # Song et al.
@@ -134,13 +146,23 @@ def network_matters(lab):
     return largest_change.min() > CLEARLY, largest_change
 
 
-def harder_task_hurts(lab):
-    """The second task has a lower accuracy, and both detectors have a higher mean FPR on it."""
-    tables = [detection(lab), detection(lab.replace(task=lab.settings.second_task))]
-    accuracy = measured(pd.concat(tables), "accuracy", "task")
-    fpr = measured(pd.concat(tables), "mean_fpr", ["detector", "task"])
-    holds = rises(-accuracy) and rises(fpr["odin"]) and rises(fpr["mahalanobis"])
-    return holds, {**accuracy.add_prefix("accuracy on "), **fpr}
+def on_both_tasks(lab, metric, detector):
+    table = pd.concat([detection(lab), detection(lab.replace(task=lab.settings.second_task))])
+    return measured(table[table["detector"] == detector], metric, "task")
+
+
+def harder_task_hurts_odin(lab):
+    """The second task has a lower accuracy, and ODIN has a higher mean FPR on it."""
+    accuracy = on_both_tasks(lab, "accuracy", "odin")
+    fpr = on_both_tasks(lab, "mean_fpr", "odin")
+    holds = rises(-accuracy) and rises(fpr)
+    return holds, {**accuracy.add_prefix("accuracy on "), **fpr.add_prefix("FPR on ")}
+
+
+def harder_task_hurts_mahalanobis(lab):
+    """Mahalanobis has a higher mean FPR on the second task too."""
+    fpr = on_both_tasks(lab, "mean_fpr", "mahalanobis")
+    return rises(fpr), fpr
 
 
 def corruptions_cut_both_ways(lab):
@@ -203,11 +225,14 @@ def features_mix(lab):
 
 
 def curve_is_a_tradeoff(lab):
-    """Each larger training budget raises Agnostophobia's mean FPR, and lowers its OW-TSR."""
-    table = experiments.run("tradeoff", lab.replace(methods="agnostophobia"))
+    """Each larger training budget lowers the OW-TSR. The FPR rises, and never visibly falls."""
+    lab = lab.replace(methods="agnostophobia", test_sets=lab.settings.attack_sets)
+    table = experiments.run("tradeoff", lab)
     fpr = measured(table, "mean_fpr", "training_epsilon")
     success = measured(table, "mean_ow_tsr", "training_epsilon")
-    holds = rises(fpr) and rises(-success)
+    holds = (
+        rises(-success) and fpr.iloc[-1] > fpr.iloc[0] + CLEARLY and fpr.diff().min() > -SLIGHTLY
+    )
     return holds, {**fpr.add_prefix("FPR at "), **success.add_prefix("OW-TSR at ")}
 
 
@@ -246,8 +271,14 @@ CHAPTERS = {
     ),
     "calibrated_networks": ("abbasi", [best_set_calibrates]),
     "fgs_adversaries": ("abbasi", [dustbin_catches_fgs, fgs_leaves_the_data]),
-    "sound": ("sound", [broad_sounds_rank_first, best_set_rejects_most, best_sounds_calibrate]),
-    "six_detectors": ("song", [set_matters, network_matters, harder_task_hurts]),
+    "sound": (
+        "sound",
+        [broad_sounds_rank_first, best_set_rejects_most, best_sounds_calibrate, sounds_beat_chance],
+    ),
+    "six_detectors": (
+        "song",
+        [set_matters, network_matters, harder_task_hurts_odin, harder_task_hurts_mahalanobis],
+    ),
     "corrupted_inputs": ("song", [corruptions_cut_both_ways]),
     "end_to_end_attack": (
         "song",
@@ -262,7 +293,7 @@ CHAPTERS = {
 }
 
 #: The lessons whose chapter says that the demo does not show them, and why.
-NOT_SHOWN = {features_mix}
+NOT_SHOWN = {sounds_beat_chance, harder_task_hurts_mahalanobis, features_mix}
 
 
 def check(lesson, lab, seeds):

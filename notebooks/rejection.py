@@ -315,6 +315,12 @@ ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejec
 plots.table(lab.labelled(results), ood_rates)
 
 # %% [markdown]
+# In the demo, the scribbles, which the cheap metrics rank first, lead in the first column. They do
+# not lead in the fair comparison on every [seed](../book/glossary.md#seed). Moving the threshold
+# makes up much of the other networks' shortfall, and the luck of training can then decide which
+# comes first.
+
+# %% [markdown]
 # ### What it costs
 #
 # These are the three outcomes on the ID test data, at the threshold of 0. Every ID input that a

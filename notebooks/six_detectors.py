@@ -522,10 +522,13 @@ both_tasks = pd.concat([same_rows.assign(task=lab.task_name, seed=settings.seed)
 plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
-# In the demo, the harder task ruins ODIN, which relies on the classifier's confidence. **The demo
-# does not show the same for Mahalanobis.** That detector asks only whether an image's features are
-# like those of the training images. Printed characters are hard to tell from each other, but their
-# even strokes may well be easy to tell from everything else.
+# In the demo, look at the scribbles, which are the one set of drawings that both tasks are tested
+# on. ODIN accepts far more of them on the harder task. Its mean FPR is a poorer guide, because its
+# results on the photographs swing widely from one [seed](../book/glossary.md#seed) to the next.
+#
+# **Mahalanobis does not get worse on every seed.** It does not use the classifier's confidence, and
+# asks only whether an image's features are like those of the training images. Printed characters
+# can be hard to tell from each other, and yet easy to tell from other things.
 
 # %% [markdown]
 # ### Change the resize

@@ -15,7 +15,6 @@ import pandas as pd
 
 from oodlib import experiments
 
-STROKES = ["letters", "scribbles"]  # the OOD sets that have the digits' black background
 CLEARLY = 0.1  # a difference in a rate that a reader can see in a figure
 SLIGHTLY = 0.02  # one that is well inside the demo's 95% intervals
 
@@ -51,7 +50,7 @@ def surrounding_protects(lab):
 def varied_and_near_ranks_first(lab):
     """Varied strokes have a higher P than narrow strokes, photographs and noise."""
     scores = measured(experiments.run("protection", lab), "protectiveness", "outliers")
-    varied = ["glyphs", *STROKES]
+    varied = ["glyphs", "letters", "scribbles"]
     return scores[varied].min() > scores.drop(varied).max(), scores
 
 
@@ -146,22 +145,24 @@ def network_matters(lab):
     return largest_change.min() > CLEARLY, largest_change
 
 
-def on_both_tasks(lab, metric, detector):
+def on_both_tasks(lab, detector):
+    """A detector's accuracy, and its FPR on the scribbles, which both tasks are tested on."""
     table = pd.concat([detection(lab), detection(lab.replace(task=lab.settings.second_task))])
-    return measured(table[table["detector"] == detector], metric, "task")
+    table = table[table["detector"] == detector]
+    on_scribbles = table[table["ood_set"] == "scribbles"]
+    return measured(table, "accuracy", "task"), measured(on_scribbles, "fpr", "task")
 
 
 def harder_task_hurts_odin(lab):
-    """The second task has a lower accuracy, and ODIN has a higher mean FPR on it."""
-    accuracy = on_both_tasks(lab, "accuracy", "odin")
-    fpr = on_both_tasks(lab, "mean_fpr", "odin")
-    holds = rises(-accuracy) and rises(fpr)
+    """The second task has a lower accuracy, and there ODIN accepts clearly more scribbles."""
+    accuracy, fpr = on_both_tasks(lab, "odin")
+    holds = rises(-accuracy) and fpr.iloc[1] > fpr.iloc[0] + CLEARLY
     return holds, {**accuracy.add_prefix("accuracy on "), **fpr.add_prefix("FPR on ")}
 
 
 def harder_task_hurts_mahalanobis(lab):
-    """Mahalanobis has a higher mean FPR on the second task too."""
-    fpr = on_both_tasks(lab, "mean_fpr", "mahalanobis")
+    """Mahalanobis accepts more scribbles on the second task too."""
+    _, fpr = on_both_tasks(lab, "mahalanobis")
     return rises(fpr), fpr
 
 
@@ -292,8 +293,8 @@ CHAPTERS = {
     "composing_outliers": ("abbasi", [greedy_covers_most]),
 }
 
-#: The lessons whose chapter says that the demo does not show them, and why.
-NOT_SHOWN = {sounds_beat_chance, harder_task_hurts_mahalanobis, features_mix}
+#: The lessons whose chapter says that the demo does not show them on every seed, and why.
+NOT_SHOWN = {best_set_wins_fairly, sounds_beat_chance, harder_task_hurts_mahalanobis, features_mix}
 
 
 def check(lesson, lab, seeds):

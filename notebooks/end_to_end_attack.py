@@ -579,7 +579,9 @@ for attacker, outcome in outcomes.items():
     plots.say(f"{attacker}: OW-TSR {outcome.ow_tsr:.0%}.")
 
 # %% [markdown]
-# A successful attack proves a weakness. A failed one proves only that this attack failed.
+# We attacked only 15 images, so one image is worth about 7 points, and the flawed attacks may well
+# tie. Any one of them would have made the detector look much safer than it is. A successful attack
+# proves a weakness, but a failed one proves only that this attack failed.
 #
 # ## Exercises
 #

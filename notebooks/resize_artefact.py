@@ -411,7 +411,7 @@ plots.show(
 )
 
 # %% [markdown]
-# Read the gap between the two lines. On the left, it is the advantage that a benchmark with aliased
+# on smooth images. The comparison On the left, it is the advantage that a benchmark with aliased
 # test sets would report. On the right, it is what remains of that advantage on smooth images. The
 # comparison is fair if both networks accept about the same share of ID test images:
 

@@ -414,7 +414,9 @@ plots.show(
 # [Data](../book/data.md)). A shorter attack can only understate the danger.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("attack")
+all_recorded = experiments.against_paper("attack")
+is_densenet = all_recorded["source"].str.contains("DenseNet")
+recorded = all_recorded[~is_densenet]
 plots.describe_records(recorded)
 plots.show(
     plots.matrix(recorded, "ow_tsr", rows="detector"),
@@ -426,6 +428,8 @@ plots.show(
     plots.matrix(recorded, "attacked_fpr", rows="detector"),
     "FPR under attack in Table 3, beside the recorded runs.",
 )
+
+# %% tags=["hide-input"]
 plots.table(recorded, means, by="detector")
 
 # %% tags=["hide-input"]
@@ -436,6 +440,17 @@ plots.show(
 )
 
 # %% [markdown]
+# ### On a published network
+#
+# We have also attacked a published DenseNet-100, with 50 images of each set and 30 steps. Here is
+# the OW-TSR under both ways of [resizing the photographs](resize_artefact.ipynb). The paper's are
+# aliased, and on its own network it finds 87 to 94% for Mahalanobis on VOC12 and ImageNet, and 0%
+# on noise.
+
+# %% tags=["hide-input"]
+plots.table(all_recorded[is_densenet], "ow_tsr", by="detector", across="ood_set")
+
+# %% [markdown]
 # ## What held
 #
 # **The attack works, even though ours is shorter than the paper's.** From photographs, the attack
@@ -444,7 +459,8 @@ plots.show(
 # than the budget can carry it. One cell disagrees with the paper outright: our autoencoder lets
 # attacked MNIST through, and the paper's stops all of it.
 #
-# Beating a weak network is no surprise, though. So the verdicts stay
+# Beating a weak network is no surprise, though. On the published DenseNet, Mahalanobis falls just
+# as the paper says, but that is one detector of six. So the verdicts stay
 # [inconclusive](../book/glossary.md#inconclusive) until the attack on all six has been recorded
 # with a network of the paper's strength.
 

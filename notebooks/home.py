@@ -116,9 +116,11 @@ display(plots.storyboard([known, wrong, caught, missed]))
 from oodlib import experiments
 
 
-def strongest_records(experiment, **options):
+def strongest_records(experiment, study=None):
     """Our rows for CIFAR-10, from the largest profile that has recorded this experiment."""
-    rows = experiments.against_paper(experiment, **options).query("task == 'cifar10'")
+    rows = experiments.against_paper(experiment, study=study).query("task == 'cifar10'")
+    if study is None:  # the runs on other networks have only some of the detectors
+        rows = rows[~rows["source"].str.contains("DenseNet|small network")]
     for profile in ("paper", "thorough", "laptop"):
         ours = rows[rows["source"].str.startswith(f"Ours ({profile}")]
         if not ours.empty:

@@ -31,12 +31,14 @@ def false_alarms(
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon, seed)
     detector.accepts(x[:1])  # refuses a detector with no threshold, or inputs of another shape
+    threshold = detector.threshold
+    assert threshold is not None
     no_labels = torch.zeros(len(x))
 
     with detector._assessing() as assess:
 
         def goal(x: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
             scores = _devices.widest(assess(x)[1], device)
-            return -scores, scores > detector.threshold
+            return -scores, scores > threshold
 
         return descend(goal, x, no_labels, offsets, epsilon, sizes, device, detector._batch_size(x))

@@ -53,14 +53,16 @@ def gradient_free(
     with torch.no_grad(), evaluating(classifier, device) as f, detector._assessing() as assess:
         judge = partial(judged, detector, f, targets=targets, device=device)
         clean = judge(x)
+        threshold = detector.threshold
+        assert threshold is not None  # or judging would have failed
         # Scores have any scale, so they are measured against the way that the inputs have to go.
-        typical_gap = float((detector.score(x) - detector.threshold).abs().median()) or 1.0
+        typical_gap = float((detector.score(x) - threshold).abs().median()) or 1.0
         own_classifier = None if detector.model is classifier else f
 
         def shortfall(x: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
             """How far each input is from the threshold and its target t, and if it has both."""
             logits, scores, _ = assessed(assess, own_classifier, x, targets, device)
-            excess = (scores - detector.threshold) / typical_gap
+            excess = (scores - threshold) / typical_gap
             loss = F.relu(margin(logits, t)) + DETECTOR_WEIGHT * F.relu(excess)
             return loss, (excess <= 0) & (logits.argmax(1) == t)
 

@@ -58,7 +58,8 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
         is_paper = "source" in part.rows and part.rows["source"].iloc[0] == "Paper"
         colour, marker = (GREY, "s") if is_paper else (next(ours), "o")
         name = part.title[0] if part.title else None
-        axes.scatter(*points.to_numpy().T, MARKER_AREA, colour, marker=marker, label=name)
+        fpr, ow_tsr = points.to_numpy().T
+        axes.scatter(fpr, ow_tsr, MARKER_AREA, colour, marker=marker, label=name)
         drawn.append(points)
     axes.set(xlabel=metric("mean_fpr").title, ylabel=metric("mean_ow_tsr").title)
     every = pd.concat(drawn)

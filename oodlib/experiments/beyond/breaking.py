@@ -61,7 +61,8 @@ def breaking_table(
 
     def white_box(victim: detectors.System, **changes: object) -> attacks.Result:
         options: dict = {"epsilon": epsilon, "steps": steps, "lambdas": lambdas, "seed": seed}
-        return attacks.open_world(*victim, x, targets, **options | changes, device=device)
+        options.update(changes)
+        return attacks.open_world(*victim, x, targets, **options, device=device)
 
     def outcome(result: attacks.Result) -> Tensor:
         """2 x N: whether each input was ever accepted, and whether it was accepted on target."""

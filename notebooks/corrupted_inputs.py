@@ -251,6 +251,12 @@ plots.show(
 )
 
 # %% [markdown]
+# In the demo, ODIN has both strong reds and strong blues, but Mahalanobis has hardly any red. A
+# likely reason is that digits have a plain black background, which most corruptions spoil, and its
+# first layers notice that. We have not tested this. On the photographs below, blurring does get
+# images past it.
+
+# %% [markdown]
 # ## Against the paper
 #
 # The paper shows these results in its Figs. 1 and 3, for which we have no exact values. Its text

@@ -166,12 +166,20 @@ def harder_task_hurts_mahalanobis(lab):
     return rises(fpr), fpr
 
 
-def corruptions_cut_both_ways(lab):
-    """For each detector, some corruption clearly raises an FPR, and some clearly lowers one."""
+def cuts_both_ways(lab, detector):
     table = experiments.run("corruption", lab).query("metric == 'fpr_change'")
-    extremes = table.groupby("detector")["value"].agg(["min", "max"])
-    holds = extremes["min"].max() < -CLEARLY and extremes["max"].min() > CLEARLY
-    return holds, extremes.stack()
+    extremes = table.loc[table["detector"] == detector, "value"].agg(["min", "max"])
+    return extremes["min"] < -CLEARLY and extremes["max"] > CLEARLY, extremes
+
+
+def corruptions_cut_both_ways(lab):
+    """For ODIN, some corruption clearly raises an FPR, and some clearly lowers one."""
+    return cuts_both_ways(lab, "odin")
+
+
+def corruptions_fool_mahalanobis(lab):
+    """So it is for Mahalanobis too."""
+    return cuts_both_ways(lab, "mahalanobis")
 
 
 def attack_gets_through(lab):
@@ -280,7 +288,7 @@ CHAPTERS = {
         "song",
         [set_matters, network_matters, harder_task_hurts_odin, harder_task_hurts_mahalanobis],
     ),
-    "corrupted_inputs": ("song", [corruptions_cut_both_ways]),
+    "corrupted_inputs": ("song", [corruptions_cut_both_ways, corruptions_fool_mahalanobis]),
     "end_to_end_attack": (
         "song",
         [attack_gets_through, budget_buys_success, whitebox_beats_blackbox],
@@ -294,7 +302,13 @@ CHAPTERS = {
 }
 
 #: The lessons whose chapter says that the demo does not show them on every seed, and why.
-NOT_SHOWN = {best_set_wins_fairly, sounds_beat_chance, harder_task_hurts_mahalanobis, features_mix}
+NOT_SHOWN = {
+    best_set_wins_fairly,
+    sounds_beat_chance,
+    harder_task_hurts_mahalanobis,
+    corruptions_fool_mahalanobis,
+    features_mix,
+}
 
 
 def check(lesson, lab, seeds):

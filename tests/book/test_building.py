@@ -21,8 +21,9 @@ def python(*words, **options):
 def test_the_wheel_builds_the_whole_book_from_an_empty_folder(site, root):
     for source in (root / "notebooks").glob("*.py"):
         page = (site.folder / "notebooks" / f"{source.stem}.html").read_text("utf-8")
-        assert "profile tiny" in page or source.stem in ("home", "what_held_up")
-        assert "There are no " not in page and "Open in Colab" in page, source.stem
+        assert not re.search("There are no (?!values)", page), source.stem  # an empty figure
+        if source.stem not in ("home", "what_held_up"):  # these have no profile and no handout
+            assert "profile tiny" in page and "Open in Colab" in page, source.stem
     verdicts = (site.folder / "notebooks/what_held_up.html").read_text("utf-8")
     assert len(re.findall(r'class="claim" id="[AS]\d+"', verdicts)) == 27
     assert site.build().stderr == ""

@@ -338,7 +338,7 @@ HTML(f'<div class="oodlib">{table}</div>')
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("backbones", study="pretrained")
-plots.describe_records(recorded)
+plots.describe_records(recorded.assign(note=""))  # here no set stands in for one of a paper's
 plots.table(recorded, ["accuracy", "tpr"], by="series")
 
 # %% tags=["hide-input"]

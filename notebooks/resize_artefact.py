@@ -463,9 +463,10 @@ if not recorded.empty:
 # %% [markdown]
 # ### The dial on CIFAR-10
 #
-# The dial keeps the framing fixed, so that only the aliasing changes. We recorded it with CIFAR-10
-# as the ID data, and photographs from Flickr as the OOD set. It was turned for the published
-# DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes.
+# The dial keeps the framing fixed, so that only the aliasing changes. The `thorough` profile turns
+# it with CIFAR-10 as the ID data, and photographs from Flickr as the OOD set. It does so for the
+# published DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes. A
+# line below names each of those runs that has not been made yet.
 
 # %% tags=["hide-input"]
 recorded = recorded_runs("aliasing", "densenet", "The dial on the published DenseNet")

@@ -39,7 +39,6 @@ outlier_weight = None  # the outliers' weight in the loss
 k = None  # neighbours of each outlier
 
 # %% tags=["hide-input", "setup"]
-from matplotlib.figure import Figure
 
 from oodlib import experiments, plots
 from oodlib.plots.vocabulary import title
@@ -196,8 +195,7 @@ patch = ((decibels - QUIETEST) / (LOUDEST - QUIETEST)).clamp(0, 1)
 # %% tags=["hide-input"]
 seconds = len(wave) / sound.rate
 top_kilohertz = sound.rate / 2000
-figure = Figure(figsize=(7.6, 5.2), layout="constrained")
-wave_axes, power_axes, filter_axes, patch_axes = figure.subplots(2, 2).flat
+figure, (wave_axes, power_axes, filter_axes, patch_axes) = plots.panels.grid(4, height=2.6)
 picture = {"cmap": "magma", "origin": "lower", "aspect": "auto"}
 
 wave_axes.plot(torch.arange(len(wave)) / sound.rate, wave, color="#332288", linewidth=0.3)

@@ -249,7 +249,7 @@ plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
 # Compare each new system with *Natural, with outliers*, which is built only to detect, and with
 # *Adversarial training*, which is built only to resist. The demo's digits are far easier than
 # photographs. On them, even clean outliers can give a robust network two low numbers, and the best
-# systems are too close to tell apart. So reaching the corner here does not meet our aim.
+# systems are too close to tell apart. So only real images can settle our question.
 
 # %% [markdown]
 # ## Break it

@@ -148,6 +148,7 @@ _FAST = Recipe(
     shift=1,
     small_start=((0.5, 0.2), (0.75, 0.65)),
 )
+_AUDIO = Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0)
 _SGD = Recipe(epochs=50, optimizer="sgd", learning_rate=0.01, warmup=0, schedule="steps", shift=0)
 _SONG = replace(
     _SGD,
@@ -164,7 +165,8 @@ RECIPES = {
     "fastnet": _FAST,
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
     "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
-    "audio-cnn": Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0),
+    "audio-cnn": _AUDIO,
+    "audio-cnn-muon": replace(_AUDIO, epochs=12, optimizer="muon", learning_rate=0.02, shift=2),
     # The rest are the papers' own.
     "salamon-cnn": replace(_SGD, momentum=0, weight_decay=1e-3, batch_size=100),
     "vgg16": replace(_SGD, weight_decay=1e-4),

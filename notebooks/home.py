@@ -105,8 +105,8 @@ display(plots.storyboard([known, wrong, caught, missed]))
 #
 # ## Three things that we found
 #
-# The figures come from our recorded runs. In these, the network knows the photographs of CIFAR-10,
-# and each detector is set to accept 95% of them.
+# The numbers below come from our recorded runs. In these, the network knows the photographs of
+# CIFAR-10, and each detector is set to accept 95% of them.
 #
 # **1. It matters which [outliers](../book/glossary.md#outliers) a network learns to reject.** Some
 # sets are better than others at teaching it to turn away inputs that it has never met.
@@ -116,16 +116,16 @@ display(plots.storyboard([known, wrong, caught, missed]))
 from oodlib import experiments
 
 
-def strongest_records(experiment, study=None):
-    """Our rows for CIFAR-10, from the largest profile that has recorded this experiment."""
+def strongest_records(experiment, metric, by, study=None):
+    """Our rows for CIFAR-10, from the largest profile with the metric for two values of `by`."""
     rows = experiments.against_paper(experiment, study=study).query("task == 'cifar10'")
     if study is None:  # the runs on other networks have only some of the detectors
         rows = rows[~rows["source"].str.contains("DenseNet|small network")]
     for profile in ("paper", "thorough", "laptop"):
         ours = rows[rows["source"].str.startswith(f"Ours ({profile}")]
-        if not ours.empty:
+        if ours.loc[ours["metric"] == metric, by].nunique() >= 2:
             return ours
-    raise ValueError(f"The book has no records of {experiment} on CIFAR-10.")
+    raise ValueError(f"The book has no records of {metric} on CIFAR-10.")
 
 
 def percentages(rows, metric, by):
@@ -133,7 +133,8 @@ def percentages(rows, metric, by):
     return 100 * rows[rows["metric"] == metric].groupby(by)["value"].mean()
 
 
-rejected = percentages(strongest_records("rejection"), "unseen_matched_rejection", by="outliers")
+rejection_rows = strongest_records("rejection", "unseen_matched_rejection", by="outliers")
+rejected = percentages(rejection_rows, "unseen_matched_rejection", by="outliers")
 plots.say(
     f"A network rejects {rejected.max():.0f}% of unseen OOD images after training on the "
     f"best of {len(rejected)} sets, and {rejected.min():.0f}% after the worst.",
@@ -146,7 +147,7 @@ plots.say(
 # are too small to notice.
 
 # %% tags=["remove-input"]
-attack_rows = strongest_records("attack")
+attack_rows = strongest_records("attack", "mean_attacked_fpr", by="detector")
 clean = percentages(attack_rows, "mean_clean_fpr", by="detector")
 attacked = percentages(attack_rows, "mean_attacked_fpr", by="detector")
 plots.say(
@@ -161,7 +162,7 @@ plots.say(
 
 # %% tags=["remove-input"]
 photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
-densenet_rows = strongest_records("detection", study="densenet")
+densenet_rows = strongest_records("detection", "fpr", by="resize", study="densenet")
 on_photographs = densenet_rows.query(f"detector == 'mahalanobis' and ood_set in {photograph_sets}")
 accepted = percentages(on_photographs, "fpr", by="resize")
 plots.say(

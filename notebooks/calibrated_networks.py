@@ -112,8 +112,8 @@ show_confidence(
 # $$U(x) = -\frac{1}{K} \sum_{c=1}^{K} \log p_c(x).$$
 #
 # Here $p_c(x)$ is the probability of class $c$, and $y$ is the label. $U$ is smallest when every
-# $p_c$ is $1/K$. The name "calibrated" is the paper's. Elsewhere it often means that a network's
-# confidence matches its accuracy, which this loss does not promise.
+# $p_c$ is $1/K$, which is the blind guess. The name "calibrated" is the paper's. Elsewhere it often
+# means that a network's confidence matches its accuracy, which this loss does not promise.
 
 # %% [markdown]
 # ## Build it

@@ -140,6 +140,8 @@ plots.show(
 # The large dots below are outliers, each in the colour of the class that the network gives it. Drag
 # them, or select one with the Tab key and move it with the arrow keys. Can you reach a high CR with
 # an SE of 0? What does one distant outlier do to each number?
+#
+# This picture has fewer points than the figure above, so its numbers differ from the figure's.
 
 # %% tags=["hide-input"]
 starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in layouts}
@@ -599,7 +601,7 @@ if check_near_ratio.passed:
 # **No.** Distances enter CR and CD. SE is computed from the predicted classes alone.
 #
 # </details>
-# <details><summary>C. ln K, its largest value</summary>
+# <details><summary>C. Its largest value, ln K</summary>
 #
 # **Yes.** Each class gets a share of $1/K$, which is the most even spread possible. The network's
 # confidence plays no part.
@@ -607,21 +609,21 @@ if check_near_ratio.passed:
 # </details>
 
 # %% [markdown] tags=["quiz"]
-# **2.** Set A has 10,000 outliers and a CR of 40%. Set B has 1,000 outliers and a CR of 20%. Which
-# kind of outlier covers the ID data better?
+# **2.** A large set has 10,000 outliers and a CR of 40%. A small one has 1,000 outliers and a CR of
+# 20%. Which kind of outlier covers the ID data better?
 #
 # <details><summary>A. We cannot tell yet</summary>
 #
-# **Yes.** CR grows with the number of outliers, so we must first cut A down to the size of B. It
-# might then cover less than B does.
+# **Yes.** CR grows with the number of outliers, so we must first cut the large set down to 1,000.
+# It might then cover less than the small one does.
 #
 # </details>
-# <details><summary>B. Those of A, because its CR is higher</summary>
+# <details><summary>B. Those of the large set, because its CR is higher</summary>
 #
-# **No.** A has ten times as many joins, so its size alone could explain its lead.
+# **No.** It has ten times as many joins, so its size alone could explain its lead.
 #
 # </details>
-# <details><summary>C. Those of B, because each covers five times as much</summary>
+# <details><summary>C. Those of the small set, because each covers five times as much</summary>
 #
 # **No.** CR does not grow in proportion to size. Later outliers mostly reach ID samples that are
 # covered already, so dividing by the size favours small sets.

@@ -239,8 +239,9 @@ plots.say(
 #
 # Call the dustbin's logit minus the largest other logit its *lead*. So far we have rejected an
 # input when the lead is above 0. We can use any other [threshold](../book/glossary.md#threshold) in
-# the place of 0, and we choose the one that keeps 95% of the ID validation data. The share that is
-# kept is called the [true positive rate](../book/glossary.md#tpr) (TPR).
+# the place of 0, and we choose the one that keeps 95% of the ID validation data. We call it the
+# *matched* threshold. The share that is kept is called the
+# [true positive rate](../book/glossary.md#tpr) (TPR).
 
 
 # %%
@@ -315,10 +316,10 @@ ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejec
 plots.table(lab.labelled(results), ood_rates)
 
 # %% [markdown]
-# In the demo, the scribbles, which the cheap metrics rank first, lead in the first column. They do
-# not lead in the fair comparison on every [seed](../book/glossary.md#seed). Moving the threshold
-# makes up much of the other networks' shortfall, and the luck of training can then decide which
-# comes first.
+# In the demo, the scribbles, which the cheap metrics rank first, lead in the first column. In the
+# fair comparison they lead on some [seeds](../book/glossary.md#seed), but not on all. Moving the
+# threshold makes up much of the other networks' shortfall, and the luck of training can then decide
+# which comes first.
 
 # %% [markdown]
 # ### What it costs
@@ -494,8 +495,8 @@ plots.say(
 )
 
 # %% [markdown]
-# The useless network wins, because it is equally useless everywhere and so has no gap. That is why
-# our table of the criterion also shows the OOD validation error.
+# The useless network wins, because it is equally useless everywhere and so has no OOD gap. That is
+# why our table of the criterion also shows the OOD validation error.
 
 # %% [markdown]
 # ## Exercises
@@ -663,18 +664,18 @@ if check_voted_out.passed:
 # </details>
 
 # %% [markdown] tags=["quiz"]
-# **2.** Network A rejects 90% of the unseen OOD data and 20% of the ID data. Network B rejects 70%
+# **2.** One network rejects 90% of the unseen OOD data and 20% of the ID data. A second rejects 70%
 # and 2%. Which separates OOD from ID better?
 #
-# <details><summary>A. A, because it rejects more OOD data</summary>
+# <details><summary>A. The first, because it rejects more OOD data</summary>
 #
-# **No.** A may only be quicker to reject everything. Adding a constant to B's dustbin logit would
-# raise both of B's rates too.
+# **No.** It may only be quicker to reject everything. Adding a constant to the second network's
+# dustbin logit would raise both of that network's rates too.
 #
 # </details>
-# <details><summary>B. B, because it keeps more ID data</summary>
+# <details><summary>B. The second, because it keeps more ID data</summary>
 #
-# **No.** B may only be slower to reject anything. A network that never rejects keeps all the ID
+# **No.** It may only be slower to reject anything. A network that never rejects keeps all the ID
 # data.
 #
 # </details>

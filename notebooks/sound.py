@@ -309,8 +309,8 @@ plots.show(
 )
 
 # %% [markdown]
-# (TPR) of 95%. over every set but noise. The second is the fair comparison: it leaves out the
-# network's own training set, and holds every network to a
+# The table's first column is the paper's average over every set but noise. The second is the fair
+# comparison: it leaves out the network's own training set, and holds every network to a
 # [true positive rate](../book/glossary.md#tpr) (TPR) of 95%.
 
 # %% tags=["hide-input"]
@@ -343,9 +343,9 @@ detection = ["unseen_fpr", "unseen_auroc", "accuracy"]
 plots.table(lab.labelled(calibration), detection)
 
 # %% [markdown]
-# In the demo, the varied sound effects train by far the best detector. Do not expect the narrow
-# sets to improve on the vanilla network: they teach it to doubt one kind of sound, and can leave it
-# worse at all the others.
+# In the demo, the varied sound effects train by far the best detector. A narrow set helps much
+# less, if at all: it teaches the network to doubt one kind of sound, and can leave it worse than
+# the vanilla network at the others.
 
 # %% tags=["remove-input"]
 aurocs = calibration.query("metric == 'unseen_auroc'").set_index("outliers")["value"]
@@ -528,10 +528,10 @@ for name, network in a_cnns.items():
 # %% [markdown] tags=["solution"]
 # <details><summary>Show the explanation</summary>
 #
-# The vanilla network has to name a class, and nothing makes it unsure of an input far from its
-# data. An A-CNN can reject silence, but no part of its training asks it to. An input that is
-# obviously OOD to us is only one more unseen set to the network. If you expect silence, put it
-# among the outliers.
+# The vanilla network has to name a class. Its confidence may be high or low, because its training
+# said nothing about silence. An A-CNN can reject silence, but no part of its training asks it to.
+# An input that is obviously OOD to us is only one more unseen set to the network. If you expect
+# silence, put it among the outliers.
 #
 # </details>
 

@@ -143,9 +143,9 @@ def dustbin_loss(network, id_points, labels, ood_points, weight):
 # %% [markdown]
 # In the library, a loss together with its outliers is an *objective*, and this one is
 # `training.Dustbin`. Besides the `weight` it takes a `ratio`, the number of outliers for each ID
-# point in a batch; `lab.mix` holds this run's values of both. We scatter a fence of outliers around
-# the moons, and give the two losses the same batch. `assert_close` stops the notebook if they
-# differ.
+# point in a batch. The set-up cell made an object called `lab`, and `lab.mix` holds this run's
+# values of both. We scatter a fence of outliers around the moons, and give the two losses the same
+# batch. `assert_close` stops the notebook if they differ.
 
 # %%
 around = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
@@ -273,7 +273,8 @@ plots.moons_playground(moons.draw(200, seed=settings.seed), layouts, probes, see
 #
 # An ID point now has three possible fates: it is classified correctly, rejected, or classified
 # wrongly. `moons_table` measures all three rates on fresh points. The small figures in the table
-# are 95% intervals, which show how far a rate might move with another sample of points.
+# are 95% intervals, which show how far a rate might move with another sample of points. An arrow in
+# a heading says whether higher (↑) or lower (↓) is better.
 
 # %%
 from oodlib.experiments import abbasi

@@ -252,9 +252,9 @@ plots.show(
 
 # %% [markdown]
 # In the demo, ODIN has both strong reds and strong blues, but Mahalanobis has hardly any red. A
-# likely reason is that digits have a plain black background, which most corruptions spoil, and its
-# first layers notice that. We have not tested this. On the photographs below, blurring does get
-# images past it.
+# likely reason is that digits have a plain black background, which most corruptions spoil, and the
+# network's first layers notice that. We have not tested this. In the recorded runs below, blurring
+# does get grainy photographs past it.
 
 # %% [markdown]
 # ## Against the paper

@@ -160,8 +160,9 @@ plots.say(
 )
 
 # %% [markdown]
-# than it does to a photograph. enough for you to see the change. The digits are nearly all black
-# and white, and a faint change does far less to them than it does to a photograph.
+# In the `demo` [profile](../book/glossary.md#profile), the budget is large enough for you to see
+# the change. The digits are nearly all black and white, and a faint change does far less to them
+# than it does to a photograph.
 #
 # ### The loss
 #
@@ -302,6 +303,9 @@ plots.show(
 # The paper's Table 3 attacks each detector through its own distance, from every set, and
 # `song.attack_table` makes it. It is slow, so we wrap it in `experiments.cached`, which keeps the
 # table on disk and computes it again only when an argument or the library's code changes.
+#
+# The demo starts only from the scribbles and the letters, because on its other sets the outcome
+# changes with the seed.
 
 # %%
 attack_table = experiments.cached(song.attack_table)
@@ -503,7 +507,7 @@ plots.show(
 # gives it a wrong class. We try three attacks:
 #
 # - **Black-box FGS** starts from an ID image, and uses the gradient of a *surrogate*, a plain
-#   network from another seed. Any wrong class counts, so it has a few wins even with no budget.
+#   network from another seed. Any wrong class counts, so it can win even with no budget.
 # - **White-box PGD from an ID image** must reach a wrong class that is chosen at random.
 # - **White-box PGD from an OOD image** must do the same, from a set that no network trained on.
 #
@@ -602,7 +606,7 @@ for attacker, outcome in outcomes.items():
 # ## Exercises
 #
 # **1. Predict, then run.** A good check of any attack is to remove the budget. With
-# $\varepsilon = 1$ the attacker may draw any image at all. What OW-TSR must a sound attack then
+# $\varepsilon = 1$ the attacker may draw any image at all. What OW-TSR must a working attack then
 # reach, and what would you conclude if it fell short?
 
 # %% [markdown] tags=["answer", "remove-cell"]

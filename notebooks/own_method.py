@@ -71,8 +71,10 @@ plots.describe(lab)
 # ## The test data
 #
 # Every method on this page is tested on the same in-distribution (ID) images and the same
-# out-of-distribution (OOD) sets. Pure noise is so easy to detect that it would flatter any mean, so
-# the means use only the other sets, which we call *natural*.
+# out-of-distribution (OOD) sets. These are the sets that the [profile](../book/glossary.md#profile)
+# attacks: in the demo, only the scribbles and the letters. Any set of pure noise is left out of the
+# means, because it is often so easy to detect that it would flatter them. We call the other sets
+# *natural*.
 
 # %%
 import functools
@@ -264,9 +266,10 @@ attacked = song.attack_table(
 # ## The table
 #
 # The three results have the same columns, so we can join them. Two measures describe the attack.
-# *Worst FPR* is the share of images that were accepted at any $\lambda$. *OW-TSR*, the open-world
-# targeted success rate, is the share that were accepted and also given the attacker's chosen class.
-# The FPRs and the OW-TSR are means over the natural sets, and the small numbers are 95% intervals.
+# *Worst FPR* is the share of images that were accepted at any $\lambda$, or with no change at all.
+# *OW-TSR*, the open-world targeted success rate, is the share that were accepted and also given the
+# attacker's chosen class. The FPRs and the OW-TSR are means over the natural sets, and the small
+# numbers are 95% intervals.
 
 # %%
 results = lab.labelled(pd.concat([clean, corrupted, attacked]))

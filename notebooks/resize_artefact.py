@@ -367,7 +367,7 @@ plots.show(
 # The demo's second network is a multilayer perceptron (MLP), which has no convolutions, and its
 # lines are almost level. Its first layer sums over the whole image, which may average the grain
 # away, whereas a convolution compares neighbouring pixels. A level line does not make a good
-# detector, though: look at how high its FPR lies.
+# detector, though: look at how high the FPRs are.
 
 # %% [markdown]
 # ### Can a network learn the resize?
@@ -407,13 +407,15 @@ results = lab.labelled(by_a_cnn.rename(columns={"detector": "outlier_resize"}))
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
     "Each line is an A-CNN, named by the resize of the outliers that it was trained on. One that "
-    "has learnt the grain does better on the left, and loses that lead on the right.",
+    "has learnt the grain leads at a share of 0, and loses that lead as the share rises to 1.",
 )
 
 # %% [markdown]
-# on smooth images. The comparison On the left, it is the advantage that a benchmark with aliased
-# test sets would report. On the right, it is what remains of that advantage on smooth images. The
-# comparison is fair if both networks accept about the same share of ID test images:
+# Read the gap between the two lines. At a share of 0, it is the advantage that a benchmark with
+# aliased test sets would report. At 1, it is what remains of that advantage on smooth images. In
+# the demo the bands are wide and mostly overlap, so take the effect only as a hint.
+#
+# The comparison is fair if both networks accept about the same share of ID test images:
 
 # %% tags=["hide-input"]
 plots.table(results, "tpr", by="outlier_resize")

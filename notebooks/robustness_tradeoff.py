@@ -314,9 +314,9 @@ plots.show(
 # such images is the [open-world targeted success rate](../book/glossary.md#ow-tsr) (OW-TSR).
 #
 # In the `demo` [profile](../book/glossary.md#profile), the attacker starts from drawings, which
-# have the same black background as the digits. Do not expect the same gain from a photograph. This
-# training never shows the network anything like one, and an attack that starts there can even
-# become easier.
+# have the same black background as the digits. Do not expect the same gain from the surfaces or the
+# faces. A network that trains on attacked digits sees nothing like them, and an attack that starts
+# there can even become easier.
 
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
@@ -343,7 +343,7 @@ gain = pd.concat(tables)
 plots.show(
     plots.matrix(lab.labelled(gain), "ow_tsr", rows="detector", split="training"),
     "The attack's success, where lighter is better for the defender. The autoencoder and Deep "
-    "SVDD are the same in both panels: only the classifier behind them has changed.",
+    "SVDD are not retrained, so their gain comes from the robust classifier behind them.",
 )
 
 # %% [markdown]
@@ -496,9 +496,11 @@ plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
 
 # %% [markdown]
 # In the demo, the first half of the budget buys most of the gain, and the second half brings most
-# of the price. The first step can be so cheap that the FPR does not rise at all. This curve holds
-# only for the drawings. On the photographs, the FPR swings widely from one network to the next,
-# because this detector's training has asked nothing about them.
+# of the price. With another seed, the first half can be so cheap that the FPR does not rise at all.
+#
+# This curve covers only the drawings, so its FPRs differ from the means in the earlier table. On
+# the surfaces and faces, the FPR can swing widely from one seed to the next, because this
+# detector's training has asked nothing about them.
 
 # %% [markdown]
 # ## Against the paper
@@ -653,6 +655,12 @@ for name, model in compared.items():
     plots.say(
         f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
         f"{under_pgd_1[name]:.0%} after one step of PGD, and {under_pgd_20[name]:.0%} after twenty."
+    )
+if under_pgd_20["one-step"] > under_pgd_1["one-step"] / 2:
+    plots.say(
+        "So this run shows no masking: the one-step network keeps most of its accuracy under the "
+        "longer attack. Its training is brief and starts each attack at a random point, and both "
+        "make masking less likely."
     )
 
 # %% [markdown]

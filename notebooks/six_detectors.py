@@ -371,6 +371,10 @@ plots.show(
 )
 
 # %% [markdown]
+# A curve that sags below the diagonal is worse than guessing. In the demo, that can happen to the
+# autoencoder: it has learnt to draw white strokes on black, and may rebuild a printed letter better
+# than a handwritten digit.
+#
 # ### Change the OOD set
 #
 # The paper's Table 1 tests every detector against every OOD set, and `song.detection_table` makes
@@ -524,7 +528,8 @@ plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 # %% [markdown]
 # In the demo, look at the scribbles, which are the one set of drawings that both tasks are tested
 # on. ODIN accepts far more of them on the harder task. Its mean FPR is a poorer guide, because its
-# results on the photographs swing widely from one [seed](../book/glossary.md#seed) to the next.
+# results on the surfaces and faces swing widely from one [seed](../book/glossary.md#seed) to the
+# next.
 #
 # **Mahalanobis does not get worse on every seed.** It does not use the classifier's confidence, and
 # asks only whether an image's features are like those of the training images. Printed characters
@@ -539,9 +544,9 @@ plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 # false grain called [aliasing](../book/glossary.md#aliasing).
 #
 # `beyond.resizing_table` shows each detector the same images, shrunk in both ways. Expect little
-# change in the demo, where the images look nothing like digits either way. On photographs the
-# change can be very large, and [What the detector really saw](resize_artefact.ipynb) is all about
-# it.
+# change in the demo, where the images look nothing like digits either way. When the ID images are
+# photographs too, the change can be very large, and [What the detector really
+# saw](resize_artefact.ipynb) is all about it.
 
 # %%
 resizing = beyond.resizing_table(
@@ -613,9 +618,13 @@ plots.claims(experiments.verdicts(chapter="six_detectors"))
 # ## Do newer detectors fare better?
 #
 # Many detectors have appeared since the paper. The library has seven that are often used as
-# baselines, and the [Detector reference](../book/detectors.md) gives the formula of each. None of
-# them needs outliers or further training. The figure shows recorded runs on the published DenseNet.
-# To run them on this page, name them in the parameter `methods`.
+# baselines, and none of them needs outliers or further training. MaxLogit and GEN read the logits.
+# ReAct and SCALE adjust the features, and then take the energy. ViM, fDBD and relative Mahalanobis
+# measure where the features lie.
+#
+# The [Detector reference](../book/detectors.md) gives the formula of each. The figure shows
+# recorded runs on the published DenseNet. To run them on this page, name them in the parameter
+# `methods`.
 
 # %% tags=["hide-input"]
 studies = [experiments.against_paper("detection", study=name) for name in ("densenet", "recent")]
@@ -632,9 +641,9 @@ plots.show(
 # antialiased ones most of them beat Mahalanobis, and do about as well as ODIN. fDBD is the best
 # there, and it still accepts a third or more.
 #
-# Noise divides them: ViM and fDBD reject all of it, while those that rely on the logits accept most
-# of it. ReAct does worse than the plain energy on every set but noise. It clips the features at a
-# ceiling that may be too low for this network, and we did not tune that.
+# Noise divides them: ViM and fDBD reject all of it, while MaxLogit, GEN, ReAct and SCALE accept
+# most of it. ReAct does worse than the plain energy on every set but noise. It clips the features
+# at a ceiling that may be too low for this network, and we did not tune that.
 
 # %% [markdown]
 # ## Break it
@@ -679,12 +688,12 @@ plots.say(
 # ### Short features in the recorded runs
 #
 # How much the short features hurt depends on the network. The table compares the three forms of
-# Mahalanobis in the recorded runs. An AUROC below 50% means that the detector takes OOD images to
-# be more normal than ID ones.
+# Mahalanobis in the recorded runs on CIFAR-10. An AUROC below 50% means that the detector takes OOD
+# images to be more normal than ID ones.
 
 # %% tags=["hide-input"]
 variants = recorded_detection[recorded_detection["detector"].str.startswith("mahalanobis")]
-plots.table(variants, "auroc", by="ood_set", across="detector")
+plots.table(variants.query("task == 'cifar10'"), "auroc", by="ood_set", across="detector")
 
 # %% [markdown]
 # ## Exercises

@@ -13,6 +13,7 @@ from oodlib.plots.labels import label_points
 from oodlib.plots.vocabulary import GREY, INDIGO, ROSE, TEAL, colours, label, metric
 
 MARKER_AREA = 45  # square points
+CHART_WIDTH = 4.4  # inches: a phone shrinks it so little that the points' names stay legible
 
 
 @panels.styled
@@ -30,7 +31,7 @@ def pool_scatter(table: pd.DataFrame, predictors: Sequence[str]) -> Figure:
         for mix, own in points.groupby(sources, sort=False):
             name = " + ".join(label(source) for source in str(mix).split(" + "))
             axes.scatter(own[predictor], own["mean_fpr"], 28, palette[str(mix)], label=name)
-        axes.set(xlabel=metric(predictor).title, ylabel="FPR on unrelated sets (%) ↓")
+        axes.set(xlabel=metric(predictor).title, ylabel="FPR on unrelated\nsets (%) ↓")
     panels.legend(figure)
     return figure
 
@@ -46,7 +47,7 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
     if not parts:
         return panels.nothing()
 
-    figure = panels.PaperFigure(figsize=(6.0, 4.8), layout="constrained")
+    figure = panels.PaperFigure(figsize=(CHART_WIDTH, 5.6), layout="constrained")
     axes = figure.add_subplot()
     if aim:
         width, height = 100 * np.array(aim)

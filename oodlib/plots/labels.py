@@ -58,6 +58,15 @@ def _spoilt_pixels(box: Bbox, axes: Axes, taken: np.ndarray) -> int:
     return round(outside + _overlap(box, taken))
 
 
+def _crossings(place: Place, centre: np.ndarray, radius: float, taken: np.ndarray) -> int:
+    """How many steps of the line from a marker to its label would lie on something else."""
+    if place.gap == GAPS[0]:  # so near a label has no line
+        return 0
+    steps = _along(centre, place.middle).mean(axis=1)
+    steps = steps[np.abs(steps - centre).max(axis=1) > radius, None]
+    return int(((taken[:, 0] < steps) & (steps < taken[:, 1])).all(axis=2).any(axis=1).sum())
+
+
 def label_points(
     axes: Axes, points: np.ndarray, texts: Sequence[str], areas: np.ndarray, *, joined: bool = False
 ) -> None:
@@ -73,7 +82,13 @@ def label_points(
         taken = np.concatenate([taken, *(_along(*ends) for ends in pairwise(centres))])
     for point, centre, radius, text in zip(points, centres, radii, texts, strict=True):
         places = _places(axes, text, centre, radius)
-        best = min(places, key=lambda place: _spoilt_pixels(place.box, axes, taken))
+        best = min(
+            places,
+            key=lambda place: (
+                _spoilt_pixels(place.box, axes, taken),
+                _crossings(place, centre, radius, taken),
+            ),
+        )
         room = best.box.padded(2 * pixels_per_point).get_points()
         taken = np.concatenate([taken, [room], _along(centre, best.middle)])
         annotation = axes.annotate(

@@ -10,6 +10,7 @@ from matplotlib.transforms import Bbox
 from oodlib.plots.panels import LONE_PANEL_WIDTH, PaperFigure
 
 Piece = list[Bbox]  # boxes, in the figure's pixels, that stay side by side
+EDGE = 2  # pixels before a picture's edge, so that rounding leaves no sliver of it behind a cut
 
 
 def _entries(legend: Legend) -> list[Bbox]:
@@ -26,7 +27,7 @@ def _entries(legend: Legend) -> list[Bbox]:
 def _halves(figure: Figure, middle: float) -> list[Piece]:
     """The two halves of rows of pictures, each beside the names of the rows."""
     axes = figure.axes[0]
-    start, cut = axes.transData.transform([(0, 0), (middle, 0)])[:, 0]
+    start, cut = axes.transData.transform([(0, 0), (middle, 0)])[:, 0] - EDGE
     width, height = figure.bbox.size
     names = Bbox.from_extents(0, 0, start, height)
     return [

@@ -79,8 +79,9 @@ plots.describe(lab)
 # we have.
 #
 # We call each such set a **pool**. All pools have the same size. A narrow one is drawn from a few
-# classes of one source, and a broad one from all the classes of two. Here every second natural
-# candidate is a source, and the others are kept for testing.
+# classes of one source, and a broad one from all the classes of two. Here every second
+# [natural](../book/glossary.md#natural-set) candidate is a source, and the others are kept for
+# testing.
 
 # %%
 import itertools
@@ -103,7 +104,8 @@ for one in pools[:4]:
     examples[f"{' + '.join(map(title, one.sources))}, {classes}"] = one.inputs
 plots.show(
     plots.gallery(examples),
-    f"Some of this run's {len(pools)} pools, each of {pool_size:,} outliers.",
+    f"Some of this run's {len(pools)} pools, each of {pool_size:,} outliers."
+    + (" A class of Glyphs is a whole script, such as Greek." if "glyphs" in sources else ""),
 )
 
 # %% [markdown]
@@ -383,14 +385,15 @@ ratios = {rule: measure(chosen).cr for rule, chosen in choices.items()}
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({rule: pool[chosen] for rule, chosen in choices.items()}),
-    "The first outliers that each rule takes.",
+    "The first outliers that each rule takes. The greedy rule starts much as the random mix does: "
+    "while little is covered, most gains tie, and the same shuffle decides.",
 )
 for rule, cr in ratios.items():
     plots.say(f"{rule.capitalize()}: CR {cr:.1%}.")
 
 # %% [markdown]
-# CR is what the greedy rule maximises, so it proves nothing. The test is an A-CNN trained on the
-# choice and shown a set that was not in the pool, again at equal ID rejection.
+# CR is what the greedy rule maximises, so its lead there proves nothing. The test is an A-CNN
+# trained on the choice and shown a set that was not in the pool, again at equal ID rejection.
 
 # %%
 from oodlib import training
@@ -412,7 +415,8 @@ plots.say(f"After greedy coverage, the FPR on {left_out} is {greedy_fpr:.1%}.")
 
 # %% [markdown]
 # `composition_table` leaves out each natural candidate in turn, and tries all five rules. It also
-# tests on the *judging sets*, which are never in the pool.
+# tests on the *judging sets*, which are never in the pool. Its greedy rule breaks ties in another
+# order than ours, so its FPR can differ from the one above.
 
 # %%
 left_out_inputs = {name: lab.test_set(name).inputs for name in natural}
@@ -543,7 +547,7 @@ for rule, rate in fprs.items():
 # ### Break it
 #
 # Let some ID images slip into the pool, as they do when it is scraped from the web. How many of
-# them does each rule pick up?
+# them are among the hardest outliers?
 
 # %%
 strays = lab.task.test.draw(max(1, len(pool) // 20), seed=settings.seed).inputs

@@ -59,9 +59,12 @@ plots.describe(lab)
 # it should reject, needs no labels.
 #
 # ```text
-# mine/cat/001.jpg        strangers/a.png
-# mine/cat/002.jpg        strangers/b.png
-# mine/dog/003.png        ...
+# mine/cat/001.jpg
+# mine/cat/002.jpg
+# mine/dog/003.png
+#
+# strangers/a.png
+# strangers/b.png
 # ```
 #
 # Sizes and formats may be mixed, and sounds work as images do. The [Data](../book/data.md) page
@@ -264,14 +267,15 @@ from IPython.display import HTML
 page = (here / out / "index.html").read_text(encoding="utf-8")
 style = "width: 100%; height: 40em; border: 1px solid #888; background: Canvas"
 frame = f'<iframe title="The audit\'s report" style="{style}" srcdoc="{escape(page)}"></iframe>'
-HTML(f"<div>{frame}</div>")
+HTML(f'<div class="oodlib">{frame}</div>')
 
 # %% [markdown]
 # ### Does it survive an attack?
 #
 # The audit tests each detector twice more at the same threshold: on
 # [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones.
-# We will say that a detector survives if it still rejects most of the attacked inputs.
+# We will say that a detector survives if it still rejects most of the attacked inputs. The attack
+# aims at a class, so an audit of a backbone, which has none, leaves it out.
 
 # %% tags=["hide-input"]
 fprs = audit.query("metric == 'fpr'").groupby(["metric", "detector", "condition"], sort=False)

@@ -189,24 +189,25 @@ plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.
 # ### Eight systems
 #
 # The first five systems have one network, and detect by its confidence. The first three of those
-# are close to what the paper tried.
+# are close to what the paper tried. Each has a title, which the charts use, and a name for the
+# parameter `systems`.
 #
-# | Name | How its network is trained |
+# | System | How its network is trained |
 # |---|---|
-# | `exposed` | Naturally, with Outlier Exposure. |
-# | `robust` | Adversarially, with no outliers. |
-# | `robust-exposed` | Adversarially, with outliers that stay clean. |
-# | `robust-attacked` | Adversarially, with outliers that are attacked too. |
-# | `mined` | As the one before, with mined outliers. |
+# | Natural, with outliers (`exposed`) | Naturally, with Outlier Exposure. |
+# | Adversarial training (`robust`) | Adversarially, with no outliers. |
+# | Robust, clean outliers (`robust-exposed`) | Adversarially, with outliers that stay clean. |
+# | Robust, attacked outliers (`robust-attacked`) | Adversarially, with outliers attacked too. |
+# | Robust, mined outliers (`mined`) | As the one before, with mined outliers. |
 
 # %% [markdown]
 # The other three divide the work between two networks.
 #
-# | Name | Its detector | Its classifier |
+# | System | Its detector | Its classifier |
 # |---|---|---|
-# | `exposed-front` | The confidence of `exposed`, as we built above. | `robust` |
-# | `atom-front` | A dustbin, trained on mined outliers with half of them attacked. | `robust` |
-# | `two-gates` | Both `exposed` and the classifier must be confident. | `robust-attacked` |
+# | Natural detector in front (`exposed-front`) | The confidence of `exposed`. | `robust` |
+# | ATOM in front (`atom-front`) | A dustbin trained on mined outliers, half attacked. | `robust` |
+# | Two gates (`two-gates`) | Both `exposed` and the classifier must be sure. | `robust-attacked` |
 
 # %% [markdown]
 # ### One chart
@@ -278,8 +279,12 @@ plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
 # %% [markdown]
 # ### Every attack on the winner
 #
-# Our winner is the system whose worse number is best, when each is measured against its aim. We
-# consider only the systems that are accurate enough, if there are any.
+# To pick a winner, we divide each of a system's two numbers by its aim, and keep the larger ratio.
+# The system with the lowest such ratio wins. We consider only those that are accurate enough, if
+# there are any.
+#
+# These attacks are slow, so they get fewer images than the chart did. The standard attack's figure
+# can therefore differ from the one above.
 
 # %%
 overall = results[results["metric"].isin(summary)]
@@ -311,8 +316,8 @@ plots.table(lab.labelled(broken), under_attack, by="attack")
 # %% tags=["hide-input"]
 alarms = broken[broken["attack"] == "false-alarms"].set_index("metric")["value"]
 plots.say(
-    f"The winner accepts {alarms['tpr']:.0%} of the clean ID images, and "
-    f"{alarms['attacked_tpr']:.0%} of them after an attack."
+    f"Of {min(settings.sweep_samples, len(lab.task.test)):,} ID images, the winner accepts "
+    f"{alarms['tpr']:.0%} when they are clean, and {alarms['attacked_tpr']:.0%} after an attack."
 )
 
 # %% [markdown] tags=["no-slide"]

@@ -29,6 +29,7 @@ sphinx:
     - oodlib.publishing.extension
   config:
     autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
     autodoc_typehints: none
     bibtex_reference_style: author_year
     default_role: code

@@ -521,8 +521,8 @@ plots.show(
 #
 # You can test that. Swap each greedy outlier for its *twin*: the sample of the pool whose feature
 # vector is next in length, whatever it shows. If length is the cause, the twins will lose too. Here
-# is that test on your own run. Read the lengths first: unless the greedy rule's are longer than the
-# random mix's, your task does not have this trap, and the greedy rule may well win.
+# is that test on your own run. Read the lengths first: unless the greedy rule's are clearly longer
+# than the random mix's, your task does not have this trap, and the greedy rule may well win.
 
 # %%
 lengths = features.norm(dim=1)

@@ -500,7 +500,7 @@ if not recorded.empty:
     )
 
 # %% [markdown]
-# ### All six detectors
+# ### The other detectors
 #
 # The `laptop` records compare the two ends of the dial for every detector, on a small network. The
 # change is the aliased FPR minus the antialiased one, on the same images. The small figures are 95%
@@ -532,8 +532,8 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # **We infer that it may affect the other paper too.** In Fig. 4 of
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized
 # sets reject the other resized sets. They do not reject [C100\*](../book/glossary.md#c100), which
-# was shrunk in the same way as CIFAR-10. They may have learnt the resize. Our test uses other sets,
-# so it can show only whether an A-CNN is able to learn one.
+# was shrunk in the same way as CIFAR-10. They may have learnt the resize. The test of the two
+# A-CNNs uses other sets, so it can show only whether an A-CNN is able to learn one.
 
 # %% [markdown]
 # ## Break it

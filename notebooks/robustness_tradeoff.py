@@ -535,6 +535,7 @@ plots.show(
 
 # %% tags=["hide-input"]
 natural_records = experiments.against_paper("attack").assign(training="natural")
+natural_records = natural_records[~natural_records["source"].str.contains("DenseNet")]
 robust_records = experiments.against_paper("robust-attack").assign(training="robust")
 attack_records = pd.concat([natural_records, robust_records])
 plots.show(

@@ -607,9 +607,11 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 # ODIN. When the same photographs are antialiased it accepts most of them, just as the paper's
 # Mahalanobis accepts most of the set Internet Photos.
 #
-# Table 1 has been recorded only on a small network, so the claims that rest on it are
-# [inconclusive](../book/glossary.md#inconclusive). On that network too, a detector's FPR depends
-# heavily on the OOD set, and the detectors that use the classifier beat those that do not.
+# We judge the two claims about Mahalanobis on this DenseNet, where ODIN is its only rival, although
+# the paper makes them of its Table 1. That table's other four detectors have been recorded only on
+# a small network, so the claims about them are [inconclusive](../book/glossary.md#inconclusive). On
+# that network too, a detector's FPR depends heavily on the OOD set, and the detectors that use the
+# classifier beat those that do not.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))

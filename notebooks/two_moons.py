@@ -298,9 +298,11 @@ plots.source(abbasi.moons_table)
 #
 # Fig. 1 of the paper prints each probe's class and confidence. The table sets those beside our
 # [records](../book/glossary.md#record), which are runs that we made earlier and that do not change
-# with this page's parameters. The paper gives no coordinates, so we placed the outliers and the
-# probes by eye. An augmented network's confidence in a rejected probe is its confidence in the
-# dustbin.
+# with this page's parameters. Each is named by its [profile](../book/glossary.md#profile), or size
+# of run: `laptop` is the smaller, and `thorough` the larger.
+#
+# The paper gives no coordinates, so we placed the outliers and the probes by eye. An augmented
+# network's confidence in a rejected probe is its confidence in the dustbin.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("moons")

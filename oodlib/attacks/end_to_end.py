@@ -110,7 +110,7 @@ def open_world(
 
     Args:
         detector: A calibrated detector.
-        classifier: f. Where it is the detector's own model, one pass serves both.
+        classifier: The network f. Where it is the detector's own model, one pass serves both.
         x: The OOD inputs.
         targets: The class that each should be given.
         epsilon: The budget, in pixel units; 1 leaves an image unbounded.

@@ -263,7 +263,7 @@ def _heat_map(axes: Axes, values: pd.DataFrame, *, signed: bool) -> None:
     cells = values.to_numpy(float).round() + 0.0  # + 0.0 turns -0 into 0
     scheme, lowest, highest = ("RdBu_r", -80, 80) if signed else ("Blues", 0, 100)
     axes.pcolormesh(cells, cmap=scheme, vmin=lowest, vmax=highest, edgecolors="white", lw=1)
-    size = 9 if len(values.columns) <= MOST_ROOMY_COLUMNS else 7.5
+    size = 9 if len(values.columns) <= MOST_ROOMY_COLUMNS else 8.5
     for (row, column), value in np.ndenumerate(cells):
         text = format(value, "+.0f" if signed and value else ".0f").replace("-", "\N{MINUS SIGN}")
         if np.isnan(value):

@@ -50,6 +50,10 @@ OUTSIDE_ITS_RANGE = (
     "Ours is worked out from the means over the seeds. It lies outside this range because each "
     "seed picks its own best or worst case."
 )
+OUTSIDE_ITS_INTERVAL = (
+    "Ours lies outside its interval because it is the most extreme of many noisy values, and "
+    "drawing them anew tends to make one more extreme still. The verdict must hold for both."
+)
 
 
 def _prose(text: str, *, links: bool) -> str:
@@ -92,8 +96,8 @@ def _notes(finding: Finding, place: int) -> list[str]:
     notes += [f"{role[0].upper()}{role[1:]}: {title(name)}." for role, name in check.sets.items()]
     low, high = (round(end, check.digits) for end in finding.spreads[place])
     value = round(check.value, check.digits)
-    if finding.seeds > 1 and (value < low or value > high):
-        notes.append(OUTSIDE_ITS_RANGE)
+    if value < low or value > high:
+        notes.append(OUTSIDE_ITS_RANGE if finding.seeds > 1 else OUTSIDE_ITS_INTERVAL)
     return notes
 
 

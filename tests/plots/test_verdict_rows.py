@@ -76,6 +76,12 @@ def test_a_value_outside_its_seeds_range_is_explained():
     assert "outside this range" not in plots.claims([finding(check, spreads=[(70, 90.9)])])
 
 
+def test_a_value_outside_the_interval_of_one_run_is_explained():
+    one_run = replace(finding(Check("m", 3.3, "≥", 5), spreads=[(5.7, 13.4)]), seeds=1)
+    assert "outside its interval" in plots.claims([one_run])
+    assert "outside its interval" not in plots.claims([replace(one_run, spreads=[(1, 13.4)])])
+
+
 def test_a_place_comes_with_its_sets_and_a_users_names_stay_text():
     check = Check("m", 2, "≤", 1, sets={"ranked first": "lsun", "best": "<i>"})
     page = plots.claims([finding(check, task="<b>x")], links=True)

@@ -434,12 +434,13 @@ plots.show(
 #
 # For their Table 2, [Abbasi et al.](https://arxiv.org/abs/1910.08650) train a large network,
 # VGG-16, on each candidate that is not noise. Our [recorded](../book/glossary.md#record) runs
-# [fine-tune](../book/glossary.md#fine-tuning) a small network on
-# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results). For
-# comparison, they add the vanilla network and one that is trained on noise.
+# [fine-tune](../book/glossary.md#fine-tuning) a smaller one. They use the whole sets for CIFAR-10
+# (thorough), and [reduced copies](../book/data.md#stand-ins-and-the-data-behind-our-results) for
+# the traffic signs (laptop). For comparison, they add the vanilla network and one that is trained
+# on noise.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("calibration")
+recorded = experiments.against_paper("calibration", strongest=True)
 plots.describe_records(recorded)
 plots.show(
     plots.bars(recorded, "unseen_fpr"),
@@ -453,13 +454,13 @@ plots.table(recorded, ["unseen_fpr", "unseen_auroc", "accuracy"])
 # %% [markdown]
 # ## What held
 #
-# Training on a broad set lowers the FPR on unseen sets a great deal, while training on a narrow set
-# or on noise does next to nothing. That much agrees with the paper.
+# **Training on a broad set lowers the FPR on unseen sets a great deal,** while training on a narrow
+# set or on noise does little or even harms. That agrees with the paper.
 #
-# On CIFAR-10 the best set is [C100\*](../book/glossary.md#c100), as it is in the paper. But the
-# cheap metrics put it first on only one [seed](../book/glossary.md#seed) of three, so the claim
-# that they predict the best set is [inconclusive](../book/glossary.md#inconclusive). On the traffic
-# signs every network is so nearly perfect that the result does not count.
+# On CIFAR-10 the best set is [C100\*](../book/glossary.md#c100), as it is in the paper, and it is
+# the one that the cheap metrics put first. Its lead over Tiny-ImageNet is small. On the traffic
+# signs every network is so nearly perfect that the result is
+# [inconclusive](../book/glossary.md#inconclusive).
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="calibrated_networks"))

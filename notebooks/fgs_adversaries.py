@@ -354,48 +354,53 @@ plots.source(abbasi.fgs_table)
 # %% [markdown]
 # ## Against the paper
 #
-# Our [recorded](../book/glossary.md#record) runs [fine-tune](../book/glossary.md#fine-tuning) a
-# small network on
-# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results), and take
-# the most and least protective sets from their own ranking.
-#
-# That ranking can change with the seed. On CIFAR-10, the most protective set is Tiny-ImageNet on
-# two seeds and [C100\*](../book/glossary.md#c100) on the third. An average over their A-CNNs would
-# describe neither, so each set has a line of its own. The least protective set is the same on every
-# seed, and on the traffic signs so is the most protective one.
+# The paper attacks three networks for each task: the vanilla one, and the A-CNNs of the most and
+# the least protective set.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("fgs")
-plots.describe_records(recorded)
+recorded = experiments.against_paper("fgs", strongest=True)
 plots.show(
-    plots.lines(recorded, "error", x="alpha", by="series"),
-    "Error against α: Fig. 5a and 5c of the paper beside the recorded runs. A line averages only "
-    "the seeds that chose the same outlier set.",
+    plots.lines(recorded.query("source != 'Ours (laptop)'"), "error", x="alpha", by="series"),
+    "Error against α: Fig. 5a and 5c of the paper.",
+)
+
+# %% [markdown]
+# Our [recorded](../book/glossary.md#record) runs on CIFAR-10 attack the A-CNN of every candidate.
+# Each was trained from scratch, on the whole sets.
+
+# %% tags=["hide-input"]
+transfer = experiments.against_paper("transfer")
+plots.describe_records(transfer)
+plots.show(
+    plots.lines(transfer, ["error", "rejection"], x="alpha", by="outliers"),
+    "Error and rejection against α in the recorded runs, by the set that a network trained on.",
 )
 
 # %% tags=["hide-input"]
 plots.show(
     plots.lines(recorded, "cd", x="alpha", by="series"),
     "Coverage distance against α: Fig. 5b and 5d beside the recorded runs. Compare only the "
-    "shapes, as CD depends on the network. There is a level line for each set that some seed "
-    "found most protective.",
+    "shapes, as CD depends on the network. The level line is the most protective set's.",
 )
 
 # %% [markdown]
 # ## What held
 #
-# **A protective set helps, but less than in the paper,** where its A-CNN makes almost no errors
-# under the largest attack. On CIFAR-10, ours makes fewer errors than the other two networks on
-# every seed, but how many fewer depends on the set. The network trained on C100\* makes few errors,
-# though we have only one seed of it, and those trained on Tiny-ImageNet still make many. On the
-# traffic signs the most protective set's A-CNN makes almost none, but on two seeds of three the
-# same is true of the least protective set's.
+# **The most protective set does stop the large attacks.** Once $\alpha$ is large enough, the A-CNN
+# of [C100\*](../book/glossary.md#c100) rejects every example, while the vanilla network gets most
+# of them wrong. The A-CNN of the traffic signs, which stand in for the paper's least protective
+# set, fails as the paper's does.
 #
-# **The paper's explanation fails on CIFAR-10.** There, on every seed, CD *falls* as $\alpha$ grows.
-# The attack may wash out the patterns that our network looks for, so that an image's feature vector
-# gets shorter and moves in among the ID data instead of away from it. Short feature vectors also
-# trip up a detector in [Six detectors](six_detectors.ipynb). On the traffic signs, CD does rise
-# past that of the best outliers, but that task is too easy to count.
+# **But a set need not be protective to do that.** Our own ranking puts the outdoor scenes last, and
+# their A-CNN rejects the examples as well as any. So the claim as a whole does not hold. Those
+# scenes were shrunk in a way that leaves a [fine grain](resize_artefact.ipynb), and FGS adds a
+# grain too, so that network may simply reject whatever is grainy.
+#
+# **The paper's explanation fails on CIFAR-10.** There CD at first *falls* as $\alpha$ grows, and it
+# never regains its clean value. The attack may wash out the patterns that our network looks for, so
+# that an image's feature vector gets shorter and moves in among the ID data instead of away from
+# it. Short feature vectors also trip up a detector in [Six detectors](six_detectors.ipynb). On the
+# traffic signs, CD does rise past that of the best outliers, but that task is too easy to count.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))

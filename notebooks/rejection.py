@@ -398,17 +398,22 @@ plots.source(abbasi.criterion_table)
 # %% [markdown]
 # ## Against the paper
 #
-# The paper trains a large network, VGG-16, from scratch for each candidate. Our
-# [recorded](../book/glossary.md#record) runs fine-tune a small network on
-# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results). They also
-# use ten kinds of traffic sign in the place of the paper's house numbers, SVHN. That is a far
-# easier task, which leaves little room for one outlier set to beat another.
+# The paper trains a large network, VGG-16, from scratch for each candidate. On CIFAR-10, our
+# [recorded](../book/glossary.md#record) runs (thorough) do the same with a smaller network of about
+# the same accuracy. They use the whole sets, and shrink the larger photographs without
+# [antialiasing](../book/glossary.md#antialiasing), which leaves a fine grain like that of the
+# paper's resized sets.
+#
+# In the place of the paper's house numbers, SVHN, we have ten kinds of traffic sign. As an ID task
+# they are far easier, which leaves little room for one outlier set to beat another. Those runs
+# (laptop) only fine-tune, on
+# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results).
 #
 # We read the paper's values off the authors' bar charts. One cell has no value because they draw no
 # bar there, which may mean either zero or that it was not measured.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("rejection")
+recorded = experiments.against_paper("rejection", strongest=True)
 plots.describe_records(recorded)
 plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
 
@@ -423,7 +428,7 @@ plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside 
 plots.table(recorded, [*ood_rates, "rejection", "accuracy"])
 
 # %% tags=["hide-input"]
-both = pd.concat([recorded, experiments.against_paper("protection")])
+both = pd.concat([recorded, experiments.against_paper("protection", strongest=True)])
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
     "The cheap score P against the costly criterion in the recorded runs. The paper gives no "
@@ -433,38 +438,39 @@ plots.show(
 # %% [markdown]
 # ### Does fine-tuning change the answer?
 #
-# To find out, we also trained the A-CNNs of the most and the least protective set from scratch, as
-# the paper does. We did that for one [seed](../book/glossary.md#seed) only, so both halves of this
-# table come from seed 0.
+# This page fine-tunes its A-CNNs to save time. To see what that changes, our smaller runs (laptop)
+# trained the A-CNNs of their most and least protective set in both ways, with one
+# [seed](../book/glossary.md#seed). Their photographs are antialiased.
 
 # %% tags=["hide-input"]
 scratch = experiments.against_paper("scratch").query("outliers != ''")
 keys = ["source", "task", "seed", "outliers"]
-tuned = recorded.merge(scratch[keys].drop_duplicates())
+tuned = scratch[keys].drop_duplicates().merge(experiments.against_paper("rejection"))
 both = pd.concat([tuned.assign(training="fine-tuned"), scratch.assign(training="scratch")])
 plots.table(both, [*ood_rates, "rejection"], split="training")
 
 # %% [markdown]
 # ## What held
 #
-# **The choice of outliers matters, as the paper says.** On CIFAR-10, training on noise teaches a
-# network to reject only noise, and the two sets that the metrics like best train by far the best
-# A-CNNs. Of those two, [C100\*](../book/glossary.md#c100) gives more rejection than Tiny-ImageNet
-# on every seed, although the metrics cannot tell them apart. So use the metrics to make a short
-# list, and not to pick the winner. Much of the difference between sets also comes from rejecting
-# more ID data: at the matched threshold it is far smaller.
+# **The choice of outliers matters, as the paper says.** On CIFAR-10, the set that the metrics rank
+# first, [C100\*](../book/glossary.md#c100), trains the only A-CNN that rejects most of every other
+# set. That network gives up about two points of accuracy, and makes fewer errors than the vanilla
+# one. The costly search picks the same set. Training on noise or on traffic signs teaches a network
+# to reject that set and nothing else.
 #
-# **Training from scratch keeps the order, but not the size of the difference.** Tiny-ImageNet still
-# trains a better A-CNN than the traffic signs do, and at the matched threshold that network does as
-# well as its fine-tuned twin. At the threshold of 0, however, it now rejects its own set and little
-# else. The paper's network also lets C100\* and SVHN through. Ours may have found a shortcut, such
-# as the fine grain of that set's pixels, which a brief fine-tuning has no time to learn. The
-# metrics could not foresee this, because they look only through the vanilla network.
+# **The two grainy sets protect mostly against each other.** The A-CNN of Tiny-ImageNet rejects
+# nearly all of the outdoor scenes, and very little of C100\*, which was shrunk in the same way as
+# CIFAR-10. The paper's matrix has the same pattern. Such a network may have learnt a shortcut, the
+# grain, which [What the detector really saw](resize_artefact.ipynb) looks into.
 #
-# Since fine-tuning changes so much, a verdict that rests on fine-tuned A-CNNs is
-# [inconclusive](../book/glossary.md#inconclusive). So is a verdict on the traffic signs, which are
-# so easy to tell from everything else that even a network trained on noise rejects most
-# photographs. The chapter [Sound](sound.ipynb) discusses the third task.
+# **Much of the gap is a matter of the threshold.** The A-CNN of C100\* also turns away more ID
+# images than the others do. At the matched threshold, where all of them turn away the same share,
+# that of Tiny-ImageNet comes close to it.
+#
+# Fine-tuning keeps the order of the sets, but changes the size of the gaps, perhaps because it
+# leaves no time to learn a shortcut. So a verdict that rests on fine-tuned A-CNNs is
+# [inconclusive](../book/glossary.md#inconclusive), and so is one on the traffic signs as an ID
+# task. The chapter [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))

@@ -372,10 +372,11 @@ if below_chance:
 #
 # UrbanSound8K comes in ten parts, called *folds*. Our [recorded](../book/glossary.md#record) runs
 # train on [about a quarter of it](../book/data.md#stand-ins-and-the-data-behind-our-results), at 16
-# kHz, and test on the tenth fold. We have no copy of TUT, so it is missing from our results.
+# kHz, and divide the tenth fold between validation and test. Like the paper, they train each A-CNN
+# from scratch. We have no copy of TUT, so it is missing from our results.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("protection", study="sound")
+recorded = experiments.against_paper("protection", study="sound", strongest=True)
 plots.describe_records(recorded)
 plots.show(plots.bubbles(recorded), "The sound panel of Fig. 2 beside the recorded runs.")
 
@@ -386,7 +387,7 @@ plots.show(plots.bubbles(recorded), "The sound panel of Fig. 2 beside the record
 # and a dash marks a value that it does not give, or that a network without a dustbin cannot have.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("rejection", study="sound")
+recorded = experiments.against_paper("rejection", study="sound", strongest=True)
 plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
 
 # %% tags=["hide-input"]
@@ -398,22 +399,21 @@ plots.table(recorded, rates)
 # Here the paper's rows come from its Table 2.
 
 # %% tags=["hide-input"]
-plots.table(experiments.against_paper("calibration", study="sound"), detection)
+plots.table(experiments.against_paper("calibration", study="sound", strongest=True), detection)
 
 # %% [markdown]
 # ## What held
 #
-# **The metrics carry over to sounds.** They put ESC-50 first, speech after it and noise last, and
-# ESC-50 does train the best calibrated network.
+# **The metrics carry over to sounds.** They put ESC-50 first, speech after it and noise last. The
+# A-CNNs follow that order: only the one trained on ESC-50 rejects much of another set, and the one
+# trained on noise rejects nothing but noise.
 #
-# **The A-CNNs are less clear.** The one trained on ESC-50 rejects the most OOD sounds, but it also
-# rejects a large share of the ID sounds. Our classifier is weak and has heard few recordings, so
-# street sounds from a new fold may be nearly as strange to it as the outliers are.
+# **The protection costs more than in the paper.** The A-CNN of ESC-50 also turns away many ID
+# sounds, and so loses far more accuracy than the paper's 4 points. Our networks have heard few
+# recordings, so street sounds from a new fold may be nearly as strange to them as the outliers are.
 #
-# At equal ID rejection, the A-CNN trained on speech does better. Trust that comparison less than
-# the others, because its threshold comes from some 200 validation clips, which our networks find
-# much harder than the test fold. With only two candidates besides noise, we cannot test whether the
-# metrics predict their order.
+# Among the calibrated networks, ESC-50 and speech both help, and noise does not. With only two
+# candidates besides noise, we cannot test whether the metrics predict their order.
 
 # %% tags=["remove-input"]
 plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])

@@ -10,9 +10,13 @@ from oodlib import _files
 from oodlib.results import pooling, reading, records
 from oodlib.results.published import published
 
+#: The profiles whose records can give a verdict, strongest first.
+PROFILES = ("paper", "thorough", "laptop")
 #: The studies whose records are shown with Song's own, and what to call each study's network.
 BESIDE_SONG = ("densenet", "robust")
 NETWORKS = {"densenet": "DenseNet", "recent": "DenseNet", "robust": "small network"}
+
+Run = tuple[records.Record, str]  # a record, and what to call the run that it is from
 
 
 def our_folder() -> Path:
@@ -31,17 +35,33 @@ def own_records() -> list[Path]:
     return sorted({file.parent for file in readers_folder().glob("*/*-seed*.json")})
 
 
-def against_paper(name: str, study: str) -> pd.DataFrame:
+def against_paper(name: str, study: str, *, strongest: bool = False) -> pd.DataFrame:
     """The published numbers and every record of one experiment: see `experiments.against_paper`."""
     tables = []
     paper = published(_shown_under(name, study), study)
     if not paper.empty:
         tables.append(paper.assign(source="Paper", paper_task=paper["task"], note=""))
     for owner, results in (("Ours", our_folder()), ("Yours", readers_folder())):
-        for folder in sorted(results.glob("*/")):
-            for record, run in _runs(folder, name, study):
-                tables += _labelled(record, owner, run)
+        folders = sorted(results.glob("*/"))
+        runs = [found for folder in folders for found in _runs(folder, name, study)]
+        if strongest and owner == "Ours":
+            runs = _of_strongest_profiles(runs)
+        for record, run in runs:
+            tables += _labelled(record, owner, run)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _of_strongest_profiles(runs: list[Run]) -> list[Run]:
+    """The runs without those whose task a stronger profile has recorded too."""
+    profiles_by_task = defaultdict(set)
+    for record, _ in runs:
+        profiles_by_task[record.provenance["task"]].add(record.provenance["profile"])
+    best = {task: min(names, key=PROFILES.index) for task, names in profiles_by_task.items()}
+    return [
+        (record, run)
+        for record, run in runs
+        if record.provenance["profile"] == best[record.provenance["task"]]
+    ]
 
 
 def _shown_under(name: str, study: str) -> str:
@@ -60,7 +80,7 @@ def _labelled(record: records.Record, owner: str, run: str) -> list[pd.DataFrame
     return [rows.assign(source=f"{owner} ({run}, {resize})") for resize, rows in by_resize]
 
 
-def _runs(folder: Path, name: str, study: str) -> Iterator[tuple[records.Record, str]]:
+def _runs(folder: Path, name: str, study: str) -> Iterator[Run]:
     """Each record of an experiment in one profile's folder, and what to call the run it is from.
 
     That is the profile's name. Where the seeds of a task are unlike, it also says which seeds go

@@ -95,6 +95,21 @@ def test_seeds_on_different_data_are_not_pooled(protection, digits):
     }
 
 
+def test_the_strongest_records_displace_only_our_weaker_ones_of_the_same_task(protection):
+    protection()
+    everything = experiments.against_paper("protection")
+    strongest = experiments.against_paper("protection", strongest=True)
+    is_displaced = (everything["source"] == "Ours (laptop)") & (everything["task"] == "cifar10")
+    assert is_displaced.any()
+    pd.testing.assert_frame_equal(strongest, everything[~is_displaced].reset_index(drop=True))
+    assert set(strongest["source"]) == {
+        "Paper",
+        "Ours (laptop)",
+        "Ours (thorough)",
+        "Yours (small)",
+    }
+
+
 def test_a_missing_task_does_not_stop_the_others(oodlib):
     Path("mine.toml").write_text('extends = "laptop"\n[moons]\nepochs = 1')
     done = oodlib("reproduce", "--profile", "mine.toml", "--json")

@@ -14,6 +14,7 @@ from oodlib import _common
 from oodlib.results import comparison, published, reading, records
 from oodlib.results.claims import abbasi, song
 from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested
+from oodlib.results.comparison import PROFILES
 from oodlib.results.records import Record
 
 Spread = tuple[float, float]  # from low to high
@@ -25,8 +26,6 @@ NOT_TESTED: Verdict = "not tested"
 
 CLAIMS: dict[str, Claim] = abbasi.CLAIMS | song.CLAIMS
 PAPER_TASKS = {"moons", *abbasi.ALL_TASKS, *song.TINY}
-#: The profiles whose records can give a verdict, strongest first.
-PROFILES = ("paper", "thorough", "laptop")
 DRAWS = 100  # of each value, to carry the bootstrap intervals of a single run over to a check
 
 

@@ -69,6 +69,8 @@ def _print_survey(survey: list["Progress"], *, dry_run: bool, as_json: bool) -> 
             row["minutes"] = progress.minutes
             if as_json:
                 row["downloads"] = progress.downloads
+            row["study"] = progress.job.study
+            row["part"] = progress.job.part
         rows.append(row)
     print_table(rows, as_json=as_json)
 

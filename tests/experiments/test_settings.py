@@ -98,8 +98,8 @@ def test_a_set_that_was_asked_for_is_never_dropped_in_silence():
 
 
 def test_a_profile_with_other_test_sets_attacks_those_of_ours_that_are_left():
-    Path("mine.toml").write_text('[song]\ntest_sets = ["faces", "surfaces"]')
-    assert experiments.configure("song", profile="mine.toml").settings.attack_sets == ("surfaces",)
+    Path("mine.toml").write_text('[song]\ntest_sets = ["faces", "letters"]')
+    assert experiments.configure("song", profile="mine.toml").settings.attack_sets == ("letters",)
 
 
 def test_none_in_replace_is_the_profiles_value():

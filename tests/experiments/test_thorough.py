@@ -46,6 +46,13 @@ def test_parts_hold_the_rows_of_the_whole_record_and_only_a_lost_one_is_redone(o
     assert statuses == ["kept", "kept", "written", "kept", "kept"]
 
 
+def test_a_dry_run_names_the_study_and_the_part_of_each_record(oodlib, small):
+    profile = small("song", 'record_parts = true\nmethods = ["a-cnn", "odin"]')
+    done = oodlib("reproduce", "--profile", profile, "--only", "detection", "--dry-run", "--json")
+    named = [(row["study"], row["part"]) for row in done.rows if row["task"] == "digits"]
+    assert named == [("song", "a-cnn"), ("song", "odin")]
+
+
 def test_one_networks_parts_come_together_and_a_study_can_limit_its_seeds(small):
     profile = small("song", 'record_parts = true\nmax_seeds = 1\nmethods = ["a-cnn", "odin"]')
     planned = jobs.plan(profile, [0, 1], ["moons", "detection", "attack"], jobs.Labs(None))

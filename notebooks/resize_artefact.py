@@ -437,7 +437,9 @@ plots.show(plots.matrix(table_2, "fpr", rows="detector"), "Table 2 of the paper.
 # The results below are [records](../book/glossary.md#record) of longer runs. Those of the
 # `thorough` profile repeat that table on published DenseNet-100s, with every set of photographs
 # under both resizes. Here the two differ in framing too: the aliased resize squashes the whole
-# photograph, as `cv2.resize` does, while the antialiased one keeps its central square.
+# photograph, as `cv2.resize` does, while the antialiased one keeps its central square. On
+# CIFAR-100, Mahalanobis fails under both, because
+# [its tuning turned it upside down](six_detectors.ipynb).
 
 
 # %% tags=["hide-input"]

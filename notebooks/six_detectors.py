@@ -567,7 +567,7 @@ plots.table(lab.labelled(resizing), ["antialiased_fpr", "aliased_fpr", "fpr_chan
 # Everything above ran as this page was made. The results below are
 # [records](../book/glossary.md#record) of longer runs on real photographs.
 #
-# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our recorded runs use a
+# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our `laptop` runs use a
 # small network and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at
 # 32 px. The paper does not say what it tuned its detectors on; we never tune on a test set.
 
@@ -612,6 +612,14 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 # a small network, so the claims about them are [inconclusive](../book/glossary.md#inconclusive). On
 # that network too, a detector's FPR depends heavily on the OOD set, and the detectors that use the
 # classifier beat those that do not.
+#
+# **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
+# on a second published DenseNet. ODIN gets about 30 points worse there, as the paper would expect.
+# Mahalanobis accepts nearly everything, even noise, but the task is not the whole reason. We tuned
+# it with CIFAR-10 as the outliers, and the fit gave its three early layers *negative* weights. So
+# the stranger an image looks to those layers, the more ID it seems. A detector that is worse than
+# chance cannot test the claim. Before you trust a tuned detector, try it on a set that is unlike
+# the one that you tuned it on.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))

@@ -13,10 +13,13 @@ from oodlib.results.claims.judging import Decision, is_firm
 SETS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
 
 
-def write(detector, resize, fpr, *, accuracy=0.94, task="cifar10", n=400, profile="thorough"):
+def write(
+    detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=400, profile="thorough"
+):
     """One part of the DenseNet's detection table."""
     lines = [("", "accuracy", accuracy, accuracy, accuracy)]
     lines += [(name, "fpr", fpr, *metrics.rate_interval(fpr, n)) for name in SETS]
+    lines += [(name, "auroc", auroc, auroc, auroc) for name in SETS]
     table = pd.DataFrame(lines, columns=["ood_set", "metric", "value", "low", "high"])
     about = {
         "experiment": "detection",
@@ -92,6 +95,15 @@ def test_cifar100_plays_the_harder_task_under_its_own_name():
     s6 = finding("S6")
     assert (s6.task, s6.verdict) == ("cifar100", "agrees")
     assert [check.value for check in s6.checks] == pytest.approx([40, 40])
+
+
+def test_a_detector_that_is_worse_than_chance_says_nothing_about_the_harder_task():
+    for detector, auroc in (("odin", 0.9), ("mahalanobis", 0.07)):
+        write(detector, "aliased", 0.1)
+        write(detector, "aliased", 0.99, task="cifar100", accuracy=0.7, auroc=auroc)
+    s6 = finding("S6")
+    assert (s6.outcome, s6.verdict) == ("agrees", "inconclusive")
+    assert "AUROC on the harder task is 7.0%" in s6.reason
 
 
 def test_each_claim_comes_from_the_strongest_records_that_test_it(oodlib):

@@ -18,8 +18,11 @@ HARDER_TASK_ACCURACY = 50
 ROBUST_ACCURACY = 72
 ROBUST_PGD_ACCURACY = 38
 MIN_TUNING_STEPS = 1000
+CHANCE_AUROC = 50
 
 OBJECTS = ("voc12", "imagenet")
+PHOTOS = ("voc12", "internet-photos")
+PAIR = ("odin", "mahalanobis")
 
 
 def _at_least(what: str, value: float, limit: float) -> str:
@@ -109,13 +112,20 @@ def mahalanobis_works_on_objects(evidence: Evidence) -> str:
 def room_to_get_worse(evidence: Evidence) -> str:
     """On CIFAR-10 both detectors are within about 20 points of the paper's worse one, at 43%."""
     easier = evidence.on("cifar10")
-    photos = ("voc12", "internet-photos")
-    worst = max(_mean_fpr(easier, detector, photos) for detector in ("odin", "mahalanobis"))
+    worst = max(_mean_fpr(easier, detector, PHOTOS) for detector in PAIR)
     return _at_most("one detector's FPR on CIFAR-10", worst, 65)
 
 
 def a_learnt_harder_task(evidence: Evidence) -> str:
     return _at_least("the accuracy on the harder task", _accuracy(evidence), HARDER_TASK_ACCURACY)
+
+
+def detectors_no_worse_than_chance(evidence: Evidence) -> str:
+    """A detector that ranks OOD images as the more ID has been tuned the wrong way round."""
+    auroc = evidence.grid("detection", "auroc", "detector", "ood_set")
+    photos = pick(auroc.max(), map(evidence.used, PHOTOS)).index
+    lowest = pick(auroc[photos].mean(axis=1), PAIR).min()
+    return _at_least("one detector's AUROC on the harder task", lowest, CHANCE_AUROC)
 
 
 def an_attack_that_works(evidence: Evidence) -> str:

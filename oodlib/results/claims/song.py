@@ -15,7 +15,7 @@ TINY = ("tiny-imagenet",)
 
 # The OOD sets that a claim may be about.
 OBJECTS = needs.OBJECTS
-PHOTOS = ("voc12", "internet-photos")
+PHOTOS = needs.PHOTOS
 SEMANTIC = ("mnist", *OBJECTS, "internet-photos")
 NOISES = ("gaussian-narrow", "uniform")
 
@@ -267,7 +267,11 @@ CLAIMS = {
         chapter="six_detectors",
         criterion=harder_task,
         tasks=TINY,
-        preconditions=(needs.a_learnt_harder_task, needs.room_to_get_worse),
+        preconditions=(
+            needs.a_learnt_harder_task,
+            needs.room_to_get_worse,
+            needs.detectors_no_worse_than_chance,
+        ),
         study="densenet",
     ),
     "S7": Claim(

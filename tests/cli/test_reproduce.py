@@ -100,10 +100,10 @@ def test_every_result_can_be_laid_out_from_our_records_and_is_indexed(name, root
     table = experiments.against_paper(result.experiment).query("source != 'Paper'")
     task = "moons" if result.experiment == "moons" else result.task or "cifar10"
     runs = [rows for _, rows in table[table["task"] == task].groupby("source")]
-    assert runs
-    for rows in runs:
-        lines = layouts.laid_out(result, rows)
-        assert len(lines) > 1 and all(set(line.values()) != {"-"} for line in lines)
+    laid_out = [layouts.laid_out(result, rows) for rows in runs]
+    assert max(map(len, laid_out)) > 1  # a run on another network may have only one detector
+    for lines in laid_out:
+        assert lines and all(set(line.values()) != {"-"} for line in lines)
     page = (root / "book" / "paper_results.md").read_text("utf-8")
     [line] = [line for line in page.splitlines() if line.endswith(f"`{name}` |")]
     assert f"{result.chapter}.ipynb" in line

@@ -105,7 +105,7 @@ META = torch.device("meta")
 T4 = 15e9
 #: The most samples that a task trains on.
 TASK_SIZES = {"cifar10": 50_000, "cifar100": 50_000, "svhn": 73_257, "tiny-imagenet": 100_000}
-TASK_SIZES |= {"urbansound8k": 8_732}
+TASK_SIZES |= {"cifar100-half": 25_000, "urbansound8k": 8_732}
 
 
 class Peak(TorchDispatchMode):

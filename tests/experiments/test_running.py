@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oodlib import detectors, experiments, metrics, models, training
+from oodlib import attacks, detectors, experiments, metrics, models, training
 from oodlib.experiments.running import bindings
 
 pytestmark = pytest.mark.usefixtures("warm_store")
@@ -55,6 +55,9 @@ CHANGES = {
     "attack_samples": ("attack", 3),
     "training_steps": ("mixing", 1),
     "training_shares": ("tradeoff", [0]),
+    "pool_breadths": ("pools", 3),
+    "systems": ("frontier", "exposed"),
+    "queries": ("breaking", 200),
 }
 
 
@@ -80,11 +83,25 @@ def test_a_parameter_changes_the_run(parameter, labs):
     assert not experiments.run(name, lab)[["value", "n"]].equals(changed[["value", "n"]])
 
 
+def test_each_restart_of_the_longer_attack_has_a_start_of_its_own(labs, monkeypatch):
+    """A restart changes a table only by luck, so we watch the attack instead."""
+    lab, open_world, seeds = labs["song"].replace(restarts=3), attacks.open_world, set()
+
+    def watched(*arguments, **options):
+        if (options["steps"], options["epsilon"]) == (5 * lab.settings.steps, lab.settings.epsilon):
+            seeds.add(options["seed"])
+        return open_world(*arguments, **options)
+
+    monkeypatch.setattr(attacks, "open_world", watched)
+    experiments.run("breaking", lab)
+    assert len(seeds) == 3
+
+
 def test_every_notebook_parameter_is_tried_above(root):
     from oodlib.publishing import notebooks
 
     offered = {p for name in notebooks.names() for p in notebooks.parameters(notebooks.read(name))}
-    assert offered - set(CHANGES) == {"profile", "device", "second_task"}
+    assert offered - {*CHANGES, "restarts"} == {"profile", "device", "second_task"}
 
 
 def test_the_rejection_matrix_is_the_share_in_the_dustbin(labs):

@@ -413,9 +413,12 @@ plots.show(
 # ## Against the paper
 #
 # The paper attacks 1,000 images of each set for 100 to 1,000 steps, at a budget of 8/255. Our
-# [recorded](../book/glossary.md#record) runs have the same budget, 100 images, 40 steps, three
-# values of $\lambda$ and a small network, on reduced copies of the sets (see
-# [Data](../book/data.md)). A shorter attack can only understate the danger.
+# [recorded](../book/glossary.md#record) runs have the same budget, 40 steps, three values of
+# $\lambda$ and a small network. A shorter attack can only understate the danger.
+#
+# The `laptop` runs attack 100 images from reduced copies of the sets (see [Data](../book/data.md)).
+# The `thorough` run trains on the whole of CIFAR-10, and attacks 50 images of each set, with the
+# photographs [shrunk in two ways](resize_artefact.ipynb). It has no noise.
 
 # %% tags=["hide-input"]
 all_recorded = experiments.against_paper("attack")
@@ -458,15 +461,18 @@ plots.table(all_recorded[is_densenet], "ow_tsr", by="detector", across="ood_set"
 # ## What held
 #
 # **The attack works, even though ours is shorter than the paper's.** From photographs, the attack
-# gets nearly every image past every detector, and into the class of its choice. Only noise resists,
-# and only against Mahalanobis and the autoencoder: to them it may start further from the ID data
-# than the budget can carry it. One cell disagrees with the paper outright: our autoencoder lets
-# attacked MNIST through, and the paper's stops all of it.
+# gets nearly every image past five of the six detectors, and into the class of its choice. The
+# autoencoder stops about a third of the aliased photographs, and hardly any of the antialiased
+# ones.
 #
-# Beating a weak network is no surprise, though. On the published DenseNet, Mahalanobis falls just
-# as the paper says, but that is one detector of six. So the verdicts stay
-# [inconclusive](../book/glossary.md#inconclusive) until the attack on all six has been recorded
-# with a network of the paper's strength.
+# Noise resists too, but only against Mahalanobis and the autoencoder: to them it may start further
+# from the ID data than the budget can carry it. One cell disagrees with the paper outright: our
+# autoencoder lets attacked MNIST through, and the paper's stops all of it.
+#
+# Beating a weak network is no surprise, though, and our small one is at most 90% accurate. On the
+# published DenseNet, Mahalanobis falls just as the paper says, but that is one detector of six. So
+# the verdicts stay [inconclusive](../book/glossary.md#inconclusive) until the attack on all six has
+# been recorded with a network of the paper's strength.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))

@@ -506,10 +506,15 @@ plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
 # ## Against the paper
 #
 # The results below are [records](../book/glossary.md#record) of longer runs on real photographs.
-# The paper trains a large network, WRN-28-10, against PGD from scratch. Our recorded runs
-# [fine-tune](../book/glossary.md#fine-tuning) a small network briefly, against three steps of PGD,
-# on reduced copies of the sets (see [Data](../book/data.md)). So read their accuracies before their
-# detection rates.
+# The paper trains a large network, WRN-28-10, against PGD from scratch. We
+# [fine-tune](../book/glossary.md#fine-tuning) a small one against three steps of PGD, so read our
+# accuracies before our detection rates. The `laptop` runs train briefly, on reduced copies of the
+# sets (see [Data](../book/data.md)). The `thorough` run trains for longer on the whole of CIFAR-10,
+# and tests on photographs that are [shrunk in two ways](resize_artefact.ipynb).
+#
+# A robust network is less accurate than a natural one, and that alone could harm its detection. So
+# the `thorough` run has a control, which the paper lacks. The **matched** network is a natural one,
+# trained for just long enough to be as accurate as the robust one.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("robust")

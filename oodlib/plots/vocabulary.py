@@ -161,6 +161,7 @@ TITLES = {
     "other": "Not in the paper",
     "natural": "Natural training",
     "robust": "Adversarial training",
+    "matched": "Natural, matched in accuracy",
     "jpeg_compression": "JPEG",
     "attacked-exposure": "Outlier Exposure, attacked outliers",
     "single": "Best single set",

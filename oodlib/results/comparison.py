@@ -80,6 +80,12 @@ def _labelled(record: records.Record, owner: str, run: str) -> list[pd.DataFrame
     return [rows.assign(source=f"{owner} ({run}, {resize})") for resize, rows in by_resize]
 
 
+def _place_in_its_table(record: records.Record) -> tuple[int, int]:
+    """Sort by this, and the parts of a table come in the order of its rows, not of their names."""
+    parts = record.provenance.get("parts")
+    return record.seed, parts.index(record.provenance["part"]) if parts else 0
+
+
 def _runs(folder: Path, name: str, study: str) -> Iterator[Run]:
     """Each record of an experiment in one profile's folder, and what to call the run it is from.
 
@@ -90,7 +96,7 @@ def _runs(folder: Path, name: str, study: str) -> Iterator[Run]:
     candidates = records.in_folder(folder, name)
     if name == "architecture":
         candidates += records.in_folder(folder, "detection-densenet")
-    for record in candidates:
+    for record in sorted(candidates, key=_place_in_its_table):
         experiment, own_study = record.provenance["experiment"], record.provenance["study"]
         is_asked_for = (experiment, own_study) == (name, study)
         is_beside = study == "song" and own_study in BESIDE_SONG

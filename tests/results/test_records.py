@@ -110,6 +110,12 @@ def test_the_strongest_records_displace_only_our_weaker_ones_of_the_same_task(pr
     }
 
 
+def test_a_record_in_parts_is_shown_in_the_order_of_the_papers_table():
+    natural = experiments.against_paper("robust").query("training == 'natural'")
+    orders = natural.query("task == 'cifar10'").groupby("source")["detector"].unique()
+    assert list(orders["Ours (thorough, small network, aliased)"]) == list(orders["Paper"])
+
+
 def test_a_missing_task_does_not_stop_the_others(oodlib):
     Path("mine.toml").write_text('extends = "laptop"\n[moons]\nepochs = 1')
     done = oodlib("reproduce", "--profile", "mine.toml", "--json")

@@ -360,8 +360,9 @@ plots.source(abbasi.fgs_table)
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("fgs", strongest=True)
 plots.show(
-    plots.lines(recorded.query("source != 'Ours (laptop)'"), "error", x="alpha", by="series"),
-    "Error against α: Fig. 5a and 5c of the paper.",
+    plots.lines(recorded, "error", x="alpha", by="series"),
+    "Error against α: Fig. 5a and 5c of the paper, beside the recorded runs. In ours, the most "
+    "and the least protective set are those of our own ranking.",
 )
 
 # %% [markdown]

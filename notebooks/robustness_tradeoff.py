@@ -508,23 +508,24 @@ plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
 # The results below are [records](../book/glossary.md#record) of longer runs on real photographs.
 # The paper trains a large network, WRN-28-10, against PGD from scratch. We
 # [fine-tune](../book/glossary.md#fine-tuning) a small one against three steps of PGD, so read our
-# accuracies before our detection rates. The `laptop` runs train briefly, on reduced copies of the
-# sets (see [Data](../book/data.md)). The `thorough` run trains for longer on the whole of CIFAR-10,
-# and tests on photographs that are [shrunk in two ways](resize_artefact.ipynb).
+# accuracies before our detection rates. The `thorough` run trains on the whole of CIFAR-10, and
+# tests on photographs that are [shrunk in two ways](resize_artefact.ipynb). The `laptop` runs train
+# briefly, on reduced copies of the sets (see [Data](../book/data.md)).
 #
 # A robust network is less accurate than a natural one, and that alone could harm its detection. So
 # the `thorough` run has a control, which the paper lacks. The **matched** network is a natural one,
-# trained for just long enough to be as accurate as the robust one.
+# trained for just long enough to be as accurate as the robust one. The match holds for ODIN and
+# Mahalanobis. The other two detectors fine-tune that network, which makes it more accurate again.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("robust")
+recorded = experiments.against_paper("robust", strongest=True)
 plots.describe_records(recorded)
 plots.table(recorded, summary, by="detector", split="training")
 
 # %% [markdown]
 # ### The recorded price
 #
-# Compare this figure with the natural networks' FPRs in [Six detectors](six_detectors.ipynb).
+# The figure breaks the robust networks' mean FPRs down by set.
 
 # %% tags=["hide-input"]
 plots.show(
@@ -539,9 +540,10 @@ plots.show(
 # Here is the same attack as above, on the natural systems and then on the robust ones.
 
 # %% tags=["hide-input"]
-natural_records = experiments.against_paper("attack").assign(training="natural")
+natural_records = experiments.against_paper("attack", strongest=True).assign(training="natural")
 natural_records = natural_records[~natural_records["source"].str.contains("DenseNet")]
-robust_records = experiments.against_paper("robust-attack").assign(training="robust")
+robust_records = experiments.against_paper("robust-attack", strongest=True)
+robust_records = robust_records.assign(training="robust")
 attack_records = pd.concat([natural_records, robust_records])
 plots.show(
     plots.matrix(attack_records, "ow_tsr", rows="detector", split="training"),
@@ -571,7 +573,7 @@ plots.table(pd.concat([robust_records, before_attack]), rates, by="detector")
 # did above: the nearer to 50%, the more mixed the features are.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("mixing")
+recorded = experiments.against_paper("mixing", strongest=True)
 plots.show(plots.embedding(recorded), "Our version of the paper's Fig. 2, from the recorded runs.")
 
 # %% tags=["hide-input"]
@@ -596,19 +598,25 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # %% [markdown]
 # ## What held
 #
-# Our runs show the trade-off. Adversarial training cuts the attack's success against every
-# detector. It also mixes the ID and OOD features, and makes the detectors that read the logits far
-# worse on clean inputs. Mahalanobis loses least. On every seed, each rise in the training budget
-# lowers the attack's success and raises the clean FPR.
+# **The trade-off is real.** Adversarial training cuts the attack's success against every detector,
+# to between a fifth and a third of the images. It also mixes the ID and OOD features, and raises
+# the clean FPR of all four detectors that read the classifier. Along the recorded curve, each rise
+# in the training budget lowers the attack's success and raises the clean FPR.
 #
-# One half of the paper's Table 4 is missing, though. Our attacked images are still nearly all
-# accepted, and the attack fails only because they do not reach their class.
+# **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
+# 32% to 88%, but the matched network already has 73%. Against that control, all four detectors
+# still lose 10 points or more, so the paper's claim holds. On antialiased photographs only Outlier
+# Exposure does, and Mahalanobis is better on the robust network than on the matched one. Training
+# briefly is only one way to lose accuracy, so another control could divide the price differently.
 #
-# **The verdicts are [inconclusive](../book/glossary.md#inconclusive) all the same.** Our robust
-# network is much less accurate than our natural one, so these runs cannot say how much of the price
-# is due to robustness, and how much to lost accuracy. Our Tiny-ImageNet classifier is weak too.
-# Both of its detectors already accept nine in ten photographs, so their FPR has little room to
-# rise.
+# **The detectors themselves do not become robust.** In the paper's Table 4, they reject about four
+# in ten of the attacked images. Ours that read the logits still accept nearly all of them, and the
+# attack fails only because the images do not reach their class. The claim about that table asks for
+# both halves, and so it does not hold.
+#
+# These verdicts rest on one seed. That on Tiny-ImageNet is
+# [inconclusive](../book/glossary.md#inconclusive), because our classifier is weak there. Both of
+# its detectors already accept nine in ten photographs, so their FPR has little room to rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
@@ -626,10 +634,16 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # `"outlier-exposure, attacked-exposure"`.
 
 # %% tags=["hide-input"]
-usual_records = pd.concat([experiments.against_paper("robust"), attack_records])
-exposure_records = usual_records.query("detector == 'outlier-exposure'")
-recorded = pd.concat([exposure_records, experiments.against_paper("attacked-outliers")])
-recorded = recorded.query("source != 'Paper'")
+variant = experiments.against_paper("attacked-outliers")
+usual = pd.concat(
+    [
+        experiments.against_paper("robust"),
+        experiments.against_paper("attack").assign(training="natural"),
+        experiments.against_paper("robust-attack").assign(training="robust"),
+    ]
+)
+is_comparable = (usual["detector"] == "outlier-exposure") & usual["source"].isin(variant["source"])
+recorded = pd.concat([usual[is_comparable], variant])
 plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training")
 
 # %% [markdown]

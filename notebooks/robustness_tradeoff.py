@@ -609,7 +609,7 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # Exposure does, and Mahalanobis is better on the robust network than on the matched one. Training
 # briefly is only one way to lose accuracy, so another control could divide the price differently.
 #
-# **The detectors themselves do not become robust.** In the paper's Table 4, they reject about four
+# **The detectors themselves do not become robust.** In the paper's Table 4, most reject about four
 # in ten of the attacked images. Ours that read the logits still accept nearly all of them, and the
 # attack fails only because the images do not reach their class. The claim about that table asks for
 # both halves, and so it does not hold.

@@ -235,7 +235,8 @@ def judged(rows):
 
 
 for (source, task_name), rows in runs:
-    plots.show(plots.pool_scatter(rows, shown), f"{source}: the pools for {title(task_name)}.")
+    figure = plots.pool_scatter(rows, ["protectiveness", "se", "cd", "feature_variance"])
+    plots.show(figure, f"{source}: the pools for {title(task_name)}.")
 
 # %% tags=["hide-input"]
 for _, rows in runs:
@@ -251,6 +252,21 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
     confirmed = beyond.confirmation_table(own)
     plots.say(f"{source}: the best rule is {title(confirmed['predictor'].iloc[0])}.")
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
+
+# %% [markdown]
+# **SE and CR do predict protection, and CD does not.** Picking one of five pools by P removes about
+# half of the regret of picking blindly. CD leans the wrong way, if anything: the scenes lie nearest
+# to the ID data, and protect less than most pools.
+#
+# **But the cheap rivals do about as well.** The variance of a pool's features, and even its number
+# of classes, cannot be told apart from P. What they all reward may simply be variety.
+#
+# **No rule beats P.** SE has the highest correlation on the choosing half, and is the one metric
+# that reaches our limit for predicting *well*. On the confirming half its correlation is only half
+# as large, and its lead over P may be luck. So `oodlib rank` still recommends by P.
+#
+# These answers are provisional. We have recorded one seed on CIFAR-10, so there is no row for the
+# other seeds, and the second task has not been run.
 
 # %% [markdown]
 # ## Choosing outliers one by one

@@ -354,6 +354,16 @@ else:
 if not runs.empty:
     display(plots.table(runs.assign(family=""), summary, by="detector"))
 
+# %% [markdown]
+# **Dividing the work gets halfway.** On antialiased photographs, the natural detector in front
+# keeps its clean FPR, which is lower than that of any robust system in the paper. The robust
+# classifier behind it stops two attacks in three. But our aim asks for four in five, and the system
+# also falls just short of the accuracy that we require.
+#
+# The question is still open. We have recorded one seed of three of the eight systems, and none of
+# those that train on attacked outliers. Nor have we run the longer attacks on real images, and they
+# could only raise these OW-TSRs.
+
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")
 if not attacked.empty:

@@ -360,9 +360,9 @@ if not runs.empty:
 # classifier behind it stops two attacks in three. But our aim asks for four in five, and the system
 # also falls just short of the accuracy that we require.
 #
-# The question is still open. We have recorded one seed of three of the eight systems, and none of
-# those that train on attacked outliers. Nor have we run the longer attacks on real images, and they
-# could only raise these OW-TSRs.
+# The question is still open. We have recorded three of the eight systems, with one seed, and none
+# of the three trains on attacked outliers. Nor have we run the longer attacks on real images, and
+# they could only raise these OW-TSRs.
 
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")

@@ -4,6 +4,7 @@ import shlex
 
 from oodlib import models
 from oodlib.audit.measuring import Audit
+from oodlib.detectors import methods
 from oodlib.models.hub import Pretrained
 
 
@@ -18,7 +19,8 @@ def _needs_model(audit: Audit) -> bool:
 def _own_class(audit: Audit) -> type | None:
     """The chosen detector's class, if the user wrote it."""
     kind = type(audit.fitted[audit.best])
-    return kind if kind in audit.plan.detectors else None
+    bases = [methods.as_variant(choice).base for choice in audit.plan.detectors]
+    return kind if kind in bases else None
 
 
 def command(audit: Audit, detector_file: str) -> str | None:

@@ -4,6 +4,7 @@ It writes DIR/index.html, DIR/results.csv and DIR/detector.safetensors.
 """
 
 import argparse
+import re
 from pathlib import Path
 
 from oodlib import _checks
@@ -24,12 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--confidence", type=float, help="the chance of that (default: on average)")
     group = parser.add_argument_group("how much to run")
     group.add_argument("--conditions", nargs="+", help="of clean, corrupted, attacked (all)")
-    group.add_argument("--detectors", nargs="+", help="as msp knn, or package.module:Class (all)")
+    group.add_argument("--detectors", nargs="+", help="as msp knn k=10 package.module:Class (all)")
     group.add_argument("--limit", type=int, default=1000, help="the most inputs of a set (1000)")
     group.add_argument("--epsilon", help="the attack's budget, for pixels in [0, 1] (8/255)")
     options.add_model(parser)
     options.add_computing(parser)
     options.add_json(parser)
+
+
+def _detectors(values: list[str] | None) -> list[str] | None:
+    """Like `options.words`, but each name keeps the options that follow it."""
+    name = r"[^\s,\[\]()]+"
+    value = rf"\[.*?\]|\(.*?\)|{name}"
+    return re.findall(rf"{name}(?:\s+\w+=(?:{value}))*", " ".join(values or [])) or None
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -40,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
         ood=arguments.ood or (),
         out=arguments.out,
         conditions=options.words(arguments.conditions),
-        detectors=options.words(arguments.detectors),
+        detectors=_detectors(arguments.detectors),
         tpr=arguments.tpr,
         confidence=arguments.confidence,
         limit=arguments.limit,

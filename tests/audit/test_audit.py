@@ -82,6 +82,42 @@ def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
     assert detector.accepts(reported).double().mean() == value["fpr"]
 
 
+OWN_DETECTOR = """
+from oodlib import detectors
+
+class Scaled(detectors.Detector):
+    def __init__(self, model, factor=1.0, device=None):
+        super().__init__(model, device=device)
+        self.factor = factor
+    def measure(self, logits, features):
+        return -self.factor * logits.amax(1)
+"""
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ["msp", "knn", "k=3", "odin", "temperature=[1, 10]"],
+        ["msp, knn k=3, odin temperature=[1, 10]"],
+        ["[msp,knn k=3,odin temperature=[1,10]]"],
+    ],
+)
+def test_options_follow_the_name_of_their_detector(oodlib, folders, model_file, typed):
+    words = ("audit", folders / "digits", "--model", model_file, "--conditions", "clean", *QUICK)
+    done = oodlib(*words, "--detectors", *typed)
+    names = {row["detector"] for row in done.rows if row["metric"] == "fpr"}
+    assert names == {"msp", "knn k=3", "odin temperature=[1, 10]"}
+
+
+def test_a_class_with_options_is_named_in_the_command_that_uses_it(oodlib, folders, model_file):
+    Path("scaled.py").write_text(OWN_DETECTOR)
+    words = ("audit", folders / "digits", "--model", model_file, "--conditions", "clean", *QUICK)
+    assert oodlib(*words, "--detectors", "scaled:Scaled", "factor=2").status == 0
+    assert "--kind scaled:Scaled" in Path("out/index.html").read_text("utf-8")
+    score = ("score", "out/detector.safetensors", folders / "dashes", "--kind", "scaled:Scaled")
+    assert oodlib(*score).status == 0
+
+
 def test_the_halves_are_disjoint_and_keep_recordings_whole():
     samples = data.Samples(torch.rand(60, 2), groups=torch.arange(60) // 5)
     halves = measuring.halves(samples, 1000, 0)

@@ -1,6 +1,8 @@
 """The ``oodlib`` command. Nothing heavy is imported until a command runs."""
 
 import argparse
+import os
+import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -63,7 +65,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         _memory.keep_freed_blocks()
     try:
         with state.of_a_command(getattr(arguments, "data", None)):
-            return arguments.run(arguments) or 0
+            status = arguments.run(arguments) or 0
+            sys.stdout.flush()
+            return status
+    except BrokenPipeError:  # the reader has seen enough, as in `oodlib claims | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
     except (ValueError, OSError, NotebookError) as error:
         note(f"oodlib {arguments.command}: {error}")
         return error.status if isinstance(error, NotebookError) else 2

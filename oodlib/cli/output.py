@@ -25,7 +25,7 @@ def _cell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:z.3f}"
     # A file's name must not send escape codes to the terminal.
     return "".join(letter if letter.isprintable() else "?" for letter in str(value))
 

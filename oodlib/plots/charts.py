@@ -130,7 +130,7 @@ def scatter(
     for axes, (_, points) in zip(grid, contents, strict=True):
         texts = [label(name) for name in points.index]
         if size:
-            texts = [f"{label(name)} ({value:.2f})" for name, value in points[size].items()]
+            texts = [f"{label(name)} ({value:z.2f})" for name, value in points[size].items()]
         label_points(axes, points[[x, y]].to_numpy(), texts, _areas(points, size), joined=joined)
     return figure
 
@@ -162,7 +162,7 @@ def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outlie
         axes.hlines(places, means["low"], means["high"], color=INTERVAL_COLOUR, linewidth=2)
         ends = means[["value", "high"]].max(axis=1)
         for place, value, end in zip(places, means["value"], ends, strict=True):
-            axes.text(end, float(place), f" {value:.{shown.digits}f}", size=8, va="center")
+            axes.text(end, float(place), f" {value:z.{shown.digits}f}", size=8, va="center")
         axes.set_yticks(places, [label(name) for name in means[by]])
         lowest = min(0, means[["value", "low"]].min(axis=None))
         axes.set(xlabel=shown.title, xlim=(lowest, 100 if shown.percent else None))
@@ -265,7 +265,9 @@ def _heat_map(axes: Axes, values: pd.DataFrame, *, signed: bool) -> None:
     axes.pcolormesh(cells, cmap=scheme, vmin=lowest, vmax=highest, edgecolors="white", lw=1)
     size = 9 if len(values.columns) <= MOST_ROOMY_COLUMNS else 8.5
     for (row, column), value in np.ndenumerate(cells):
-        text = format(value, "+.0f" if signed and value else ".0f").replace("-", "\N{MINUS SIGN}")
+        text = format(value, "+.0f" if signed and round(value) else "z.0f").replace(
+            "-", "\N{MINUS SIGN}"
+        )
         if np.isnan(value):
             text = BLANK
         colour = "white" if abs(value) > 0.62 * highest else INK

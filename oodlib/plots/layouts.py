@@ -17,7 +17,9 @@ def legend(result: Result) -> str:
 def _cell(result: Result, means: pd.DataFrame) -> str:
     """The values of the result's metrics among these means, joined by slashes."""
     values = dict(zip(means["metric"], means["value"], strict=True))
-    texts = [f"{values[name]:.{metric(name).digits}f}" for name in result.metrics if name in values]
+    texts = [
+        f"{values[name]:z.{metric(name).digits}f}" for name in result.metrics if name in values
+    ]
     return " / ".join(texts) or "-"
 
 

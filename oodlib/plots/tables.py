@@ -140,7 +140,7 @@ def _cell(name: str, value: float, low: float, high: float) -> Cell:
     digits = metric(name).digits
 
     def text(number: float) -> str:
-        return f"{number:.{digits}f}".replace("-", "\N{MINUS SIGN}")
+        return f"{number:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
     # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
     if not round(low, digits) < round(high, digits):

@@ -42,8 +42,7 @@ def _number(value: float, check: Check) -> str:
     digits = check.digits
     while digits < MOST_DIGITS and check.is_met_by(round(value, digits)) != check.is_met_by(value):
         digits += 1
-    rounded = round(value, digits) + 0.0  # + 0.0 turns -0 into 0
-    return f"{rounded:.{digits}f}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def group_in_words(group: SeedGroup) -> str:

@@ -57,6 +57,11 @@ def test_an_interval_spans_every_seeds_and_one_without_width_is_left_out():
     assert "<th>b</th><td>0.0</td>" in markup
 
 
+def test_a_number_that_rounds_to_zero_has_no_sign():
+    table = results("a", fpr_change=[-0.0001]).assign(low=-0.0002, high=0.1)
+    assert "<td>0.0<br><small>0.0 to 10.0</small></td>" in plots.table(table, "fpr_change")
+
+
 def test_an_axis_has_no_tick_that_its_metric_cannot_reach():
     [axes] = plots.bubbles(results("ab", se=[0, 2], cr=[0, 1], cd=[1, 1])).axes
     assert axes.get_xlim()[0] < 0 and axes.get_ylim()[1] > 120

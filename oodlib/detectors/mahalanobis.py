@@ -133,13 +133,13 @@ class Mahalanobis(Detector):
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         with self._frozen_model() as model:
             self._find_layers(model, prepare(first_batch(x)[:2], self.device))
-        moments: list[_Moments] = []
+        moments: list[Moments] = []
 
         def add_batch(model: nn.Module, batch: Tensor, labels: Tensor) -> None:
             _, by_layer = self._logits_and_features(model, batch)
             by_layer = [self._scaled(features) for features in by_layer]
             if not moments:
-                moments.extend(_Moments(features) for features in by_layer)
+                moments.extend(Moments(features) for features in by_layer)
             for layer_moments, features in zip(moments, by_layer, strict=True):
                 layer_moments.add(features, labels)
 
@@ -258,7 +258,7 @@ def distance_to_nearest(features: Tensor, whitening: Tensor, whitened_means: Ten
     return (whitened - means[nearest_class]).square().sum(1)
 
 
-class _Moments:
+class Moments:
     """Running sums that give class means and a pooled covariance, without keeping the features."""
 
     def __init__(self, first: Tensor) -> None:

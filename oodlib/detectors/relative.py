@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from oodlib import _checks, _devices, models
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
-from oodlib.detectors.mahalanobis import _Moments, distance_to_nearest
+from oodlib.detectors.mahalanobis import Moments, distance_to_nearest
 from oodlib.models.outputs import is_headless
 
 
@@ -80,6 +80,6 @@ def _k_means(features: Tensor, most: int) -> Tensor:
 def _gaussians(features: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """A Gaussian for each class, with one covariance: its whitening, and the whitened means."""
     _, classes = y.unique(return_inverse=True)
-    moments = _Moments(features)
+    moments = Moments(features)
     moments.add(features, classes)
     return moments.gaussians()

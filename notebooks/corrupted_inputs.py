@@ -300,7 +300,7 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-on_the_small_network = recorded[~recorded["source"].str.contains("DenseNet")]
+on_the_small_network = recorded.query("study != 'densenet'")
 plots.show(
     plots.matrix(on_the_small_network, "fpr_change", rows="corruption", split="detector"),
     "The change in FPR under each corruption, on the small network, which saw more images.",

@@ -422,7 +422,7 @@ plots.show(
 
 # %% tags=["hide-input"]
 all_recorded = experiments.against_paper("attack")
-is_densenet = all_recorded["source"].str.contains("DenseNet")
+is_densenet = all_recorded["study"] == "densenet"
 recorded = all_recorded[~is_densenet]
 plots.describe_records(recorded)
 plots.show(

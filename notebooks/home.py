@@ -116,11 +116,10 @@ display(plots.storyboard([known, wrong, caught, missed]))
 from oodlib import experiments
 
 
-def strongest_records(experiment, metric, by, study=None):
+def strongest_records(experiment, study, metric, by):
     """Our rows for CIFAR-10, from the largest profile with the metric for two values of `by`."""
-    rows = experiments.against_paper(experiment, study=study).query("task == 'cifar10'")
-    if study is None:  # the runs on other networks have only some of the detectors
-        rows = rows[~rows["source"].str.contains("DenseNet|small network")]
+    rows = experiments.against_paper(experiment, study=study)
+    rows = rows.query(f"task == 'cifar10' and study == '{study}'")
     for profile in ("paper", "thorough", "laptop"):
         ours = rows[rows["source"].str.startswith(f"Ours ({profile}")]
         if ours.loc[ours["metric"] == metric, by].nunique() >= 2:
@@ -133,7 +132,7 @@ def percentages(rows, metric, by):
     return 100 * rows[rows["metric"] == metric].groupby(by)["value"].mean()
 
 
-rejection_rows = strongest_records("rejection", "unseen_matched_rejection", by="outliers")
+rejection_rows = strongest_records("rejection", "abbasi", "unseen_matched_rejection", by="outliers")
 rejected = percentages(rejection_rows, "unseen_matched_rejection", by="outliers")
 plots.say(
     f"A network rejects {rejected.max():.0f}% of unseen OOD images after training on the "
@@ -147,7 +146,7 @@ plots.say(
 # are too small to notice.
 
 # %% tags=["remove-input"]
-attack_rows = strongest_records("attack", "mean_attacked_fpr", by="detector")
+attack_rows = strongest_records("attack", "song", "mean_attacked_fpr", by="detector")
 clean = percentages(attack_rows, "mean_clean_fpr", by="detector")
 attacked = percentages(attack_rows, "mean_attacked_fpr", by="detector")
 plots.say(
@@ -162,7 +161,7 @@ plots.say(
 
 # %% tags=["remove-input"]
 photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
-densenet_rows = strongest_records("detection", "fpr", by="resize", study="densenet")
+densenet_rows = strongest_records("detection", "densenet", "fpr", by="resize")
 on_photographs = densenet_rows.query(f"detector == 'mahalanobis' and ood_set in {photograph_sets}")
 accepted = percentages(on_photographs, "fpr", by="resize")
 plots.say(

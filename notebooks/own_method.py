@@ -26,6 +26,7 @@
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
+attack_sets = None  # those of them to attack
 outliers = None  # for a loss or a detector that trains on outliers
 validation_sets = None  # the outliers that detectors are tuned on
 methods = None  # names or module:Class, with options as in "knn k=10"; None means this page's
@@ -49,6 +50,7 @@ lab = experiments.configure(
     profile=profile,
     task=task,
     test_sets=test_sets,
+    attack_sets=attack_sets,
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,

@@ -447,9 +447,7 @@ def recorded_runs(experiment, study, subject):
     """An experiment's records. It says where they come from, or that they are still to be made."""
     recorded = experiments.against_paper(experiment, study=study)
     if not recorded.empty:
-        recorded = recorded.query("source != 'Paper' and metric != 'missing'")
-        if study == "song":  # its records come with the DenseNet's, which have their own figure
-            recorded = recorded[~recorded["source"].str.contains("DenseNet")]
+        recorded = recorded.query(f"study == '{study}' and metric != 'missing'")
     if recorded.empty:
         plots.say(f"{subject} has not been recorded yet.")
     plots.describe_records(recorded)

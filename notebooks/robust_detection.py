@@ -27,6 +27,7 @@
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
+attack_sets = None  # those of them to attack
 outliers = None  # the sets to train on
 systems = None  # which of the eight systems to compare, by name
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -50,6 +51,7 @@ lab = experiments.configure(
     profile=profile,
     task=task,
     test_sets=test_sets,
+    attack_sets=attack_sets,
     outliers=outliers,
     systems=systems,
     network=network,
@@ -127,8 +129,8 @@ front.calibrate(lab.task.validation.inputs, tpr=0.95)
 divided = detectors.System(detector=front, classifier=robust)
 
 # %% tags=["hide-input"]
-attack_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
-first_set, first_inputs = next(iter(attack_sets.items()))
+to_attack = {name: samples.inputs for name, samples in lab.attack_sets.items()}
+first_set, first_inputs = next(iter(to_attack.items()))
 alone = experiments.hardened_system(lab, "robust").detector
 plots.say(
     f"Of {title(first_set)}, the robust network's own confidence accepts "
@@ -231,7 +233,7 @@ attack_options = {
 results = experiments.cached(beyond.frontier_table)(
     built,
     id_test,
-    {name: lab.test_set(name).inputs for name in attack_sets},
+    {name: lab.test_set(name).inputs for name in to_attack},
     attack_samples=settings.attack_samples,
     **attack_options,
 )
@@ -298,7 +300,7 @@ broken = experiments.cached(beyond.breaking_table)(
     built[winner],
     [experiments.hardened_system(lab, surrogate)],
     lab.task.test.draw(settings.sweep_samples),
-    {name: inputs[: settings.sweep_samples] for name, inputs in attack_sets.items()},
+    {name: inputs[: settings.sweep_samples] for name, inputs in to_attack.items()},
     restarts=settings.restarts,
     queries=settings.queries,
     **attack_options,

@@ -27,6 +27,7 @@
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
+attack_sets = None  # those of them to attack
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
 methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
@@ -50,6 +51,7 @@ lab = experiments.configure(
     profile=profile,
     task=task,
     test_sets=test_sets,
+    attack_sets=attack_sets,
     outliers=outliers,
     validation_sets=validation_sets,
     methods=methods,
@@ -321,14 +323,14 @@ plots.show(
 # %%
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
 training_budgets = {"natural": 0, "robust": settings.epsilon}
-attack_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
+to_attack = {name: samples.inputs for name, samples in lab.attack_sets.items()}
 attack_table = experiments.cached(song.attack_table)  # it is slow, so keep its tables on disk
 
 tables = []
 for kind, budget in training_budgets.items():
     under_attack = attack_table(
         experiments.systems(lab, six, training_epsilon=budget),
-        attack_sets,
+        to_attack,
         num_classes=len(lab.task.train.classes),
         epsilon=settings.epsilon,
         steps=settings.steps,
@@ -461,13 +463,13 @@ for share in sorted(settings.training_shares):
     budget = share * settings.epsilon
     systems_by_budget[budget] = experiments.systems(lab, ["agnostophobia"], training_epsilon=budget)
 
-not_noise = {name: inputs for name, inputs in attack_sets.items() if data.is_natural(name)}
+not_noise = {name: inputs for name, inputs in to_attack.items() if data.is_natural(name)}
 curve = experiments.cached(beyond.tradeoff_table)(
     systems_by_budget,
     id_test,
-    {name: ood_sets[name] for name in attack_sets},
+    {name: ood_sets[name] for name in to_attack},
     pgd_test=test,
-    attack_sets=not_noise or attack_sets,
+    attack_sets=not_noise or to_attack,
     epsilon=settings.epsilon,
     steps=settings.steps,
     lambdas=settings.attack_lambdas,
@@ -540,11 +542,12 @@ plots.show(
 # Here is the same attack as above, on the natural systems and then on the robust ones.
 
 # %% tags=["hide-input"]
-natural_records = experiments.against_paper("attack", strongest=True).assign(training="natural")
-natural_records = natural_records[~natural_records["source"].str.contains("DenseNet")]
-robust_records = experiments.against_paper("robust-attack", strongest=True)
-robust_records = robust_records.assign(training="robust")
-attack_records = pd.concat([natural_records, robust_records])
+on_natural = experiments.against_paper("attack").assign(training="natural")
+on_robust = experiments.against_paper("robust-attack").assign(training="robust")
+all_attack_records = pd.concat([on_natural, on_robust])
+same_runs = recorded[["source", "task"]].drop_duplicates()
+attack_records = all_attack_records.merge(same_runs)
+robust_records = attack_records.query("training == 'robust'")
 plots.show(
     plots.matrix(attack_records, "ow_tsr", rows="detector", split="training"),
     "The OW-TSR before and after adversarial training: Tables 3 and 4 of the paper, beside the "
@@ -635,13 +638,7 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 
 # %% tags=["hide-input"]
 variant = experiments.against_paper("attacked-outliers")
-usual = pd.concat(
-    [
-        experiments.against_paper("robust"),
-        experiments.against_paper("attack").assign(training="natural"),
-        experiments.against_paper("robust-attack").assign(training="robust"),
-    ]
-)
+usual = pd.concat([experiments.against_paper("robust"), all_attack_records])
 is_comparable = (usual["detector"] == "outlier-exposure") & usual["source"].isin(variant["source"])
 recorded = pd.concat([usual[is_comparable], variant])
 plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training")

@@ -40,7 +40,8 @@ def against_paper(name: str, study: str, *, strongest: bool = False) -> pd.DataF
     tables = []
     paper = published(_shown_under(name, study), study)
     if not paper.empty:
-        tables.append(paper.assign(source="Paper", paper_task=paper["task"], note=""))
+        about = {"paper_task": paper["task"], "note": "", "profile": "", "study": ""}
+        tables.append(paper.assign(source="Paper", **about))
     for owner, results in (("Ours", our_folder()), ("Yours", readers_folder())):
         folders = sorted(results.glob("*/"))
         runs = [found for folder in folders for found in _runs(folder, name, study)]
@@ -73,7 +74,12 @@ def _labelled(record: records.Record, owner: str, run: str) -> list[pd.DataFrame
     """A record's rows with their source. Each resize is a source of its own."""
     stand_ins = reading.stand_ins(record)
     note = " ".join(f"{wanted}>{used}" for wanted, used in stand_ins.items())
-    table = record.table.assign(paper_task=record.paper_task, note=note)
+    table = record.table.assign(
+        paper_task=record.paper_task,
+        note=note,
+        profile=record.provenance["profile"],
+        study=record.provenance["study"],
+    )
     if "resize" not in table:
         return [table.assign(source=f"{owner} ({run})")]
     by_resize = table.groupby("resize", sort=False)

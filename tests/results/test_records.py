@@ -110,6 +110,16 @@ def test_the_strongest_records_displace_only_our_weaker_ones_of_the_same_task(pr
     }
 
 
+def test_each_row_names_the_profile_and_the_study_that_made_it():
+    rows = experiments.against_paper("robust")[["source", "profile", "study"]]
+    assert set(rows.itertuples(index=False)) == {
+        ("Paper", "", ""),
+        ("Ours (laptop)", "laptop", "song"),
+        ("Ours (thorough, small network, aliased)", "thorough", "robust"),
+        ("Ours (thorough, small network, antialiased)", "thorough", "robust"),
+    }
+
+
 def test_a_record_in_parts_is_shown_in_the_order_of_the_papers_table():
     natural = experiments.against_paper("robust").query("training == 'natural'")
     orders = natural.query("task == 'cifar10'").groupby("source")["detector"].unique()

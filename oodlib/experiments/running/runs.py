@@ -47,8 +47,9 @@ def joined(lab: Lab, parts: Iterable[list[rows.Row]]) -> pd.DataFrame:
 def against_paper(name: str, *, study: str | None = None, strongest: bool = False) -> pd.DataFrame:
     """One experiment's published numbers and every record of it, in one table.
 
-    It has the columns of `run`, and three more: `source` ("Paper", "Ours (laptop)" or
-    "Yours (...)"), `paper_task` (the task that a stand-in takes the place of) and `note`.
+    It has the columns of `run`, and five more: `source` ("Paper", "Ours (laptop)" or
+    "Yours (...)"), `paper_task` (the task that a stand-in takes the place of), `note`, and each
+    record's `profile` and `study`, which are empty in the paper's rows.
     Each resize gets a source of its own, and so do seeds with other settings, data or devices.
     Song's tables include the records on the published DenseNet and on the small robust network.
     With `strongest`, our rows for each task are only those of the strongest profile that has it.

@@ -11,6 +11,10 @@ from oodlib.experiments.running.bindings.experiment import Call, Part
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.settings import SystemName
 
+#: A transfer attack starts from the first two of these that are not its victim. They have the
+#: victim's seed, so the study trains them anyway, and they may share a network with it.
+SURROGATES: tuple[SystemName, ...] = ("exposed-front", "robust-attacked", "two-gates")
+
 
 def each_system(lab: Lab) -> list[Part]:
     return [Part(columns={"detector": name}) for name in lab.settings.systems]
@@ -43,14 +47,13 @@ def frontier(lab: Lab, part: Part) -> list[Call]:
 
 
 def breaking(lab: Lab, part: Part) -> list[Call]:
-    """The surrogates are the same system from another seed, and one robust network by itself."""
     settings = lab.settings
-    other_seed = lab.replace(seed=0 if settings.seed else 1)  # a run of several seeds has it anyway
+    surrogates = [name for name in SURROGATES if name != part.columns["detector"]][:2]
     ood_sets = song.natural(song.ood_sets(lab, part))
     call = partial(
         beyond.breaking_table,
         _system(lab, part),
-        [_system(other_seed, part), hardening.hardened_system(lab, "robust-attacked")],
+        [hardening.hardened_system(lab, name) for name in surrogates],
         lab.task.test.draw(settings.pgd_samples),
         {name: x[: settings.sweep_samples] for name, x in ood_sets.items()},
         epsilon=settings.epsilon,

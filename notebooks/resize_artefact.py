@@ -463,6 +463,15 @@ if not recorded.empty:
     )
 
 # %% [markdown]
+# Is that peculiar to a DenseNet? Here are the Flickr photographs on a network of our own, which is
+# nearly 93% accurate. The autoencoder and Deep SVDD do not use that network at all.
+
+# %% tags=["hide-input"]
+recorded = recorded_runs("detection", "song", "Detection on our own network")
+recorded = recorded.query("profile == 'thorough' and ood_set == 'flickr-photos'")
+plots.table(recorded.assign(family=""), "fpr", by="detector")
+
+# %% [markdown]
 # ### The dial on CIFAR-10
 #
 # The dial keeps the framing fixed, so that only the aliasing changes. The `thorough` profile turns
@@ -516,7 +525,7 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # **We measured that the resize changes the result.** On the published DenseNet, Mahalanobis rejects
 # nearly all the photographs when they are aliased, and accepts most of them when they are
 # antialiased. Its FPR climbs at every step of the dial, and ODIN's climbs less steeply. Nothing but
-# the resize differs, so the resize is the cause.
+# the resize differs, so the resize is the cause. Our own network shows a gap of the same size.
 #
 # On the small network of the `laptop` records, Mahalanobis and the autoencoder both depend on the
 # grain. The other detectors move much less, and not all in the same direction: Outlier Exposure
@@ -525,9 +534,12 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # **We infer that it may explain the gap in Table 2.** The code of Song's group shrinks images
 # without antialiasing. Their Internet Photos came from a service that delivers them already scaled,
 # and so may lack the grain that their other sets would have. In that case the paper's *good*
-# numbers would be the artefact, and its one bad number the fair one. We do not have their Internet
-# Photos, so we cannot check this. Our photographs show that the resize can open such a gap, but not
-# that it opened theirs.
+# numbers would be the artefact, and its one bad number the fair one.
+#
+# Their Table 1 fits that story. On Internet Photos, each of the four detectors that we have run on
+# our own network lies within 8 points of our *antialiased* Flickr photographs. But we do not have
+# their Internet Photos. Our photographs show that the resize can open such a gap, and not that it
+# opened theirs.
 #
 # **We infer that it may affect the other paper too.** In Fig. 4 of
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized

@@ -357,14 +357,20 @@ if not runs.empty:
     display(plots.table(runs.assign(family=""), summary, by="detector"))
 
 # %% [markdown]
-# **Dividing the work gets halfway.** On antialiased photographs, the natural detector in front
-# keeps its clean FPR, which is lower than that of any robust system in the paper. The robust
-# classifier behind it stops two attacks in three. But our aim asks for four in five, and the system
-# also falls just short of the accuracy that we require.
+# **No system meets the aim, but dividing the work gets halfway.** With a separate detector in front
+# of it, the robust classifier has a lower clean FPR than any robust system in the paper. It stops
+# two attacks in three, where our aim asks for four in five. It also falls just short of the
+# accuracy that we require.
 #
-# The question is still open. We have recorded three of the eight systems, with one seed, and none
-# of the three trains on attacked outliers. Nor have we run the longer attacks on real images, and
-# they could only raise these OW-TSRs.
+# **Outliers do little for a single robust network.** Clean, attacked or mined, they take only 6 or
+# 7 points off its clean FPR, and hardly move its OW-TSR.
+#
+# **ATOM's detector does not resist the attack.** It has the lowest clean FPR, but the attack gets
+# every photograph past it, so the classifier does all the defending. It also accepts only half as
+# many photographs when they are aliased, so it has partly learnt the resize.
+#
+# These answers are provisional. We have recorded seven of the eight systems, with one seed. Nor
+# have we run the longer attacks on real images, and they could only raise these OW-TSRs.
 
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")

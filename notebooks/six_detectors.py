@@ -567,9 +567,11 @@ plots.table(lab.labelled(resizing), ["antialiased_fpr", "aliased_fpr", "fpr_chan
 # Everything above ran as this page was made. The results below are
 # [records](../book/glossary.md#record) of longer runs on real photographs.
 #
-# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our `laptop` runs use a
-# small network and reduced copies of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at
-# 32 px. The paper does not say what it tuned its detectors on; we never tune on a test set.
+# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our `thorough` run uses a
+# smaller one that is nearly 93% accurate, and whole sets, with the photographs shrunk in
+# [two ways](resize_artefact.ipynb). Our `laptop` runs use a smaller one still, and reduced copies
+# of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The paper does not say
+# what it tuned its detectors on; we never tune on a test set.
 
 # %% tags=["hide-input"]
 recorded_detection = experiments.against_paper("detection")
@@ -607,11 +609,13 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 # ODIN. When the same photographs are antialiased it accepts most of them, just as the paper's
 # Mahalanobis accepts most of the set Internet Photos.
 #
-# We judge the two claims about Mahalanobis on this DenseNet, where ODIN is its only rival, although
-# the paper makes them of its Table 1. That table's other four detectors have been recorded only on
-# a small network, so the claims about them are [inconclusive](../book/glossary.md#inconclusive). On
-# that network too, a detector's FPR depends heavily on the OOD set, and the detectors that use the
-# classifier beat those that do not.
+# Our own network shows the same for Table 1, so this is no quirk of the DenseNet. The autoencoder
+# and Deep SVDD trail ODIN and Mahalanobis there, as they do in the paper.
+#
+# We judge the two claims about Mahalanobis on the DenseNet, where ODIN is its only rival, although
+# the paper makes them of its Table 1. Agnostophobia and Outlier Exposure have been recorded only on
+# the `laptop` network, so the claims that need all six detectors are
+# [inconclusive](../book/glossary.md#inconclusive).
 #
 # **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
 # on a second published DenseNet. ODIN gets about 30 points worse there, as the paper would expect.

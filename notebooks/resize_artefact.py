@@ -467,8 +467,9 @@ if not recorded.empty:
 # nearly 93% accurate. The autoencoder and Deep SVDD do not use that network at all.
 
 # %% tags=["hide-input"]
-recorded = recorded_runs("detection", "song", "Detection on our own network")
+recorded = experiments.against_paper("detection")
 recorded = recorded.query("profile == 'thorough' and ood_set == 'flickr-photos'")
+plots.describe_records(recorded)
 plots.table(recorded.assign(family=""), "fpr", by="detector")
 
 # %% [markdown]

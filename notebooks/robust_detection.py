@@ -349,7 +349,8 @@ else:
     is_aliased = recorded["source"].str.endswith(", aliased)")
     plots.show(
         plots.frontier(recorded[~is_aliased], aim=AIM),
-        "The recorded systems on antialiased photographs, with the paper's on its own sets.",
+        "The recorded systems on antialiased photographs. The squares are the paper's systems, on "
+        "its own sets, as in the first chart.",
     )
 
 # %% tags=["hide-input"]

@@ -614,7 +614,7 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 #
 # We judge the two claims about Mahalanobis on the DenseNet, where ODIN is its only rival, although
 # the paper makes them of its Table 1. Agnostophobia and Outlier Exposure have been recorded only on
-# the `laptop` network, so the claims that need all six detectors are
+# the `laptop` network, so the claims that need those two are
 # [inconclusive](../book/glossary.md#inconclusive).
 #
 # **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,

@@ -41,6 +41,7 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
     """Every system on one chart of its mean clean FPR against its mean OW-TSR.
 
     Each `source` in the table has a colour. `aim` shades the corner below that FPR and OW-TSR.
+    The paper's systems are named only when they are alone, as their names would crowd out ours.
     """
     metrics = ["mean_fpr", "mean_ow_tsr"]
     parts = averaging.parts(averaging.prepared(table), metrics)
@@ -54,6 +55,7 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
         axes.add_patch(Rectangle((0, 0), width, height, color=TEAL, alpha=0.2, label="Our aim"))
     ours = iter([INDIGO, ROSE] * len(parts))
     drawn = []
+    names = []
     for part in parts:
         points = averaging.wide(part.rows, "detector")[metrics].dropna()
         is_paper = "source" in part.rows and part.rows["source"].iloc[0] == "Paper"
@@ -62,6 +64,8 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
         fpr, ow_tsr = points.to_numpy().T
         axes.scatter(fpr, ow_tsr, MARKER_AREA, colour, marker=marker, label=name)
         drawn.append(points)
+        is_named = not is_paper or len(parts) == 1
+        names += [label(system) if is_named else "" for system in points.index]
     axes.set(xlabel=metric("mean_fpr").title, ylabel=metric("mean_ow_tsr").title)
     every = pd.concat(drawn)
     right, top = (1.25 * every.max()).clip(20, 104)
@@ -69,6 +73,5 @@ def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> 
     panels.legend(figure)
 
     ConstrainedLayoutEngine().execute(figure)  # the labels need the chart's final size
-    names = [label(name) for name in every.index]
     label_points(axes, every.to_numpy(), names, np.full(len(every), MARKER_AREA))
     return figure

@@ -72,7 +72,8 @@ def label_points(
 ) -> None:
     """Put each label at the nearest free place around its point. Lay the figure out first.
 
-    With `joined`, the labels also keep off the line that runs through the points.
+    A point with an empty text gets no label. With `joined`, the labels also keep off the line that
+    runs through the points.
     """
     pixels_per_point = axes.figure.dpi / 72
     centres = axes.transData.transform(points)
@@ -81,6 +82,8 @@ def label_points(
     if joined:
         taken = np.concatenate([taken, *(_along(*ends) for ends in pairwise(centres))])
     for point, centre, radius, text in zip(points, centres, radii, texts, strict=True):
+        if not text:
+            continue
         places = _places(axes, text, centre, radius)
         best = min(
             places,

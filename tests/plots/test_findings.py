@@ -16,6 +16,15 @@ def test_the_papers_robust_systems_are_means_over_its_three_sets_of_photographs(
     assert (corner.get_width(), corner.get_height()) == pytest.approx((45, 20))
 
 
+def test_the_papers_systems_are_named_only_when_they_are_alone():
+    table = experiments.against_paper("frontier", study="hardened")
+    is_paper = table["source"] == "Paper"
+    [alone] = plots.frontier(table[is_paper]).axes
+    [together] = plots.frontier(table[is_paper | (table["detector"] == "atom-front")]).axes
+    assert "ODIN" in {text.get_text() for text in alone.texts}
+    assert {text.get_text() for text in together.texts} == {"ATOM in front"}
+
+
 def test_a_pool_is_one_point_at_the_mean_of_its_seeds():
     table = pd.DataFrame(
         [

@@ -254,19 +254,24 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
 
 # %% [markdown]
-# **SE and CR do predict protection, and CD does not.** Picking one of five pools by P removes about
-# half of the regret of picking blindly. CD leans the wrong way, if anything: the scenes lie nearest
-# to the ID data, and protect less than most pools.
+# **On CIFAR-10, SE and CR predict protection, and CD does not.** Picking one of five pools by P
+# removes about half of the regret of picking blindly. But the cheap rivals do about as well: the
+# variance of a pool's features, and even its number of classes, cannot be told apart from P.
 #
-# **But the cheap rivals do about as well.** The variance of a pool's features, and even its number
-# of classes, cannot be told apart from P. What they all reward may simply be variety.
+# **On the second task, the order is reversed.** CD predicts very well there, and picking by SE, CR
+# or P is *worse* than picking blindly. The pools from CIFAR-10 have a high SE and CR and protect
+# least, while the scenes have the lowest SE and CR and protect most.
 #
-# **No rule beats P.** SE has the highest correlation on the choosing half, and is the one metric
-# that reaches our limit for predicting *well*. On the confirming half its correlation is only half
-# as large, and its lead over P may be luck. So `oodlib rank` still recommends by P.
+# That reversal comes mostly from the sources, and there are only three of them. Pools from one
+# source are alike, so the intervals, which resample the pools, are narrower than our evidence
+# deserves. We have shown that the metrics can mislead on a new task, but not how often they do.
 #
-# These answers are provisional. We have recorded one seed on CIFAR-10, so there is no row for the
-# other seeds, and the second task has not been run.
+# **No rule beats P.** SE has the highest correlation on the choosing half. On the confirming half
+# that correlation is much smaller, and on the second task it is negative. Its lead over P may be
+# luck in both. So `oodlib rank` still recommends by P. Take its advice as a first guess, and train
+# on more than one candidate if you can.
+#
+# These answers are provisional, as we have recorded one seed of each task.
 
 # %% [markdown]
 # ## Choosing outliers one by one

@@ -364,13 +364,14 @@ if not runs.empty:
 # accuracy that we require.
 #
 # **Outliers do little for a single robust network.** Clean, attacked or mined, they take only 6 or
-# 7 points off its clean FPR, and hardly move its OW-TSR.
+# 7 points off its clean FPR, and hardly move its OW-TSR. Two gates land between the two designs,
+# with a higher FPR than a detector in front and a slightly lower OW-TSR.
 #
 # **ATOM's detector does not resist the attack.** It has the lowest clean FPR, but the attack gets
 # every photograph past it, so the classifier does all the defending. It also accepts only half as
 # many photographs when they are aliased, so it has partly learnt the resize.
 #
-# These answers are provisional. We have recorded seven of the eight systems, with one seed. Nor
+# These answers are provisional. We have recorded only one seed of each of the eight systems. Nor
 # have we run the longer attacks on real images, and they could only raise these OW-TSRs.
 
 # %% tags=["hide-input"]

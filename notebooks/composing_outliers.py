@@ -216,7 +216,7 @@ plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
 #
 # With several seeds, the table gains a row that "predicts" each pool's result by training on it
 # with the other seeds. What that row cannot foretell is luck, so it is about the most that any
-# predictor could reach.
+# predictor could reach. It is a slightly low ceiling, as the other seeds have luck of their own.
 
 # %% tags=["hide-input"]
 recorded_pools = experiments.against_paper("pools")
@@ -254,9 +254,11 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
 
 # %% [markdown]
-# **On CIFAR-10, SE and CR predict protection, and CD does not.** Picking one of five pools by P
-# removes about half of the regret of picking blindly. But the cheap rivals do about as well: the
-# variance of a pool's features, and even its number of classes, cannot be told apart from P.
+# **On CIFAR-10, SE and CR predict protection, and CD points the wrong way.** Only SE passes our bar
+# for predicting *well*. Picking one of five pools by P removes about half of the regret of picking
+# blindly. But the cheap rivals do about as well: the variance of a pool's features, and even its
+# number of classes, cannot be told apart from P. The seeds agree with each other much better than
+# any predictor agrees with them, so luck explains little of what the predictors miss.
 #
 # **On the second task, the order is reversed.** CD predicts very well there, and picking by SE, CR
 # or P is *worse* than picking blindly. The pools from CIFAR-10 have a high SE and CR and protect
@@ -266,12 +268,12 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
 # source are alike, so the intervals, which resample the pools, are narrower than our evidence
 # deserves. We have shown that the metrics can mislead on a new task, but not how often they do.
 #
-# **No rule beats P.** SE has the highest correlation on the choosing half. On the confirming half
-# that correlation is much smaller, and on the second task it is negative. Its lead over P may be
-# luck in both. So `oodlib rank` still recommends by P. Take its advice as a first guess, and train
-# on more than one candidate if you can.
+# **The best rule does not beat P.** SE has the highest correlation on the choosing half. On the
+# confirming half that correlation is much smaller, and on the second task it is negative. Its lead
+# over P may be luck in both. So `oodlib rank` still recommends by P. Take its advice as a first
+# guess, and train on more than one candidate if you can.
 #
-# These answers are provisional, as we have recorded one seed of each task.
+# These answers are provisional: we have recorded two seeds of the first task and one of the second.
 
 # %% [markdown]
 # ## Choosing outliers one by one

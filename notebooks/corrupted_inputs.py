@@ -277,11 +277,12 @@ plots.table(clean, "fpr", by="ood_set", across="detector")
 # %% [markdown]
 # ### Our recorded runs
 #
-# We have [records](../book/glossary.md#record) of two longer runs on CIFAR-10, both at severity 3.
-# One (laptop) uses a small network, and reduced copies of the sets. The other (thorough) uses a
-# published DenseNet-100, on 30 images of each set.
+# We have [records](../book/glossary.md#record) of longer runs on CIFAR-10, all at severity 3. The
+# `thorough` runs corrupt 100 images of each set for a network of our own, which is about 93%
+# accurate, and 30 for a published DenseNet-100. The `laptop` runs use a small network, and reduced
+# copies of the sets.
 #
-# The second run shrinks its photographs in two ways: with
+# The `thorough` runs shrink their photographs in two ways: with
 # [antialiasing](../book/glossary.md#antialiasing), which leaves them smooth, and without it, which
 # leaves them grainy, or *aliased*.
 
@@ -300,24 +301,24 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-on_the_small_network = recorded.query("study != 'densenet'")
+on_our_network = recorded[recorded["source"] == "Ours (thorough, aliased)"]
 plots.show(
-    plots.matrix(on_the_small_network, "fpr_change", rows="corruption", split="detector"),
-    "The change in FPR under each corruption, on the small network, which saw more images.",
+    plots.matrix(on_our_network, "fpr_change", rows="corruption", split="detector"),
+    "The change in FPR under each corruption, on our own network, with aliased photographs.",
 )
 
 # %% [markdown]
 # ## What held
 #
-# **Blur and geometry do fool Mahalanobis, when the photographs are aliased.** On the DenseNet it
-# rejects nearly all the clean ones, and accepts about half once they are blurred or warped. When
-# the same photographs are antialiased it already accepts most of them, and a blur even lowers its
-# FPR. So these corruptions may work by wiping out the grain, which is what the detector had been
-# catching. [What the detector really saw](resize_artefact.ipynb) tests that idea.
+# **Blur and geometry do fool Mahalanobis, when the photographs are aliased.** On both strong
+# networks it rejects nearly all the clean ones, and accepts about half once they are blurred or
+# warped. When the same photographs are antialiased it already accepts most of them, and a blur adds
+# nothing. So these corruptions may work by wiping out the grain, which is what the detector had
+# been catching. [What the detector really saw](resize_artefact.ipynb) tests that idea.
 #
-# On the small network, corruptions also move the FPR both ways, and noise tends to lower it. The
-# DenseNet cannot settle those two claims, because it saw so few images and its clean FPR is already
-# near 0.
+# Corruptions also move the FPR both ways, and noise lowers it on photographs wherever it has room
+# to fall. But our rules judge those two claims on the DenseNet with aliased photographs, and that
+# run cannot settle them: it saw few images, and the clean FPR of Mahalanobis is already near 0.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="corrupted_inputs"))

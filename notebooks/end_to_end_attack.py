@@ -413,17 +413,16 @@ plots.show(
 # ## Against the paper
 #
 # The paper attacks 1,000 images of each set for 100 to 1,000 steps, at a budget of 8/255. Our
-# [recorded](../book/glossary.md#record) runs have the same budget, 40 steps, three values of
-# $\lambda$ and a small network. A shorter attack can only understate the danger.
+# [recorded](../book/glossary.md#record) runs attack 100 images of each set with the same budget, 40
+# steps and three values of $\lambda$. A shorter attack can only understate the danger.
 #
-# The `laptop` runs attack 100 images from reduced copies of the sets (see [Data](../book/data.md)).
-# The `thorough` run trains on the whole of CIFAR-10, and attacks 50 images of each set, with the
-# photographs [shrunk in two ways](resize_artefact.ipynb). It has no noise.
+# The `thorough` run has a network that is about 93% accurate, and its photographs are
+# [shrunk in two ways](resize_artefact.ipynb). The `laptop` runs have a smaller network, and reduced
+# copies of the sets (see [Data](../book/data.md)).
 
 # %% tags=["hide-input"]
 all_recorded = experiments.against_paper("attack")
-is_densenet = all_recorded["study"] == "densenet"
-recorded = all_recorded[~is_densenet]
+recorded = all_recorded.query("source == 'Paper' or study == 'song'")
 plots.describe_records(recorded)
 plots.show(
     plots.matrix(recorded, "ow_tsr", rows="detector"),
@@ -455,7 +454,7 @@ plots.show(
 # on noise.
 
 # %% tags=["hide-input"]
-plots.table(all_recorded[is_densenet], "ow_tsr", by="detector", across="ood_set")
+plots.table(all_recorded.query("study == 'densenet'"), "ow_tsr", by="detector", across="ood_set")
 
 # %% [markdown]
 # ## What held
@@ -469,10 +468,10 @@ plots.table(all_recorded[is_densenet], "ow_tsr", by="detector", across="ood_set"
 # from the ID data than the budget can carry it. One cell disagrees with the paper outright: our
 # autoencoder lets attacked MNIST through, and the paper's stops all of it.
 #
-# Beating a weak network is no surprise, though, and our small one is at most 90% accurate. On the
-# published DenseNet, Mahalanobis falls just as the paper says, but that is one detector of six. So
-# the verdicts stay [inconclusive](../book/glossary.md#inconclusive) until the attack on all six has
-# been recorded with a network of the paper's strength.
+# The figures for noise match the paper's, and yet that verdict is
+# [inconclusive](../book/glossary.md#inconclusive). A failed attack on noise says something about
+# noise only if the same attack works on photographs. We fixed that bar at 80% before the run, and
+# against the autoencoder our attack falls short of it.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))

@@ -147,6 +147,7 @@ plots.say(
 
 # %% tags=["remove-input"]
 attack_rows = strongest_records("attack", "song", "mean_attacked_fpr", by="detector")
+attack_rows = attack_rows[~attack_rows["source"].str.endswith(", antialiased)")]  # as in the paper
 clean = percentages(attack_rows, "mean_clean_fpr", by="detector")
 attacked = percentages(attack_rows, "mean_attacked_fpr", by="detector")
 plots.say(

@@ -464,21 +464,20 @@ if not recorded.empty:
 
 # %% [markdown]
 # Is that peculiar to a DenseNet? Here are the Flickr photographs on a network of our own, which is
-# nearly 93% accurate. The autoencoder and Deep SVDD do not use that network at all.
+# about 93% accurate. The autoencoder and Deep SVDD do not use that network at all.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("detection")
 recorded = recorded.query("profile == 'thorough' and ood_set == 'flickr-photos'")
 plots.describe_records(recorded)
-plots.table(recorded.assign(family=""), "fpr", by="detector")
+plots.table(recorded.query("family == 'six'").assign(family=""), "fpr", by="detector")
 
 # %% [markdown]
 # ### The dial on CIFAR-10
 #
 # The dial keeps the framing fixed, so that only the aliasing changes. The `thorough` profile turns
 # it with CIFAR-10 as the ID data, and photographs from Flickr as the OOD set. It does so for the
-# published DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes. A
-# line below names each of those runs that has not been made yet.
+# published DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes.
 
 # %% tags=["hide-input"]
 recorded = recorded_runs("aliasing", "densenet", "The dial on the published DenseNet")
@@ -510,9 +509,9 @@ if not recorded.empty:
     )
 
 # %% [markdown]
-# ### The other detectors
+# ### On a small network
 #
-# The `laptop` records compare the two ends of the dial for every detector, on a small network. The
+# The `laptop` records compare the two ends of the dial for every detector, over three seeds. The
 # change is the aliased FPR minus the antialiased one, on the same images. The small figures are 95%
 # [bootstrap intervals](../book/glossary.md#bootstrap-interval).
 
@@ -528,25 +527,31 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # antialiased. Its FPR climbs at every step of the dial, and ODIN's climbs less steeply. Nothing but
 # the resize differs, so the resize is the cause. Our own network shows a gap of the same size.
 #
-# On the small network of the `laptop` records, Mahalanobis and the autoencoder both depend on the
-# grain. The other detectors move much less, and not all in the same direction: Outlier Exposure
-# accepts *more* of the aliased photographs.
+# **A score with no network does as well.** On aliased photographs, roughness matches Mahalanobis,
+# and it fails as the grain goes. The autoencoder depends on the grain too, and Deep SVDD a little.
+# Agnostophobia and Outlier Exposure hardly move. The outliers that they train on have no grain, so
+# they had to learn something else.
 #
-# **We infer that it may explain the gap in Table 2.** The code of Song's group shrinks images
-# without antialiasing. Their Internet Photos came from a service that delivers them already scaled,
-# and so may lack the grain that their other sets would have. In that case the paper's *good*
-# numbers would be the artefact, and its one bad number the fair one.
+# **An A-CNN learns the resize of its outliers.** The one that trained on aliased scenes rejects
+# every aliased photograph, and accepts about a third of the same photographs once they are
+# antialiased. The one that trained on antialiased scenes goes the other way, and does worst on the
+# aliased ones. So a test set that was shrunk like the outliers flatters either network.
 #
-# Their Table 1 fits that story. On Internet Photos, each of the four detectors that we have run on
-# our own network lies within 8 points of our *antialiased* Flickr photographs. But we do not have
-# their Internet Photos. Our photographs show that the resize can open such a gap, and not that it
-# opened theirs.
+# **We infer that the resize may explain the gap in Table 2.** The code of Song's group shrinks
+# images without antialiasing. Their Internet Photos came from a service that delivers them already
+# scaled, and so may lack the grain that their other sets would have. In that case the paper's
+# *good* numbers would be the artefact, and its one bad number the fair one.
+#
+# Their Table 1 fits that story. On Internet Photos, five of the six detectors lie within 8 points of
+# our *antialiased* Flickr photographs, and only Agnostophobia does much better than ours. But we do
+# not have their Internet Photos. Our photographs show that the resize can open such a gap, and not
+# that it opened theirs.
 #
 # **We infer that it may affect the other paper too.** In Fig. 4 of
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized
 # sets reject the other resized sets. They do not reject [C100\*](../book/glossary.md#c100), which
-# was shrunk in the same way as CIFAR-10. They may have learnt the resize. The test of the two
-# A-CNNs uses other sets, so it can show only whether an A-CNN is able to learn one.
+# was shrunk in the same way as CIFAR-10. They may have learnt the resize, as ours did. But our two
+# A-CNNs use other sets, so they show only that this can happen.
 
 # %% [markdown]
 # ## Break it

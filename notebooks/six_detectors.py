@@ -568,7 +568,7 @@ plots.table(lab.labelled(resizing), ["antialiased_fpr", "aliased_fpr", "fpr_chan
 # [records](../book/glossary.md#record) of longer runs on real photographs.
 #
 # The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our `thorough` run uses a
-# smaller one that is nearly 93% accurate, and whole sets, with the photographs shrunk in
+# smaller one that is about 93% accurate, and whole sets, with the photographs shrunk in
 # [two ways](resize_artefact.ipynb). Our `laptop` runs use a smaller one still, and reduced copies
 # of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The paper does not say
 # what it tuned its detectors on; we never tune on a test set.
@@ -610,12 +610,18 @@ plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
 # Mahalanobis accepts most of the set Internet Photos.
 #
 # Our own network shows the same for Table 1, so this is no quirk of the DenseNet. The autoencoder
-# and Deep SVDD trail ODIN and Mahalanobis there, as they do in the paper.
+# and Deep SVDD trail the other four there, as they do in the paper, though the autoencoder only
+# just does. We judge the two claims about Mahalanobis on the DenseNet, where ODIN is its only
+# rival.
 #
-# We judge the two claims about Mahalanobis on the DenseNet, where ODIN is its only rival, although
-# the paper makes them of its Table 1. Agnostophobia and Outlier Exposure have been recorded only on
-# the `laptop` network, so the claims that need those two are
-# [inconclusive](../book/glossary.md#inconclusive).
+# **Training on outliers survives the resize.** Outlier Exposure is the best of the six on
+# antialiased photographs, and does about as well on aliased ones. The outliers deserve the credit:
+# a control that is fine-tuned for as long without them accepts about twice as many photographs.
+#
+# **But it promises nothing about noise.** Our Agnostophobia accepts most of the uniform noise,
+# where the paper's accepts none. It was fine-tuned on photographs alone, and its loss says nothing
+# about inputs far from them. This is one network, so it shows that the method can fail on noise,
+# and not how often it does.
 #
 # **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
 # on a second published DenseNet. ODIN gets about 30 points worse there, as the paper would expect.

@@ -542,10 +542,10 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 # scaled, and so may lack the grain that their other sets would have. In that case the paper's
 # *good* numbers would be the artefact, and its one bad number the fair one.
 #
-# Their Table 1 fits that story. On Internet Photos, five of the six detectors lie within 8 points of
-# our *antialiased* Flickr photographs, and only Agnostophobia does much better than ours. But we do
-# not have their Internet Photos. Our photographs show that the resize can open such a gap, and not
-# that it opened theirs.
+# Their Table 1 fits that story. On Internet Photos, five of the six detectors lie within 8 points
+# of our *antialiased* Flickr photographs, and only Agnostophobia does much better than ours. But we
+# do not have their Internet Photos. Our photographs show that the resize can open such a gap, and
+# not that it opened theirs.
 #
 # **We infer that it may affect the other paper too.** In Fig. 4 of
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized

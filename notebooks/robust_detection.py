@@ -371,8 +371,13 @@ if not runs.empty:
 # every photograph past it, so the classifier does all the defending. It also accepts only half as
 # many photographs when they are aliased, so it has partly learnt the resize.
 #
-# These answers are provisional. We have recorded only one seed of each of the eight systems. Nor
-# have we run the longer attacks on real images, and they could only raise these OW-TSRs.
+# These answers are provisional, as we have recorded only one seed of each of the eight systems.
+#
+# ### Trying to break two of them
+#
+# Our rule would pick the natural network as the winner, since no robust system is accurate enough.
+# But the standard attack already breaks that one on every image. So we tried every attack on the
+# two systems with ATOM's detector and with two gates, on 100 images of each set.
 
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")
@@ -383,6 +388,16 @@ if not attacked.empty:
 # %% tags=["hide-input"]
 if not attacked.empty:
     display(plots.table(attacked, ["tpr", "attacked_tpr"], by="detector"))
+
+# %% [markdown]
+# **The stronger attacks add almost nothing.** For both systems, the worst case is within one image
+# of the standard attack. The blind search and the transfer attack do worse than the gradient, and
+# the unbounded attack always succeeds. So we see no sign of masked gradients, though an attack that
+# we did not try might still do better.
+#
+# **The detectors give way in both directions.** An attacker gets nearly every photograph accepted,
+# and can have 90% or more of the ID images rejected. Only forcing a chosen class is hard. So if you
+# report the OW-TSR alone, a system can look much safer than it is.
 
 # %% [markdown]
 # ## Exercises

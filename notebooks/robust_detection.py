@@ -376,8 +376,9 @@ if not runs.empty:
 # ### Trying to break two of them
 #
 # Our rule would pick the natural network as the winner, since no robust system is accurate enough.
-# But the standard attack already breaks that one on every image. So we tried every attack on the
-# two systems with ATOM's detector and with two gates, on 100 images of each set.
+# But the standard attack already breaks that one on every image. So we tried every attack on *ATOM
+# in front* and on *Two gates*, with 100 images of each set. The figures of the standard attack
+# therefore differ a little from those above.
 
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")

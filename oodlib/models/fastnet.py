@@ -68,5 +68,10 @@ class FastNet(nn.Module):
         self.whiten.weight.copy_(torch.cat([filters, -filters]).view(self.whiten.weight.shape))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.block3(self.block2(self.block1(self.stem(self.whiten(x)))))
+        # Whitening magnifies the directions in which patches hardly vary, such as the colours of a
+        # grey image. In mixed precision it would magnify rounding errors there, and the network
+        # would learn from a signal that is gone when it is tested in float32.
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            x = self.whiten(x)
+        x = self.block3(self.block2(self.block1(self.stem(x))))
         return self.head(F.max_pool2d(x, x.shape[2:]).flatten(1)) * LOGIT_SCALE

@@ -28,6 +28,18 @@ def test_fastnet_learns_with_muon():
     assert accuracy(model, task.test) > 0.85
 
 
+def test_mixed_precision_does_not_change_how_fastnet_whitens_grey_images():
+    x = torch.rand(64, 1, 32, 32, generator=torch.Generator().manual_seed(0)).expand(-1, 3, -1, -1)
+    body = models.build("fastnet", 10).body.eval()
+    body.fit_whitening(x)
+    whitened = []
+    body.stem.register_forward_pre_hook(lambda _, inputs: whitened.append(inputs[0].float()))
+    body(x)
+    with torch.autocast("cpu", torch.bfloat16):
+        body(x)
+    torch.testing.assert_close(*whitened)
+
+
 def test_a_seed_fixes_the_result_and_nothing_else_changes():
     model, moons = nn.Sequential(nn.Linear(2, 8), nn.Dropout(), nn.Linear(8, 2)), data.moons()
     before, state = copy.deepcopy(model.state_dict()), torch.get_rng_state()

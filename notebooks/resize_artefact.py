@@ -443,9 +443,9 @@ plots.show(plots.matrix(table_2, "fpr", rows="detector"), "Table 2 of the paper.
 
 
 # %% tags=["hide-input"]
-def recorded_runs(experiment, study, subject):
-    """An experiment's records. It says where they come from, or that they are still to be made."""
-    recorded = experiments.against_paper(experiment, study=study)
+def recorded_runs(names, study, subject):
+    """Some experiments' records. It says where they come from, or that they are yet to be made."""
+    recorded = pd.concat(experiments.against_paper(name, study=study) for name in names)
     if not recorded.empty:
         recorded = recorded.query(f"study == '{study}' and metric != 'missing'")
     if recorded.empty:
@@ -454,7 +454,7 @@ def recorded_runs(experiment, study, subject):
     return recorded
 
 
-recorded = recorded_runs("detection", "densenet", "Detection on the published DenseNets")
+recorded = recorded_runs(["detection"], "densenet", "Detection on the published DenseNets")
 if not recorded.empty:
     plots.show(
         plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
@@ -480,7 +480,7 @@ plots.table(recorded.query("family == 'six'").assign(family=""), "fpr", by="dete
 # published DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes.
 
 # %% tags=["hide-input"]
-recorded = recorded_runs("aliasing", "densenet", "The dial on the published DenseNet")
+recorded = recorded_runs(["aliasing"], "densenet", "The dial on the published DenseNet")
 if not recorded.empty:
     plots.show(
         plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="detector"),
@@ -488,12 +488,7 @@ if not recorded.empty:
     )
 
 # %% tags=["hide-input"]
-recorded = pd.concat(
-    [
-        recorded_runs("aliasing", "song", "The dial on our own network"),
-        recorded_runs("roughness", "song", "The roughness score on CIFAR-10"),
-    ]
-)
+recorded = recorded_runs(["aliasing", "roughness"], "song", "The dial on our own network")
 if not recorded.empty:
     plots.show(
         plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="detector"),
@@ -501,7 +496,7 @@ if not recorded.empty:
     )
 
 # %% tags=["hide-input"]
-recorded = recorded_runs("learnt-resize", "resize", "The test of the two A-CNNs")
+recorded = recorded_runs(["learnt-resize"], "resize", "The test of the two A-CNNs")
 if not recorded.empty:
     plots.show(
         plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
@@ -516,7 +511,7 @@ if not recorded.empty:
 # [bootstrap intervals](../book/glossary.md#bootstrap-interval).
 
 # %% tags=["hide-input"]
-recorded = recorded_runs("resizing", "song", "The comparison of the dial's two ends")
+recorded = recorded_runs(["resizing"], "song", "The comparison of the dial's two ends")
 plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
 
 # %% [markdown]

@@ -146,6 +146,7 @@ TITLES = {
     "deep-svdd": "Deep SVDD",
     "outlier-exposure": "Outlier Exposure",
     "msp": "Maximum softmax",
+    "msp-tuned": "Control, fine-tuned without outliers",
     "knn": "kNN",
     "max-logit": "MaxLogit",
     "gen": "GEN",

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from oodlib import data, models, plots
+from oodlib.detectors import methods
 from oodlib.experiments import abbasi
-from oodlib.plots import layouts
+from oodlib.plots import layouts, vocabulary
 from oodlib.results import rows
 from oodlib.results.paper_results import RESULTS
 
@@ -95,3 +96,7 @@ def test_an_empty_table_says_so(empty):
 def test_an_unknown_column_is_named(layout):
     with pytest.raises(ValueError, match="Unknown column 'detectors'. Did you mean 'detector'"):
         plots.table(FPR, "fpr", **layout)
+
+
+def test_every_named_detector_has_a_title():
+    assert [name for name in methods.NAMED if vocabulary.title(name) == name] == []

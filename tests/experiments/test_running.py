@@ -53,6 +53,7 @@ CHANGES = {
     "steps": ("strength", 30),
     "attack_lambdas": ("strength", [5]),
     "attack_samples": ("attack", 3),
+    "attack_sets": ("attack", "faces"),
     "training_steps": ("mixing", 1),
     "training_shares": ("tradeoff", [0]),
     "pool_breadths": ("pools", 3),
@@ -75,6 +76,8 @@ def test_a_parameter_changes_the_run(parameter, labs):
         lab = lab.replace(tuning_steps=40, outliers=["photos", "dashes"])
     if parameter == "validation_sets":  # a set that is neither always nor never accepted
         lab = lab.replace(test_sets="scribbles")
+    if parameter == "attack_sets":  # so that there is a set to leave out
+        lab = lab.replace(test_sets=["faces", "surfaces"])
     if lab.study == "song":
         lab = lab.replace(
             methods="agnostophobia" if parameter == "objectosphere" else "mahalanobis"

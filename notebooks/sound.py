@@ -406,7 +406,8 @@ plots.table(experiments.against_paper("calibration", study="sound", strongest=Tr
 #
 # **The metrics carry over to sounds.** They put ESC-50 first, speech after it and noise last. The
 # A-CNNs follow that order: only the one trained on ESC-50 rejects much of another set, and the one
-# trained on noise rejects nothing but noise.
+# trained on noise rejects nothing but noise. Whether the first also rejects white noise is luck: it
+# rejects all of it with two seeds, and none with the third.
 #
 # **The protection costs more than in the paper.** The A-CNN of ESC-50 also turns away many ID
 # sounds, and so loses far more accuracy than the paper's 4 points. Our networks have heard few

@@ -607,17 +607,18 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # in the training budget lowers the attack's success and raises the clean FPR.
 #
 # **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
-# 32% to 88%, but the matched network already has 73%. Against that control, all four detectors
-# still lose 10 points or more, so the paper's claim holds. On antialiased photographs only Outlier
-# Exposure does, and Mahalanobis is better on the robust network than on the matched one. Training
-# briefly is only one way to lose accuracy, so another control could divide the price differently.
+# 28% to 86%, but the matched network already has 76%. Against that control, all four detectors
+# still lose 10 points or more on average, ODIN only just. So the paper's claim holds. On
+# antialiased photographs only Outlier Exposure loses so much, and for Mahalanobis the seeds
+# disagree even on the sign. Training briefly is only one way to lose accuracy, so another control
+# could divide the price differently.
 #
 # **The detectors themselves do not become robust.** In the paper's Table 4, most reject about four
 # in ten of the attacked images. Ours that read the logits still accept nearly all of them, and the
 # attack fails only because the images do not reach their class. The claim about that table asks for
 # both halves, and so it does not hold.
 #
-# These verdicts rest on one seed. That on Tiny-ImageNet is
+# The verdicts on CIFAR-10 rest on two seeds. That on Tiny-ImageNet is
 # [inconclusive](../book/glossary.md#inconclusive), because our classifier is weak there. Both of
 # its detectors already accept nine in ten photographs, so their FPR has little room to rise.
 

@@ -1,4 +1,8 @@
-"""A training's state between two epochs, kept in a file so that it can go on after being killed."""
+"""A training's state between two epochs, kept in a file so that it can go on after being killed.
+
+Version 2 of the format knows a network by the weights that the caller gave. Version 1, which is
+read too, knows it by those after `Network.adapt`, whose last bits vary with threads and processor.
+"""
 
 import hashlib
 import pickle
@@ -18,11 +22,12 @@ from torch import Tensor, nn
 
 from oodlib import _files
 from oodlib.data.samples import Samples
+from oodlib.models.network import Network
 from oodlib.models.saving import fingerprint
 from oodlib.training.objectives import Objective
 
 FORMAT = "oodlib-checkpoint"
-VERSION = 1
+VERSION = 2
 PAUSE = 2.0  # seconds: an epoch that is shorter is cheaper to repeat than to save
 _folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
@@ -68,6 +73,11 @@ def _described(value: object) -> object:
     return type(value).__name__
 
 
+def _header(version: int, ingredients: tuple) -> dict[str, Any]:
+    run = hashlib.sha256(repr(_described(ingredients)).encode()).hexdigest()[:24]
+    return {"format": FORMAT, "version": version, "run": run}
+
+
 def _read(path: Path) -> Any:
     """The contents of a file from ``torch.save``, which is a zip archive.
 
@@ -87,15 +97,25 @@ class Checkpoint:
 
     Args:
         path: The file, if the caller named one.
-        ingredients: All that the training depends on. A file with others is not used.
-        parts: What to keep. Each has a ``state_dict``, as a model does.
+        given: The caller's model.
+        ingredients: All else that the training depends on. A file with others is not used.
+        parts: What to keep, starting with the working copy of the model. Each has a ``state_dict``.
     """
 
-    def __init__(self, path: str | Path | None, ingredients: tuple, parts: Sequence[Any]) -> None:
-        run = hashlib.sha256(repr(_described(ingredients)).encode()).hexdigest()[:24]
-        self.header = {"format": FORMAT, "version": VERSION, "run": run}
+    def __init__(
+        self, path: str | Path | None, given: nn.Module, ingredients: tuple, parts: Sequence[Any]
+    ) -> None:
+        # Any other model is not adapted, and its lazy layers have weights only in the working copy.
+        start = given if isinstance(given, Network) else parts[0]
+        self.header = _header(VERSION, (start, *ingredients))
+        self.first_header = _header(1, (parts[0], *ingredients))
         self.named_by_caller = path is not None
-        self.path = Path(_folder.get() or "", f"{run}.pt") if path is None else Path(path)
+        if path is None:
+            folder = _folder.get() or Path()
+            path = folder / f"{self.first_header['run']}.pt"
+            if not path.exists():
+                path = folder / f"{self.header['run']}.pt"
+        self.path = Path(path)
         self.parts = parts
         self.saved_at = time.monotonic()
 
@@ -105,7 +125,7 @@ class Checkpoint:
             return 0
         try:
             saved = _read(self.path)
-            if saved["header"] != self.header:
+            if saved["header"] not in (self.header, self.first_header):
                 raise ValueError("it belongs to another training")
         except (ValueError, LookupError, TypeError, RuntimeError, EOFError, OSError) as error:
             if self.named_by_caller:  # the file may be worth something, so do not overwrite it

@@ -46,7 +46,7 @@ def train(
         device: By default, the best one present.
         progress: Whether to show a progress bar on standard error.
         checkpoint: A file that keeps the state after each epoch. The same call goes on from it,
-            to the same result, and deletes it at the end.
+            and deletes it at the end. With the same hardware and threads, the result is the same.
     """
     if objective is None:
         objective = Plain()
@@ -60,16 +60,17 @@ def train(
     steps = recipe.steps(len(samples))
     steps_per_epoch = replace(recipe, epochs=1).steps(len(samples))
 
+    given = model
     with _devices.seeded(_checks.whole("seed", seed, 0), device), _devices.exact(device):
-        model = _working_copy(model, samples, objective, device)
+        model = _working_copy(given, samples, objective, device)
     learner = Learner(model, objective, recipe, recipe.dtype(samples, device), device)
 
     saver = None
     steps_done = 0
     if checkpoints.wanted(checkpoint):
-        ingredients = (model, samples, objective, repr(recipe), seed)
+        ingredients = (samples, objective, repr(recipe), seed)
         parts = [model, *learner.optimizers, learner.scaler]
-        saver = checkpoints.Checkpoint(checkpoint, ingredients, parts)
+        saver = checkpoints.Checkpoint(checkpoint, given, ingredients, parts)
         steps_done = saver.restore()
 
     batches = _batches(samples, objective, recipe, device, seed, steps_done)

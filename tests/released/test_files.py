@@ -17,6 +17,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from oodlib import detectors, models, training
 from oodlib.results import records
+from oodlib.training import checkpoints
 
 FILES = Path(__file__).with_name("files")
 MAKER = runpy.run_path(str(FILES / "make.py"))
@@ -95,6 +96,20 @@ def test_a_checkpoint_goes_on_to_the_weights_of_the_uninterrupted_training(name,
     assert model.state_dict().keys() == ANSWERS["checkpoints"][name].keys()
     for key, expected in ANSWERS["checkpoints"][name].items():
         assert_close(model.state_dict()[key].flatten(), expected)
+
+
+def test_a_checkpoint_in_the_store_is_found_under_its_released_name(tmp_path):
+    file = FILES / "checkpoint-plain.pt"
+    folder = tmp_path / "checkpoints"
+    folder.mkdir()
+    shutil.copy(file, folder / f"{torch.load(file, weights_only=True)['header']['run']}.pt")
+    steps = []
+    with (
+        checkpoints.kept_in(folder),
+        register_optimizer_step_post_hook(lambda *_: steps.append(None)),
+    ):
+        training.train(**MAKER["trainings"](INPUTS)["plain"])
+    assert len(steps) == 2
 
 
 def test_a_record_gives_its_table():

@@ -55,6 +55,28 @@ def test_a_killed_training_goes_on_to_the_same_weights(problem, fragile, fatal, 
     assert all(torch.equal(w, resumed.state_dict()[n]) for n, w in whole.state_dict().items())
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_it_goes_on_where_sums_are_rounded_differently(problem, fragile, monkeypatch, named):
+    """Another processor, or another number of threads, changes the last bit of a mean."""
+
+    def train():
+        with checkpoints.kept_in(None if named else Path("kept")):
+            training.train(*problem, recipe=RECIPE, checkpoint="run.pt" if named else None)
+
+    fragile["fatal"] = 5
+    with pytest.raises(KeyboardInterrupt):
+        train()
+
+    def adapt_elsewhere(network, x):
+        adapt(network, x)
+        network.mean.copy_(network.mean.nextafter(network.mean + 1))
+
+    adapt = models.Network.adapt
+    monkeypatch.setattr(models.Network, "adapt", adapt_elsewhere)
+    train()
+    assert fragile["steps"] == 5 + 3
+
+
 def cut_short(content):
     return content[:1000]
 

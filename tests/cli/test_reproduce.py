@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oodlib import _files
-from oodlib.experiments.running import bindings
+from oodlib.experiments.running import bindings, jobs
 from oodlib.results import paper_results, records
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
@@ -74,6 +74,15 @@ def test_checking_finished_records_loads_a_task_once_for_all_its_seeds(oodlib, m
         for seed, status in enumerate(["kept", "kept", "to do"])
         for name in ("moons", "digits")
     ]
+
+
+def test_a_name_with_nothing_to_run_is_not_dropped_in_silence():
+    wanted = ["moons", "pools", "song-table3"]
+    with pytest.warns(UserWarning, match="nothing to run") as caught:
+        planned = jobs.plan("demo", [0], wanted, jobs.Labs("cpu"))
+    assert {job.experiment for job in planned} == {"moons", "attack"}
+    [warning] = caught
+    assert str(warning.message) == "The profile demo has nothing to run for pools."
 
 
 def test_a_papers_result_is_printed_in_its_layout(oodlib):

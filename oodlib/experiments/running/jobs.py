@@ -82,6 +82,12 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
         warnings.warn(f"{task} is missing, so its experiments are left out.", stacklevel=1)
     if not jobs:
         raise ValueError(f"The profile {profile} has nothing to run for {', '.join(only)}.")
+    for name in dict.fromkeys(only):
+        if not any(
+            _is_wanted(job.experiment, job.study, job.task, [*studies[job.study]], [name])
+            for job in jobs
+        ):
+            warnings.warn(f"The profile {profile} has nothing to run for {name}.", stacklevel=1)
     return sorted(jobs, key=lambda job: job.seed)
 
 

@@ -1,7 +1,7 @@
 """From a folder of records to the tables that a criterion reads."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import pandas as pd
@@ -58,11 +58,37 @@ def _refuse_unlike(runs: Sequence[Record]) -> None:
             )
 
 
+def unlike_experiments(
+    recorded: Sequence[Record], read: Collection[tuple[str, str]], study: str | None
+) -> str:
+    """Why the experiments that a claim has read cannot be compared; "" if they can.
+
+    Args:
+        recorded: The records that `tables` has accepted, so that any one speaks for its table.
+        read: The experiment and the paper's task of each table that was read.
+        study: The study that the claim is judged on, if there are records of it.
+    """
+    examples = {(_table_name(record), paper_task(record)): record for record in recorded}
+    has_study = any(record.provenance["study"] == study for record in recorded)
+    prefix = f"{study}/" if has_study else ""
+    keys = [(prefix + experiment, task) for experiment, task in sorted(read)]
+    for first, second in combinations([examples[key] for key in keys if key in examples], 2):
+        ours, theirs = first.provenance, second.provenance
+        is_one_setup = (ours["study"], ours["task"]) == (theirs["study"], theirs["task"])
+        conflicts = pooling.conflicts(first, second)
+        if is_one_setup and conflicts:
+            return (
+                f"the records of {ours['experiment']} and {theirs['experiment']} differ in "
+                + ", ".join(conflicts)
+            )
+    return ""
+
+
 def _is_complete(record: Record, runs: Sequence[Record]) -> bool:
     """Whether its seed has all that a criterion needs.
 
     Abbasi's claims rank the candidates, so they need every part. Song's name the cells that they
-    read, and are not tested without them.
+    read, and each leaves out a seed that lacks one.
     """
     if record.provenance["study"] in SONG_STUDIES:
         return True

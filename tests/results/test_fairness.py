@@ -13,9 +13,7 @@ from oodlib.results.claims.judging import Decision, is_firm
 SETS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
 
 
-def write(
-    detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=400, profile="thorough"
-):
+def write(detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=400, seed=0):
     """One part of the DenseNet's detection table."""
     lines = [("", "accuracy", accuracy, accuracy, accuracy)]
     lines += [(name, "fpr", fpr, *metrics.rate_interval(fpr, n)) for name in SETS]
@@ -24,15 +22,15 @@ def write(
     about = {
         "experiment": "detection",
         "study": "densenet",
-        "profile": profile,
+        "profile": "thorough",
         "task": task,
-        "settings": {"seed": 0},
+        "settings": {"seed": seed},
         "stand_ins": {},
         "data": dict.fromkeys(SETS, ["a hash"]),
         "hardware": {"device": "cpu"},
     }
-    path = Path("results", profile, f"detection-densenet-{task}-seed0-{detector}-{resize}.csv")
-    records.write(path, table.assign(task=task, seed=0, detector=detector, resize=resize), about)
+    path = Path(f"results/thorough/detection-densenet-{task}-seed{seed}-{detector}-{resize}.csv")
+    records.write(path, table.assign(task=task, seed=seed, detector=detector, resize=resize), about)
 
 
 def finding(claim):
@@ -112,6 +110,46 @@ def test_each_claim_comes_from_the_strongest_records_that_test_it(oodlib):
     rows = {row["claim"]: row for row in oodlib("claims", "--json").rows}
     assert (rows["S2"]["profile"], rows["S2"]["verdict"]) == ("thorough", "agrees")
     assert (rows["S1"]["profile"], rows["S1"]["verdict"]) == ("laptop", "inconclusive")
+
+
+def test_a_seed_counts_only_once_it_has_every_part_that_the_claim_reads():
+    for seed in (0, 1):
+        write("mahalanobis", "aliased", 0.05, seed=seed)
+        write("odin", "aliased", 0.2, seed=seed)
+    write("mahalanobis", "aliased", 0.11, seed=2)
+    s2 = finding("S2")
+    assert (s2.seeds, s2.agreeing, s2.checks[0].value) == (2, 2, pytest.approx(5 - 20))
+    write("odin", "aliased", 0.2, seed=2)
+    s2 = finding("S2")
+    assert (s2.seeds, s2.agreeing, s2.checks[0].value) == (3, 3, pytest.approx(7 - 20))
+
+
+@pytest.mark.parametrize(
+    "change, reason",
+    [
+        ({}, ""),
+        ({"settings": {"seed": 0, "network": "vgg16"}}, "differ in network"),
+        ({"data": dict.fromkeys(SETS, ["another hash"])}, "differ in the data of flickr-photos"),
+    ],
+)
+def test_a_claim_does_not_join_experiments_on_other_networks_or_data(change, reason):
+    """S8 reads the corruptions, and its preconditions read the clean table."""
+    write("mahalanobis", "aliased", 0.05)
+    [clean] = records.in_folder(Path("results/thorough"))
+    about = clean.provenance | {"settings": {"seed": 0, "network": "densenet100-cifar10"}}
+    records.write(next(Path("results/thorough").glob("*.csv")), clean.table, about)
+    rates = {"clean": 0.05, "geometric": 0.5, "blurring": 0.5}
+    lines = [(name, group, rate) for name in SETS for group, rate in rates.items()]
+    table = pd.DataFrame(lines, columns=["ood_set", "group", "value"])
+    records.write(
+        Path("results/thorough/corruption-densenet-cifar10-seed0.csv"),
+        table.assign(seed=0, detector="mahalanobis", metric="group_fpr"),
+        about | {"experiment": "corruption"} | change,
+    )
+    found = experiments.verdicts("results/thorough", chapter="corrupted_inputs")
+    [s8] = [finding for finding in found if finding.claim == "S8"]
+    assert (s8.outcome, s8.verdict) == ("agrees", "inconclusive" if reason else "agrees")
+    assert reason in s8.reason
 
 
 def test_a_ranking_waits_for_all_of_its_parts():

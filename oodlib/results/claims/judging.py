@@ -53,7 +53,7 @@ class Finding:
         spreads: For each check, its lowest and highest value on a single seed or, if there is only
             one seed, its 95% interval.
         paper: For each check, its value on the paper's numbers, or NaN.
-        seeds: The fewest seeds that any of its tables had.
+        seeds: How many seeds had all the rows that it reads. Only those count.
         agreeing: How many of those seeds agree by themselves.
         stand_ins: For each missing set, the one used in its place.
         reason: Why it is inconclusive, or was not tested.
@@ -175,12 +175,17 @@ def is_firm(decision: Decision, spreads: Sequence[Spread]) -> bool:
     return {False} in met
 
 
-def _finding(name: str, evidence: Evidence, profile: str) -> Finding:
+def _finding(name: str, evidence: Evidence, profile: str, recorded: Sequence[Record]) -> Finding:
     """The verdict on one claim, beside the criterion on each seed and on the paper's numbers."""
     claim = CLAIMS[name]
     ours = decide(claim, evidence)
     seeds = evidence.seeds_read() if ours.checks else []
     by_seed = {seed: decide(claim, evidence.of_seeds([seed])) for seed in seeds}
+    finished = [seed for seed in seeds if by_seed[seed].checks]
+    if finished:  # a seed that still lacks a part does not count yet
+        seeds, by_seed = finished, {seed: by_seed[seed] for seed in finished}
+        evidence = evidence.of_seeds(finished)
+        ours = decide(claim, evidence)
     paper = decide(claim, Evidence(paper_tables(), evidence.task))
     # Where we have no figures, the paper's can still be shown.
     checks = ours.checks or [replace(check, value=math.nan) for check in paper.checks]
@@ -192,6 +197,7 @@ def _finding(name: str, evidence: Evidence, profile: str) -> Finding:
     verdict, reason = ours.verdict, ours.reason
     if verdict != NOT_TESTED:
         reason = _unmet_precondition(claim, evidence)
+        reason = reason or reading.unlike_experiments(recorded, evidence.read, claim.study)
         if not reason and not is_firm(ours, spreads):
             reason = "the seeds fall" if len(seeds) > 1 else "its interval falls"
             reason += " on both sides of a limit"
@@ -221,7 +227,7 @@ def _findings(folder: Path, names: Sequence[str]) -> dict[tuple[str, str], Findi
 
     def on(name: str, task: str) -> Finding:
         evidence = Evidence(tables, task, _stand_ins(name, task, recorded))
-        return _finding(name, evidence.preferring(CLAIMS[name].study), folder.name)
+        return _finding(name, evidence.preferring(CLAIMS[name].study), folder.name, recorded)
 
     findings = {}
     for name in names:
@@ -254,9 +260,9 @@ def _has_records(folder: Path) -> bool:
 def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) -> list[Finding]:
     """The verdict on each claim, for each of its tasks.
 
-    A verdict is inconclusive where the run misses one of the claim's preconditions, or where its
-    seeds or its interval straddle a limit. Seeds that differ in their settings, their data or
-    their kind of device are refused.
+    A verdict is inconclusive where the run misses one of the claim's preconditions, where its
+    seeds or its interval straddle a limit, or where it compares experiments that differ in their
+    settings or data. Seeds that differ in those, or in their kind of device, are refused.
 
     Args:
         folder: One profile's records, such as ``results/laptop``. By default each claim is judged

@@ -100,7 +100,6 @@ def _plane(axes: Axes, title: str, outliers: Samples | None) -> None:
     if outliers is not None:
         _dots(axes, outliers.inputs, s=8, c=INK, marker="x", lw=0.6, label="Outliers")
     axes.set(title=title, aspect="equal", xlabel="x₁", ylabel="x₂")
-    axes.label_outer()
 
 
 def _mark_probes(axes: Axes, network: nn.Module, probes: Tensor, reach: float) -> None:

@@ -24,16 +24,26 @@ def _entries(legend: Legend) -> list[Bbox]:
     return boxes
 
 
-def _halves(figure: Figure, middle: float) -> list[Piece]:
-    """The two halves of rows of pictures, each beside the names of the rows."""
+def _halves(figure: Figure, middle: int, rows: Bbox) -> list[Piece]:
+    """The two halves of the rows of pictures that lie in `rows`, each beside their names."""
     axes = figure.axes[0]
     start, cut = axes.transData.transform([(0, 0), (middle, 0)])[:, 0] - EDGE
-    width, height = figure.bbox.size
-    names = Bbox.from_extents(0, 0, start, height)
+    names = Bbox.from_extents(0, rows.y0, start, rows.y1)
     return [
-        [names, Bbox.from_extents(left, 0, right, height)]
-        for left, right in [(start, cut), (cut, width)]
+        [names, Bbox.from_extents(left, rows.y0, right, rows.y1)]
+        for left, right in [(start, cut), (cut, figure.bbox.width)]
     ]
+
+
+def _of_pictures(figure: Figure, middle: int) -> list[Piece]:
+    """Rows of one length are cut together. Others go one by one, so that no half is empty."""
+    if len({len(axes.images) for axes in figure.axes}) == 1:
+        return _halves(figure, middle, figure.bbox)
+    pieces = []
+    for axes in figure.axes:
+        first, second = _halves(figure, middle, (axes.get_tightbbox() or axes.bbox).padded(EDGE))
+        pieces += [first, second] if len(axes.images) > middle else [first]
+    return pieces
 
 
 def of(figure: PaperFigure) -> list[Piece]:
@@ -41,7 +51,7 @@ def of(figure: PaperFigure) -> list[Piece]:
     if figure.get_figwidth() <= LONE_PANEL_WIDTH:
         return []
     if figure.middle_column:
-        return _halves(figure, figure.middle_column)
+        return _of_pictures(figure, figure.middle_column)
     if len(figure.axes) < 2:
         return []
     boxes = [text.get_window_extent() for text in figure.texts]

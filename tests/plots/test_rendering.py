@@ -52,6 +52,19 @@ def test_both_halves_of_a_gallery_have_the_row_names():
     assert count(cut(whole, second), BLUE) == count(whole, BLUE) > 0
 
 
+def test_rows_of_unequal_length_lose_no_picture_and_leave_no_piece_empty():
+    def row(colour, length):
+        image = torch.tensor(colour, dtype=torch.uint8)[:, None, None].expand(3, 4, 4)
+        return {f"picture {place}": image for place in range(length)}
+
+    drawn = rendering.render(plots.contact_sheet({"short": row(RED, 2), "long": row(BLUE, 6)}))
+    whole = pixels_of(drawn)
+    short, first, second = (cut(whole, pictures) for _, pictures in drawn.pieces)
+    assert (count(short, RED), count(short, BLUE)) == (count(whole, RED), 0)
+    assert count(first, BLUE) + count(second, BLUE) == count(whole, BLUE)
+    assert count(first, BLUE) > 0 and count(second, BLUE) > 0
+
+
 def test_a_photograph_keeps_all_of_its_colours():
     noise = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
     drawn = rendering.render(plots.gallery({"noise": noise}))

@@ -387,10 +387,13 @@ plots.show(
 # %% [markdown]
 # ## What held
 #
-# **The most protective set does stop the large attacks.** Once $\alpha$ is large enough, the A-CNN
-# of [C100\*](../book/glossary.md#c100) rejects every example, while the vanilla network gets most
-# of them wrong. The A-CNN of the traffic signs, which stand in for the paper's least protective
-# set, fails as the paper's does.
+# **The most protective set does stop the large attacks.** At the largest $\alpha$, the vanilla
+# network gets nearly nine in ten examples wrong. The A-CNN of [C100\*](../book/glossary.md#c100)
+# gets none wrong with two seeds, and 12% with the third.
+#
+# **A narrow set leaves it to luck.** The traffic signs stand in for the paper's least protective
+# set. With two seeds their A-CNN fails as the paper's does, on over 80% of those examples. With the
+# other it fails on 2%, so its mean curve describes no network that we trained.
 #
 # **But a set need not be protective to do that.** Our own ranking puts the outdoor scenes last, and
 # their A-CNN rejects the examples as well as any. So the claim as a whole does not hold. Those

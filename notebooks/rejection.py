@@ -454,13 +454,13 @@ plots.table(both, [*ood_rates, "rejection"], split="training")
 #
 # **The choice of outliers matters, as the paper says.** On CIFAR-10, the set that the metrics rank
 # first, [C100\*](../book/glossary.md#c100), trains the only A-CNN that rejects most of every other
-# natural set. That network gives up two or three points of accuracy, and makes fewer errors than
+# natural set. That network gives up about two points of accuracy, and makes fewer errors than
 # the vanilla one. The costly search picks the same set. Training on noise or on traffic signs
 # teaches a network to reject that set and nothing else.
 #
-# **Even the best set promises nothing about noise.** With one seed, the A-CNN of C100\* rejects all
-# of the Gaussian noise, and with the other it rejects 1%. The figure shows their mean, which
-# neither network is near. Noise images are so alike that a network tends to treat them all in the
+# **Even the best set promises nothing about noise.** With two seeds, the A-CNN of C100\* rejects
+# all of the Gaussian noise, and with the third it rejects 1%. The figure shows their mean, which
+# none of the three is near. Noise images are so alike that a network tends to treat them all in the
 # same way, and nothing in its training says which way.
 #
 # **The two grainy sets protect mostly against each other.** The A-CNN of Tiny-ImageNet rejects

@@ -602,14 +602,18 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # ## What held
 #
 # **The trade-off is real.** Adversarial training cuts the attack's success against every detector,
-# to between a fifth and a third of the images. It also mixes the ID and OOD features, and raises
-# the clean FPR of all four detectors that read the classifier. Along the recorded curve, each rise
-# in the training budget lowers the attack's success and raises the clean FPR.
+# to about a quarter of the images or fewer. It also mixes the ID and OOD features, and raises the
+# clean FPR of all four detectors that read the classifier. Along the recorded curve, each rise in
+# the training budget lowers the attack's success and raises the clean FPR.
 #
 # **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
-# 28% to 86%, but the matched network already has 76%. Against that control, all four detectors
-# still lose 10 points or more on average, ODIN only just. So the paper's claim holds. On
-# antialiased photographs only Outlier Exposure loses so much, and for Mahalanobis the seeds
+# 29% to 87%, but the matched network already has 77%. Against that control, all four detectors
+# still do worse with every seed, by 6 to 34 points. We had asked that three of them lose 10 points
+# or more. Two seeds meet that limit and the third does not, so the paper's claim is
+# [inconclusive](../book/glossary.md#inconclusive): the direction is clear, but the size is too
+# close to call.
+#
+# On antialiased photographs only Outlier Exposure loses so much, and for Mahalanobis the seeds
 # disagree even on the sign. Training briefly is only one way to lose accuracy, so another control
 # could divide the price differently.
 #
@@ -618,9 +622,8 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # attack fails only because the images do not reach their class. The claim about that table asks for
 # both halves, and so it does not hold.
 #
-# The verdicts on CIFAR-10 rest on two seeds. That on Tiny-ImageNet is
-# [inconclusive](../book/glossary.md#inconclusive), because our classifier is weak there. Both of
-# its detectors already accept nine in ten photographs, so their FPR has little room to rise.
+# The verdict on Tiny-ImageNet is inconclusive because our classifier is weak there. Both of its
+# detectors already accept nine in ten photographs, so their FPR has little room to rise.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -241,5 +241,6 @@ class LabData:
         split |= {name: self.outliers(name) for name in self.present(self.settings.outliers)}
         for name, splits in split.items():
             parts = (splits.train, splits.validation, splits.test)
-            hashes[name] = [part.fingerprint() for part in parts]
+            # Hundreds of records may ask, and a whole set is slow to hash.
+            hashes[name] = [self.once(("hash", part), part.fingerprint) for part in parts]
         return hashes

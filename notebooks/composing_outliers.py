@@ -254,11 +254,12 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
 
 # %% [markdown]
-# **On CIFAR-10, SE and CR predict protection, and CD points the wrong way.** Only SE passes our bar
-# for predicting *well*. Picking one of five pools by P removes about half of the regret of picking
-# blindly. But the cheap rivals do about as well: the variance of a pool's features, and even its
-# number of classes, cannot be told apart from P. The seeds agree with each other much better than
-# any predictor agrees with them, so luck explains little of what the predictors miss.
+# **On CIFAR-10, SE and CR predict protection, and CD does not.** If anything, it points the wrong
+# way. Only SE passes our bar for predicting *well*. Picking one of five pools by P removes about
+# half of the regret of picking blindly. But the cheap rivals do about as well: the variance of a
+# pool's features, and even its number of classes, cannot be told apart from P. The seeds agree with
+# each other much better than any predictor agrees with them, so luck explains little of what the
+# predictors miss.
 #
 # **On the second task, the order is reversed.** CD predicts very well there, and picking by SE, CR
 # or P is *worse* than picking blindly. The pools from CIFAR-10 have a high SE and CR and protect
@@ -268,12 +269,13 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
 # source are alike, so the intervals, which resample the pools, are narrower than our evidence
 # deserves. We have shown that the metrics can mislead on a new task, but not how often they do.
 #
-# **The best rule does not beat P.** SE has the highest correlation on the choosing half. On the
-# confirming half that correlation is much smaller, and on the second task it is negative. Its lead
-# over P may be luck in both. So `oodlib rank` still recommends by P. Take its advice as a first
-# guess, and train on more than one candidate if you can.
+# **The best rule beats P on CIFAR-10 alone.** SE has the highest correlation on the choosing half.
+# On the confirming half that correlation is much smaller, but still ahead of P's. On the second
+# task it is negative, and its lead may be luck. Our criterion asks for both, so `oodlib rank` still
+# recommends by P. Take its advice as a first guess, and train on more than one candidate if you
+# can.
 #
-# These answers are provisional: we have recorded two seeds of the first task and one of the second.
+# These answers are provisional: we have three seeds of the first task, but two of the second.
 
 # %% [markdown]
 # ## Choosing outliers one by one

@@ -5,7 +5,7 @@ The figure is drawn once. ``book/_static/book.js`` shows these parts of that one
 
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, BboxBase
 
 from oodlib.plots.panels import LONE_PANEL_WIDTH, PaperFigure
 
@@ -24,7 +24,7 @@ def _entries(legend: Legend) -> list[Bbox]:
     return boxes
 
 
-def _halves(figure: Figure, middle: int, rows: Bbox) -> list[Piece]:
+def _halves(figure: Figure, middle: int, rows: BboxBase) -> list[Piece]:
     """The two halves of the rows of pictures that lie in `rows`, each beside their names."""
     axes = figure.axes[0]
     start, cut = axes.transData.transform([(0, 0), (middle, 0)])[:, 0] - EDGE

@@ -269,13 +269,13 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
 # source are alike, so the intervals, which resample the pools, are narrower than our evidence
 # deserves. We have shown that the metrics can mislead on a new task, but not how often they do.
 #
-# **The best rule beats P on CIFAR-10 alone.** SE has the highest correlation on the choosing half.
-# On the confirming half that correlation is much smaller, but still ahead of P's. On the second
-# task it is negative, and its lead may be luck. Our criterion asks for both, so `oodlib rank` still
-# recommends by P. Take its advice as a first guess, and train on more than one candidate if you
-# can.
+# **The best rule, SE, beats P, but only just.** It has the highest correlation on the choosing
+# half. On the confirming half that correlation is much smaller, but still ahead of P's. Its lead
+# holds on the second task too, though the interval barely clears 0, and there it only means that SE
+# misleads a little less.
 #
-# These answers are provisional: we have three seeds of the first task, but two of the second.
+# That meets our criterion, so `oodlib rank --by se` recommends by SE. Take the advice of either
+# rule as a first guess, and train on more than one candidate if you can.
 
 # %% [markdown]
 # ## Choosing outliers one by one

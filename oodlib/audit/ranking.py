@@ -16,6 +16,11 @@ from oodlib.data.tasks import FOR_TRAINING
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
+#: The columns that can order a ranking, and what each says of the set that comes first.
+RULES = {
+    "protectiveness": "it covers the ID data best",
+    "se": "it spreads most evenly over the ID classes",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +30,17 @@ class Ranking:
     Attributes:
         table: A row for each `set`, with its `se`, `cr`, `cd` and `protectiveness`, the number `n`
             of samples that were measured, and its `copies` of ID samples.
+        by: The column that decided the order.
     """
 
     table: pd.DataFrame
+    by: str = "protectiveness"
 
     @property
     def advice(self) -> str:
         """Which set to train on, and any reason for care."""
         best = self.table.iloc[0]
-        sentences = [f"Train on {best['set']}: it covers the ID data best."]
+        sentences = [f"Train on {best['set']}: {RULES[self.by]}."]
         if best["copies"]:
             sentences.append("First remove its copies of ID samples, and rank again.")
         if best["n"] < MIN_SAMPLES:
@@ -47,6 +54,7 @@ def rank(
     model: Model | None = None,
     *,
     k: int = 4,
+    by: str = "protectiveness",
     size: int | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,
@@ -62,8 +70,10 @@ def rank(
     """Rank outlier sets by the SE, CR and CD of Abbasi et al., in a plain classifier's features.
 
     `candidates` are given as the `ood` sets of `run` are, and all are cut to the size of the
-    smallest. `k` is the number of ID neighbours of each outlier. The other arguments are `run`'s.
+    smallest. `k` is the number of ID neighbours of each outlier. With ``by="se"``, SE alone decides
+    the order. The other arguments are `run`'s.
     """
+    _checks.all_known("rule", [by], RULES)
     k = _checks.whole("-k", k)
     with sets.naming_broken_files_of(sets.listed(candidates), FOR_TRAINING):
         ranked = subject.load(
@@ -111,6 +121,9 @@ def rank(
             id_features, features, predictions, len(reference.classes), k=k
         )
 
+    order = coverage.rank(measured)
+    if by == "se":
+        order.sort(key=lambda name: -measured[name].se)  # a tie keeps the usual order
     rows = [
         {
             "set": name,
@@ -121,9 +134,9 @@ def rank(
             "n": count,
             "copies": copies[name],
         }
-        for name in coverage.rank(measured)
+        for name in order
     ]
-    return Ranking(pd.DataFrame(rows))
+    return Ranking(pd.DataFrame(rows), by)
 
 
 def _warn_about(name: str, samples: int, copies: int) -> None:

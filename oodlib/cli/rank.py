@@ -12,6 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--candidate", action="append", required=True, metavar="DATA", help="may be repeated"
     )
     parser.add_argument("-k", "--k", type=int, default=4, help="neighbours of each outlier (4)")
+    parser.add_argument(
+        "--by",
+        choices=["protectiveness", "se"],
+        default="protectiveness",
+        help="the column to rank and recommend by (protectiveness)",
+    )
     options.add_model(parser)
     options.add_computing(parser)
     options.add_json(parser)
@@ -24,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.task,
         arguments.candidate,
         k=arguments.k,
+        by=arguments.by,
         **options.of_training(arguments),
         **options.of_model(arguments),
         say=note,

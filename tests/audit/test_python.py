@@ -69,6 +69,20 @@ def test_a_ranking_worked_by_hand(line, sign):
     assert table["cd"][0] / table["cd"][1] == pytest.approx(0.25 / 10)
 
 
+def test_se_alone_can_recommend_another_set(line, sign):
+    """P is 0.02 for the even set. The wide one has less SE, 0.325, but a P of 0.047."""
+    even = points([-60] * 5 + [60] * 5)
+    wide = points([x + 0.25 for x in (-1, *range(1, 10))])
+    usual = audit.rank(line, {"even": even, "wide": wide}, sign, k=1)
+    by_se = audit.rank(line, {"wide": wide, "even": even}, sign, k=1, by="se")
+    assert list(usual.table["set"]) == ["wide", "even"]
+    assert list(by_se.table["set"]) == ["even", "wide"]
+    assert list(by_se.table["protectiveness"]) == pytest.approx([0.02, 0.0469], abs=1e-4)
+    assert by_se.advice.startswith("Train on even: it spreads most evenly")
+    with pytest.raises(ValueError, match="Unknown rule 'cr'"):
+        audit.rank(line, [even], sign, by="cr")
+
+
 def test_a_module_gives_what_its_file_gives_the_command(oodlib, folders, classifier, model_file):
     words = ("--model", model_file, "--conditions", "clean", "--detectors", "msp", "--limit", 30)
     done = oodlib("audit", folders / "digits", "--ood", "dashes", "--out", "out", *words, "--json")

@@ -17,6 +17,11 @@ def test_a_broad_set_beats_a_narrow_one(oodlib, folders, model_file):
     assert f"Train on {best['set']}" in done.err and "Warning" not in done.err
 
 
+def test_it_recommends_by_se_on_request(oodlib, folders, model_file):
+    words = ("--candidate", folders / "scribbles", "--model", model_file, "--by", "se")
+    assert "spreads most evenly" in oodlib("rank", folders / "digits", *words).out
+
+
 def test_it_warns_of_copies_and_of_a_small_set(oodlib, folders, model_file):
     shutil.copytree(folders / "scribbles", "mixed", ignore=shutil.ignore_patterns("1*"))
     for file in sorted((folders / "digits/train/3").iterdir())[:5]:

@@ -371,9 +371,10 @@ plots.show(
 
 # %% tags=["hide-input"]
 transfer = experiments.against_paper("transfer")
+transfer = transfer.replace({"metric": {"rejection": "fgs_rejection"}})
 plots.describe_records(transfer)
 plots.show(
-    plots.lines(transfer, ["error", "rejection"], x="alpha", by="outliers"),
+    plots.lines(transfer, ["error", "fgs_rejection"], x="alpha", by="outliers"),
     "Error and rejection against α in the recorded runs, by the set that a network trained on.",
 )
 
@@ -395,8 +396,8 @@ plots.show(
 # set. With two seeds their A-CNN fails as the paper's does, on over 80% of those examples. With the
 # other it fails on 2%, so its mean curve describes no network that we trained.
 #
-# **But a set need not be protective to do that.** Our own ranking puts the outdoor scenes last, and
-# their A-CNN rejects the examples as well as any. So the claim as a whole does not hold. Those
+# **Yet a set need not be protective to stop them.** Our own ranking puts the outdoor scenes last,
+# and their A-CNN rejects the examples as well as any. So the claim as a whole does not hold. Those
 # scenes were shrunk in a way that leaves a [fine grain](resize_artefact.ipynb), and FGS adds a
 # grain too, so that network may simply reject whatever is grainy.
 #

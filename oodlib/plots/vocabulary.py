@@ -32,6 +32,7 @@ class Metric:
 METRICS = {
     "accuracy": Metric("ID accuracy", "↑"),
     "rejection": Metric("ID rejected", "↓"),
+    "fgs_rejection": Metric("FGS examples rejected"),
     "error": Metric("Error", "↓"),
     "probes_rejected": Metric("Probes rejected, of 4", "↑", percent=False, digits=0),
     "probe_confidence": Metric("Confidence at the probes"),

@@ -73,8 +73,8 @@ def _described(value: object) -> object:
     return type(value).__name__
 
 
-def _header(version: int, ingredients: tuple) -> dict[str, Any]:
-    run = hashlib.sha256(repr(_described(ingredients)).encode()).hexdigest()[:24]
+def _header(version: int, model: nn.Module, described: list[object]) -> dict[str, Any]:
+    run = hashlib.sha256(repr([_described(model), *described]).encode()).hexdigest()[:24]
     return {"format": FORMAT, "version": version, "run": run}
 
 
@@ -107,8 +107,9 @@ class Checkpoint:
     ) -> None:
         # Any other model is not adapted, and its lazy layers have weights only in the working copy.
         start = given if isinstance(given, Network) else parts[0]
-        self.header = _header(VERSION, (start, *ingredients))
-        self.first_header = _header(1, (parts[0], *ingredients))
+        described = [_described(ingredient) for ingredient in ingredients]  # hashes whole sets
+        self.header = _header(VERSION, start, described)
+        self.first_header = _header(1, parts[0], described)
         self.named_by_caller = path is not None
         if path is None:
             folder = _folder.get() or Path()

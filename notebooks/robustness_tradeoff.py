@@ -602,9 +602,9 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # ## What held
 #
 # **The trade-off is real.** Adversarial training cuts the attack's success against every detector,
-# to about a quarter of the images or fewer. It also mixes the ID and OOD features, and raises the
-# clean FPR of all four detectors that read the classifier. Along the recorded curve, each rise in
-# the training budget lowers the attack's success and raises the clean FPR.
+# to a mean of between 16% and 29%. It also mixes the ID and OOD features, and raises the clean FPR
+# of all four detectors that read the classifier. Along the recorded curve, each rise in the
+# training budget lowers the attack's success and raises the clean FPR.
 #
 # **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
 # 29% to 87%, but the matched network already has 77%. Against that control, all four detectors

@@ -26,6 +26,7 @@ dependencies:
   - scikit-image>=0.24,<1
   - scikit-learn>=1.5,<2
   - scipy>=1.15,<2
+  - seaborn>=0.13.2,<0.14
   - pysoundfile>=0.12,<1
   - pytorch>=2.10,<2.17
   - torchaudio>=2.10,<2.12
@@ -36,7 +37,6 @@ dependencies:
   - nbconvert>=7.16,<8
   - pytest>=8,<10
   - pytest-xdist>=3.6,<4
-  - seaborn>=0.13.2,<0.14
   - hatchling>=1.27,<2
   - distributed>=2025.1,<2028
   - pip

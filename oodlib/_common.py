@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from oodlib import _files
+from oodlib.system import filesystem
 
 T = TypeVar("T")
 VARIABLE = "OODLIB_COMMON_WORK"  # names the folder
@@ -33,6 +33,6 @@ def once(function: Callable[..., T], *arguments: Any) -> T:
     with FileLock(f"{path}.lock"):
         if not path.exists():
             result = function(*arguments)
-            with _files.atomically(path) as scratch:
+            with filesystem.atomically(path) as scratch:
                 scratch.write_bytes(pickle.dumps(result))
     return pickle.loads(path.read_bytes())

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from oodlib import _checks, _neighbours
+from oodlib import nearest_neighbours
+from oodlib.arguments import validate
 from oodlib.data.samples import Array, as_labels, as_tensor
 
 __all__ = ["Coverage", "Gaps", "exhaustive_criterion", "measure", "rank"]
@@ -54,8 +55,8 @@ def _features(values: Array, name: str) -> Tensor:
 
 def _spread(features: Tensor) -> float:
     """The standard deviation of all entries, without a float64 copy of them all."""
-    mean = sum(block.sum() for block in _neighbours.blocks(features)) / features.numel()
-    squares = sum((block - mean).square().sum() for block in _neighbours.blocks(features))
+    mean = sum(block.sum() for block in nearest_neighbours.blocks(features)) / features.numel()
+    squares = sum((block - mean).square().sum() for block in nearest_neighbours.blocks(features))
     return math.sqrt(squares / features.numel())
 
 
@@ -86,12 +87,12 @@ def measure(
     if inside.shape[1] != outside.shape[1]:
         raise ValueError(f"ID samples have {inside.shape[1]} features, OOD {outside.shape[1]}.")
     predictions = as_labels(ood_predictions, len(outside), "ood_predictions").cpu()
-    if predictions.max() >= _checks.whole("num_classes", num_classes, 2):
+    if predictions.max() >= validate.whole("num_classes", num_classes, 2):
         raise ValueError(
             f"ood_predictions has a class {int(predictions.max())}, but num_classes is "
             f"{num_classes}. The metrics need a classifier without a dustbin."
         )
-    distances, neighbours = _neighbours.nearest(inside, outside, _checks.whole("k", k))
+    distances, neighbours = nearest_neighbours.nearest(inside, outside, validate.whole("k", k))
     unit = _spread(inside) if standardize else 1.0
     if unit == 0:
         raise ValueError("Every ID feature has the same value, so none can be standardised.")
@@ -155,11 +156,11 @@ def exhaustive_criterion(
     for every candidate, the network's own included. These are gaps, not errors: a network that
     never rejects has no OOD gap, so read the validation errors too.
     """
-    _checks.number("gap_weight", gap_weight, above=True)
+    validate.number("gap_weight", gap_weight, above=True)
     if len(ood_validation_errors) == 0:
         raise ValueError("ood_validation_errors is empty: give one error for each candidate.")
     for error in (id_train_error, id_validation_error, ood_train_error, *ood_validation_errors):
-        _checks.number("An error rate", error, 0, 1)
+        validate.number("An error rate", error, 0, 1)
     inside = abs(id_train_error - id_validation_error)
     gaps = [abs(ood_train_error - error) for error in ood_validation_errors]
     outside = sum(gaps) / len(gaps)

@@ -6,6 +6,7 @@ A score is one float per input, and larger means more OOD. Results are fractions
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from torch import Tensor
 
-from oodlib import _checks
+from oodlib.arguments import validate
 
 __all__ = [
     "Rates",
@@ -65,19 +66,34 @@ def aupr(id_scores: Values, ood_scores: Values) -> float:
     return float((ood_flagged / (ood_flagged + id_flagged)).mean())
 
 
-def threshold(id_scores: Values, *, tpr: float = 0.95, confidence: float | None = None) -> float:
-    """τ, the ⌈tpr · n⌉-th smallest ID score. An input is accepted when its score is at most τ.
+#: Whose share a TPR is: that of "new" ID inputs or, as in both "papers", of the scores at hand.
+ThresholdRule = Literal["new", "papers"]
+
+
+def threshold(
+    id_scores: Values,
+    *,
+    tpr: float = 0.95,
+    confidence: float | None = None,
+    rule: ThresholdRule = "new",
+) -> float:
+    """τ, the ⌈tpr (n + 1)⌉-th smallest ID score. An input is accepted when its score is at most τ.
+
+    That accepts at least `tpr` of new ID inputs, on average. The rule "papers" takes the
+    ⌈tpr · n⌉-th, which accepts `tpr` of these very scores, and fewer of new ones.
 
     With `confidence`, τ is the smallest of the scores that accepts at least `tpr` of new ID inputs
     with that probability. This holds for any distribution of scores, if the inputs are independent.
     """
     scores = np.sort(_vector(id_scores, "id_scores"))
-    tpr = _checks.number("tpr", tpr, 0, 1, above=True)
+    tpr = validate.number("tpr", tpr, 0, 1, above=True)
+    validate.all_known("rule", [rule], get_args(ThresholdRule))
     if confidence is not None:
         return float(scores[_confident_position(len(scores), tpr, confidence) - 1])
     # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
-    position = math.ceil(round(tpr * len(scores), 6))
-    return float(scores[max(position, 1) - 1])
+    count = len(scores) if rule == "papers" else len(scores) + 1
+    position = math.ceil(round(tpr * count, 6))
+    return float(scores[np.clip(position, 1, len(scores)) - 1])
 
 
 def _confident_position(count: int, tpr: float, confidence: float) -> int:
@@ -85,7 +101,7 @@ def _confident_position(count: int, tpr: float, confidence: float) -> int:
 
     It is past it when fewer than k scores fall short of it, and their number is binomial.
     """
-    confidence = _checks.number("confidence", confidence, 0, 1, above=True)
+    confidence = validate.number("confidence", confidence, 0, 1, above=True)
     if tpr == 1 or confidence == 1:
         raise ValueError("No sample can promise a tpr of 1, or anything with a confidence of 1.")
     position = int(stats.binom.ppf(confidence, count, tpr)) + 1
@@ -111,7 +127,7 @@ def fpr_at_tpr(id_scores: Values, ood_scores: Values, *, tpr: float = 0.95) -> f
     ID is the positive class, as in both papers. Some libraries make OOD the positive class,
     which gives a different number under the same name.
     """
-    accepted = _vector(ood_scores, "ood_scores") <= threshold(id_scores, tpr=tpr)
+    accepted = _vector(ood_scores, "ood_scores") <= threshold(id_scores, tpr=tpr, rule="papers")
     return float(accepted.mean())
 
 
@@ -130,7 +146,7 @@ def rates(predictions: Values, labels: Values | None, num_classes: int) -> Rates
     For OOD inputs pass None as `labels`: every input that is not rejected is then an error.
     """
     predicted = _vector(predictions, "predictions")
-    classes = np.arange(_checks.whole("num_classes", num_classes))
+    classes = np.arange(validate.whole("num_classes", num_classes))
     if not np.isin(predicted, [*classes, num_classes]).all():
         raise ValueError(f"predictions must be classes from 0 to {num_classes} (the dustbin).")
     rejected = predicted == num_classes
@@ -156,11 +172,11 @@ def bootstrap(
 
     It shows the effect of having a finite test set, not that of training again.
     """
-    tail = (1 - _checks.number("level", level, 0, 1, above=True)) / 2
+    tail = (1 - validate.number("level", level, 0, 1, above=True)) / 2
     arrays = [_vector(sample, "A sample") for sample in samples]
     rng = np.random.default_rng(seed)
     values = []
-    for _ in range(_checks.whole("resamples", resamples, 2)):
+    for _ in range(validate.whole("resamples", resamples, 2)):
         resampled = [rng.choice(array, len(array)) for array in arrays]
         values.append(statistic(*resampled))
     low, high = np.quantile(values, [tail, 1 - tail])
@@ -173,9 +189,9 @@ def rate_interval(rate: float, count: int, *, level: float = 0.95) -> tuple[floa
     A resampled count is binomial, so no resampling is needed. At a share of 0 or 1 that has no
     width, so the Clopper-Pearson interval takes its place.
     """
-    _checks.number("level", level, 0, 1, above=True)
-    _checks.number("rate", rate, 0, 1)
-    count = _checks.whole("count", count)
+    validate.number("level", level, 0, 1, above=True)
+    validate.number("rate", rate, 0, 1)
+    count = validate.whole("count", count)
     if rate in (0, 1):
         bound = ((1 - level) / 2) ** (1 / count)
         return (bound, 1.0) if rate == 1 else (0.0, 1 - bound)

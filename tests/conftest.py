@@ -11,7 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from oodlib import _common, _environment
+from oodlib import _common
+from oodlib.system import environ
 
 os.environ["TQDM_DISABLE"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -81,7 +82,7 @@ def whole_run(tmp_path_factory):
 def common_work(whole_run):
     """As in a build, the built-in images are drawn once, and our records are judged once."""
     (whole_run / "common").mkdir(exist_ok=True)
-    with _environment.variables({_common.VARIABLE: str(whole_run / "common")}):
+    with environ.variables({_common.VARIABLE: str(whole_run / "common")}):
         yield
 
 

@@ -7,13 +7,13 @@ import torch
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 
-from oodlib import _neighbours, coverage
+from oodlib import coverage, nearest_neighbours
 
 
 @pytest.fixture(params=["linux", "darwin"], autouse=True)
 def both_searches(request, monkeypatch):
     """faiss, and the torch search that macOS gets."""
-    monkeypatch.setattr(_neighbours, "sys", type("sys", (), {"platform": request.param}))
+    monkeypatch.setattr(nearest_neighbours, "sys", type("sys", (), {"platform": request.param}))
 
 
 @pytest.mark.parametrize("offset", [0, 10_000])

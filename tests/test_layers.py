@@ -7,7 +7,7 @@ import pytest
 from oodlib.store import code
 
 LIBRARY = {"attacks", "corruptions", "coverage", "data", "detectors", "metrics", "models"}
-LIBRARY |= {"training"}
+LIBRARY |= {"nearest_neighbours", "training"}
 MAY_IMPORT = {package: LIBRARY for package in LIBRARY} | {
     "store": LIBRARY,
     "results": LIBRARY,
@@ -22,9 +22,9 @@ MAY_IMPORT = {package: LIBRARY for package in LIBRARY} | {
 
 
 def package_of(module):
-    """The package, or "" for the few small modules at the top that any package may use."""
+    """The package, or "" for the plumbing that any package may use."""
     name = [*module.split("."), ""][1]
-    return "" if name.startswith("_") and name != "__main__" else name
+    return "" if name in ("arguments", "hardware", "system", "_common", "_handover") else name
 
 
 def test_imports_are_found_however_they_are_written(monkeypatch):

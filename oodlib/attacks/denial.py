@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from oodlib import _devices
 from oodlib.attacks.end_to_end import Defence, check_defence
 from oodlib.attacks.projected import descend, random_offsets, step_sizes
 from oodlib.data.samples import Array, as_inputs, to_float
+from oodlib.hardware import devices
 
 
 @torch.inference_mode(False)
@@ -18,7 +18,7 @@ def false_alarms(
     steps: int = 100,
     step_size: float | None = None,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Tensor:
     """Inputs within ε of the ID inputs `x` that a calibrated detector rejects, as CPU floats.
 
@@ -27,7 +27,7 @@ def false_alarms(
     """
     check_defence(detector)
     x = to_float(as_inputs(x).detach().cpu())
-    device = _devices.choose(device)
+    device = devices.choose(device)
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon, seed)
     detector.accepts(x[:1])  # refuses a detector with no threshold, or inputs of another shape
@@ -38,7 +38,7 @@ def false_alarms(
     with detector._assessing() as assess:
 
         def goal(x: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-            scores = _devices.widest(assess(x)[1], device)
+            scores = devices.widest(assess(x)[1], device)
             return -scores, scores > threshold
 
         return descend(goal, x, no_labels, offsets, epsilon, sizes, device, detector._batch_size(x))

@@ -10,9 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, models
+from oodlib import models
+from oodlib.arguments import validate
 from oodlib.attacks.projected import check_labels, descend, margin, random_offsets, step_sizes
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.hardware import devices
 from oodlib.models.inference import call, evaluating, model_batch_size
 
 LEAK = 1e-8  # a slope for the cross-entropy where its own has rounded to zero
@@ -101,7 +103,7 @@ def open_world(
     step_size: float | None = None,
     every_lambda: bool = False,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Result:
     """Minimise λ D(x') + CE(f(x'), target) over ‖x' - x‖∞ ≤ ε by PGD (Eq. 1 of Song et al.).
 
@@ -122,7 +124,7 @@ def open_world(
         device: By default, the best one present.
     """
     x, targets = checked(detector, classifier, x, targets)
-    device = _devices.choose(device)
+    device = devices.choose(device)
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon / 8, seed)
     weights = _checked_lambdas(lambdas)
@@ -184,9 +186,9 @@ def assessed(
     device: torch.device,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The logits, scores and distances of one step. With no `classifier`, it is the detector's."""
-    logits, scores, distances = (_devices.widest(part, device) for part in assess(x))
+    logits, scores, distances = (devices.widest(part, device) for part in assess(x))
     if classifier is not None:
-        logits = _devices.widest(call(classifier, x), device)
+        logits = devices.widest(call(classifier, x), device)
     check_labels(targets, logits)
     return logits, scores, distances
 
@@ -204,7 +206,7 @@ def _checked_lambdas(lambdas: Iterable[float]) -> list[float]:
     listed = list(lambdas) if isinstance(lambdas, Iterable) else []
     if not listed:
         raise ValueError(f"lambdas must hold one or more numbers; got {lambdas!r}.")
-    return list(dict.fromkeys(_checks.number("λ", weight) for weight in listed))
+    return list(dict.fromkeys(validate.number("λ", weight) for weight in listed))
 
 
 def _try_each_lambda(

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from oodlib import _devices
 from oodlib.attacks.projected import check_budget, check_labels, margin
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.hardware import devices
 from oodlib.models.inference import call, evaluating, over_batches
 
 
 def fgs(
-    model: nn.Module, x: Array, labels: Array, *, epsilon: float, device: _devices.Device = None
+    model: nn.Module, x: Array, labels: Array, *, epsilon: float, device: devices.Device = None
 ) -> Tensor:
     """x' = clip(x + ε sign(∇x CE(model(x), y))), as floats on the CPU. Abbasi et al. write α for ε.
 
@@ -24,10 +24,10 @@ def fgs(
 
 
 def loss_gradient_signs(
-    model: nn.Module, x: Tensor, labels: Array, *, device: _devices.Device = None
+    model: nn.Module, x: Tensor, labels: Array, *, device: devices.Device = None
 ) -> Tensor:
     """sign(∇x CE(model(x), y)), on the CPU."""
-    device = _devices.choose(device)
+    device = devices.choose(device)
     labels = as_labels(labels, len(x)).cpu()
     with evaluating(model, device) as model, torch.enable_grad():
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from oodlib import _batching, _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.hardware import batching, devices
 from oodlib.models.folding import folded
 from oodlib.models.inference import call, evaluating, model_batch_size, prepare
 
@@ -49,7 +50,7 @@ def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
 
 def check_budget(x: Tensor, epsilon: float) -> None:
     """Refuse a negative ε, and for images one above 1, which is probably in grey levels."""
-    _checks.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
+    validate.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
 
 
 def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -> list[float]:
@@ -58,9 +59,9 @@ def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -
     Long steps cross the ball and short ones settle. With under 10 steps they start longer.
     """
     check_budget(x, epsilon)
-    steps = _checks.whole("steps", steps)
+    steps = validate.whole("steps", steps)
     if step_size is not None:
-        return [_checks.number("step_size", step_size, above=True)] * steps
+        return [validate.number("step_size", step_size, above=True)] * steps
     if epsilon == 0:
         return []
     first = epsilon * min(2, max(1 / 2, 5 / steps))
@@ -69,7 +70,7 @@ def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -
 
 def random_offsets(x: Tensor, radius: float, seed: int) -> Tensor:
     """Uniform noise in [-radius, radius], from which an attack starts."""
-    generator = torch.Generator().manual_seed(_checks.whole("seed", seed, 0))
+    generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
     return torch.empty(x.shape).uniform_(-radius, radius, generator=generator)
 
 
@@ -121,7 +122,7 @@ def descend(
         start = project(origin + offsets.to(device), origin, epsilon)
         return _descend_batch(goal, origin, labels.to(device), start, epsilon, sizes).cpu()
 
-    attacked = _batching.in_batches(attack, [x, labels, offsets], batch_size)
+    attacked = batching.in_batches(attack, [x, labels, offsets], batch_size)
     return torch.empty_like(x).copy_(torch.cat(attacked))  # in the layout of x
 
 
@@ -181,7 +182,7 @@ def pgd(
     steps: int = 20,
     step_size: float | None = None,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Tensor:
     """Inputs within ε of `x` that the model takes for another class, as floats on the CPU.
 
@@ -190,7 +191,7 @@ def pgd(
     "PGD-20 accuracy". The other options are those of `open_world`.
     """
     x = to_float(as_inputs(x).detach().cpu())
-    device = _devices.choose(device)
+    device = devices.choose(device)
     labels = as_labels(labels, len(x)).cpu()
     sizes = step_sizes(x, epsilon, steps, step_size)
     offsets = random_offsets(x, epsilon, seed)
@@ -198,7 +199,7 @@ def pgd(
     with evaluating(folded(model), device) as model:
 
         def goal(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-            logits = _devices.widest(call(model, x), device)
+            logits = devices.widest(call(model, x), device)
             check_labels(labels, logits)
             if targeted:
                 return margin(logits, y), logits.argmax(1) == y

@@ -11,10 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _batching, _checks, _devices
+from oodlib.arguments import validate
 from oodlib.attacks.end_to_end import Defence, Result, assessed, checked, judged
 from oodlib.attacks.projected import Goal, check_budget, margin, project, rows_where
 from oodlib.data.samples import Array
+from oodlib.hardware import batching, devices
 from oodlib.models.inference import evaluating, model_batch_size, prepare
 
 #: The way to another class leads through inputs that a detector likes less. With a weight near 1,
@@ -35,7 +36,7 @@ def gradient_free(
     epsilon: float = 8 / 255,
     queries: int = 2000,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Result:
     """Get OOD inputs accepted as their targets, as `open_world` does, but by the Square Attack.
 
@@ -46,9 +47,9 @@ def gradient_free(
     """
     x, targets = checked(detector, classifier, x, targets)
     check_budget(x, epsilon)
-    queries = _checks.whole("queries", queries)
-    generator = torch.Generator().manual_seed(_checks.whole("seed", seed, 0))
-    device = _devices.choose(device)
+    queries = validate.whole("queries", queries)
+    generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
+    device = devices.choose(device)
 
     with torch.no_grad(), evaluating(classifier, device) as f, detector._assessing() as assess:
         judge = partial(judged, detector, f, targets=targets, device=device)
@@ -71,7 +72,7 @@ def gradient_free(
             return _search(shortfall, origin, t.to(device), epsilon, queries, generator).cpu()
 
         batch_size = min(detector._batch_size(x), model_batch_size(f, x, device))
-        attacked = torch.cat(_batching.in_batches(attack, [x, targets], batch_size))
+        attacked = torch.cat(batching.in_batches(attack, [x, targets], batch_size))
         reached = judge(attacked)
         is_no_better = clean.succeeded | (clean.accepted & ~reached.accepted)
         inputs = rows_where(is_no_better, x, attacked)

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from oodlib import _devices
 from oodlib.audit import cautions, plans, sets, stand_ins, subject, usage
 from oodlib.audit.foreign import PerChannel
 from oodlib.audit.measuring import Audit
@@ -14,6 +13,7 @@ from oodlib.audit.resolving import Model
 from oodlib.data import Task
 from oodlib.data.tasks import FOR_TESTING
 from oodlib.detectors import methods
+from oodlib.hardware import devices
 
 
 def run(
@@ -36,7 +36,7 @@ def run(
     epochs: float | None = None,
     mirror: bool = False,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
     out: str | Path | None = None,
     say: sets.Say = sets.silent,
 ) -> Report:

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from torch import nn
 
-from oodlib import _checks, _devices, _files, data, metrics, models, store, training
+from oodlib import data, metrics, models, store, training
+from oodlib.arguments import validate
 from oodlib.audit import sets
+from oodlib.hardware import devices
 from oodlib.models.descriptions import build_network
+from oodlib.system import filesystem
 from oodlib.training.batches import SMALLEST
 
 
@@ -35,7 +38,7 @@ def untrained(
     return model, recipe
 
 
-def rates(model: nn.Module, task: data.Task, device: _devices.Device) -> metrics.Rates:
+def rates(model: nn.Module, task: data.Task, device: devices.Device) -> metrics.Rates:
     """The shares of the task's test data that the model gets right, rejects and gets wrong."""
     predictions = models.logits(model, task.test.inputs, device=device).argmax(1)
     return metrics.rates(predictions, task.test.labels, len(task.train.classes))
@@ -43,7 +46,7 @@ def rates(model: nn.Module, task: data.Task, device: _devices.Device) -> metrics
 
 def _check_replaceable(path: Path) -> None:
     """Refuse to write over anything but an earlier model."""
-    _files.check_writable(path.parent)
+    filesystem.check_writable(path.parent)
     if path.is_dir():
         raise ValueError(f"--out needs a file name, but {path} is a folder.")
     if path.exists() and path.stat().st_size:
@@ -63,7 +66,7 @@ def train(
     epochs: float | None = None,
     mirror: bool = False,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
     say: sets.Say = sets.silent,
 ) -> dict[str, float]:
     """Train a classifier, or with `outliers` an A-CNN, and save it in the file `out`.
@@ -72,8 +75,8 @@ def train(
         Its test accuracy, with a 95% interval. For an A-CNN, also the shares of ID inputs that it
         rejects and misclassifies, and the share of held-out outliers that it rejects.
     """
-    device = _devices.choose(device)
-    _checks.whole("--seed", seed, 0)
+    device = devices.choose(device)
+    validate.whole("--seed", seed, 0)
     _check_replaceable(out)
     task = sets.load_task(source, size=size, mirror=mirror)
     say(sets.describe(task))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from oodlib import _devices
+from oodlib.hardware import devices
 from oodlib.models import hub
 from oodlib.models.network import Normalized
 
@@ -41,7 +41,7 @@ def from_factory(name: str) -> nn.Module:
     """The model that the function ``package.module:factory`` returns."""
     module, _, function = name.rpartition(":")
     try:
-        with importable_from_here(), _devices.seeded(0):  # random weights are the same every time
+        with importable_from_here(), devices.seeded(0):  # random weights are the same every time
             model = getattr(importlib.import_module(module), function)()
     except Exception as error:  # the user's code may raise anything
         raise ValueError(f"--model {name} failed: {type(error).__name__}: {error}") from error

@@ -9,12 +9,14 @@ from typing import Literal, get_args
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, detectors
+from oodlib import detectors
+from oodlib.arguments import validate
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.subject import Subject
 from oodlib.audit.thresholds import Promise
 from oodlib.data.samples import to_float
 from oodlib.detectors import methods
+from oodlib.hardware import devices
 from oodlib.models.inference import evaluating, output_of
 from oodlib.models.outputs import NO_HEAD
 
@@ -46,7 +48,7 @@ class Plan:
     limit: int
     epsilon: float
     seed: int
-    device: _devices.Device
+    device: devices.Device
     named_detectors: bool
     named_conditions: bool
     named_epsilon: bool
@@ -71,7 +73,7 @@ def asked(
     limit: int,
     epsilon: float | None,
     seed: int,
-    device: _devices.Device,
+    device: devices.Device,
 ) -> Plan:
     """The plan that these arguments ask for, checked before any data is read."""
     chosen_conditions = _conditions(conditions)
@@ -84,8 +86,8 @@ def asked(
             _share("--tpr", tpr), None if confidence is None else _share("--confidence", confidence)
         ),
         has_ood=has_ood,
-        limit=_checks.whole("--limit", limit),
-        epsilon=DEFAULT_EPSILON if epsilon is None else _checks.number("--epsilon", epsilon),
+        limit=validate.whole("--limit", limit),
+        epsilon=DEFAULT_EPSILON if epsilon is None else validate.number("--epsilon", epsilon),
         seed=seed,
         device=device,
         named_detectors=detectors is not None,
@@ -106,7 +108,7 @@ def _conditions(names: Sequence[str] | None) -> tuple[Condition, ...]:
         return CONDITIONS
     if isinstance(names, str):
         names = [names]
-    _checks.all_known("condition", names, CONDITIONS)
+    validate.all_known("condition", names, CONDITIONS)
     return tuple(name for name in CONDITIONS if name == "clean" or name in names)
 
 
@@ -145,7 +147,7 @@ def possible(plan: Plan, subject: Subject) -> Plan:
         plan = replace(plan, conditions=("clean",))
 
     if subject.task.train.inputs.ndim == 4:
-        _checks.number("--epsilon", plan.epsilon, 0, 1)
+        validate.number("--epsilon", plan.epsilon, 0, 1)
     conditions = []
     for condition in plan.conditions:
         reason = _why_impossible(condition, plan, subject)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from oodlib import _checks, _devices, coverage, models
+from oodlib import coverage, models
+from oodlib.arguments import validate
 from oodlib.audit import sets, subject
 from oodlib.audit.foreign import PerChannel
 from oodlib.audit.resolving import Model
 from oodlib.data import Task
 from oodlib.data.copies import count_copies
 from oodlib.data.tasks import FOR_TRAINING
+from oodlib.hardware import devices
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
@@ -64,7 +66,7 @@ def rank(
     epochs: float | None = None,
     mirror: bool = False,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
     say: sets.Say = sets.silent,
 ) -> Ranking:
     """Rank outlier sets by the SE, CR and CD of Abbasi et al., in a plain classifier's features.
@@ -73,8 +75,8 @@ def rank(
     smallest. `k` is the number of ID neighbours of each outlier. With ``by="se"``, SE alone decides
     the order. The other arguments are `run`'s.
     """
-    _checks.all_known("rule", [by], RULES)
-    k = _checks.whole("-k", k)
+    validate.all_known("rule", [by], RULES)
+    k = validate.whole("-k", k)
     with sets.naming_broken_files_of(sets.listed(candidates), FOR_TRAINING):
         ranked = subject.load(
             data,

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from oodlib import _files
-from oodlib._spreadsheets import as_text
 from oodlib.audit import sets
 from oodlib.audit.measuring import Audit
+from oodlib.system import filesystem
+from oodlib.system.csv_cells import as_text
 
 PAGE = "index.html"
 TABLE = "results.csv"
@@ -76,7 +76,7 @@ class Report:
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder in which our file names are taken by anything but an earlier audit."""
-    _files.check_writable(folder)
+    filesystem.check_writable(folder)
     page = folder / PAGE
     if page.is_file() and MARK.encode() in page.read_bytes():
         return
@@ -106,13 +106,13 @@ def write(report: Report, folder: Path) -> None:
 
     html = page.render(report._audit, report.cautions, mark=MARK, detector_file=DETECTOR)
     # The page goes first, as it marks the folder as an audit's.
-    with _files.atomically(folder / PAGE) as scratch:
+    with filesystem.atomically(folder / PAGE) as scratch:
         scratch.write_bytes(html.encode(errors="replace"))
 
     table = report.table.copy()
     for column in ("detector", "ood_set"):
         table[column] = table[column].map(as_text)
-    with _files.atomically(folder / TABLE) as scratch:  # Excel needs the byte-order mark
+    with filesystem.atomically(folder / TABLE) as scratch:  # Excel needs the byte-order mark
         table.to_csv(scratch, index=False, encoding="utf-8-sig", errors="replace")
 
     report.detector.save(folder / DETECTOR)

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from oodlib import _devices, data, detectors, metrics
+from oodlib import data, detectors, metrics
 from oodlib.audit import resolving
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.verdicts import Verdict, partial_file
@@ -20,6 +20,7 @@ from oodlib.data.listing import Decoder
 from oodlib.data.samples import Kind
 from oodlib.detectors import methods
 from oodlib.detectors.standalone import Standalone
+from oodlib.hardware import devices
 from oodlib.models.network import unwrapped
 
 BATCH = 64
@@ -41,7 +42,7 @@ def load(
     model: resolving.Model | None = None,
     *,
     kind: str | None = None,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> detectors.Detector:
     """A saved detector, with its `model` and its class `kind` named as an audit names them."""
     network = None

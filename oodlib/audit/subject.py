@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, data, models, store, training
+from oodlib import data, models, store, training
+from oodlib.arguments import validate
 from oodlib.audit import classifiers, foreign, sets
 from oodlib.audit.resolving import Classifier, Model, resolve
+from oodlib.hardware import devices
 from oodlib.models.hub import Pretrained
 from oodlib.models.inference import evaluating, forward, output_of, prepare
 
@@ -49,7 +51,7 @@ def load(
     epochs: float | None,
     mirror: bool,
     seed: int,
-    device: _devices.Device,
+    device: devices.Device,
     say: sets.Say,
 ) -> Subject:
     """The task and the user's model, checked against each other.
@@ -57,8 +59,8 @@ def load(
     Without a model, the subject has an untrained one, so that every mistake is found before
     `trained` spends time on it.
     """
-    _devices.choose(device)
-    _checks.whole("--seed", seed, 0)
+    devices.choose(device)
+    validate.whole("--seed", seed, 0)
     if model is None and (mean is not None or std is not None):
         raise ValueError("--mean and --std are for a model of your own; ours normalise inside.")
     if model is not None and (network or epochs is not None):
@@ -144,8 +146,8 @@ def _outputs(
     classifier: Classifier, task: data.Task, layers: Sequence[str] | None = None
 ) -> Tensor:
     """What the model gives for two of the task's inputs. Any `layers` are checked too."""
-    x = prepare(task.train.inputs[:2], _devices.CPU)
-    with torch.no_grad(), evaluating(classifier.model, _devices.CPU) as model:
+    x = prepare(task.train.inputs[:2], devices.CPU)
+    with torch.no_grad(), evaluating(classifier.model, devices.CPU) as model:
         try:
             outputs = output_of(model, x)
         except ValueError as error:
@@ -191,7 +193,7 @@ def is_near_chance(accuracy: float, class_count: int) -> bool:
     return accuracy <= chance + 0.1 * (1 - chance)
 
 
-def trained(subject: Subject, *, seed: int, device: _devices.Device, say: sets.Say) -> Subject:
+def trained(subject: Subject, *, seed: int, device: devices.Device, say: sets.Say) -> Subject:
     """The subject with its classifier trained. A user's model that merely guesses is refused."""
     task, classifier = subject.task, subject.classifier
     if classifier.is_backbone:

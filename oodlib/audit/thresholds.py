@@ -26,7 +26,7 @@ class Promise:
         if self.confidence is not None:
             return metrics.threshold(scores, tpr=self.tpr, confidence=self.confidence)
         count = len(scores)
-        return metrics.threshold(scores, tpr=min(1, self.tpr * (count + 1) / count))
+        return metrics.threshold(scores, tpr=min(1, self.tpr * (count + 1) / count), rule="papers")
 
     def position(self, count: int) -> int:
         """Which of `count` sorted scores is the threshold, counting from 1."""

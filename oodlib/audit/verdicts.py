@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO, TypedDict
 
-from oodlib import _files
-from oodlib._spreadsheets import as_text
+from oodlib.system import filesystem
+from oodlib.system.csv_cells import as_text
 
 Verdict = TypedDict(
     "Verdict",
@@ -31,7 +31,7 @@ def partial_file(path: Path) -> Path:
 
 def check_replaceable(path: Path) -> None:
     """Refuse to write over anything but earlier verdicts."""
-    _files.check_writable(path.parent)
+    filesystem.check_writable(path.parent)
     if path.is_dir():
         raise ValueError(f"--out needs a file name, but {path} is a folder.")
     for file in (path, partial_file(path)):
@@ -51,7 +51,7 @@ def saved(verdicts: Iterable[Verdict], path: Path) -> Iterator[Verdict]:
     unfinished = partial_file(path)
     # Excel needs the byte-order mark.
     with (
-        _files.naming_a_full_disk(path),
+        filesystem.naming_a_full_disk(path),
         unfinished.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
     ):
         yield from as_csv(verdicts, file)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import oodlib
-from oodlib import _memory
 from oodlib.cli import (
     audit,
     build,
@@ -23,6 +22,7 @@ from oodlib.cli import (
     train,
 )
 from oodlib.cli.output import note
+from oodlib.hardware import malloc
 from oodlib.publishing.running import NotebookError
 
 __all__ = ["main"]
@@ -62,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed run."""
     arguments = _parser().parse_args(argv)
     if argv is None:  # the process is ours, and this setting cannot be undone
-        _memory.keep_freed_blocks()
+        malloc.keep_freed_blocks()
     try:
         with state.of_a_command(getattr(arguments, "data", None)):
             status = arguments.run(arguments) or 0

@@ -7,7 +7,7 @@ import argparse
 import re
 from pathlib import Path
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.cli import options
 from oodlib.cli.output import note, print_advice, print_frame
 
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         tpr=arguments.tpr,
         confidence=arguments.confidence,
         limit=arguments.limit,
-        epsilon=_checks.fraction("--epsilon", arguments.epsilon) if arguments.epsilon else None,
+        epsilon=validate.fraction("--epsilon", arguments.epsilon) if arguments.epsilon else None,
         **options.of_training(arguments),
         **options.of_model(arguments),
         say=note,

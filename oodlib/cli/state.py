@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oodlib import _environment
 from oodlib.cli.output import note
+from oodlib.system import environ
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def of_a_command(data_folder: Path | str | None) -> Iterator[None]:
     """Set the process up for one command. `data_folder` is its ``--data``."""
     variables = {"OODLIB_DATA": str(data_folder)} if data_folder else {}  # kernels inherit it
     with (
-        _environment.variables(variables),
+        environ.variables(variables),
         _any_character_printable(),
         _warnings_as_notes(),
         _users_modules_forgotten(),

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from oodlib import _neighbours
+from oodlib import nearest_neighbours
 from oodlib.data.samples import Samples, to_float
 from oodlib.data.tasks import Splits
 
@@ -24,7 +24,7 @@ def _thumbnails(x: Tensor, side: int) -> Tensor:
 
 def is_copy(x: Tensor, originals: Tensor) -> Tensor:
     """For each input, whether it repeats one of `originals`. Vectors must do so exactly."""
-    nearest = _neighbours.nearest(_thumbnails(originals, 8), _thumbnails(x, 8), 1)[1][:, 0]
+    nearest = nearest_neighbours.nearest(_thumbnails(originals, 8), _thumbnails(x, 8), 1)[1][:, 0]
     side, tolerance = SOUNDS if x.shape[1] == 1 else IMAGES
     ours, theirs = _thumbnails(x, side), _thumbnails(originals[nearest], side)
     difference = (ours - theirs).square().mean(1).sqrt()

@@ -5,11 +5,11 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from oodlib import _files
 from oodlib.data import archives, arrays, catalogue, folders, layouts, transfer
 from oodlib.data.layouts import UNPACKED, Copy
 from oodlib.data.listing import reading
 from oodlib.data.sources import DOWNLOADS, File
+from oodlib.system import filesystem
 
 DATA_SUFFIXES = folders.SUFFIXES | arrays.SUFFIXES | {".parquet"}
 
@@ -18,7 +18,7 @@ def data_folder() -> Path:
     """Where named sets live: ``OODLIB_DATA``, or else ``data`` in the cache folder."""
     named = os.environ.get("OODLIB_DATA")
     if not named:
-        return _files.cache_folder() / "data"
+        return filesystem.cache_folder() / "data"
     folder = Path(named).expanduser()
     if not folder.is_dir():
         raise ValueError(f"The data folder {named} (from --data or OODLIB_DATA) does not exist.")
@@ -67,7 +67,7 @@ def fetch(name: str) -> Path:
     if not files or not all(file.url or _at_hand(file, folder) for file in files):
         raise ValueError(f"{name} cannot be downloaded automatically. {advice(name)}")
 
-    _files.check_writable(folder)
+    filesystem.check_writable(folder)
     with transfer.locked(folder):
         if not locate(name):
             _announce(name, folder)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.data import builtin, catalogue, downloads
 from oodlib.data.sources import DOWNLOADS
 
@@ -20,7 +20,7 @@ def rows() -> list[dict[str, str | None]]:
 
 def fetch(wanted: Sequence[str], *, say: Callable[[str], None]) -> None:
     """Download those of the `wanted` sets that are missing, and `say` where each one is."""
-    _checks.all_known("data set", wanted, names())  # before the first, slow download
+    validate.all_known("data set", wanted, names())  # before the first, slow download
     for name in wanted:
         if name in builtin.SETS:
             say(f"{name} is built in.")

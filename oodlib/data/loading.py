@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from oodlib import _checks, _common
+from oodlib import _common
+from oodlib.arguments import validate
 from oodlib.data import (
     arrays,
     builtin,
@@ -64,7 +65,7 @@ def _path(source: Source) -> Path:
     looks_like_a_path = isinstance(source, Path) or path.name != source or path.suffix
     if looks_like_a_path:
         raise ValueError(f"The file or folder {source} does not exist.")
-    raise _checks.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
+    raise validate.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
 
 
 def available(source: Source) -> bool:
@@ -228,10 +229,10 @@ def load(
             size / crop, and its middle is cut out.
         sound: How sounds are transformed; by default, ``SoundFormat()``.
     """
-    size = _checks.whole("size", size)
-    _checks.all_known("resize", [resize], RESIZES)
+    size = validate.whole("size", size)
+    validate.all_known("resize", [resize], RESIZES)
     sound = _format(sound)
-    if _checks.number("crop", crop, 0, 1, above=True) < 1 and kind(source) == "images":
+    if validate.number("crop", crop, 0, 1, above=True) < 1 and kind(source) == "images":
         side = side_before_crop(size, crop)
         larger = load(source, split, size=side, resize=resize)
         kept = middle(side, size)
@@ -271,7 +272,7 @@ def waveforms(
 
     Each row is one mono clip in [-1, 1], at ``sound.rate`` samples a second.
     """
-    count = _checks.whole("count", count)
+    count = validate.whole("count", count)
     sound = _format(sound)
     if kind(source) != "sounds":
         raise ValueError(f"{source} holds {kind(source)}, not sounds.")

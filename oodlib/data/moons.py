@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples, as_tensor
 
 # Each set is uniform over rectangles (centre x, centre y, width, height), placed as in the figure.
@@ -21,8 +21,8 @@ def moons(count: int = 500, *, noise: float = 0.1, seed: int = 0) -> Samples:
     """Two interleaved half circles in the plane, one class each."""
     from sklearn.datasets import make_moons
 
-    count = _checks.whole("count", count, minimum=2)
-    noise = _checks.number("noise", noise)
+    count = validate.whole("count", count, minimum=2)
+    noise = validate.number("noise", noise)
     points, labels = make_moons(count, noise=noise, random_state=seed)
     return Samples(as_tensor(points), as_tensor(labels), ("upper moon", "lower moon"))
 
@@ -30,8 +30,8 @@ def moons(count: int = 500, *, noise: float = 0.1, seed: int = 0) -> Samples:
 def moon_outliers(layout: str, count: int = 200, *, seed: int = 0) -> Samples:
     """Outliers for the moons: "collapsed" into one blob, or "surrounding" them in four strips."""
     if layout not in RECTANGLES:
-        raise _checks.unknown("outlier layout", layout, RECTANGLES)
-    count = _checks.whole("count", count)
+        raise validate.unknown("outlier layout", layout, RECTANGLES)
+    count = validate.whole("count", count)
     rectangles = np.resize(RECTANGLES[layout], (count, 4))  # the points take them in turn
     centres, sides = rectangles[:, :2], rectangles[:, 2:]
     offsets = np.random.default_rng(seed).uniform(-0.5, 0.5, (count, 2))

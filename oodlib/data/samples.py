@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from oodlib import _checks
+from oodlib.arguments import validate
 
 Array = Tensor | np.ndarray
 Kind = Literal["images", "sounds", "vectors"]
@@ -139,14 +139,14 @@ class Samples:
     def draw(self, count: int, *, seed: int = 0) -> "Samples":
         """Up to `count` samples, at random and without replacement."""
         order = np.random.default_rng(seed).permutation(len(self))
-        return self[order[: _checks.whole("count", count)]]
+        return self[order[: validate.whole("count", count)]]
 
     def hold_out(self, count: int, *, seed: int = 0) -> tuple["Samples", "Samples"]:
         """Split into the rest and `count` held-out samples (more, to finish a group).
 
         Each class is held out in proportion to its size, and keeps at least one group.
         """
-        _checks.whole("count", count)
+        validate.whole("count", count)
         groups = np.arange(len(self)) if self.groups is None else self.groups.cpu().numpy()
         _, first_members, group_of, sizes = np.unique(
             groups, return_index=True, return_inverse=True, return_counts=True

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import torch
 
-from oodlib import _checks
+from oodlib.arguments import validate
 
 # libsndfile cannot decode .m4a. It is listed so that such a file is reported, not passed over.
 SUFFIXES = frozenset(
@@ -43,7 +43,7 @@ class SoundFormat:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            _checks.whole(name, value, minimum=1000 if name == "rate" else 1)
+            validate.whole(name, value, minimum=1000 if name == "rate" else 1)
 
     @property
     def length(self) -> int:

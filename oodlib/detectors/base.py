@@ -11,11 +11,13 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, data, metrics
+from oodlib import data, metrics
+from oodlib.arguments import validate
 from oodlib.data import streams
 from oodlib.data.samples import Array, Samples, as_inputs, as_labels, to_grey
 from oodlib.data.streams import Inputs, Stream
 from oodlib.detectors import saving
+from oodlib.hardware import devices
 from oodlib.models import sharing
 from oodlib.models.hub import Pretrained
 from oodlib.models.inference import evaluating, forward, model_batch_size, over_batches, prepare
@@ -53,7 +55,7 @@ class Detector:
     calibration_scores: Tensor | None = None
     tuning_samples = 0  # ID inputs that `tune` wants
     _learns_from_streams = False  # whether `learn` takes a `Stream`, with the labels inside
-    _measuring_device = _devices.CPU  # where logits and features become scores
+    _measuring_device = devices.CPU  # where logits and features become scores
 
     # The name of each field in a file, and the attribute that it holds. The names on the left are
     # part of the file format and never change. Any other attribute is stored under its own name.
@@ -67,7 +69,7 @@ class Detector:
         "fitted": "fitted",
     }
 
-    def __init__(self, model: nn.Module | None, *, device: _devices.Device = None) -> None:
+    def __init__(self, model: nn.Module | None, *, device: devices.Device = None) -> None:
         if model is None:
             model = Embeddings()
         if not isinstance(model, nn.Module):
@@ -79,7 +81,7 @@ class Detector:
                 "KNN, Mahalanobis and RelativeMahalanobis need none."
             )
         self.model: nn.Module = model
-        self.device = _devices.choose(device)
+        self.device = devices.choose(device)
         self.preprocessing: dict[str, Any] = {}
         self.input_shape: tuple[int, ...] | None = None
         self.fitted = False
@@ -137,20 +139,28 @@ class Detector:
         self.fitted = True
         return self
 
-    def calibrate(self, x: Inputs, tpr: float = 0.95, *, confidence: float | None = None) -> Self:
+    def calibrate(
+        self,
+        x: Inputs,
+        tpr: float = 0.95,
+        *,
+        confidence: float | None = None,
+        rule: metrics.ThresholdRule = "new",
+    ) -> Self:
         """Set the threshold on `x`, ID data that was not trained on.
 
         Args:
             x: The calibration inputs.
             tpr: The share of ID inputs to accept.
             confidence: The chance that at least that share of *new* ID inputs is accepted. With
-                None, it is the share of `x` itself, which is the papers' rule.
+                None, it is accepted on average.
+            rule: With "papers", `tpr` is the share of `x` itself, as in both papers' tables.
         """
-        _checks.number("tpr", tpr, 0, 1, above=True)
+        validate.number("tpr", tpr, 0, 1, above=True)
         x = self._opened(x)
         self._model_on_device = None
         scores = self.score(x)
-        self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence)
+        self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence, rule=rule)
         self.calibration_scores = scores.sort().values
         best_tpr = len(scores) / (len(scores) + 1)  # on average, at the largest of the scores
         if best_tpr < tpr < 1:
@@ -320,7 +330,7 @@ class Detector:
 
     def _measurable(self, values: Tensor) -> Tensor:
         """`values` in float64 on the CPU, unless an attack keeps them on the GPU."""
-        return _devices.widest(values, self._measuring_device)
+        return devices.widest(values, self._measuring_device)
 
     def _over_batches(self, work: Callable[..., T], x: Tensor, *others: Tensor) -> list[T]:
         """``work(model, batch, *rows)`` for each batch of `x` and the same rows of any `others`."""
@@ -441,7 +451,7 @@ class Detector:
 def _moved(value: Any, device: torch.device) -> Any:
     """A fitted attribute with its tensors, also those in lists and tuples, on `device`."""
     if isinstance(value, Tensor):
-        return _devices.widest(value, device) if value.dtype == torch.float64 else value.to(device)
+        return devices.widest(value, device) if value.dtype == torch.float64 else value.to(device)
     if isinstance(value, list | tuple):
         return type(value)(_moved(item, device) for item in value)
     return value

@@ -7,10 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, models
+from oodlib import models
+from oodlib.arguments import validate
 from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors.base import Detector
 from oodlib.detectors.outputs import id_logits
+from oodlib.hardware import devices
 from oodlib.models.inference import SCRIPTED, call, is_scripted, prepare
 from oodlib.models.unpacking import two_logits
 
@@ -59,10 +61,10 @@ class ReAct(HeadDetector):
     }
 
     def __init__(
-        self, model: nn.Module, *, percentile: float = 0.9, device: _devices.Device = None
+        self, model: nn.Module, *, percentile: float = 0.9, device: devices.Device = None
     ) -> None:
         super().__init__(model, device=device)
-        self.percentile = _checks.number("percentile", percentile, 0, 1, above=True)
+        self.percentile = validate.number("percentile", percentile, 0, 1, above=True)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
@@ -86,10 +88,10 @@ class SCALE(HeadDetector):
     _stored_fields = HeadDetector._stored_fields | {"percentile": "percentile"}
 
     def __init__(
-        self, model: nn.Module, *, percentile: float = 0.85, device: _devices.Device = None
+        self, model: nn.Module, *, percentile: float = 0.85, device: devices.Device = None
     ) -> None:
         super().__init__(model, device=device)
-        self.percentile = _checks.number("percentile", percentile, 0, 1)
+        self.percentile = validate.number("percentile", percentile, 0, 1)
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         width = features.shape[1]
@@ -119,10 +121,10 @@ class ViM(HeadDetector):
     }
 
     def __init__(
-        self, model: nn.Module, *, dimensions: int | None = None, device: _devices.Device = None
+        self, model: nn.Module, *, dimensions: int | None = None, device: devices.Device = None
     ) -> None:
         super().__init__(model, device=device)
-        self.dimensions = None if dimensions is None else _checks.whole("dimensions", dimensions)
+        self.dimensions = None if dimensions is None else validate.whole("dimensions", dimensions)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)

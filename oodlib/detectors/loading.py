@@ -5,7 +5,6 @@ from typing import Any
 
 from torch import nn
 
-from oodlib import _devices
 from oodlib.detectors import saving
 from oodlib.detectors.base import Detector
 from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
@@ -14,6 +13,7 @@ from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
 from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
+from oodlib.hardware import devices
 from oodlib.models import hub
 from oodlib.models.network import wrap
 from oodlib.models.outputs import Embeddings
@@ -44,7 +44,7 @@ def load(
     model: nn.Module | None = None,
     *,
     kind: type[Detector] | None = None,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Detector:
     """Read a file from `Detector.save`.
 
@@ -58,7 +58,7 @@ def load(
     """
     if not Path(path).is_file():
         raise ValueError(f"The detector file {path} does not exist.")
-    device = _devices.choose(device)
+    device = devices.choose(device)
     try:
         contents = saving.read(path)
         detector = _class_of(contents, kind)._from_stored_state(contents.state)

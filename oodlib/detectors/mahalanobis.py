@@ -6,11 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors import tuning
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers, default_layers, features_at, trace
+from oodlib.hardware import devices
 from oodlib.models.inference import prepare
 from oodlib.models.outputs import is_headless
 
@@ -68,7 +69,7 @@ class Mahalanobis(Detector):
         unit_norm: bool = False,
         epsilon: tuning.Grid = EPSILONS,
         tuning_samples: int = 1000,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
         self.layers = as_layers(layers)
@@ -76,7 +77,7 @@ class Mahalanobis(Detector):
         self.unit_norm = bool(unit_norm)
         self.epsilons = tuning.grid("epsilon", epsilon)
         self.epsilon = min(self.epsilons)
-        self.tuning_samples = _checks.whole("tuning_samples", tuning_samples, 2 * FOLDS)
+        self.tuning_samples = validate.whole("tuning_samples", tuning_samples, 2 * FOLDS)
 
     # The score
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from oodlib import _checks, _described
-from oodlib._described import Described
+from oodlib.arguments import specs, validate
+from oodlib.arguments.specs import Spec
 from oodlib.detectors.base import Detector
 from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.mahalanobis import Mahalanobis
@@ -28,7 +28,7 @@ class Variant:
 
     base: str | type[Detector]
     options: Mapping[str, Any] = field(default_factory=dict)
-    objective: Described | None = None
+    objective: Spec | None = None
 
 
 #: A name from `NAMED`, a subclass of `Detector` that is built as ``cls(model)``, or a variant.
@@ -100,8 +100,8 @@ def parse(value: Any) -> Choice:
     """
     if isinstance(value, Variant):
         return value
-    described = _described.read("detector", value)
-    base = described.target
+    spec = specs.read("detector", value)
+    base = spec.target
     if isinstance(base, Detector):
         name = type(base).__name__
         raise ValueError(
@@ -111,13 +111,13 @@ def parse(value: Any) -> Choice:
     if isinstance(base, str) and base.lower() in NAMED:
         base = base.lower()
     elif not (isinstance(base, type) and issubclass(base, Detector)):
-        raise _checks.unknown("detector", base, NAMED)
+        raise validate.unknown("detector", base, NAMED)
 
     method = find(base)
     arguments = list(inspect.signature(method.kind).parameters)
     model_argument = [] if method.standalone else arguments[:1]
-    _described.check_options(Described(method.kind, described.options), [*model_argument, "device"])
-    return Variant(base, described.options) if described.options else base
+    specs.check_options(Spec(method.kind, spec.options), [*model_argument, "device"])
+    return Variant(base, spec.options) if spec.options else base
 
 
 def as_variant(choice: Choice) -> Variant:
@@ -128,7 +128,7 @@ def as_variant(choice: Choice) -> Variant:
 def name_of(choice: Choice) -> str:
     """The name under which a detector appears in a table, as "knn k=10" or "msp + LogitNorm"."""
     variant = as_variant(choice)
-    name = str(Described(variant.base, variant.options))
+    name = str(Spec(variant.base, variant.options))
     return f"{name} + {variant.objective}" if variant.objective else name
 
 

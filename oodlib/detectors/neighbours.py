@@ -6,10 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, _neighbours, models
+from oodlib import models, nearest_neighbours
+from oodlib.arguments import validate
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers
+from oodlib.hardware import devices
 
 
 class KNN(Detector):
@@ -31,10 +33,10 @@ class KNN(Detector):
         *,
         k: int = 50,
         layers: str | Sequence[str] | None = None,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
-        self.k = _checks.whole("k", k)
+        self.k = validate.whole("k", k)
         self.layers = as_layers(layers)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
@@ -48,7 +50,7 @@ class KNN(Detector):
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = F.normalize(features)
         if features.device.type == "cpu":
-            _, neighbours = _neighbours.nearest(self.points, features, self.k)
+            _, neighbours = nearest_neighbours.nearest(self.points, features, self.k)
         else:  # in an attack's step, which stays on the GPU
             distances = torch.cdist(features.detach().float(), self.points)
             _, neighbours = distances.topk(self.k, largest=False)

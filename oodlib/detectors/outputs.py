@@ -7,10 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.attacks.projected import margin
 from oodlib.detectors import tuning
 from oodlib.detectors.base import Detector
+from oodlib.hardware import devices
 from oodlib.models.network import Network
 
 TEMPERATURES = (1, 10, 100, 1000)
@@ -84,11 +85,11 @@ class GEN(Detector):
         *,
         gamma: float = 0.1,
         top: int = 100,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
-        self.gamma = _checks.number("gamma", gamma, above=True)
-        self.top = _checks.whole("top", top)
+        self.gamma = validate.number("gamma", gamma, above=True)
+        self.top = validate.whole("top", top)
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         log_p, _ = id_logits(self.model, logits).log_softmax(1).sort(descending=True)
@@ -107,7 +108,7 @@ class Dustbin(Detector):
     layers = ()
     threshold: float | None = 0.0
 
-    def __init__(self, model: nn.Module, *, device: _devices.Device = None) -> None:
+    def __init__(self, model: nn.Module, *, device: devices.Device = None) -> None:
         super().__init__(model, device=device)
         if isinstance(model, Network) and not model.dustbin:
             raise ValueError("This network has no dustbin: train it with training.Dustbin.")
@@ -150,12 +151,12 @@ class ODIN(MaxSoftmax):
         temperature: tuning.Grid = TEMPERATURES,
         epsilon: tuning.Grid = EPSILONS,
         tuning_samples: int = 1000,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
         self.temperatures = tuning.grid("temperature", temperature, above=True)
         self.epsilons = tuning.grid("epsilon", epsilon)
-        self.tuning_samples = _checks.whole("tuning_samples", tuning_samples)
+        self.tuning_samples = validate.whole("tuning_samples", tuning_samples)
         self._use_defaults()
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:

@@ -4,10 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices, models
+from oodlib import models
+from oodlib.arguments import validate
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
 from oodlib.detectors.mahalanobis import Moments, distance_to_nearest
+from oodlib.hardware import devices
 from oodlib.models.outputs import is_headless
 
 
@@ -41,11 +43,11 @@ class RelativeMahalanobis(Detector):
         *,
         unit_norm: bool = False,
         clusters: int = 10,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(model, device=device)
         self.unit_norm = bool(unit_norm)
-        self.clusters = _checks.whole("clusters", clusters, 2)
+        self.clusters = validate.whole("clusters", clusters, 2)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         features = self._scaled(models.features(self.model, x, device=self.device).double())

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
-from oodlib import _checks, _devices, models, training
+from oodlib import models, training
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples
 from oodlib.detectors.base import Detector
+from oodlib.hardware import devices
 from oodlib.models import inference
 from oodlib.models.autoencoder import MagNet, SVDDAutoencoder, SVDDEncoder
 from oodlib.training.unsupervised import OneClass, Reconstruction
@@ -36,13 +38,13 @@ class Standalone(Detector):
         batch_size: int,
         stepped: bool,
         seed: int,
-        device: _devices.Device,
+        device: devices.Device,
     ) -> None:
         super().__init__(nn.Identity(), device=device)
-        self.width = _checks.whole("width", width)
-        self.seed = _checks.whole("seed", seed, 0)
-        self.learning_rate = _checks.number("learning_rate", learning_rate, above=True)
-        self.batch_size = _checks.whole("batch_size", batch_size, 2)
+        self.width = validate.whole("width", width)
+        self.seed = validate.whole("seed", seed, 0)
+        self.learning_rate = validate.number("learning_rate", learning_rate, above=True)
+        self.batch_size = validate.whole("batch_size", batch_size, 2)
         self.stepped = bool(stepped)
 
     def build(self, shape: tuple[int, ...]) -> nn.Module:
@@ -114,14 +116,14 @@ class Autoencoder(Standalone):
         batch_size: int = 32,
         stepped: bool = False,
         seed: int = 0,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(width, learning_rate, batch_size, stepped, seed, device)
-        self.epochs = None if epochs is None else _checks.number("epochs", epochs, above=True)
-        self.noise = _checks.number("noise", noise)
+        self.epochs = None if epochs is None else validate.number("epochs", epochs, above=True)
+        self.noise = validate.number("noise", noise)
 
     def build(self, shape: tuple[int, ...]) -> MagNet:
-        with _devices.seeded(self.seed):
+        with devices.seeded(self.seed):
             return MagNet(shape[0], self.width)
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
@@ -172,14 +174,14 @@ class DeepSVDD(Standalone):
         batch_size: int = 64,
         stepped: bool = False,
         seed: int = 0,
-        device: _devices.Device = None,
+        device: devices.Device = None,
     ) -> None:
         super().__init__(width, learning_rate, batch_size, stepped, seed, device)
-        self.epochs = _checks.number("epochs", epochs, above=True)
-        self.pretrain_epochs = _checks.number("pretrain_epochs", pretrain_epochs)
+        self.epochs = validate.number("epochs", epochs, above=True)
+        self.pretrain_epochs = validate.number("pretrain_epochs", pretrain_epochs)
 
     def build(self, shape: tuple[int, ...]) -> SVDDEncoder:
-        with _devices.seeded(self.seed):
+        with devices.seeded(self.seed):
             return SVDDEncoder(shape, self.width)
 
     def learn(self, x: Tensor, y: Tensor | None) -> None:
@@ -204,7 +206,7 @@ class DeepSVDD(Standalone):
 
     def _pretrain(self, encoder: SVDDEncoder, samples: Samples) -> None:
         """Train the encoder, in place, as the first half of an autoencoder."""
-        with _devices.seeded(self.seed):
+        with devices.seeded(self.seed):
             autoencoder = SVDDAutoencoder(encoder, self.width)
         recipe = self._recipe(
             self.pretrain_epochs, drops=(250 / 350,), weight_decay=SVDD_WEIGHT_DECAY
@@ -226,6 +228,6 @@ class DeepSVDD(Standalone):
         batches = (
             inference.prepare(batch, self.device) for batch in x.split(inference.batch_size(x))
         )
-        with _devices.exact(self.device):
+        with devices.exact(self.device):
             update_bn(batches, encoder.to(self.device))
         return models.logits(encoder.cpu().eval(), x, device=self.device)

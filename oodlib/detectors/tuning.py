@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from oodlib import _checks, metrics
+from oodlib import metrics
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples
 from oodlib.models import sharing
 
@@ -15,11 +16,11 @@ Grid = float | Iterable[float]
 def grid(name: str, values: Grid, *, above: bool = False) -> tuple[float, ...]:
     """The values to choose from; a single number leaves no choice."""
     if isinstance(values, str) or not isinstance(values, Iterable):
-        return (_checks.number(name, values, above=above),)
+        return (validate.number(name, values, above=above),)
     listed = list(values)
     if not listed:
         raise ValueError(f"{name} is empty: give a number, or several to choose from.")
-    return tuple(_checks.number(name, value, above=above) for value in listed)
+    return tuple(validate.number(name, value, above=above) for value in listed)
 
 
 def draw(x: Tensor, count: int) -> Tensor:

@@ -4,13 +4,14 @@ from typing import Any
 
 from torch import nn
 
-from oodlib import _described, _devices
-from oodlib._described import Described
+from oodlib.arguments import specs
+from oodlib.arguments.specs import Spec
+from oodlib.hardware import devices
 from oodlib.models import published
 from oodlib.models.network import build
 
 #: One of our networks with its options, as "densenet depth=22"; or the user's own.
-Description = str | Described
+Description = str | Spec
 
 
 def parse(value: Any) -> Description:
@@ -20,12 +21,12 @@ def parse(value: Any) -> Description:
     """
     if isinstance(value, str) and ":" not in value.strip().partition(" ")[0]:
         return value
-    own = _described.read("network", value)
+    own = specs.read("network", value)
     if isinstance(own.target, nn.Module):
         if own.options:
             raise ValueError(f"A network that is already built takes no options; got {own}.")
     elif callable(own.target):
-        _described.check_options(own, supplied=["num_classes"])
+        specs.check_options(own, supplied=["num_classes"])
     else:
         raise ValueError(
             "A network is one name, an nn.Module, or a class or function that builds one; "
@@ -43,18 +44,18 @@ def has_fixed_outputs(description: Description) -> bool:
 
 def build_network(description: Description, num_classes: int, seed: int) -> nn.Module:
     """`build`, where the name of a published network gives its architecture, untrained."""
-    if isinstance(description, Described):
+    if isinstance(description, Spec):
         return _build_own(description, num_classes, seed)
     if description in published.NETWORKS:
         description = published.NETWORKS[description].architecture
     return build(description, num_classes, seed=seed)
 
 
-def _build_own(own: Described, num_classes: int, seed: int) -> nn.Module:
+def _build_own(own: Spec, num_classes: int, seed: int) -> nn.Module:
     if isinstance(own.target, nn.Module):
         return own.target  # training works on a copy
     supplied = {"num_classes": num_classes} if own.takes("num_classes") else {}
-    with _devices.seeded(seed):
+    with devices.seeded(seed):
         network = own.target(**supplied, **own.options)
     if not isinstance(network, nn.Module):
         raise ValueError(f"The network {own} returned {type(network).__name__}, not an nn.Module.")

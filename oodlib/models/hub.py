@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _devices
+from oodlib.hardware import devices
 from oodlib.models import hub_files
 from oodlib.models.network import Normalized
 from oodlib.models.outputs import as_embedding, is_headless
@@ -96,7 +96,7 @@ def load(name: str | Path) -> Pretrained:
     try:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         read = _from_timm if "architecture" in config else _from_transformers
-        with _devices.seeded(0):  # building draws initial weights, but not from the global state
+        with devices.seeded(0):  # building draws initial weights, but not from the global state
             return read(source, folder, config).eval()
     except Exception as error:  # two large libraries raise errors of every kind on a bad folder
         cause = str(error).strip().partition("\n")[0]

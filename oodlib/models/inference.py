@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from oodlib import _batching, _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data import streams
 from oodlib.data.samples import to_float
 from oodlib.data.streams import Inputs, Stream
+from oodlib.hardware import batching, devices
 from oodlib.models import sharing
 from oodlib.models.hub import Pretrained
 from oodlib.models.network import Network, unwrapped
@@ -39,7 +40,7 @@ SCRIPTED = (
 )
 
 
-def logits(model: nn.Module, x: Inputs, *, device: _devices.Device = None) -> Tensor:
+def logits(model: nn.Module, x: Inputs, *, device: devices.Device = None) -> Tensor:
     """The model's N x K outputs, on the CPU. Their arg-max is its prediction."""
     check_has_head(model)
     outputs, _ = _forward_in_batches(model, x, (), device)
@@ -51,7 +52,7 @@ def features(
     x: Inputs,
     *,
     layers: Sequence[str] | None = None,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> Tensor:
     """The N x D input of the model's last `nn.Linear`, or a backbone's embedding, on the CPU.
 
@@ -67,7 +68,7 @@ def embed(
     x: Inputs,
     *,
     layers: Sequence[str] | None = None,
-    device: _devices.Device = None,
+    device: devices.Device = None,
 ) -> tuple[Tensor, Tensor]:
     """The `features` of `x` and the predicted classes, from one pass through the model."""
     check_has_head(model)
@@ -90,13 +91,13 @@ def _forward_in_batches(
     model: nn.Module,
     x: Inputs,
     layers: Sequence[str] | None,
-    device: _devices.Device,
+    device: devices.Device,
     *,
     keep_logits: bool = True,
 ) -> tuple[Tensor, list[Tensor]]:
     """What `forward` gives, for any number of inputs, on the CPU."""
     x = streams.opened(x)
-    device = _devices.choose(device)
+    device = devices.choose(device)
     with evaluating(model, device) as model:
 
         def run(batch: Tensor) -> list[Tensor]:
@@ -131,7 +132,7 @@ def evaluating(model: nn.Module, device: torch.device) -> Iterator[nn.Module]:
         model = copies[model, device]
     modes = {module: getattr(module, "training", False) for module in model.modules()}
     try:
-        with _devices.exact(device):
+        with devices.exact(device):
             yield model.eval()
     finally:
         for module, mode in modes.items():
@@ -150,7 +151,7 @@ def copied_to(model: nn.Module, device: torch.device) -> nn.Module:
     """A copy of the model on `device`, in a layout that is safe there."""
     model = copy.deepcopy(model).to(device)
     if device.type == "mps":
-        model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
+        model.to(memory_format=devices.layout(device))  # type: ignore[call-overload]
     return model
 
 
@@ -176,7 +177,7 @@ def over_batches(
         sharing.note_copy(batch, of=inputs)
         return work(batch, *other_rows)
 
-    return _batching.in_batches(on_device, [x, *others], model_batch_size(model, x, device))
+    return batching.in_batches(on_device, [x, *others], model_batch_size(model, x, device))
 
 
 def batch_size(x: Tensor) -> int:
@@ -191,7 +192,7 @@ def model_batch_size(model: nn.Module, x: Tensor, device: torch.device) -> int:
     is deep: DenseNet-100 takes a quarter of the time on 16 images at once that it takes on 128.
     """
     if device.type != "cpu":
-        room = _devices.memory(device) // (PASSES_HELD * _activation_bytes(model, x, device))
+        room = devices.memory(device) // (PASSES_HELD * _activation_bytes(model, x, device))
         return max(1, min(room, MAX_GPU_BATCH))
     if isinstance(model, Pretrained):
         return PRETRAINED_BATCH
@@ -237,8 +238,8 @@ def prepare(x: Tensor, device: torch.device) -> Tensor:
     if x.ndim != 4:
         return x
     if device.type == "mps":  # grey images count as contiguous even when they are channels-last
-        return x.clone(memory_format=_devices.layout(device))
-    return x.contiguous(memory_format=_devices.layout(device))
+        return x.clone(memory_format=devices.layout(device))
+    return x.contiguous(memory_format=devices.layout(device))
 
 
 def call(model: nn.Module, x: Tensor) -> Tensor:
@@ -258,7 +259,7 @@ def output_of(model: nn.Module, x: Tensor) -> Tensor:
         # A foreign model may call .view() on its activations, which channels-last breaks.
         output = model(x if isinstance(model, Network) else x.contiguous())
     except (RuntimeError, AssertionError) as error:  # a transformer asserts its input size
-        if _batching.is_out_of_memory(error):
+        if batching.is_out_of_memory(error):
             raise
         raise ValueError(f"The model fails on inputs of shape {tuple(x.shape)}: {error}") from error
     output = as_embedding(output, model) if is_headless(model) else as_logits(output)
@@ -334,7 +335,7 @@ def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> sharing.
         for name in layers:
             if name not in modules:
                 outer_layers = [known for known in modules if known.count(".") < 2]
-                raise _checks.unknown("layer", name, outer_layers)
+                raise validate.unknown("layer", name, outer_layers)
             if is_scripted(modules[name]):
                 raise ValueError(SCRIPTED)
             hooks.enter_context(modules[name].register_forward_hook(partial(keep_output, name)))

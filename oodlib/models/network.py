@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data.samples import to_grey
+from oodlib.hardware import devices
 from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
@@ -137,18 +138,18 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
     name, inline_options = _split_options(name)
     options = inline_options | options
     if name not in ARCHITECTURES:
-        raise _checks.unknown("network", name, NAMES)
+        raise validate.unknown("network", name, NAMES)
     allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)
     allowed.remove("num_classes")
     for option, value in options.items():
         if option not in allowed:
-            raise _checks.unknown(f"{name} option", option, allowed or ["none"])
+            raise validate.unknown(f"{name} option", option, allowed or ["none"])
         numbers = value if isinstance(value, list | tuple) else [value]
         for number in numbers:
-            _checks.whole(option, number)
-    seed = _checks.whole("seed", seed, 0)
-    num_classes = _checks.whole("num_classes", num_classes, 2)
-    with _devices.seeded(seed):
+            validate.whole(option, number)
+    seed = validate.whole("seed", seed, 0)
+    num_classes = validate.whole("num_classes", num_classes, 2)
+    with devices.seeded(seed):
         return Network(name, num_classes, options).eval()
 
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import torch
 
-from oodlib import _checks, _files
+from oodlib.arguments import validate
 from oodlib.data import transfer
 from oodlib.data.downloads import data_folder
 from oodlib.models import hub, hub_files
 from oodlib.models.network import Network, build
+from oodlib.system import filesystem
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def pretrained(name: str | Path) -> Network | hub.Pretrained:
     if isinstance(name, str) and name in NETWORKS:
         return _listed(name)
     if difflib.get_close_matches(str(name), NETWORKS, cutoff=0.85) and not hub_files.is_path(name):
-        raise _checks.unknown("published network", name, NETWORKS)
+        raise validate.unknown("published network", name, NETWORKS)
     model = hub.load(name)
     if model.guess:
         warnings.warn(model.guess, stacklevel=2)
@@ -110,7 +111,7 @@ def _download(name: str, path: Path) -> None:
     def is_genuine(file: Path) -> bool:
         return hashlib.sha256(file.read_bytes()).hexdigest() == published.sha256
 
-    _files.check_writable(path.parent)
+    filesystem.check_writable(path.parent)
     with transfer.locked(path):
         if not path.exists():  # another process may have fetched it meanwhile
             transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")

@@ -14,8 +14,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from oodlib import _devices, _files
+from oodlib.hardware import devices
 from oodlib.models.network import Network
+from oodlib.system import filesystem
 
 FORMAT = "oodlib-model"
 VERSION = 2
@@ -93,7 +94,7 @@ def describe(model: Network) -> dict[str, Any]:
 
 def restore(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Network:
     """The network that has this `describe` and this ``state_dict``."""
-    with _devices.seeded(0):  # building draws initial weights, but not from the global state
+    with devices.seeded(0):  # building draws initial weights, but not from the global state
         model = Network(
             description["architecture"],
             description["num_classes"],
@@ -126,7 +127,7 @@ def write_tensors(path: str | Path, tensors: Mapping[str, Tensor], header: dict[
     """Write a safetensors file, which replaces any old one only when it is complete."""
     # Copies, because safetensors refuses tensors that share memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with _files.atomically(Path(path)) as scratch:
+    with filesystem.atomically(Path(path)) as scratch:
         scratch.write_bytes(safetensors.torch.save(copies, header))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.detectors.methods import SIX
 from oodlib.plots.vocabulary import metric, title
 from oodlib.results.pooling import name_seeds
@@ -74,7 +74,7 @@ def parts(table: pd.DataFrame, metrics: Sequence[str], split: str | None = None)
         return []
     table = table[table["metric"].isin(metrics)]
     keys = ["task", split] if split else ["task"]
-    _checks.all_known("column", keys, list(table.columns))
+    validate.all_known("column", keys, list(table.columns))
     if "source" in table:
         keys = ["paper_task", "source", *keys]
         if split:  # gather each value's rows, in order of appearance
@@ -116,7 +116,7 @@ def average(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     `value` is the mean over seeds, and `low` to `high` spans every seed's interval.
     """
     keys = [column for column in dict.fromkeys(by) if column != "metric"]
-    _checks.all_known("column", keys, list(table.columns))
+    validate.all_known("column", keys, list(table.columns))
     _refuse_unlike(table, keys)
     table = table.reindex(columns=[*keys, "metric", "value", "low", "high"])
     groups = table.groupby([*keys, "metric"], sort=False)

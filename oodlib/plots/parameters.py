@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any, Protocol
 
-from oodlib import _devices
 from oodlib.detectors import methods
+from oodlib.hardware import devices
 from oodlib.plots.tables import Html
 from oodlib.plots.vocabulary import short_path, title
 
@@ -77,7 +77,7 @@ def value_used(run: Run, name: str) -> str:
     if name == "task":
         return _as_typed(run.task_name)
     if name == "device":
-        return str(_devices.choose(value))
+        return str(devices.choose(value))
     if name in SET_LISTS or name in SINGLE_SETS:
         return _sets_used(run, name)
     if name in BUDGETS:

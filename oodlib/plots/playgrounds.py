@@ -7,7 +7,8 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from oodlib import _checks, metrics, models
+from oodlib import metrics, models
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples, as_inputs, labels_of, to_float
 from oodlib.detectors import Dustbin
 from oodlib.plots.tables import Html
@@ -78,7 +79,7 @@ def moons_playground(
     data |= {
         "probes": probes.tolist(),
         "network": layers(models.build("mlp width=24", num_classes=3, seed=seed), (2,)),
-        "steps": _checks.whole("steps", steps),
+        "steps": validate.whole("steps", steps),
         "rate": 0.02,
     }
     return _playground("moons", data, uses=["network", "brush"])
@@ -127,16 +128,16 @@ def attack_playground(
         for name, detector in detectors.items()
     ]
     classes, *other_classes = {_class_names(each.model) for each in detectors.values()}
-    if other_classes or _checks.whole("target", target, 0) >= len(classes):
+    if other_classes or validate.whole("target", target, 0) >= len(classes):
         raise ValueError(f"The networks must have the same classes, and a class number {target}.")
     data = {
         "systems": systems,
         "classes": classes,
         "images": [[title(name), packed(image)] for name, image in pixels.items()],
         "side": side,
-        "epsilon": _checks.number("epsilon", epsilon, 0, 1),
+        "epsilon": validate.number("epsilon", epsilon, 0, 1),
         "target": target,
-        "steps": _checks.whole("steps", steps),
+        "steps": validate.whole("steps", steps),
     }
     return _playground("attack", data, uses=["network", "pgd", "brush"])
 
@@ -155,7 +156,7 @@ def coverage_playground(
     if not isinstance(model, models.Network) or model.architecture != "mlp":
         raise ValueError('model must be an "mlp" from models.build.')
     data = _plane(samples, layouts)
-    data |= {"k": min(_checks.whole("k", k), len(samples)), "network": layers(model, (2,))}
+    data |= {"k": min(validate.whole("k", k), len(samples)), "network": layers(model, (2,))}
     return _playground("coverage", data, uses=["network"])
 
 
@@ -169,7 +170,7 @@ def threshold_playground(scores: Mapping[str, Mapping[str, Tensor]]) -> Html:
         if "ID" not in sets or len(sets) < 2:
             raise ValueError(f'{name} needs scores under "ID", and under at least one other name.')
         others = [[title(kind), values.tolist()] for kind, values in sets.items() if kind != "ID"]
-        start = metrics.threshold(sets["ID"])
+        start = metrics.threshold(sets["ID"], rule="papers")
         detectors.append(
             {"name": title(name), "id": sets["ID"].tolist(), "ood": others, "start": start}
         )

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oodlib import _files
 from oodlib.publishing import contents, copying, handouts, notebooks, pages, running, site, stamps
+from oodlib.system import filesystem
 
 WORKERS = 3  # notebooks at once; each takes over 1 GB of memory
 JUPYTER_BOOK = """
@@ -42,7 +42,7 @@ def build(
     contents.check(root)
     site.check(out)
     repository = handouts.address(root, repository)
-    _files.check_writable(_files.cache_folder())
+    filesystem.check_writable(filesystem.cache_folder())
     executed = _run_all({"profile": profile, "seed": seed, "device": device}, say)
 
     chapters = {f"notebooks/{name}" for name in executed}
@@ -86,7 +86,7 @@ def _plan(name: str, flags: dict[str, Any], surroundings: str) -> _Run:
     known = notebooks.parameters(notebook)
     values = {key: value for key, value in flags.items() if value is not None and key in known}
     stamp = stamps.of_notebook(notebook, values, surroundings)
-    path = _files.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
+    path = filesystem.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
     return _Run(name, notebook, values, path)
 
 

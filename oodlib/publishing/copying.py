@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from oodlib import _files
 from oodlib.publishing import handouts, notebooks
+from oodlib.system import filesystem
 
 PARTS = ("_config.yml", "_toc.yml", "book", "notebooks")
 
@@ -31,7 +31,7 @@ def copy(root: Path, files: Iterable[Path], folder: Path) -> None:
 
 def copy_book(folder: Path) -> None:
     """Copy the book that comes with oodlib."""
-    root = _files.book_folder()
+    root = filesystem.book_folder()
     files = source_files(root)
     _check_free(folder, files)
     copy(root, files, folder)
@@ -60,7 +60,7 @@ def _is_notebook(file: Path) -> bool:
 
 
 def _check_free(folder: Path, files: Iterable[Path]) -> None:
-    _files.check_writable(folder)
+    filesystem.check_writable(folder)
     for file in files:
         if (folder / file).exists():
             raise ValueError(

@@ -5,8 +5,9 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
-from oodlib import _checks, _files
+from oodlib.arguments import validate
 from oodlib.publishing import contents
+from oodlib.system import filesystem
 
 Notebook = Any  # an nbformat.NotebookNode
 Cell = Any  # likewise
@@ -19,7 +20,7 @@ def sources() -> Path:
     """The book to work on: the copy in this folder if there is one, or else ours."""
     here = Path.cwd()
     is_copy = all((here / name).exists() for name in ("_toc.yml", "notebooks", "book/reported"))
-    return here if is_copy else _files.book_folder()
+    return here if is_copy else filesystem.book_folder()
 
 
 def _files_of(name: str) -> list[Path]:
@@ -51,7 +52,7 @@ def _find(name: str) -> Path:
     files = _files_of(stem(name)) or _files_of(stem(name).replace("-", "_"))
     if not files or Path(name).parent not in (Path(), Path("notebooks")):
         known = names() + _among(contents.present(sources()))
-        raise _checks.unknown("notebook", name, dict.fromkeys(known))
+        raise validate.unknown("notebook", name, dict.fromkeys(known))
     return max(files, key=lambda file: file.stat().st_mtime)
 
 

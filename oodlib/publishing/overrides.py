@@ -8,7 +8,7 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.publishing.notebooks import Notebook, parameters_of
 
 
@@ -18,7 +18,7 @@ def typed(notebook: Notebook, given: Mapping[str, Any]) -> dict[str, Any]:
     for cell in notebook.cells:
         for name, assignment in parameters_of(cell).items():
             defaults[name] = assignment.value
-    _checks.all_known("parameter", given, defaults)
+    validate.all_known("parameter", given, defaults)
 
     configured = _configured(notebook)
     values = dict(given)
@@ -54,9 +54,9 @@ def _like(default: ast.expr | None, name: str, text: str) -> Any:
             raise ValueError(f"{name} must be true or false; got {text!r}.")
         return text.lower() == "true"
     if isinstance(constant, float):
-        return float(_checks.fraction(name, text))
+        return float(validate.fraction(name, text))
     if isinstance(constant, int):
-        return _checks.fraction(name, text)
+        return validate.fraction(name, text)
 
     value = _guess(name, text)
     if isinstance(default, ast.List | ast.Tuple):
@@ -73,6 +73,6 @@ def _guess(name: str, text: str) -> Any:
     except (ValueError, SyntaxError):
         pass
     try:
-        return _checks.fraction(name, text)
+        return validate.fraction(name, text)
     except ValueError:
         return text

@@ -14,8 +14,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from oodlib import _common, _environment, _files, _handover
+from oodlib import _common, _handover
 from oodlib.publishing import forking, notebooks, overrides, tables
+from oodlib.system import environ, filesystem
 
 # What a carriage return has written over: each state of a progress bar.
 OVERWRITTEN = re.compile(r"^.*\r(?!\n)", re.MULTILINE)
@@ -38,10 +39,10 @@ def run(
 
     notebook = notebooks.read(name)
     values = overrides.typed(notebook, parameters)
-    _files.check_writable(folder)
+    filesystem.check_writable(folder)
 
     say(f"Running {name}")
-    handing_over = _environment.variables({_handover.VARIABLE: "1"})
+    handing_over = environ.variables({_handover.VARIABLE: "1"})
     with tempfile.TemporaryDirectory() as temporary, kernels(), handing_over:
         path = Path(temporary, "executed.ipynb")
         execute(name, notebook, values, path)
@@ -49,7 +50,7 @@ def run(
     results = tables.take_out(executed, values)
 
     out = _claim_path(folder, notebooks.stem(name))
-    with _files.atomically(out) as scratch:
+    with filesystem.atomically(out) as scratch:
         scratch.write_text(nbformat.writes(executed), encoding="utf-8")
     return out, tables.write(results, out)
 
@@ -93,7 +94,7 @@ def kernels(threads: int | None = None, *, bars: bool = True, many: bool = False
         values["JUPYTER_PATH"] = folder
         if many:
             values[_common.VARIABLE] = folder
-        stack.enter_context(_environment.variables(values))
+        stack.enter_context(environ.variables(values))
         specification = {}
         address = Path(folder, "server")
         if many and forking.is_possible(address):
@@ -158,7 +159,7 @@ def execute(name: str, notebook: notebooks.Notebook, values: dict[str, Any], out
     for cell in result.cells:
         if cell.cell_type == "code":
             cell.outputs = _without_bars(cell.outputs)
-    with _files.atomically(out) as scratch:
+    with filesystem.atomically(out) as scratch:
         scratch.write_text(nbformat.writes(result), encoding="utf-8")
 
 
@@ -186,8 +187,8 @@ def _failure(name: str, error: Exception, executed: Path) -> NotebookError:
     else:
         message, status = f"{name} failed: {kind}: {cause}", 1
     if executed.exists():
-        kept = _files.cache_folder() / "failed" / f"{notebooks.stem(name)}.ipynb"
-        with _files.atomically(kept) as scratch:
+        kept = filesystem.cache_folder() / "failed" / f"{notebooks.stem(name)}.ipynb"
+        with filesystem.atomically(kept) as scratch:
             shutil.copyfile(executed, scratch)
         message += f" (the run so far: {kept})"
     return NotebookError(message, status)

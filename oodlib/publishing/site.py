@@ -8,7 +8,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from oodlib import _files
+from oodlib.system import filesystem
 
 MANIFEST = ".oodlib-book.json"
 
@@ -21,7 +21,7 @@ def _manifest(out: Path) -> dict:
 
 def check(out: Path) -> None:
     """Refuse a folder that holds something other than an earlier book."""
-    _files.check_writable(out)
+    filesystem.check_writable(out)
     occupied = out.exists() and any(not path.name.startswith(".") for path in out.iterdir())
     if occupied and not (out / MANIFEST).exists():
         raise ValueError(f"{out} has files in it, and is not a book. Choose another --out.")
@@ -39,7 +39,7 @@ def publish(pages: Path, out: Path, stamp: str) -> None:
     earlier = set(_manifest(out)["files"])
 
     def record(stamp: str | None, names: set[str]) -> None:
-        with _files.atomically(out / MANIFEST) as scratch:
+        with filesystem.atomically(out / MANIFEST) as scratch:
             scratch.write_text(json.dumps({"stamp": stamp, "files": sorted(names)}), "utf-8")
 
     record(None, earlier | files)  # so that the next build finishes an interrupted one

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import oodlib
-from oodlib import _files
 from oodlib.publishing.notebooks import Notebook, tags
+from oodlib.system import filesystem
 
 CODE_SUFFIXES = (".py", ".toml", ".csv", ".js", ".css", ".html")
 QUOTED = re.compile(r"""["']([^"'\n]*\w[^"'\n]*)["']""")
@@ -19,10 +19,10 @@ QUOTED = re.compile(r"""["']([^"'\n]*\w[^"'\n]*)["']""")
 def of_surroundings(profile: str | None) -> str:
     """A hash of what any notebook's output may depend on, besides its own cells."""
     package = Path(oodlib.__file__).parent
-    book = _files.book_folder() / "book"
+    book = filesystem.book_folder() / "book"
     files = [file for file in package.rglob("*") if file.suffix in CODE_SUFFIXES]
     files += [*book.glob("reported/*"), *book.glob("results/*/*"), *Path().glob("results/*/*")]
-    data = [Path(os.environ.get("OODLIB_DATA") or _files.cache_folder() / "data").expanduser()]
+    data = [Path(os.environ.get("OODLIB_DATA") or filesystem.cache_folder() / "data").expanduser()]
     if profile and os.path.isfile(profile):
         files.append(Path(profile))
         data += _paths_named(Path(profile).read_text(encoding="utf-8", errors="replace"))

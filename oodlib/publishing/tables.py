@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from oodlib import _files, _handover
-from oodlib._spreadsheets import as_text
+from oodlib import _handover
 from oodlib.publishing.notebooks import Notebook, parameters_of
+from oodlib.system import filesystem
+from oodlib.system.csv_cells import as_text
 
 HEADING = re.compile(r"^#+ +(.+)$", re.MULTILINE)
 CODE_BLOCK = re.compile(r"```.*?```", re.DOTALL)
@@ -50,7 +51,7 @@ def write(tables: Mapping[str, pd.DataFrame], notebook: Path) -> list[Path]:
     paths = []
     for name, table in tables.items():
         path = notebook.with_suffix(f".{name}.csv")
-        with _files.atomically(path) as scratch:
+        with filesystem.atomically(path) as scratch:
             table.to_csv(scratch, index=False, encoding="utf-8", lineterminator="\n")
         paths.append(path)
     return paths

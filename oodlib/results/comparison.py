@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from oodlib import _files
 from oodlib.results import pooling, reading, records
 from oodlib.results.published import published
+from oodlib.system import filesystem
 
 #: The profiles whose records can give a verdict, strongest first.
 PROFILES = ("paper", "thorough", "laptop")
@@ -21,7 +21,7 @@ Run = tuple[records.Record, str]  # a record, and what to call the run that it i
 
 def our_folder() -> Path:
     """The records that come with the book."""
-    return _files.book_folder() / "book" / "results"
+    return filesystem.book_folder() / "book" / "results"
 
 
 def readers_folder() -> Path:

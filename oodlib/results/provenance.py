@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 import oodlib
-from oodlib import _devices
+from oodlib.hardware import devices
 
 
 def machine(device: torch.device) -> dict[str, Any]:
@@ -49,5 +49,5 @@ def _hardware(device: torch.device) -> dict[str, Any]:
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
-        "bfloat16": _devices.has_fast_bfloat16(device),
+        "bfloat16": devices.has_fast_bfloat16(device),
     }

@@ -5,8 +5,8 @@ from functools import cache
 
 import pandas as pd
 
-from oodlib import _files
 from oodlib.data import is_natural
+from oodlib.system import filesystem
 
 # The papers' abbreviations, as our names.
 NAMES = {
@@ -66,7 +66,7 @@ DUSTBIN_CLASS = 3  # as Fig. 1 of Abbasi et al. numbers it
 
 def _read(name: str) -> pd.DataFrame:
     """One of the files, with our names for things, and with fractions for percentages."""
-    path = _files.book_folder() / "book" / "reported" / f"{name}.csv"
+    path = filesystem.book_folder() / "book" / "reported" / f"{name}.csv"
     table = pd.read_csv(path, encoding="utf-8")
     table = table.rename(columns=COLUMNS).drop(columns="source", errors="ignore")
     table = table.map(lambda cell: NAMES.get(cell, cell))  # `replace` is many times slower

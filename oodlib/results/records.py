@@ -14,8 +14,8 @@ from typing import Any
 
 import pandas as pd
 
-from oodlib import _files
-from oodlib._spreadsheets import as_text, from_text
+from oodlib.system import filesystem
+from oodlib.system.csv_cells import as_text, from_text
 
 FORMAT = "oodlib-record"
 VERSION = 2
@@ -62,9 +62,9 @@ def write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
         "text_columns": text_columns,
         "sha256": _checksum(text),
     }
-    with _files.atomically(path.with_suffix(".json")) as json_file:
+    with filesystem.atomically(path.with_suffix(".json")) as json_file:
         json_file.write_bytes(json.dumps(provenance, indent=1).encode() + b"\n")
-        with _files.atomically(path) as csv_file:
+        with filesystem.atomically(path) as csv_file:
             csv_file.write_bytes(text.encode())
 
 

@@ -11,11 +11,12 @@ from typing import Any, ParamSpec
 import pandas as pd
 from torch import nn
 
-from oodlib import _devices, detectors, models, training
+from oodlib import detectors, models, training
 from oodlib.data.samples import Samples
 from oodlib.detectors import methods
+from oodlib.hardware import devices
 from oodlib.store import keys
-from oodlib.store.entries import remember
+from oodlib.store.entries import get_or_compute
 
 P = ParamSpec("P")
 
@@ -27,19 +28,19 @@ def train(
     objective: training.Objective,
     recipe: training.Recipe,
     seed: int,
-    device: _devices.Device,
+    device: devices.Device,
 ) -> nn.Module:
     """The result of `training.train`, which runs only if the store does not have it."""
     options: dict[str, Any] = {
         "objective": objective,
         "recipe": recipe,
         "seed": seed,
-        "device": _devices.choose(device),
+        "device": devices.choose(device),
     }
     can_be_saved = type(model) is models.Network
     key = keys.key(training.train, model, samples, options) if can_be_saved else None
     compute = functools.partial(training.train, model, samples, **options)
-    return remember(key, "model.safetensors", compute, models.save, models.load)
+    return get_or_compute(key, "model.safetensors", compute, models.save, models.load)
 
 
 def fit(
@@ -50,7 +51,7 @@ def fit(
     outliers: Samples | None,
     *,
     options: dict[str, Any],
-    device: _devices.Device,
+    device: devices.Device,
 ) -> detectors.Detector:
     """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`.
 
@@ -58,7 +59,7 @@ def fit(
     """
     variant = methods.as_variant(choice)
     method = methods.find(choice)
-    device = _devices.choose(device)
+    device = devices.choose(device)
     options = {**method.options, **options, **variant.options}
     if variant.base in methods.NAMED:  # a user's class need not take a device
         options["device"] = device
@@ -74,13 +75,13 @@ def fit(
             validation_inputs=validation.inputs,
             validation_outliers=tuning_outliers,
         )
-        return detector.calibrate(validation.inputs)
+        return detector.calibrate(validation.inputs, rule="papers")
 
     def load(path: Path) -> detectors.Detector:
         return detectors.load(path, *networks, device=device)
 
     key = keys.key(fit, method.kind, networks, options, train, validation, tuning_outliers, device)
-    return remember(key, "detector.safetensors", compute, detectors.Detector.save, load)
+    return get_or_compute(key, "detector.safetensors", compute, detectors.Detector.save, load)
 
 
 def cached(function: Callable[P, pd.DataFrame]) -> Callable[P, pd.DataFrame]:
@@ -97,10 +98,10 @@ def cached(function: Callable[P, pd.DataFrame]) -> Callable[P, pd.DataFrame]:
         bound.apply_defaults()
         arguments = dict(bound.arguments)
         if "device" in arguments:  # None means another device on another machine
-            arguments["device"] = _devices.choose(arguments["device"])
+            arguments["device"] = devices.choose(arguments["device"])
         key = keys.key(function, arguments)
         compute = functools.partial(function, *args, **kwargs)
-        return remember(key, f"{function.__name__}.table", compute, _save_table, _load_table)
+        return get_or_compute(key, f"{function.__name__}.table", compute, _save_table, _load_table)
 
     return call
 

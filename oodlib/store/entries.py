@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from oodlib import _files
+from oodlib.system import filesystem
 from oodlib.training import checkpoints
 
 T = TypeVar("T")
@@ -18,10 +18,10 @@ VERSION = 2
 
 def folder() -> Path:
     """The folder that holds the store's entries."""
-    return _files.cache_folder() / f"store-v{VERSION}"
+    return filesystem.cache_folder() / f"store-v{VERSION}"
 
 
-def remember(
+def get_or_compute(
     key: str | None,
     name: str,
     compute: Callable[[], T],
@@ -50,7 +50,7 @@ def remember(
         with checkpoints.kept_in(path.with_suffix(".checkpoints") if writable else None):
             result = compute()
         try:
-            with _files.atomically(path) as scratch:
+            with filesystem.atomically(path) as scratch:
                 save(result, scratch)
             # Use it as a later run will find it: a tensor's layout in memory affects rounding.
             return load(path)

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.attacks.projected import check_budget, margin, project
 from oodlib.data.samples import Samples
 from oodlib.models.inference import call, evaluating
@@ -40,10 +40,10 @@ class Adversarial(Objective):
     def __post_init__(self) -> None:
         if not isinstance(self.objective, Objective):
             raise ValueError(f"objective must be an Objective; got {self.objective!r:.60}.")
-        _checks.number("epsilon", self.epsilon)
-        _checks.whole("steps", self.steps)
+        validate.number("epsilon", self.epsilon)
+        validate.whole("steps", self.steps)
         if self.step_size is not None:
-            _checks.number("step_size", self.step_size, above=True)
+            validate.number("step_size", self.step_size, above=True)
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
         check_budget(samples.inputs, self.epsilon)

@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from oodlib import _devices
 from oodlib.data.samples import Samples
+from oodlib.hardware import devices
 from oodlib.models.inference import prepare
 
 SMALLEST = 16  # pixels a side: below that, a network's last pooling has nothing left
@@ -58,8 +58,8 @@ def stream(
     n = len(samples)
     size = min(size, n)
     batches_per_pass = n // size
-    fits = device.type == "cpu" or samples.inputs.nbytes <= DATA_SHARE * _devices.memory(device)
-    home = device if fits else _devices.CPU
+    fits = device.type == "cpu" or samples.inputs.nbytes <= DATA_SHARE * devices.memory(device)
+    home = device if fits else devices.CPU
     inputs = samples.inputs.to(home)
     labels = torch.zeros(n).long() if samples.labels is None else samples.labels
     labels = labels.to(home)

@@ -20,10 +20,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodlib import _files
 from oodlib.data.samples import Samples
 from oodlib.models.network import Network
 from oodlib.models.saving import fingerprint
+from oodlib.system import filesystem
 from oodlib.training.objectives import Objective
 
 FORMAT = "oodlib-checkpoint"
@@ -146,7 +146,7 @@ class Checkpoint:
         elif time.monotonic() - self.saved_at >= PAUSE:
             states = [part.state_dict() for part in self.parts]
             try:
-                with _files.atomically(self.path) as scratch, scratch.open("wb") as file:
+                with filesystem.atomically(self.path) as scratch, scratch.open("wb") as file:
                     torch.save({"header": self.header, "step": step, "states": states}, file)
             except (OSError, RuntimeError) as error:
                 warnings.warn(f"Could not write the checkpoint {self.path}: {error}", stacklevel=2)

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.attacks.projected import margin
 from oodlib.data.samples import Samples
 from oodlib.models.inference import call, evaluating
@@ -45,8 +45,8 @@ class Mined(Objective):
 
     def __post_init__(self) -> None:
         _check_has_outliers("Mined", self.objective)
-        _checks.whole("drawn", self.drawn)
-        _checks.number("skip", self.skip, 0, 1 - 1 / self.drawn)
+        validate.whole("drawn", self.drawn)
+        validate.number("skip", self.skip, 0, 1 - 1 / self.drawn)
 
     def prepare(self, model: nn.Module, samples: Samples, outputs: int) -> None:
         self.objective.prepare(model, samples, outputs)

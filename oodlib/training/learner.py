@@ -5,7 +5,7 @@ import warnings
 import torch
 from torch import Tensor, nn
 
-from oodlib import _batching
+from oodlib.hardware import batching
 from oodlib.training.objectives import Batch, Objective
 from oodlib.training.recipes import Recipe
 
@@ -56,7 +56,7 @@ class Learner:
                 losses = [self._backward(piece, len(piece.x) / len(batch.x)) for piece in pieces]
                 return torch.stack(losses).sum()
             except RuntimeError as error:
-                if not (_batching.is_out_of_memory(error) and _can_cut(batch, 2 * self.pieces)):
+                if not (batching.is_out_of_memory(error) and _can_cut(batch, 2 * self.pieces)):
                     raise
             self.model.zero_grad()
             self.pieces *= 2

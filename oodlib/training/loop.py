@@ -11,8 +11,9 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples
+from oodlib.hardware import devices
 from oodlib.models.inference import batch_size, call, copied_to, prepare
 from oodlib.models.network import Network
 from oodlib.training import checkpoints
@@ -30,7 +31,7 @@ def train(
     epochs: float | None = None,
     recipe: Recipe | None = None,
     seed: int = 0,
-    device: _devices.Device = None,
+    device: devices.Device = None,
     progress: bool = True,
     checkpoint: str | Path | None = None,
 ) -> nn.Module:
@@ -56,12 +57,12 @@ def train(
     recipe = recipe or default_recipe(model, samples)
     if epochs is not None:
         recipe = replace(recipe, epochs=epochs)
-    device = _devices.choose(device)
+    device = devices.choose(device)
     steps = recipe.steps(len(samples))
     steps_per_epoch = replace(recipe, epochs=1).steps(len(samples))
 
     given = model
-    with _devices.seeded(_checks.whole("seed", seed, 0), device), _devices.exact(device):
+    with devices.seeded(validate.whole("seed", seed, 0), device), devices.exact(device):
         model = _working_copy(given, samples, objective, device)
     learner = Learner(model, objective, recipe, recipe.dtype(samples, device), device)
 
@@ -79,7 +80,7 @@ def train(
             epoch_end = min(epoch_start + steps_per_epoch, steps)
             # Each epoch has its own seed, so that a checkpoint needs no random state.
             epoch_seed = int(np.random.default_rng([seed, epoch_start]).integers(2**62))
-            with _devices.seeded(epoch_seed, device), _devices.exact(device), torch.enable_grad():
+            with devices.seeded(epoch_seed, device), devices.exact(device), torch.enable_grad():
                 for step in range(epoch_start, epoch_end):
                     loss = learner.step(next(batches), recipe.rate_factor(step, steps))
                     bar.update()
@@ -108,7 +109,7 @@ def _working_copy(
         model.input_shape = None  # any size will do until the end, as a recipe may shrink images
         model.classes = samples.classes
         model.trained_on = samples.fingerprint()
-        model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
+        model.to(memory_format=devices.layout(device))  # type: ignore[call-overload]
     objective.prepare(model, samples, outputs)
     return model.train()
 

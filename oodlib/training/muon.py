@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from oodlib import _devices
+from oodlib.hardware import devices
 
 MOMENTUM = 0.6
 
@@ -14,7 +14,7 @@ MOMENTUM = 0.6
 def orthogonalize(matrix: Tensor, steps: int = 3) -> Tensor:
     """Push every singular value towards 1, by a Newton-Schulz iteration."""
     x = matrix / (matrix.norm() + 1e-7)
-    if _devices.has_fast_bfloat16(x.device):
+    if devices.has_fast_bfloat16(x.device):
         x = x.bfloat16()  # a rough answer is enough
     for _ in range(steps):
         gram = x @ x.T

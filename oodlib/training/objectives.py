@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples, labels_of
 from oodlib.models.inference import call
 from oodlib.models.network import Network
@@ -69,8 +69,8 @@ class WithOutliers(Objective):
     def __post_init__(self) -> None:
         if not isinstance(self.outliers, Samples):
             object.__setattr__(self, "outliers", Samples(self.outliers))
-        _checks.number("weight", self.weight)
-        _checks.number("ratio", self.ratio, above=True)
+        validate.number("weight", self.weight)
+        validate.number("ratio", self.ratio, above=True)
 
     def outlier_pool(self) -> tuple[Samples, float]:
         return self.outliers, self.ratio

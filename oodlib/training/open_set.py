@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.models.inference import forward
 from oodlib.training.objectives import Batch, WithOutliers
 
@@ -34,8 +34,8 @@ class Entropic(WithOutliers):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _checks.number("radius", self.radius)
-        _checks.number("sphere_weight", self.sphere_weight)
+        validate.number("radius", self.radius)
+        validate.number("sphere_weight", self.sphere_weight)
 
     def loss(self, model: nn.Module, batch: Batch) -> Tensor:
         id_count = len(batch.x)

@@ -8,8 +8,9 @@ from typing import Literal, get_args
 import torch
 from torch import nn
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data.samples import Samples
+from oodlib.hardware import devices
 from oodlib.models.network import Network
 from oodlib.training.muon import Muon
 
@@ -58,21 +59,21 @@ class Recipe:
     precision: Precision = "auto"
 
     def __post_init__(self) -> None:
-        _checks.all_known("optimizer", [self.optimizer], get_args(OptimizerName))
-        _checks.all_known("precision", [self.precision], get_args(Precision))
-        _checks.all_known("schedule", [self.schedule], get_args(Schedule))
+        validate.all_known("optimizer", [self.optimizer], get_args(OptimizerName))
+        validate.all_known("precision", [self.precision], get_args(Precision))
+        validate.all_known("schedule", [self.schedule], get_args(Schedule))
         if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in self.small_start):
             raise ValueError(f"small_start takes pairs (scale, share); got {self.small_start}.")
         for share in chain(self.drops, *self.small_start):
-            _checks.number("Each value in drops and small_start", share, 0, 1, above=True)
-        _checks.number("momentum", self.momentum, 0, 0.999)
-        _checks.number("epochs", self.epochs, above=True)
-        _checks.number("learning_rate", self.learning_rate, above=True)
-        _checks.number("warmup", self.warmup, 0, 0.99)
-        _checks.number("hold", self.hold, 0, 0.99 - self.warmup)
-        _checks.number("weight_decay", self.weight_decay)
-        _checks.whole("batch_size", self.batch_size, 2)
-        _checks.whole("shift", self.shift, 0)
+            validate.number("Each value in drops and small_start", share, 0, 1, above=True)
+        validate.number("momentum", self.momentum, 0, 0.999)
+        validate.number("epochs", self.epochs, above=True)
+        validate.number("learning_rate", self.learning_rate, above=True)
+        validate.number("warmup", self.warmup, 0, 0.99)
+        validate.number("hold", self.hold, 0, 0.99 - self.warmup)
+        validate.number("weight_decay", self.weight_decay)
+        validate.whole("batch_size", self.batch_size, 2)
+        validate.whole("shift", self.shift, 0)
 
     def steps(self, count: int) -> int:
         """The number of steps on `count` samples."""
@@ -102,14 +103,14 @@ class Recipe:
     def dtype(self, samples: Samples, device: torch.device) -> torch.dtype | None:
         """The type that mixed precision computes in, or None for plain float32."""
         if self.precision == "bfloat16":
-            if device.type == "cuda" and not _devices.has_fast_bfloat16(device):
+            if device.type == "cuda" and not devices.has_fast_bfloat16(device):
                 raise ValueError('This card has no bfloat16. Use precision="auto" or "float16".')
             return torch.bfloat16
         if self.precision == "float16":
             return torch.float16
         if self.precision == "float32" or samples.inputs.ndim != 4:
             return None
-        return _devices.fast_dtype(device)
+        return devices.fast_dtype(device)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""

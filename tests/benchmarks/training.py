@@ -7,13 +7,14 @@ from dataclasses import replace
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from oodlib import _devices, data, models, store, training
+from oodlib import data, models, store, training
+from oodlib.hardware import devices
 from oodlib.models.descriptions import build_network
 from oodlib.training.batches import shrunk
 from oodlib.training.recipes import RECIPES
 
 STEPS, BATCH, IMAGES = 30, 64, 50_000
-HAS_BFLOAT16 = _devices.has_fast_bfloat16(torch.device("cpu"))
+HAS_BFLOAT16 = devices.has_fast_bfloat16(torch.device("cpu"))
 # The network, its recipe and the seeds.
 TARGETS = {
     "train-88": ("fastnet", "fastnet", (0, 1, 2)),

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from oodlib import _files
 from oodlib.experiments.running import bindings, jobs
 from oodlib.results import paper_results, records
+from oodlib.system import filesystem
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
 SMALL = """extends = "demo"
@@ -56,7 +56,7 @@ def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
     assert [row["seed"] for row in done.rows if row["experiment"] == "scratch"] == [0]
     assert {row["status"] for row in done.rows} == {"to do"}
     assert "cifar10 (about" in done.err and "Time: roughly" in done.err
-    assert not Path("results").exists() and not list(_files.cache_folder().iterdir())
+    assert not Path("results").exists() and not list(filesystem.cache_folder().iterdir())
 
 
 def test_checking_finished_records_loads_a_task_once_for_all_its_seeds(oodlib, monkeypatch):

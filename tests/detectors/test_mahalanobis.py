@@ -6,7 +6,8 @@ from sklearn.preprocessing import normalize
 from torch import nn
 from torchvision.models import ResNet, VisionTransformer, resnet
 
-from oodlib import _devices, detectors, metrics, models
+from oodlib import detectors, metrics, models
+from oodlib.hardware import devices
 
 X, Y = torch.tensor([[-1.0], [1], [9], [11]]), torch.tensor([0, 0, 1, 1])
 VIT_LAYERS = ("dropout", "layers.encoder_layer_1", "layers.encoder_layer_3", "ln")
@@ -133,7 +134,7 @@ def shared_activation():
     ],
 )
 def test_the_layers_of_any_model(build, asked, layers):
-    with _devices.seeded(0):
+    with devices.seeded(0):
         model, x = build(), torch.rand(12, 3, 32, 32)
     stepping, plain = (
         detectors.Mahalanobis(model, layers=asked, epsilon=epsilon).fit(x[:8], [0, 1] * 4)

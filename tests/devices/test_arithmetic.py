@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from oodlib import _devices, attacks, data, detectors, models, training
+from oodlib import attacks, data, detectors, models, training
+from oodlib.hardware import devices
 from oodlib.models.pooling import AdaptiveAvgPool2d
 from oodlib.training import checkpoints
 
@@ -96,17 +97,17 @@ def card(monkeypatch):
 def test_a_card_that_torch_has_no_code_for_gets_a_clear_message(card, capability):
     card(*capability)
     with pytest.raises(ValueError, match=r"no code for the Old Card.*CUDA 12\.6"):
-        _devices.choose("cuda")
+        devices.choose("cuda")
     with pytest.warns(UserWarning, match="Using the CPU.*Old Card"):
-        assert _devices.choose().type == "cpu"
+        assert devices.choose().type == "cpu"
     card(*capability, built_for=["sm_50", "sm_60", "sm_70", "sm_90a"])
-    assert _devices.choose() == CUDA
+    assert devices.choose() == CUDA
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (8, 9), (13, 0)], ids=["T4", "L4", "by PTX"])
 def test_other_cards_are_taken(card, capability):
     card(*capability)
-    assert _devices.choose() == CUDA
+    assert devices.choose() == CUDA
 
 
 def test_a_t4_trains_in_float16_and_refuses_bfloat16(card, digits):
@@ -136,10 +137,10 @@ def test_a_checkpoint_goes_on_in_another_cards_precision(saved, resumed, digits,
     monkeypatch.setattr(checkpoints, "PAUSE", 0)
     problem = models.build("tiny-cnn", 10, width=2), digits.train.draw(4)
     options = {"recipe": training.Recipe(epochs=3), "checkpoint": "run.pt", "device": "cpu"}
-    monkeypatch.setattr(_devices, "fast_dtype", lambda _: getattr(torch, saved))
+    monkeypatch.setattr(devices, "fast_dtype", lambda _: getattr(torch, saved))
     with pytest.raises(KeyboardInterrupt):
         training.train(*problem, objective=Scripted(1, 1), **options)
-    monkeypatch.setattr(_devices, "fast_dtype", lambda _: getattr(torch, resumed))
+    monkeypatch.setattr(devices, "fast_dtype", lambda _: getattr(torch, resumed))
     last_step = Scripted(1, "unused")
     training.train(*problem, objective=last_step, **options)
     assert list(last_step.factors) == ["unused"]

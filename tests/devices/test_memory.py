@@ -10,10 +10,11 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from oodlib import _devices, attacks, data, detectors, models, training
+from oodlib import attacks, data, detectors, models, training
 from oodlib.detectors import layers
 from oodlib.experiments.running import estimates, jobs, pipelines
 from oodlib.experiments.running.bindings import find
+from oodlib.hardware import devices
 from oodlib.models import inference, published
 from oodlib.models.descriptions import build_network
 from oodlib.training.recipes import RECIPES
@@ -42,7 +43,7 @@ def test_a_batch_is_sized_for_the_device_and_the_model(stand_in, monkeypatch):
     model.register_forward_hook(lambda *call: sizes.append(len(call[2])))
     one_input = 4 * (10 + 40 + 40) * inference.PASSES_HELD
     for room, expected in [(60, [60, 40]), (100, [100])]:
-        monkeypatch.setattr(_devices, "memory", lambda _, room=room: room * one_input)
+        monkeypatch.setattr(devices, "memory", lambda _, room=room: room * one_input)
         sizes.clear()
         models.logits(model, x, device="mps")
         assert sizes[1:] == expected
@@ -93,7 +94,7 @@ def test_data_that_would_fill_the_device_stays_on_the_cpu(
     options = {"recipe": training.Recipe(epochs=1, batch_size=4), "device": "mps"}
     roomy = training.train(classifier, samples, **options)
     transfers = stand_in.transfers
-    monkeypatch.setattr(_devices, "memory", lambda _: samples.inputs.nbytes)
+    monkeypatch.setattr(devices, "memory", lambda _: samples.inputs.nbytes)
     tight = training.train(classifier, samples, **options)
     assert stand_in.transfers - transfers > transfers
     torch.testing.assert_close(tight.state_dict(), roomy.state_dict())
@@ -209,7 +210,7 @@ def peak_bytes(name, lab):
 def test_every_experiment_fits_in_14_gb(profile, monkeypatch):
     """With ``-s`` it prints the peak of each study and task."""
     monkeypatch.delenv("OODLIB_DATA")  # so that every set counts as present; none is loaded
-    monkeypatch.setattr(_devices, "memory", lambda _: int(T4))
+    monkeypatch.setattr(devices, "memory", lambda _: int(T4))
     labs, peaks = jobs.Labs("cpu"), {}
     for job in jobs.plan(profile, [0], (), labs):
         if job.experiment == "backbones":  # it trains at 32 px, and attacks nothing

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from oodlib import _neighbours, audit, data, detectors
+from oodlib import audit, data, detectors, nearest_neighbours
 
 WORKER = """
 import os, torch
@@ -37,11 +37,11 @@ def test_a_dask_worker_takes_the_threads_that_the_user_asked_for(root):
 
 
 def test_windows_never_loads_faiss(monkeypatch):
-    monkeypatch.setattr(_neighbours, "_search_faiss", lambda *_: pytest.fail("faiss was used"))
+    monkeypatch.setattr(nearest_neighbours, "_search_faiss", lambda *_: pytest.fail("used faiss"))
     points = torch.tensor([[0.0], [1.0], [5.0]])
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
-        _, indices = _neighbours.nearest(points, torch.tensor([[4.0]]), 2)
+        _, indices = nearest_neighbours.nearest(points, torch.tensor([[4.0]]), 2)
     assert indices.tolist() == [[2, 1]]
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from oodlib import _files, experiments, models, training
+from oodlib import experiments, models, training
 from oodlib.models import published
+from oodlib.system import filesystem
 
 MEAN, STD = [0.1, 0.2, 0.3], [0.5, 0.25, 0.125]
 
@@ -83,7 +84,7 @@ def test_another_file_or_a_dead_link_is_refused_and_nothing_is_kept(file, online
     file.unlink()
     with pytest.raises(ValueError, match="Could not download theirs .*404.*save it as"):
         models.pretrained("theirs")
-    assert not list(_files.cache_folder().rglob("*.tar"))
+    assert not list(filesystem.cache_folder().rglob("*.tar"))
 
 
 def test_a_named_data_folder_is_the_only_source(file):

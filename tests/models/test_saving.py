@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from oodlib import _files, data, models, store, training
+from oodlib import data, models, store, training
+from oodlib.system import filesystem
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_the_store_trains_again_and_mends_its_file():
         )
 
     expected = train().state_dict()
-    [file] = _files.cache_folder().rglob("*.safetensors")
+    [file] = filesystem.cache_folder().rglob("*.safetensors")
     whole = file.read_bytes()
     write_zeros_inside(file)
     torch.testing.assert_close(train().state_dict(), expected, rtol=0, atol=0)

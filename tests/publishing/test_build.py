@@ -8,8 +8,8 @@ from pathlib import Path
 import jupytext
 import pytest
 
-from oodlib import _files
 from oodlib.publishing import stamps
+from oodlib.system import filesystem
 
 CHAPTER = """\
 # %% [markdown]
@@ -81,7 +81,7 @@ def test_a_failed_notebook_is_never_published(oodlib, book):
     notebook, page = Path("notebooks/one.py"), Path("_build/book/notebooks/one.html")
     notebook.write_text("# %% [markdown]\n# # One\n# %%\nimport uuid\n# %%\nuuid.uuid4().hex\n")
     assert "Running one" in oodlib("build").err
-    [executed], good = (_files.cache_folder() / "notebooks").iterdir(), page.read_text("utf-8")
+    [executed], good = (filesystem.cache_folder() / "notebooks").iterdir(), page.read_text("utf-8")
     assert re.search("'([0-9a-f]{32})'", executed.read_text("utf-8"))[1] in good  # it ran once
     assert oodlib("build").err == ""
 

@@ -13,7 +13,8 @@ from unittest.mock import patch
 
 from torch import nn
 
-from oodlib import _files, cli, experiments
+from oodlib import cli, experiments
+from oodlib.system import filesystem
 
 MODULES = ["attacks", "cli", "corruptions", "coverage", "data", "detectors", "experiments"]
 MODULES += ["metrics", "models", "plots", "training"]
@@ -78,7 +79,7 @@ def flags(parser=None):
 def notebook_parameters():
     """The default of each parameter of each notebook."""
     described = {}
-    for path in sorted((_files.book_folder() / "notebooks").glob("*.ipynb")):
+    for path in sorted((filesystem.book_folder() / "notebooks").glob("*.ipynb")):
         for cell in json.loads(path.read_bytes())["cells"]:
             if "parameters" in cell["metadata"].get("tags", []):
                 for line in ast.parse("".join(cell["source"])).body:

@@ -5,9 +5,10 @@ import threading
 import pytest
 import torch
 
-from oodlib import _files, corruptions, data, detectors, models, store, training
+from oodlib import corruptions, data, detectors, models, store, training
 from oodlib.experiments import song
 from oodlib.store import code, entries
+from oodlib.system import filesystem
 
 
 @pytest.fixture
@@ -130,7 +131,7 @@ def test_a_users_objective_bypasses_it(trainings):
 
 def test_a_truncated_entry_is_computed_again(trainings):
     first = weights()
-    [entry] = _files.cache_folder().rglob("*.safetensors")
+    [entry] = filesystem.cache_folder().rglob("*.safetensors")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert torch.equal(first, weights()) and len(trainings) == 2
 
@@ -145,7 +146,7 @@ def test_a_run_that_dies_while_writing_resumes(trainings, monkeypatch):
         patch.setattr(models, "save", die)
         weights(seed=1)
     weights(), weights(seed=1)
-    assert len(trainings) == 3 and not list(_files.cache_folder().rglob("*.partial"))
+    assert len(trainings) == 3 and not list(filesystem.cache_folder().rglob("*.partial"))
 
 
 def test_two_runs_at_once_finish_and_agree(trainings):

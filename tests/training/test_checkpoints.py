@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from oodlib import _files, data, models, store, training
+from oodlib import data, models, store, training
 from oodlib.detectors import methods
+from oodlib.system import filesystem
 from oodlib.training import checkpoints, unsupervised
 
 RECIPE = training.Recipe(epochs=3.5, batch_size=8, optimizer="muon", small_start=((0.8, 0.5),))
@@ -51,7 +52,7 @@ def test_a_killed_training_goes_on_to_the_same_weights(problem, fragile, fatal, 
         store.train(*problem, **options)
     fragile.update(steps=0, fatal=None)
     resumed = store.train(*problem, **options)
-    assert fragile["steps"] == repeated and not list(_files.cache_folder().rglob("*.pt"))
+    assert fragile["steps"] == repeated and not list(filesystem.cache_folder().rglob("*.pt"))
     assert all(torch.equal(w, resumed.state_dict()[n]) for n, w in whole.state_dict().items())
 
 
@@ -104,7 +105,7 @@ def test_a_damaged_checkpoint_in_the_store_is_replaced(problem, fragile, damage)
     fragile["fatal"] = 5
     with pytest.raises(KeyboardInterrupt):
         store.train(*problem, **options)
-    [file] = _files.cache_folder().rglob("*.pt")
+    [file] = filesystem.cache_folder().rglob("*.pt")
     file.write_bytes(damage(file.read_bytes()))
     store.train(*problem, **options)
     assert fragile["steps"] == 5 + 7
@@ -144,7 +145,7 @@ def test_a_killed_detector_goes_on_to_the_same_scores(
         fit()
     fragile.update(steps=0, fatal=None)
     assert torch.equal(fit().score(samples.inputs), whole.score(samples.inputs))
-    assert fragile["steps"] == repeated and not list(_files.cache_folder().rglob("*.pt"))
+    assert fragile["steps"] == repeated and not list(filesystem.cache_folder().rglob("*.pt"))
 
 
 def test_a_named_file_serves_only_its_own_training(problem, fragile):

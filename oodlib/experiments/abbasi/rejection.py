@@ -46,7 +46,9 @@ def rejection_table(
         has_dustbin = id_logits.shape[1] > len(id_test.classes)
         if has_dustbin:
             leads = {name: dustbin_lead(network, x) for name, x in ood_sets.items()}
-            matched = metrics.threshold(dustbin_lead(network, id_validation), tpr=0.95)
+            matched = metrics.threshold(
+                dustbin_lead(network, id_validation), tpr=0.95, rule="papers"
+            )
             for metric, threshold in [("ood_rejection", 0.0), ("matched_rejection", matched)]:
                 rejected = {name: lead > threshold for name, lead in leads.items()}
                 for name in ood_sets:

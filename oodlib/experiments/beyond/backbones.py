@@ -55,7 +55,7 @@ def backbone_table(
         train = embedded(network, splits.train.inputs)
         test = embedded(network, splits.test.inputs)
         detector = detectors.KNN(None, k=1, device=device).fit(train)
-        detector.calibrate(embedded(network, splits.validation.inputs))
+        detector.calibrate(embedded(network, splits.validation.inputs), rule="papers")
 
         nearest = (F.normalize(test) @ F.normalize(train).T).argmax(1)
         is_right = data.labels_of(splits.train)[nearest] == data.labels_of(splits.test)

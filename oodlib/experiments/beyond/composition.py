@@ -60,7 +60,7 @@ def composition_table(
     id_features = models.features(vanilla, reference.inputs, device=device)
     id_test = task.test.draw(test_samples)
     id_scores = detectors.MaxSoftmax(vanilla, device=device).score(task.validation.inputs)
-    id_like = pool.scores <= metrics.threshold(id_scores, tpr=0.95)
+    id_like = pool.scores <= metrics.threshold(id_scores, tpr=0.95, rule="papers")
     start = vanilla if start is None else start
 
     def train_and_test(chosen: Tensor, unseen: Tensor) -> list[dict]:
@@ -69,7 +69,9 @@ def composition_table(
         a_cnn = training.train(
             start, task.train, objective=dustbin, recipe=recipe, seed=seed, device=device
         )
-        detector = detectors.Dustbin(a_cnn, device=device).calibrate(task.validation.inputs)
+        detector = detectors.Dustbin(a_cnn, device=device).calibrate(
+            task.validation.inputs, rule="papers"
+        )
         predictions = models.logits(a_cnn, id_test.inputs, device=device).argmax(1)
         accepted_by_judge = [detector.accepts(x) for x in judge_sets.values()]
         return [

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from oodlib import _devices, detectors, models
+from oodlib import detectors, models
 from oodlib.attacks.projected import margin
+from oodlib.hardware import devices
 
 __all__ = ["TwoGates"]
 
@@ -33,7 +34,7 @@ class TwoGates(detectors.Detector):
     layers = ()
 
     def __init__(
-        self, first: nn.Module, second: nn.Module, *, device: _devices.Device = None
+        self, first: nn.Module, second: nn.Module, *, device: devices.Device = None
     ) -> None:
         super().__init__(SideBySide(first, second), device=device)
 

@@ -73,7 +73,9 @@ def pool_table(
         a_cnn = training.train(
             vanilla, task.train, objective=dustbin, recipe=recipe, seed=seed, device=device
         )
-        detector = detectors.Dustbin(a_cnn, device=device).calibrate(task.validation.inputs)
+        detector = detectors.Dustbin(a_cnn, device=device).calibrate(
+            task.validation.inputs, rule="papers"
+        )
         measured = [rows.share("tpr", detector.accepts(id_test.inputs))]
         for name in filter(pool.can_be_judged_on, judge_sets):
             fpr = rows.share("fpr", detector.accepts(judge_sets[name]))

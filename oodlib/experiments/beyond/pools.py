@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oodlib import _checks, data
+from oodlib import data
+from oodlib.arguments import validate
 from oodlib.data import catalogue
 
 __all__ = ["HALVES", "Pool", "draw"]
@@ -55,8 +56,8 @@ def draw(
         breadths: The number of steps from the fewest classes that can fill a pool to all of them.
         seed: Fixes the classes and the samples.
     """
-    _checks.whole("size", size, 2)
-    _checks.whole("breadths", breadths, 2)
+    validate.whole("size", size, 2)
+    validate.whole("breadths", breadths, 2)
     for sources in sources_by_resize.values():
         for name, samples in sources.items():
             if len(samples) < size:

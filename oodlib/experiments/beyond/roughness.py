@@ -42,7 +42,7 @@ def roughness_table(
     def roughness(images: Tensor) -> Tensor:
         return mean_difference(images, 2) / mean_difference(images, 1).clamp(min=1e-12)
 
-    threshold = metrics.threshold(roughness(id_validation))
+    threshold = metrics.threshold(roughness(id_validation), rule="papers")
     id_scores = roughness(id_inputs)
     size = id_inputs.shape[2:]
     table = []

@@ -8,7 +8,8 @@ from typing import Literal, get_args
 import torch
 from torch import Tensor, nn
 
-from oodlib import _checks, coverage, data, detectors, models
+from oodlib import coverage, data, detectors, models
+from oodlib.arguments import validate
 
 __all__ = ["STRATEGIES", "Pool", "Strategy", "choose", "greedy_coverage", "pool"]
 
@@ -92,9 +93,9 @@ def choose(
     the same without the hardest `skip_share` of the pool.
     """
     if strategy not in STRATEGIES:
-        raise _checks.unknown("strategy", strategy, STRATEGIES)
+        raise validate.unknown("strategy", strategy, STRATEGIES)
     if left_out not in pool.names:
-        raise _checks.unknown("candidate", left_out, pool.names)
+        raise validate.unknown("candidate", left_out, pool.names)
     if len(pool.names) < 2:
         raise ValueError(f"Composing needs two or more outlier sets; there is only {left_out}.")
 

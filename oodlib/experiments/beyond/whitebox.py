@@ -49,7 +49,7 @@ def whitebox_table(
 
     table = []
     for name, a_cnn in a_cnns.items():
-        detector = detectors.Dustbin(a_cnn, device=device).calibrate(id_validation)
+        detector = detectors.Dustbin(a_cnn, device=device).calibrate(id_validation, rule="papers")
         for epsilon in sorted(set(epsilons)):
             examples = attacks.fgs(
                 surrogate, id_test.inputs, labels, epsilon=epsilon, device=device

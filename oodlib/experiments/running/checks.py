@@ -8,10 +8,11 @@ from itertools import combinations
 import torch
 from torch import nn
 
-from oodlib import _checks, _devices
+from oodlib.arguments import validate
 from oodlib.data import loading
 from oodlib.detectors import methods
 from oodlib.experiments.running.settings import SET_LISTS, Settings
+from oodlib.hardware import devices
 from oodlib.models import published
 from oodlib.models.descriptions import build_network
 from oodlib.results.records import SONG_STUDIES
@@ -20,7 +21,7 @@ from oodlib.training import recipes
 
 def check(study: str, settings: Settings, given: Collection[str]) -> None:
     """Raise a `ValueError` for the first mistake. `given` names the settings that the user set."""
-    _devices.choose(settings.device)
+    devices.choose(settings.device)
     _check_options(study, settings)
     if settings.objective and study not in SONG_STUDIES:
         raise ValueError(
@@ -29,7 +30,7 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
         )
     _check_published(study, settings)
     named_recipes = [name for name in (settings.recipe, settings.tuning_recipe) if name]
-    _checks.all_known("recipe", named_recipes, recipes.RECIPES)
+    validate.all_known("recipe", named_recipes, recipes.RECIPES)
     if settings.k > settings.reference_samples:
         raise ValueError(
             f"k = {settings.k} is more than the {settings.reference_samples} reference samples."

@@ -11,11 +11,12 @@ from typing import Any
 
 import torch
 
-from oodlib import _files, _memory
 from oodlib.experiments.running import recording, runs
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.jobs import Job, Labs
+from oodlib.hardware import malloc
 from oodlib.store import code
+from oodlib.system import filesystem
 
 CONNECT_SECONDS = 20
 DASK_TRIM_THRESHOLD = "65536"
@@ -69,14 +70,14 @@ def _undo_dask_defaults() -> None:
         torch.set_num_threads(int(threads))
     if os.environ.get("MALLOC_TRIM_THRESHOLD_") == DASK_TRIM_THRESHOLD:
         del os.environ["MALLOC_TRIM_THRESHOLD_"]
-        _memory.keep_freed_blocks()
+        malloc.keep_freed_blocks()
 
 
 def _compute(there: Surroundings, job: Job, part: Part, force: bool) -> recording.FinishedPart:
     with _ONE_AT_A_TIME:
         _undo_dask_defaults()
         finished = recording.finish_part(job.experiment, _enter(there).of(job), part, force=force)
-        _memory.release_freed_blocks()
+        malloc.release_freed_blocks()
         return finished
 
 
@@ -108,7 +109,7 @@ def run_there(
     """
     from distributed import KilledWorker, as_completed
 
-    cache = _files.cache_folder().resolve()
+    cache = filesystem.cache_folder().resolve()
     there = Surroundings(
         folder=str(Path.cwd()),
         cache=str(cache),

@@ -9,13 +9,14 @@ from functools import cache
 
 import torch
 
-from oodlib import _devices, corruptions
+from oodlib import corruptions
 from oodlib.data import builtin, downloads, loading
 from oodlib.detectors import methods
 from oodlib.experiments.beyond.selection import STRATEGIES
 from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.pipelines import EXPOSED
+from oodlib.hardware import devices
 from oodlib.models import published
 from oodlib.models.descriptions import Description, build_network
 from oodlib.models.inference import prepare
@@ -68,7 +69,7 @@ class Forecast:
         if done:
             return 0.0
         try:
-            device = _devices.choose(lab.settings.device)
+            device = devices.choose(lab.settings.device)
             return LOADING_SECONDS + passes * _pass_seconds(
                 lab.settings.network, _shape(lab), device
             )
@@ -86,8 +87,8 @@ def _shape(lab: Lab) -> tuple[int, ...]:
 def _pass_seconds(network: Description, shape: tuple[int, ...], device: torch.device) -> float:
     """A third of a training step, for one input, in the largest batch that is quick to time."""
     model = build_network(network, num_classes=10, seed=0).to(device).train()
-    model.to(memory_format=_devices.layout(device))  # type: ignore[call-overload]
-    precision = _devices.fast_dtype(device)
+    model.to(memory_format=devices.layout(device))  # type: ignore[call-overload]
+    precision = devices.fast_dtype(device)
 
     def step_seconds(x: torch.Tensor) -> float:
         started = time.perf_counter()
@@ -97,7 +98,7 @@ def _pass_seconds(network: Description, shape: tuple[int, ...], device: torch.de
         torch.zeros((), device=device).item()  # wait for a GPU to finish
         return time.perf_counter() - started
 
-    with _devices.seeded(0, device), _devices.exact(device), torch.enable_grad():
+    with devices.seeded(0, device), devices.exact(device), torch.enable_grad():
         for count, long_enough in TIMED_BATCHES.items():
             x = prepare(torch.zeros(count, *shape), device)
             seconds = step_seconds(x)

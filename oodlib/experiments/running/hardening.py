@@ -4,7 +4,8 @@ from typing import get_args
 
 from torch import nn
 
-from oodlib import _checks, detectors, training
+from oodlib import detectors, training
+from oodlib.arguments import validate
 from oodlib.experiments.beyond.gates import TwoGates
 from oodlib.experiments.running import pipelines
 from oodlib.experiments.running.lab import Lab
@@ -13,7 +14,7 @@ from oodlib.experiments.running.settings import SystemName
 
 def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
     """One of the systems in the chapter Robust and still detecting, calibrated as a whole."""
-    _checks.all_known("system", [name], get_args(SystemName))
+    validate.all_known("system", [name], get_args(SystemName))
     classifier = _network(lab, CLASSIFIERS.get(name, name))
     validation = lab.task.validation.inputs
     device = lab.settings.device
@@ -26,7 +27,7 @@ def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
         detector = detectors.Dustbin(_network(lab, "atom"), device=device)
     else:
         detector = detectors.MaxSoftmax(classifier, device=device)
-    return detectors.System(detector.calibrate(validation), classifier)
+    return detectors.System(detector.calibrate(validation, rule="papers"), classifier)
 
 
 #: The classifier of each system that has more than one network.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.data import catalogue, downloads, loading
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.bindings import EXPERIMENTS, find
@@ -59,7 +59,7 @@ def plan(profile: str, seeds: Sequence[int], only: Collection[str], labs: Labs) 
     `only` names experiments, studies or results of the papers; if it is empty, all are wanted.
     """
     studies = profiles.load(profile).studies
-    _checks.all_known("experiment", only, dict.fromkeys([*EXPERIMENTS, *studies, *RESULTS]))
+    validate.all_known("experiment", only, dict.fromkeys([*EXPERIMENTS, *studies, *RESULTS]))
 
     jobs, absent_tasks = [], []
     for study, tasks in studies.items():
@@ -100,7 +100,7 @@ def _experiments_and_parts(
     with it the network, can be lost.
     """
     listed = lab.settings.only
-    _checks.all_known("experiment", listed, EXPERIMENTS)
+    validate.all_known("experiment", listed, EXPERIMENTS)
     if listed:
         names = [name for name in names if name in listed]
     else:

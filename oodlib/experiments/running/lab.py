@@ -10,7 +10,8 @@ from typing import Any, cast
 import pandas as pd
 from torch import nn
 
-from oodlib import _checks, _handover, _spreadsheets, store, training
+from oodlib import _handover, store, training
+from oodlib.arguments import validate
 from oodlib.data import loading
 from oodlib.detectors import methods
 from oodlib.experiments.running import checks, parsing, profiles
@@ -24,6 +25,7 @@ from oodlib.experiments.running.settings import (
 from oodlib.models import descriptions, published
 from oodlib.results import rows
 from oodlib.results.records import SONG_STUDIES
+from oodlib.system import csv_cells
 from oodlib.training import recipes
 
 #: The parameters that mean the same in every study.
@@ -32,7 +34,7 @@ SHARED = ("seed", "device", "task", "network", "resize", "epochs", "steps", "att
 
 def parsed(parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters in their own types, without those that ask for the profile's value."""
-    _checks.all_known("parameter", parameters, parsing.FIELDS)
+    validate.all_known("parameter", parameters, parsing.FIELDS)
     given = {}
     for name, text in parameters.items():
         if parsing.is_none(text):
@@ -253,5 +255,5 @@ class Lab(LabData):
 
 
 def _as_csv(table: pd.DataFrame) -> str:
-    safe = table.map(lambda cell: _spreadsheets.as_text(cell) if isinstance(cell, str) else cell)
+    safe = table.map(lambda cell: csv_cells.as_text(cell) if isinstance(cell, str) else cell)
     return safe.to_csv(index=False, lineterminator="\n")

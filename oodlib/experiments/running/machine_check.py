@@ -16,12 +16,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import _devices, attacks, detectors, models, training
+from oodlib import attacks, detectors, models, training
 from oodlib.attacks.projected import margin
 from oodlib.data import loading
 from oodlib.data.samples import Samples, labels_of
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.reproduce import reproduce
+from oodlib.hardware import devices
 from oodlib.results import provenance
 from oodlib.training.recipes import RECIPES
 
@@ -61,9 +62,9 @@ class Finding:
         return isinstance(self.value, float) and self.value <= self.limit
 
 
-def check(device: _devices.Device = None) -> Iterator[Finding]:
+def check(device: devices.Device = None) -> Iterator[Finding]:
     """The findings, each as soon as it is known. The machine comes first, in case of a crash."""
-    device = _devices.choose(device)
+    device = devices.choose(device)
     yield from _machine(device)
 
     samples = _made_up_images(TRAINING_IMAGES + TEST_IMAGES)
@@ -89,7 +90,7 @@ def check(device: _devices.Device = None) -> Iterator[Finding]:
     yield Finding("answers", "the attack, against a second run", changed, "share of pixels", 0)
 
     if device.type != "cpu":
-        on_cpu = _calibrated(model, train, test, _devices.CPU)
+        on_cpu = _calibrated(model, train, test, devices.CPU)
         for name, detector in guards.items():
             error = _error(detector.score(outliers), on_cpu[name].score(outliers))
             yield Finding("answers", f"{name} scores, against the CPU", error, "relative", 0.01)
@@ -110,10 +111,10 @@ def check(device: _devices.Device = None) -> Iterator[Finding]:
 def _machine(device: torch.device) -> Iterator[Finding]:
     about = provenance.machine(device)
     hardware = about["hardware"]
-    precision = _devices.fast_dtype(device) or torch.float32
+    precision = devices.fast_dtype(device) or torch.float32
     facts = {"device": hardware["device"], "trains in": str(precision).removeprefix("torch.")}
     if device.type != "cpu":
-        facts["device memory"] = f"{_devices.memory(device) / 1e9:.1f} GB"
+        facts["device memory"] = f"{devices.memory(device) / 1e9:.1f} GB"
     facts |= {name: hardware[name] for name in ("system", "processor", "cores", "threads")}
     facts |= about["versions"] | {"commit": about["commit"] or "unknown"}
     if device.type == "cuda":

@@ -3,25 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from oodlib import _described, data, training
-from oodlib._described import Described
+from oodlib import data, training
+from oodlib.arguments import specs
+from oodlib.arguments.specs import Spec
 
 
-def parse(value: Any) -> Described:
+def parse(value: Any) -> Spec:
     """Check an objective: "module:Class" with options, an `Objective`, or its class."""
-    if isinstance(value, Described):
+    if isinstance(value, Spec):
         return value
-    own = _described.read("objective", value)
+    own = specs.read("objective", value)
     if isinstance(own.target, training.Objective):
         if own.options:
             raise ValueError(f"An objective that is already built takes no options; got {own}.")
-        return Described(own.target, _options_of(own.target))
+        return Spec(own.target, _options_of(own.target))
     if not (isinstance(own.target, type) and issubclass(own.target, training.Objective)):
         raise ValueError(
             "An objective is a subclass of training.Objective, as module:Class or in Python, "
             f"or an instance of one; got {value!r:.60}."
         )
-    _described.check_options(own, supplied=["outliers"])
+    specs.check_options(own, supplied=["outliers"])
     return own
 
 
@@ -34,7 +35,7 @@ def _options_of(objective: training.Objective) -> dict[str, Any]:
     }
 
 
-def build(own: Described, outliers: Callable[[], data.Samples]) -> training.Objective:
+def build(own: Spec, outliers: Callable[[], data.Samples]) -> training.Objective:
     """The objective itself. A class that has an argument `outliers` is given them."""
     if isinstance(own.target, training.Objective):
         return own.target
@@ -42,7 +43,7 @@ def build(own: Described, outliers: Callable[[], data.Samples]) -> training.Obje
     return own.target(**supplied, **own.options)
 
 
-def adds_dustbin(own: Described) -> bool:
+def adds_dustbin(own: Spec) -> bool:
     """Whether its network has one more output, which means "reject"."""
     kind = own.target if isinstance(own.target, type) else type(own.target)
     return issubclass(kind, training.Dustbin)

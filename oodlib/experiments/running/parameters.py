@@ -4,11 +4,13 @@ import ast
 import sys
 from typing import Any
 
-from oodlib import _checks, _devices, _handover
+from oodlib import _handover
+from oodlib.arguments import validate
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.lab import Lab, parsed
 from oodlib.experiments.running.parsing import as_plain
 from oodlib.experiments.running.settings import SET_LISTS
+from oodlib.hardware import devices
 
 
 def configure(study: str, *, profile: str = "demo", **parameters: Any) -> Lab:
@@ -38,7 +40,7 @@ def _value_used(lab: Lab, name: str) -> Any:
     if name == "task":
         return lab.task_name
     if name == "device":
-        return str(_devices.choose(value))
+        return str(devices.choose(value))
     return lab.present(value) if name in SET_LISTS else as_plain(value)
 
 
@@ -50,7 +52,7 @@ def _check_injected(passed: list[str]) -> None:
     for place, cell in enumerate(cells):
         if cell.startswith("# Parameters\n"):  # papermill's cell, just after the notebook's own
             declared = _assigned_names(cells[place - 1])
-            _checks.all_known("parameter", _assigned_names(cell), dict.fromkeys(passed + declared))
+            validate.all_known("parameter", _assigned_names(cell), dict.fromkeys(passed + declared))
 
 
 def _assigned_names(cell: str) -> list[str]:

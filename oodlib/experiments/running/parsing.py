@@ -8,7 +8,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any
 
-from oodlib import _checks, _described
+from oodlib.arguments import specs, validate
 from oodlib.detectors import methods
 from oodlib.experiments.running import objectives
 from oodlib.experiments.running.settings import Settings
@@ -29,14 +29,14 @@ def is_none(value: object) -> bool:
 def parse(name: str, value: Any) -> Any:
     """The value of a setting in its own type, checked: "8/255" is a float, "[1,2]" a tuple."""
     if name not in FIELDS:
-        raise _checks.unknown("parameter", name, FIELDS)
+        raise validate.unknown("parameter", name, FIELDS)
     if name in ("methods", "baselines"):
         choices = tuple(dict.fromkeys(map(methods.parse, _items_with_options(value))))
-        _described.check_names_differ("detector", [methods.name_of(one) for one in choices])
+        specs.check_names_differ("detector", [methods.name_of(one) for one in choices])
         return choices
     if name == "objective":
         losses = tuple(map(objectives.parse, _items_with_options(value)))
-        _described.check_names_differ("objective", [str(loss) for loss in losses])
+        specs.check_names_differ("objective", [str(loss) for loss in losses])
         return losses
     if name in ("network", "second_network"):
         return descriptions.parse(value)
@@ -62,12 +62,12 @@ def as_plain(value: Any) -> Any:
         return [as_plain(item) for item in value]
     if isinstance(value, type | methods.Variant):
         return methods.name_of(value)
-    return str(value) if isinstance(value, _described.Described) else value
+    return str(value) if isinstance(value, specs.Spec) else value
 
 
 def _items_with_options(value: Any) -> list:
     """`_items`, where an option may be a list itself, as in "msp, odin epsilon=[0, 0.001]"."""
-    return _items(value, _described.COMMA_OUTSIDE_BRACKETS)
+    return _items(value, specs.COMMA_OUTSIDE_BRACKETS)
 
 
 def _items(value: Any, separator: re.Pattern[str] = COMMA) -> list:
@@ -97,7 +97,7 @@ def _unquoted(item: str) -> str:
 
 def _parse_one(name: str, kind: type, value: Any) -> Any:
     if typing.get_origin(kind) is typing.Literal:
-        _checks.all_known(name, [value], typing.get_args(kind))
+        validate.all_known(name, [value], typing.get_args(kind))
         return value
     if kind is str:
         if isinstance(value, bool | list | tuple | dict):
@@ -110,10 +110,10 @@ def _parse_one(name: str, kind: type, value: Any) -> Any:
         return TRUTH_VALUES[word]
 
     if isinstance(value, str):
-        value = _checks.fraction(name, value)
+        value = validate.fraction(name, value)
     limits = FIELDS[name].metadata
     if kind is int:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        _checks.whole(name, value, limits["low"])
-    return kind(_checks.number(name, value, **limits))
+        validate.whole(name, value, limits["low"])
+    return kind(validate.number(name, value, **limits))

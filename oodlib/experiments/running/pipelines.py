@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from oodlib import _described, data, detectors, models, store, training
-from oodlib._described import Described
+from oodlib import data, detectors, models, store, training
+from oodlib.arguments import specs
+from oodlib.arguments.specs import Spec
 from oodlib.detectors import methods
 from oodlib.experiments.running import objectives
 from oodlib.experiments.running.lab import Lab
@@ -63,7 +64,7 @@ def chosen(lab: Lab, default: Iterable[methods.Choice]) -> list[methods.Choice]:
         usual = "a-cnn" if objectives.adds_dustbin(objective) else "msp"
         for reader in readers or [usual]:
             choices.append(replace(methods.as_variant(reader), objective=objective))
-    _described.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
+    specs.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
     return choices
 
 
@@ -129,7 +130,7 @@ def _retrained(lab: Lab, kind: methods.NetworkKind, training_epsilon: float) -> 
     return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
 
 
-def _trained_with(lab: Lab, own: Described, training_epsilon: float) -> nn.Module:
+def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:
     """The classifier of an objective of the user's own.
 
     One with outliers is trained as Agnostophobia is. One without takes the place of cross-entropy

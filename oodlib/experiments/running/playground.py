@@ -30,6 +30,6 @@ def playground_detectors(*, epsilon: float = 0.2, seed: int = 0) -> dict[str, de
 
     validation = task.validation.inputs[:, :1]
     return {
-        "natural": detectors.Dustbin(natural, device="cpu").calibrate(validation),
-        "robust": detectors.Dustbin(robust, device="cpu").calibrate(validation),
+        "natural": detectors.Dustbin(natural, device="cpu").calibrate(validation, rule="papers"),
+        "robust": detectors.Dustbin(robust, device="cpu").calibrate(validation, rule="papers"),
     }

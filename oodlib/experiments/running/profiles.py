@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.data import catalogue
 from oodlib.experiments.running.parsing import parse
 from oodlib.experiments.running.settings import Settings
@@ -31,7 +31,7 @@ class Profile:
     def settings(self, study: str, given: Values) -> Settings:
         """The settings of one task, with the `given` values laid over them."""
         if study not in self.studies:
-            raise _checks.unknown("study", study, self.studies)
+            raise validate.unknown("study", study, self.studies)
         tasks = self.studies[study]
         task = given.get("task", next(iter(tasks)))
         values = tasks[_lender(task, tasks)] | {"task": task}
@@ -93,13 +93,13 @@ def load(profile: str | Path) -> Profile:
     ours = {name: _read(FOLDER / f"{name}.toml") for name in OURS}
     path = Path(profile).expanduser()
     if profile not in ours and not path.is_file():
-        raise _checks.unknown("profile or profile file", str(profile), ours)
+        raise validate.unknown("profile or profile file", str(profile), ours)
     try:
         changes = {"extends": profile} if profile in ours else _read(path)
         base = changes.pop("extends", "demo")
         if not isinstance(base, str) or base not in ours:
-            raise _checks.unknown("profile", base, ours)
-        _checks.all_known("study", changes, ours[base])
+            raise validate.unknown("profile", base, ours)
+        validate.all_known("study", changes, ours[base])
         studies = {
             study: _tasks(study, values, changes.get(study, {}))
             for study, values in ours[base].items()

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from oodlib import _devices
 from oodlib.detectors import methods
 from oodlib.experiments.running import pipelines, runs
 from oodlib.experiments.running.bindings import find
@@ -16,6 +15,7 @@ from oodlib.experiments.running.bindings.experiment import Part
 from oodlib.experiments.running.jobs import Job
 from oodlib.experiments.running.lab import Lab
 from oodlib.experiments.running.parsing import FIELDS, as_plain
+from oodlib.hardware import devices
 from oodlib.results import provenance, records, rows
 from oodlib.results.records import OWN_NETWORK
 from oodlib.store import code
@@ -44,7 +44,7 @@ def finish_part(name: str, lab: Lab, part: Part, *, force: bool) -> FinishedPart
     started = time.monotonic()
     settings_read: set[str] = set()
     measured = runs.compute_part(name, lab._watched(settings_read), part, force=force)
-    machine = provenance.machine(_devices.choose(lab.settings.device))
+    machine = provenance.machine(devices.choose(lab.settings.device))
     return FinishedPart(measured, settings_read, time.monotonic() - started, machine)
 
 

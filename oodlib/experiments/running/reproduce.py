@@ -9,14 +9,16 @@ from typing import Literal
 
 import pandas as pd
 
-from oodlib import _checks, _files, _memory
+from oodlib.arguments import validate
 from oodlib.data import downloads
 from oodlib.data.sources import DOWNLOADS
 from oodlib.experiments.running import cluster, estimates, jobs, profiles, recording, runs
 from oodlib.experiments.running.bindings import find
+from oodlib.hardware import malloc
 from oodlib.results import pooling, published, records
 from oodlib.results.paper_results import RESULTS, View
 from oodlib.results.records import OWN_NETWORK
+from oodlib.system import filesystem
 
 Say = Callable[[str], None]
 
@@ -58,9 +60,9 @@ def reproduce(
     say: Say,
 ) -> list[Progress]:
     """Write the records of a profile that are not in `out` yet. The flags' help has the rest."""
-    first_seed = _checks.whole("--seed", first_seed, 0)
-    seeds = range(first_seed, first_seed + _checks.whole("--seeds", seed_count))
-    _files.check_writable(out)
+    first_seed = validate.whole("--seed", first_seed, 0)
+    seeds = range(first_seed, first_seed + validate.whole("--seeds", seed_count))
+    filesystem.check_writable(out)
     labs = jobs.Labs(None if scheduler else device)  # a cluster's login node may have no GPU
     survey = _survey(jobs.plan(profile, seeds, only, labs), labs, out, force, say)
     _announce(list(survey.values()), say)
@@ -83,7 +85,7 @@ def reproduce(
             finished = _run_here(left, labs, out, force, say)
         for job in finished:
             survey[job].status = "written"
-            _memory.release_freed_blocks()
+            malloc.release_freed_blocks()
     return list(survey.values())
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from oodlib._described import Described
+from oodlib.arguments.specs import Spec
 from oodlib.data.images import Resize
 from oodlib.detectors.methods import Choice
 from oodlib.models.descriptions import Description
@@ -83,7 +83,7 @@ class Settings:
     # Song et al.
     methods: tuple[Choice, ...] = ()
     baselines: tuple[Choice, ...] = ()
-    objective: tuple[Described, ...] = ()
+    objective: tuple[Spec, ...] = ()
     validation_sets: tuple[str, ...] = ()
     test_resizes: tuple[Resize, ...] = ()
     fit_samples: int = _number(50_000, 2)

@@ -1,6 +1,6 @@
 """The experiments by name. Each binds a profile's settings to the arguments of table functions."""
 
-from oodlib import _checks
+from oodlib.arguments import validate
 from oodlib.detectors import methods
 from oodlib.experiments.running.bindings import (
     abbasi,
@@ -119,5 +119,5 @@ EXPERIMENTS = {
 def find(name: str) -> Experiment:
     """The experiment of this name."""
     if name not in EXPERIMENTS:
-        raise _checks.unknown("experiment", name, EXPERIMENTS)
+        raise validate.unknown("experiment", name, EXPERIMENTS)
     return EXPERIMENTS[name]

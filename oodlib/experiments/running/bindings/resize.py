@@ -72,5 +72,5 @@ def learnt_resize(lab: Lab, part: Part) -> list[Call]:
     outliers = next(iter(candidates.values())).train
     a_cnn = lab.retrain(training.Dustbin(outliers, **lab.mix))
     detector = detectors.Dustbin(a_cnn, device=lab.settings.device)
-    detector.calibrate(lab.task.validation.inputs)
+    detector.calibrate(lab.task.validation.inputs, rule="papers")
     return [_along_the_dial(lab, "a-cnn", detectors.System(detector, a_cnn))]

@@ -7,7 +7,8 @@ from functools import partial
 
 from torch import Tensor
 
-from oodlib import _described, data, detectors
+from oodlib import data, detectors
+from oodlib.arguments import specs
 from oodlib.detectors import methods
 from oodlib.experiments import beyond, song
 from oodlib.experiments.running import pipelines
@@ -32,7 +33,7 @@ def detectors_and_baselines(lab: Lab) -> list[Part]:
     """The detectors to test on clean inputs, where the `baselines` join them."""
     choices = [*pipelines.chosen(lab, methods.METHODS), *lab.settings.baselines]
     parts = [Part(method=choice) for choice in dict.fromkeys(choices)]
-    _described.check_names_differ("detector", [part.label for part in parts])
+    specs.check_names_differ("detector", [part.label for part in parts])
     return parts
 
 

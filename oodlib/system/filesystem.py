@@ -22,7 +22,7 @@ def cache_folder() -> Path:
 
 def book_folder() -> Path:
     """The book's own sources: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / "_book" if (package / "_book").is_dir() else package.parent
 
 

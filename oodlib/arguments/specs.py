@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oodlib import _checks
+from oodlib.arguments import validate
 
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 BEFORE_AN_OPTION = re.compile(r"\s+(?=\w+=)")
@@ -23,7 +23,7 @@ COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[(]*[\])])")
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
+class Spec:
     """Something to build, and the options to build it with.
 
     No two are equal, so what is made from one is never taken for another's: the user's code may
@@ -55,16 +55,16 @@ def _as_typed(option: str, value: Any) -> str:
     return f"{option}={shown}"
 
 
-def read(kind: str, value: Any) -> Described:
+def read(kind: str, value: Any) -> Spec:
     """Take the options from text or a `functools.partial`, and import any "module:name"."""
-    if isinstance(value, Described):
+    if isinstance(value, Spec):
         return value
     if isinstance(value, functools.partial):
         if value.args:
             raise ValueError(f"Give each option of the {kind} by its name; got {value!r:.80}.")
-        return Described(value.func, value.keywords)
+        return Spec(value.func, value.keywords)
     if not isinstance(value, str):
-        return Described(value, {})
+        return Spec(value, {})
 
     name, *words = BEFORE_AN_OPTION.split(value.strip())
     if len(name.split()) > 1:
@@ -76,9 +76,9 @@ def read(kind: str, value: Any) -> Described:
             raise ValueError(f"The option {option} is given twice in {value!r}.")
         options[option] = _value_of(option, text)
     if ":" not in name:
-        return Described(name, options)
+        return Spec(name, options)
     imported = read(kind, _imported(kind, name))
-    return Described(imported.target, {**imported.options, **options})
+    return Spec(imported.target, {**imported.options, **options})
 
 
 def _value_of(option: str, text: str) -> Any:
@@ -86,7 +86,7 @@ def _value_of(option: str, text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if re.fullmatch(r"-?\d+/\d+", text):
-        return _checks.fraction(option, text)
+        return validate.fraction(option, text)
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
@@ -113,25 +113,25 @@ def _imported(kind: str, path: str) -> Any:
         sys.path.remove(here)
 
 
-def check_options(described: Described, supplied: Collection[str]) -> None:
+def check_options(spec: Spec, supplied: Collection[str]) -> None:
     """Refuse an option that the target does not take, and the lack of one that it needs.
 
     `supplied` names the arguments that oodlib passes by itself.
     """
-    name = Described(described.target, {})
-    for option in described.options:
+    name = Spec(spec.target, {})
+    for option in spec.options:
         if option in supplied:
             raise ValueError(f"{option} is no option of {name}: the run supplies it.")
 
-    parameters = inspect.signature(described.target).parameters.values()
+    parameters = inspect.signature(spec.target).parameters.values()
     by_name = [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
     offered = {one.name: one.default for one in by_name if one.name not in supplied}
     if not any(one.kind is one.VAR_KEYWORD for one in parameters):
-        _checks.all_known(f"{name} option", described.options, list(offered) or ["none"])
+        validate.all_known(f"{name} option", spec.options, list(offered) or ["none"])
     for option, default in offered.items():
-        if default is inspect.Parameter.empty and option not in described.options:
+        if default is inspect.Parameter.empty and option not in spec.options:
             raise ValueError(f"{name} needs a value for its option {option}.")
-        value = described.options.get(option)
+        value = spec.options.get(option)
         if isinstance(value, str) and isinstance(default, int | float):  # "no" would count as true
             wanted = "true or false" if isinstance(default, bool) else "a number"
             raise ValueError(f"The {name} option {option} must be {wanted}; got {value!r}.")

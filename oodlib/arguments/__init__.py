@@ -1,0 +1,1 @@
+"""Checking what a user passes in, and reading it from text."""

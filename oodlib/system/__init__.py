@@ -1,0 +1,1 @@
+"""Files, environment variables and the cells of a CSV."""

@@ -8,7 +8,7 @@ differ in nothing else. ``figure.savefig("figure.pdf")`` embeds TrueType fonts.
 from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
 from oodlib.plots.findings import frontier, pool_scatter
 from oodlib.plots.listings import source
-from oodlib.plots.notebook import describe, describe_records, play, say, show
+from oodlib.plots.notebook import compare, describe, describe_records, play, say, show
 from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
 from oodlib.plots.playgrounds import (
     attack_playground,
@@ -22,6 +22,7 @@ from oodlib.plots.storyboard import Scene, storyboard
 from oodlib.plots.tables import table
 from oodlib.plots.verdict_rows import claims, scoreboard
 from oodlib.plots.verdicts import tally
+from oodlib.plots.vocabulary import title
 
 __all__ = [
     "attack_playground",
@@ -29,6 +30,7 @@ __all__ = [
     "bars",
     "bubbles",
     "claims",
+    "compare",
     "contact_sheet",
     "coverage_playground",
     "describe",
@@ -55,4 +57,5 @@ __all__ = [
     "table",
     "tally",
     "threshold_playground",
+    "title",
 ]

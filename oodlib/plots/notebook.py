@@ -8,6 +8,7 @@ from html import escape
 
 import numpy as np
 import pandas as pd
+import torch
 from matplotlib.figure import Figure
 
 from oodlib.plots import rendering
@@ -22,6 +23,22 @@ def say(text: str, *, caption: bool = False) -> None:
 
     markup = f"<em>{escape(text)}</em>" if caption else escape(text)
     display(Html(f"<p>{markup}</p>"))
+
+
+def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4) -> None:
+    """Say whether what a page's own code gives agrees with the library's. It stops nothing.
+
+    Both are tensors, arrays or numbers. The tolerance is both relative and absolute.
+    """
+    ours = torch.as_tensor(mine, dtype=torch.float64, device="cpu").detach()
+    theirs = torch.as_tensor(library, dtype=torch.float64, device="cpu").detach()
+    if ours.shape != theirs.shape:
+        outcome = f"differs from the library's, in shape: {[*ours.shape]} against {[*theirs.shape]}"
+    elif torch.allclose(ours, theirs, tolerance, tolerance, equal_nan=True):
+        outcome = "agrees with the library's"
+    else:
+        outcome = f"differs from the library's, by up to {(ours - theirs).abs().max():.3g}"
+    say(f"This page's {name} {outcome}. The tables below are made by this page's code.")
 
 
 def show(figure: Figure, caption: str) -> None:

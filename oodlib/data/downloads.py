@@ -28,10 +28,13 @@ def data_folder() -> Path:
 def locate(name: str) -> Copy | None:
     """The copy of a set in the data folder, or None if it is absent."""
     folder = data_folder() / name
+    # In this order: if another process moves the set in meanwhile, its files are not taken for
+    # a plain folder.
+    has_files = folder.is_dir() and any(folders.files(folder, DATA_SUFFIXES))
     official = layouts.find(name, folder)
     if official:
         return official
-    if folder.is_dir() and any(folders.files(folder, DATA_SUFFIXES)):
+    if has_files:
         return Copy(folder, name)
     return layouts.find(name, folder.parent)
 

@@ -232,6 +232,20 @@ def test_two_fetches_at_once_download_once(server):
     assert server.requests == ["a.tar.gz"]
 
 
+def test_a_set_that_arrives_while_it_is_looked_for_has_one_path(server, home, monkeypatch):
+    server.offer("lsun", {"a.tar.gz": ARCHIVE})
+    find = layouts.find
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(layouts, "find", find)
+        found = find(*arguments)
+        downloads.fetch("lsun")
+        return found
+
+    monkeypatch.setattr(layouts, "find", overtaken)
+    assert downloads.fetch("lsun") == home / "lsun/unpacked/LSUN_resize"
+
+
 @pytest.mark.parametrize("absolute", [False, True])
 def test_a_tar_cannot_write_outside_its_folder(server, home, absolute):
     name = (home / "escaped").as_posix() if absolute else "../../escaped"

@@ -3,7 +3,7 @@
 import pytest
 
 from oodlib import _common, data, experiments
-from oodlib.data import builtin
+from oodlib.data.named import builtin
 
 
 @pytest.fixture

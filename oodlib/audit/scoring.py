@@ -15,8 +15,9 @@ from oodlib import data, detectors, metrics
 from oodlib.audit import resolving
 from oodlib.audit.foreign import importable_from_here
 from oodlib.audit.verdicts import Verdict, partial_file
-from oodlib.data import arrays, folders, images, loading, sounds
-from oodlib.data.listing import Decoder
+from oodlib.data import loading
+from oodlib.data.formats import arrays, folders, images, sounds
+from oodlib.data.formats.listing import Decoder
 from oodlib.data.samples import Kind
 from oodlib.detectors import methods
 from oodlib.detectors.standalone import Standalone

@@ -11,7 +11,7 @@ import torch
 
 from oodlib import data
 from oodlib.data import loading
-from oodlib.data.listing import Unreadable, read_all
+from oodlib.data.formats.listing import Unreadable, read_all
 from oodlib.data.tasks import MAX_VALIDATION, NoClasses, unlabelled_task
 
 #: A name, a path, or samples in memory.

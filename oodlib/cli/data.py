@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.data import inventory
+    from oodlib.data.named import inventory
 
     if arguments.action == "list":
         print_table(inventory.rows(), as_json=arguments.json)

@@ -12,23 +12,13 @@ import numpy as np
 
 from oodlib import _common
 from oodlib.arguments import validate
-from oodlib.data import (
-    arrays,
-    builtin,
-    catalogue,
-    downloads,
-    folders,
-    hub_sounds,
-    label_tables,
-    layouts,
-    parquet,
-    sounds,
-)
-from oodlib.data.downloads import data_folder
-from oodlib.data.images import RESIZES, Resize, middle, side_before_crop
-from oodlib.data.listing import Listing, Parts
+from oodlib.data.formats import arrays, folders, label_tables, parquet, sounds
+from oodlib.data.formats.images import RESIZES, Resize, middle, side_before_crop
+from oodlib.data.formats.listing import Listing, Parts
+from oodlib.data.formats.sounds import SoundFormat
+from oodlib.data.named import builtin, catalogue, downloads, hub_sounds, layouts
+from oodlib.data.named.downloads import data_folder
 from oodlib.data.samples import Kind, Samples, Split
-from oodlib.data.sounds import SoundFormat
 
 Source = str | Path
 Choice = TypeVar("Choice", bound=Split | None)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, default_collate
 
-from oodlib.data.listing import check_memory
+from oodlib.data.formats.listing import check_memory
 from oodlib.data.samples import Array, as_inputs, as_labels
 
 BATCH = 64  # of a Dataset; a DataLoader has its own

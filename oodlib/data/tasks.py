@@ -8,11 +8,12 @@ from pathlib import Path
 
 import torch
 
-from oodlib.data import catalogue, loading
-from oodlib.data.images import Resize
-from oodlib.data.listing import read_all
+from oodlib.data import loading
+from oodlib.data.formats.images import Resize
+from oodlib.data.formats.listing import read_all
+from oodlib.data.formats.sounds import SoundFormat
+from oodlib.data.named import catalogue
 from oodlib.data.samples import Kind, Samples, Split, labels_of
-from oodlib.data.sounds import SoundFormat
 
 MAX_VALIDATION = 2000
 # The splits that can serve each purpose, best first.

@@ -12,8 +12,8 @@ from pathlib import Path
 import torch
 
 from oodlib.arguments import validate
-from oodlib.data import transfer
-from oodlib.data.downloads import data_folder
+from oodlib.data.named import transfer
+from oodlib.data.named.downloads import data_folder
 from oodlib.models import hub, hub_files
 from oodlib.models.network import Network, build
 from oodlib.system import filesystem

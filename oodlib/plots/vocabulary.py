@@ -7,7 +7,7 @@ from itertools import cycle
 from pathlib import PurePath
 
 from oodlib import corruptions
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 
 CIFAR = "cifar10"
 TINY = "tiny-imagenet"

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 from oodlib.results import pooling
 from oodlib.results.records import OWN_NETWORK, SONG_STUDIES, Record
 

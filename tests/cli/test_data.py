@@ -13,12 +13,14 @@ import pytest
 
 from oodlib import data
 from oodlib.cli import main
-from oodlib.data.sources import DOWNLOADS, Download, File
+from oodlib.data.named.sources import DOWNLOADS, Download, File
 
 
 @pytest.fixture
 def no_downloads(monkeypatch):
-    monkeypatch.setattr("oodlib.data.downloads._download", lambda *_: pytest.fail("a download"))
+    monkeypatch.setattr(
+        "oodlib.data.named.downloads._download", lambda *_: pytest.fail("a download")
+    )
 
 
 def listed(capsys, *options):

@@ -45,7 +45,7 @@ test_sets = ["faces", "surfaces"]
 
 
 def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
-    from oodlib.data import downloads
+    from oodlib.data.named import downloads
 
     monkeypatch.delenv("OODLIB_DATA")
     monkeypatch.setattr(downloads, "fetch", lambda name: pytest.fail(f"fetched {name}"))

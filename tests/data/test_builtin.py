@@ -6,7 +6,7 @@ import torch
 from scipy.stats import norm
 
 from oodlib import data
-from oodlib.data import builtin
+from oodlib.data.named import builtin
 
 
 def contents(x):

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from oodlib import data
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 
 # The eight superclasses of CIFAR-100 that Abbasi et al. remove.
 SUPERCLASSES = """

@@ -17,8 +17,9 @@ import pytest
 from PIL import Image
 
 from oodlib import data
-from oodlib.data import catalogue, downloads, layouts, loading, transfer
-from oodlib.data.sources import DOWNLOADS, Download, File
+from oodlib.data import loading
+from oodlib.data.named import catalogue, downloads, layouts, transfer
+from oodlib.data.named.sources import DOWNLOADS, Download, File
 
 Image.new("L", (8, 8), 7).save(_encoded := io.BytesIO(), "PNG")
 PICTURE = {"LSUN_resize/LSUN_resize/0.jpg": _encoded.getvalue()}

@@ -8,7 +8,7 @@ import torch
 from PIL import Image, PngImagePlugin
 
 from oodlib import data
-from oodlib.data import images
+from oodlib.data.formats import images
 
 
 def palette(transparent=False):

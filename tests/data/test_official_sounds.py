@@ -3,7 +3,8 @@
 import pytest
 
 from oodlib import data
-from oodlib.data import loading, official_sounds
+from oodlib.data import loading
+from oodlib.data.named import official_sounds
 
 
 def described(samples):

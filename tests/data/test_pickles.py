@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oodlib import data
-from oodlib.data import pickles
+from oodlib.data.named import pickles
 
 ARRAY = np.arange(250, 256, dtype=np.uint8).reshape(2, 3)
 # {"data": ARRAY, "labels": [6, 9]} in the opcodes of Python 2, which wrote the real files.

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from PIL import Image
 
 from oodlib import data
-from oodlib.data import images
+from oodlib.data.formats import images
 
 
 def aliased(greys, size):

@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from oodlib.data import archives, catalogue, downloads, inventory, layouts, loading
-from oodlib.data.sources import DOWNLOADS
+from oodlib.data import loading
+from oodlib.data.named import archives, catalogue, downloads, inventory, layouts
+from oodlib.data.named.sources import DOWNLOADS
 
 
 def test_every_download_has_checksums_and_a_way_to_get_it():
@@ -49,7 +50,7 @@ def test_nothing_on_github_follows_a_branch():
 def test_the_data_page_has_a_row_for_each_task_with_overlaps(root):
     page = (root / "book" / "data.md").read_text("utf-8")
     table = page.split("| Task | Classes are dropped from |")[1].split("\n\n")[0]
-    _, *rows = (root / "oodlib/data/overlaps.csv").read_text("utf-8").splitlines()
+    _, *rows = (root / "oodlib/data/named/overlaps.csv").read_text("utf-8").splitlines()
     assert set(re.findall(r"^\| `(.*?)`", table, re.M)) == {row.split(",")[0] for row in rows}
 
 
@@ -62,7 +63,7 @@ def test_the_data_page_lists_every_set(root):
 def new_user(monkeypatch):
     """Someone with an empty cache and no data folder."""
     monkeypatch.delenv("OODLIB_DATA")
-    monkeypatch.setattr("oodlib.data.downloads.fetch", pytest.fail)
+    monkeypatch.setattr("oodlib.data.named.downloads.fetch", pytest.fail)
 
 
 def test_a_new_user_gets_the_papers_own_sets_or_small_public_ones(new_user):

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from tqdm import tqdm
 
-from oodlib.data import transfer
+from oodlib.data.named import transfer
 
 BLOCK = 1 << 16  # what is written at a time, so what a broken connection leaves a multiple of
 CONTENT = random.Random(0).randbytes(8 * BLOCK)

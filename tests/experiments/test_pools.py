@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from oodlib import data, detectors
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 from oodlib.experiments.beyond import gates, pools
 
 

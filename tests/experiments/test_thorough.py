@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from oodlib import data, experiments, models, training
-from oodlib.data import downloads
+from oodlib.data.named import downloads
 from oodlib.experiments.running import jobs, pipelines, profiles, runs
 from oodlib.experiments.running.bindings import song
 from oodlib.results import records
@@ -147,7 +147,7 @@ def test_validating_on_the_test_split_loses_no_sample_and_shares_none(labs, digi
 
 
 def test_the_profile_names_no_set_that_would_need_a_stand_in():
-    from oodlib.data import catalogue
+    from oodlib.data.named import catalogue
 
     profile = profiles.load("thorough")
     for study, tasks in profile.studies.items():

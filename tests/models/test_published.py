@@ -77,7 +77,7 @@ def test_it_is_downloaded_once_and_normalises_each_channel(
 
 
 def test_another_file_or_a_dead_link_is_refused_and_nothing_is_kept(file, online, monkeypatch):
-    monkeypatch.setattr("oodlib.data.transfer.PAUSES", ())
+    monkeypatch.setattr("oodlib.data.named.transfer.PAUSES", ())
     file.write_bytes(b"something else")
     with pytest.raises(ValueError, match="Could not download theirs .*wrong checksum"):
         models.pretrained("theirs")

@@ -46,7 +46,7 @@ SLOW_NOTEBOOK = """\
 import tqdm.auto  # as pooch and timm do
 
 from oodlib import data, models, training
-from oodlib.data.sources import DOWNLOADS, Download, File
+from oodlib.data.named.sources import DOWNLOADS, Download, File
 
 file = File("300K_random_images.npy", "md5:{md5}", "{url}")
 DOWNLOADS["random-images-300k"] = Download(1, "for tests only", (file,))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from oodlib import data
 from oodlib.arguments import validate
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 
 __all__ = ["HALVES", "Pool", "draw"]
 

@@ -10,7 +10,8 @@ from functools import cache
 import torch
 
 from oodlib import corruptions
-from oodlib.data import builtin, downloads, loading
+from oodlib.data import loading
+from oodlib.data.named import builtin, downloads
 from oodlib.detectors import methods
 from oodlib.experiments.beyond.selection import STRATEGIES
 from oodlib.experiments.running.bindings.experiment import Part

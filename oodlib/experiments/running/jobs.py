@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from oodlib.arguments import validate
-from oodlib.data import catalogue, downloads, loading
+from oodlib.data import loading
+from oodlib.data.named import catalogue, downloads
 from oodlib.experiments.running import profiles
 from oodlib.experiments.running.bindings import EXPERIMENTS, find
 from oodlib.experiments.running.bindings.experiment import Part

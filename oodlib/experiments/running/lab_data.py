@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from oodlib import data
-from oodlib.data import catalogue, copies, downloads, loading
+from oodlib.data import copies, loading
+from oodlib.data.named import catalogue, downloads
 from oodlib.experiments.running import checks
 from oodlib.experiments.running.settings import Settings
 from oodlib.models import published

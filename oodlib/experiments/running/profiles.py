@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from oodlib.arguments import validate
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 from oodlib.experiments.running.parsing import parse
 from oodlib.experiments.running.settings import Settings
 

@@ -10,8 +10,8 @@ from typing import Literal
 import pandas as pd
 
 from oodlib.arguments import validate
-from oodlib.data import downloads
-from oodlib.data.sources import DOWNLOADS
+from oodlib.data.named import downloads
+from oodlib.data.named.sources import DOWNLOADS
 from oodlib.experiments.running import cluster, estimates, jobs, profiles, recording, runs
 from oodlib.experiments.running.bindings import find
 from oodlib.hardware import malloc

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from oodlib.arguments.specs import Spec
-from oodlib.data.images import Resize
+from oodlib.data.formats.images import Resize
 from oodlib.detectors.methods import Choice
 from oodlib.models.descriptions import Description
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from oodlib.data.images import RESIZES
+from oodlib.data.formats.images import RESIZES
 from oodlib.detectors.methods import SIX, WITH_CLASSIFIER
 from oodlib.results.claims import preconditions as needs
 from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested, pick, require

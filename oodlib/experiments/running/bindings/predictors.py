@@ -3,7 +3,7 @@
 from functools import partial
 
 from oodlib import data
-from oodlib.data.images import RESIZES
+from oodlib.data.formats.images import RESIZES
 from oodlib.experiments import beyond
 from oodlib.experiments.running.bindings.experiment import Call, Part, inputs_of
 from oodlib.experiments.running.lab import Lab

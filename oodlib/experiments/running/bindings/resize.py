@@ -6,7 +6,7 @@ from functools import partial
 from torch import Tensor
 
 from oodlib import detectors, training
-from oodlib.data.images import RESIZES
+from oodlib.data.formats.images import RESIZES
 from oodlib.detectors import methods
 from oodlib.experiments import beyond
 from oodlib.experiments.running import pipelines

@@ -10,8 +10,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import catalogue, parquet
-from oodlib.data.listing import Listing, Parts
+from oodlib.data.formats import parquet
+from oodlib.data.formats.listing import Listing, Parts
+from oodlib.data.named import catalogue
 
 
 def recognise(path: Path) -> str | None:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from oodlib.data import catalogue, folders
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, group_id, reading
+from oodlib.data.formats import folders
+from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, group_id, reading
+from oodlib.data.named import catalogue
 from oodlib.data.samples import Kind, Split
 
 Shards = dict[Split | None, list[Path]]  # the files of each split

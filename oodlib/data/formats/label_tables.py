@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import folders, spreadsheets
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, group_id, some, split_named_in
+from oodlib.data.formats import folders, spreadsheets
+from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, group_id, some, split_named_in
+from oodlib.data.formats.spreadsheets import Row
 from oodlib.data.samples import Split
-from oodlib.data.spreadsheets import Row
 
 SUFFIXES = (".csv", ".tsv")
 NAME_WORDS = {"labels", "label", "metadata", *SPLIT_NAMES}  # as in labels.csv or train_labels.csv

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import catalogue, folders, sounds
-from oodlib.data.listing import Listing, Parts, group_id, read_text, reading, table
+from oodlib.data.formats import folders, sounds
+from oodlib.data.formats.listing import Listing, Parts, group_id, read_text, reading, table
+from oodlib.data.named import catalogue
 from oodlib.data.samples import Split
 
 # All of Speech Commands would take 3.5 GB of memory.

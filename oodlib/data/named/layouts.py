@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from oodlib.data import catalogue, folders, official_images, official_sounds, repository_images
-from oodlib.data.listing import Parts
+from oodlib.data.formats import folders
+from oodlib.data.formats.listing import Parts
+from oodlib.data.named import catalogue, official_images, official_sounds, repository_images
 
 UNPACKED = "unpacked"  # where a download's archives end up, inside the set's own folder
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import folders
-from oodlib.data.listing import Listing, Parts, read_text, reading
+from oodlib.data.formats import folders
+from oodlib.data.formats.listing import Listing, Parts, read_text, reading
 
 GALLERY_LINK = re.compile(r"\((n\d{8})_([^()]+)\.JPEG\)")  # (n01440764_tench.JPEG)
 

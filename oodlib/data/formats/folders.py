@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import images, sounds
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, some, split_named_in
+from oodlib.data.formats import images, sounds
+from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, some, split_named_in
 from oodlib.data.samples import Kind, Split
 
 SUFFIXES = images.SUFFIXES | sounds.SUFFIXES

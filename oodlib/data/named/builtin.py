@@ -15,11 +15,12 @@ from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
 
-from oodlib.data import images, strokes, synthesis
-from oodlib.data.images import Resize
-from oodlib.data.listing import Listing, check_memory
+from oodlib.data.formats import images
+from oodlib.data.formats.images import Resize
+from oodlib.data.formats.listing import Listing, check_memory
+from oodlib.data.formats.sounds import SoundFormat
+from oodlib.data.named import strokes, synthesis
 from oodlib.data.samples import Samples, Split, as_tensor
-from oodlib.data.sounds import SoundFormat
 
 SPLITS: tuple[Split, ...] = ("train", "test")
 NOISES = ("gaussian", "gaussian-narrow", "uniform", "white-noise")

@@ -12,8 +12,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from oodlib.data import arrays, folders, pickles
-from oodlib.data.listing import Listing, Parts, read_text, reading, table
+from oodlib.data.formats import arrays, folders
+from oodlib.data.formats.listing import Listing, Parts, read_text, reading, table
+from oodlib.data.named import pickles
 from oodlib.data.samples import Split
 
 DIGITS = tuple("0123456789")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from oodlib.data import catalogue
+from oodlib.data.named import catalogue
 
 
 @dataclass(frozen=True)

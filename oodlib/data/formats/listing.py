@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from oodlib.data import images, levels, sounds
+from oodlib.data.formats import images, levels, sounds
 from oodlib.data.samples import Kind, Samples, Split
 
 MAX_GB = 4.0

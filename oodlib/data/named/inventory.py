@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from oodlib.arguments import validate
-from oodlib.data import builtin, catalogue, downloads
-from oodlib.data.sources import DOWNLOADS
+from oodlib.data.named import builtin, catalogue, downloads
+from oodlib.data.named.sources import DOWNLOADS
 
 
 def names() -> list[str]:

@@ -11,8 +11,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from oodlib.data import levels
-from oodlib.data.listing import SPLIT_NAMES, Listing, Parts, check_memory, reading, split_named_in
+from oodlib.data.formats import levels
+from oodlib.data.formats.listing import (
+    SPLIT_NAMES,
+    Listing,
+    Parts,
+    check_memory,
+    reading,
+    split_named_in,
+)
 from oodlib.data.samples import Split
 
 Role = Literal["inputs", "labels", "classes"]

@@ -7,8 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from oodlib.data import folders
-from oodlib.data.listing import reading
+from oodlib.data.formats import folders
+from oodlib.data.formats.listing import reading
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text" and "CSV"
 DELIMITERS = "\t;|,"

@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO
 
-from oodlib.data.listing import reading
-from oodlib.data.sources import File
+from oodlib.data.formats.listing import reading
+from oodlib.data.named.sources import File
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz", ".zip")
 

@@ -5,10 +5,11 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from oodlib.data import archives, arrays, catalogue, folders, layouts, transfer
-from oodlib.data.layouts import UNPACKED, Copy
-from oodlib.data.listing import reading
-from oodlib.data.sources import DOWNLOADS, File
+from oodlib.data.formats import arrays, folders
+from oodlib.data.formats.listing import reading
+from oodlib.data.named import archives, catalogue, layouts, transfer
+from oodlib.data.named.layouts import UNPACKED, Copy
+from oodlib.data.named.sources import DOWNLOADS, File
 from oodlib.system import filesystem
 
 DATA_SUFFIXES = folders.SUFFIXES | arrays.SUFFIXES | {".parquet"}

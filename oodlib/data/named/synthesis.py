@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from oodlib.data.listing import Listing
+from oodlib.data.formats.listing import Listing
+from oodlib.data.formats.sounds import Clip, SoundFormat
 from oodlib.data.samples import Split
-from oodlib.data.sounds import Clip, SoundFormat
 
 HARMONICS = np.arange(1, 25)
 # One period of each harmonic, a row for each.

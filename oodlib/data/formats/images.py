@@ -10,7 +10,7 @@ from typing import IO, Literal, get_args
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from oodlib.data import levels
+from oodlib.data.formats import levels
 
 Resize = Literal["antialiased", "aliased"]
 

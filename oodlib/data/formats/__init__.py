@@ -1,0 +1,1 @@
+"""Readers of formats: from a file or a folder to a `listing.Listing` of its samples."""

@@ -19,6 +19,8 @@ from oodlib.arguments import validate
 
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 BEFORE_AN_OPTION = re.compile(r"\s+(?=\w+=)")
+FRACTION = re.compile(r"-?\d+/[1-9]\d*")
+DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*)?\.?\d*([eE][-+]?\d+)?")
 COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[(]*[\])])")
 
 
@@ -81,18 +83,29 @@ def read(kind: str, value: Any) -> Spec:
     return Spec(imported.target, {**imported.options, **options})
 
 
-def _value_of(option: str, text: str) -> Any:
-    """A Python literal, true or false, a fraction such as 8/255, or one word."""
+def literal(text: str) -> Any:
+    """A Python literal, true or false, or a fraction such as 8/255. Anything else stays text.
+
+    So do names that Python would take for numbers, such as 2024_01 and 0x10.
+    """
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    if re.fullmatch(r"-?\d+/\d+", text):
-        return validate.fraction(option, text)
+    if FRACTION.fullmatch(text):
+        return validate.fraction("It", text)
     try:
-        return ast.literal_eval(text)
+        value = ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        if not re.fullmatch(r"[\w./\\:-]+", text):
-            raise ValueError(f"Cannot read the value of the option {option}: {text!r}.") from None
         return text
+    is_a_name = isinstance(value, int | float | complex) and not DECIMAL.fullmatch(text)
+    return text if is_a_name else value
+
+
+def _value_of(option: str, text: str) -> Any:
+    """A `literal`, or one word."""
+    value = literal(text)
+    if value is text and not re.fullmatch(r"[\w./\\:-]+", text):
+        raise ValueError(f"Cannot read the value of the option {option}: {text!r}.")
+    return value
 
 
 def _imported(kind: str, path: str) -> Any:

@@ -23,7 +23,7 @@ from oodlib.cli import (
 )
 from oodlib.cli.output import note
 from oodlib.hardware import malloc
-from oodlib.publishing.running import NotebookError
+from oodlib.publishing.kernels import NotebookError
 
 __all__ = ["main"]
 
@@ -35,7 +35,7 @@ COMMANDS = {
     "rank": (rank, "find the outlier set that protects a task best"),
     "audit": (audit, "test every detector on your data, and choose one"),
     "score": (score, "give a saved detector's verdict on each of your files"),
-    "reproduce": (reproduce, "run a profile's experiments and write their records"),
+    "reproduce": (reproduce, "make a profile's tables, and keep them as records"),
     "claims": (claims, "give the verdict on each of the papers' claims"),
     "data": (data, "list or download the data sets"),
     "check": (check, "test that this machine computes rightly, and how fast"),

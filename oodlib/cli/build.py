@@ -15,6 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repository", metavar="URL", help="what a page's notebook installs from (_config.yml)"
     )
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="notebooks at once (3 for the demo on a CPU, else 1)"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run them on this Dask scheduler")
     options.add_computing(parser, seed=None)
 
 
@@ -25,6 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
         seed=arguments.seed,
         device=arguments.device,
         repository=arguments.repository,
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
         say=note,
     )
     print(first_page)

@@ -1,14 +1,15 @@
-"""Run a profile's experiments, and write a record of each. Finished records are skipped."""
+"""Make a profile's tables with the chapters' own cells, as records. Finished ones are skipped."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oodlib.arguments import validate
 from oodlib.cli import options
 from oodlib.cli.output import note, print_table
 
 if TYPE_CHECKING:
-    from oodlib.experiments.running.reproduce import Progress
+    from oodlib.experiments.reproduce import Job
     from oodlib.results.paper_results import View
 
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="an experiment, a study, or a paper's result such as song-table3; repeatable",
+        help="a table, a study, or a paper's result such as song-table3; repeatable",
     )
     parser.add_argument(
         "--out", type=Path, default=Path("results"), metavar="DIR", help="(results)"
@@ -33,46 +34,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.experiments.running import reproduce
+    from oodlib.experiments import reproduce
 
-    survey = reproduce.reproduce(
-        arguments.profile,
-        first_seed=arguments.seed,
-        seed_count=arguments.seeds,
-        only=arguments.only,
-        out=arguments.out,
+    first = validate.whole("--seed", arguments.seed, 0)
+    seeds = range(first, first + validate.whole("--seeds", arguments.seeds))
+    jobs = reproduce.plan(arguments.profile, seeds, arguments.only, arguments.out, arguments.device)
+    reproduce.reproduce(
+        jobs,
         force=arguments.force,
         dry_run=arguments.dry_run,
         scheduler=arguments.scheduler,
-        device=arguments.device,
         say=note,
     )
-    views = [] if arguments.dry_run else list(reproduce.views(arguments.only, survey))
+    views = [] if arguments.dry_run else list(reproduce.views(arguments.only, jobs))
     if views:
         _print_views(views, as_json=arguments.json)
     else:
-        _print_survey(survey, dry_run=arguments.dry_run, as_json=arguments.json)
+        print_table([_as_row(job) for job in jobs], as_json=arguments.json)
 
 
-def _print_survey(survey: list["Progress"], *, dry_run: bool, as_json: bool) -> None:
-    rows = []
-    for progress in survey:
-        row: dict[str, object] = {
-            "experiment": progress.job.experiment,
-            "task": progress.task,
-            "seed": progress.job.seed,
-            "status": progress.status,
-        }
-        if not dry_run:
-            row["record"] = str(progress.record)
-        else:
-            row["minutes"] = progress.minutes
-            if as_json:
-                row["downloads"] = progress.downloads
-            row["study"] = progress.job.study
-            row["part"] = progress.job.part
-        rows.append(row)
-    print_table(rows, as_json=as_json)
+def _as_row(job: "Job") -> dict[str, object]:
+    return {
+        "experiment": job.table,
+        "study": job.lab.study,
+        "task": job.lab.task_name,
+        "seed": job.lab.settings.seed,
+        "status": job.status,
+        "record": str(job.record),
+    }
 
 
 def _print_views(views: list["View"], *, as_json: bool) -> None:

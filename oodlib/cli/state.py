@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oodlib.cli.output import note
-from oodlib.system import environ
+from oodlib.system import environ, own_code
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def of_a_command(data_folder: Path | str | None) -> Iterator[None]:
         environ.variables(variables),
         _any_character_printable(),
         _warnings_as_notes(),
-        _users_modules_forgotten(),
+        own_code.freshly_imported(),
     ):
         yield
 
@@ -46,28 +46,3 @@ def _warnings_as_notes() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         yield
-
-
-@contextmanager
-def _users_modules_forgotten() -> Iterator[None]:
-    """Forget what was imported from the current folder, so that the next command sees any edit."""
-    here = Path.cwd()
-    before = set(sys.modules)
-    try:
-        yield
-    finally:
-        imported = sys.modules.keys() - before
-        own = {name for name in imported if "." not in name and _is_from(here, name)}
-        for name in imported:
-            package = name.partition(".")[0]
-            if package in own:
-                del sys.modules[name]
-
-
-def _is_from(folder: Path, name: str) -> bool:
-    """Whether the module or package of this name lies directly in `folder`."""
-    spec = getattr(sys.modules[name], "__spec__", None)
-    if spec is None:
-        return False
-    places = spec.submodule_search_locations or [spec.origin]
-    return any(place and Path(place).parent == folder for place in places)

@@ -1,17 +1,18 @@
 """The book's experiments.
 
 `abbasi`, `song` and `beyond` hold one plain function for each table or figure. It takes networks,
-detectors, samples and numbers, and returns a DataFrame. The other names here supply those
-arguments from a profile, and find the recorded results.
+detectors, samples and numbers, and returns a DataFrame. A chapter's cell calls it with arguments
+from a `Lab`, and hands the result to `Lab.save`. The other names here serve those cells.
 """
 
 from oodlib.experiments import abbasi, beyond, song
-from oodlib.experiments.running.hardening import hardened_system
-from oodlib.experiments.running.lab import Lab
-from oodlib.experiments.running.parameters import configure
-from oodlib.experiments.running.pipelines import pipeline, systems
-from oodlib.experiments.running.playground import playground_detectors
-from oodlib.experiments.running.runs import against_paper, run
+from oodlib.experiments.lab.hardening import hardened_system
+from oodlib.experiments.lab.lab import Lab
+from oodlib.experiments.lab.parameters import configure, configure_from
+from oodlib.experiments.lab.pipelines import classifier, matched, pipeline, systems
+from oodlib.experiments.lab.playground import playground_detectors
+from oodlib.experiments.lab.sets import without_noise
+from oodlib.experiments.recorded import against_paper, run
 from oodlib.results.claims import verdicts
 from oodlib.results.comparison import own_records
 from oodlib.store import cached
@@ -22,8 +23,11 @@ __all__ = [
     "against_paper",
     "beyond",
     "cached",
+    "classifier",
     "configure",
+    "configure_from",
     "hardened_system",
+    "matched",
     "own_records",
     "pipeline",
     "playground_detectors",
@@ -31,4 +35,5 @@ __all__ = [
     "song",
     "systems",
     "verdicts",
+    "without_noise",
 ]

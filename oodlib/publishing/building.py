@@ -3,20 +3,31 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oodlib.publishing import contents, copying, handouts, notebooks, pages, running, site, stamps
-from oodlib.system import filesystem
+from oodlib.arguments import validate
+from oodlib.publishing import (
+    cells,
+    contents,
+    copying,
+    handouts,
+    kernels,
+    notebooks,
+    pages,
+    runner,
+    site,
+    stamps,
+)
+from oodlib.system import filesystem, own_code
 
-WORKERS = 3  # notebooks at once; each takes over 1 GB of memory
+# Notebooks of the demo at once. One cannot keep several cores busy, and it often waits for a
+# network that another is training. Each takes over 1 GB of memory.
+DEMO_JOBS = 3
 JUPYTER_BOOK = """
 import gc
 gc.set_threshold(200_000)  # by default, Sphinx spends a quarter of its time looking for garbage
@@ -32,18 +43,25 @@ def build(
     seed: int | None = None,
     device: str | None = None,
     repository: str | None = None,
-    say: Callable[[str], None],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    say: runner.Say,
 ) -> Path:
     """Build the book in `out`, and return its first page. The last good book survives a failure.
 
-    `profile`, `seed` and `device` go to each notebook that has such a parameter.
+    `profile`, `seed` and `device` go to each notebook that has such a parameter. `jobs` is
+    how many notebooks run at once.
     """
     root = notebooks.sources()
     contents.check(root)
     site.check(out)
     repository = handouts.address(root, repository)
     filesystem.check_writable(filesystem.cache_folder())
-    executed = _run_all({"profile": profile, "seed": seed, "device": device}, say)
+    flags = {"profile": profile, "seed": seed, "device": device}
+    if jobs is None:  # on a GPU, each notebook would size its batches for the whole card
+        is_light = profile in (None, "demo") and runner.cores() > 1 and not _has_accelerator(device)
+        jobs = DEMO_JOBS if is_light else 1
+    executed = _run_all(flags, validate.whole("--jobs", jobs), scheduler, say)
 
     chapters = {f"notebooks/{name}" for name in executed}
     other_files = [
@@ -51,7 +69,7 @@ def build(
         for file in copying.source_files(root)
         if contents.page_name(file.as_posix()) not in chapters
     ]
-    stamp = stamps.of_site([root / file for file in other_files], executed.values(), repository)
+    stamp = stamps.of_site([*(root / file for file in other_files), *executed.values()], repository)
     if not site.is_current(out, stamp):
         say("Building the pages")
         with tempfile.TemporaryDirectory() as scratch:
@@ -64,73 +82,40 @@ def build(
     return out / "index.html"
 
 
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def _has_accelerator(device: str | None) -> bool:
+    from oodlib.hardware import devices
+
+    return devices.choose(device).type != "cpu"
 
 
-@dataclass(frozen=True)
-class _Run:
-    """A notebook with its parameters, and the place in the cache for it with its outputs."""
-
-    name: str
-    notebook: notebooks.Notebook
-    values: dict[str, Any]
-    path: Path
-
-
-def _plan(name: str, flags: dict[str, Any], surroundings: str) -> _Run:
-    """The run of one notebook. Its path changes with anything that the outputs depend on."""
-    notebook = notebooks.read(name)
-    known = notebooks.parameters(notebook)
-    values = {key: value for key, value in flags.items() if value is not None and key in known}
-    stamp = stamps.of_notebook(notebook, values, surroundings)
-    path = filesystem.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
-    return _Run(name, notebook, values, path)
-
-
-def _run_all(flags: dict[str, Any], say: Callable[[str], None]) -> dict[str, Path]:
+def _run_all(
+    flags: dict[str, Any], jobs: int, scheduler: str | None, say: runner.Say
+) -> dict[str, Path]:
     """Every notebook in the contents, with its outputs. Only those that the cache lacks are run."""
-    surroundings = stamps.of_surroundings(flags["profile"])
-    runs = [_plan(name, flags, surroundings) for name in notebooks.names()]
-    stale = [run for run in runs if not _is_whole(run.path)]
-    if stale:
-        _execute(stale, say, is_demo=flags["profile"] in (None, "demo"))
-    return {run.name: run.path for run in runs}
+    inputs = stamps.of_inputs(flags["profile"])
+    executed, stale = {}, []
+    for name in notebooks.names():
+        path = notebooks.find(name)
+        known = cells.parameters(cells.read(path))
+        values = {key: value for key, value in flags.items() if value is not None and key in known}
+        stamp = stamps.of_notebook(path, values, inputs)
+        executed[name] = filesystem.cache_folder() / "notebooks" / f"{name}-{stamp}.ipynb"
+        if not _is_current(executed[name]):
+            stale.append(runner.Run(path, values))
+
+    stale.reverse()  # the later chapters take longest, so no core is left idle at the end
+    for run, folder in runner.execute_all(stale, jobs=jobs, scheduler=scheduler, say=say):
+        with filesystem.atomically(executed[run.notebook.stem]) as scratch:
+            shutil.copyfile(folder / kernels.EXECUTED, scratch)
+    return executed
 
 
-def _execute(runs: list[_Run], say: Callable[[str], None], *, is_demo: bool) -> None:
-    """Run notebooks: those of the demo side by side, as one cannot keep several cores busy.
-
-    Two cores get three notebooks, since one often waits for a network that another is training.
-    The later chapters take longest, so they start first, and no core is left idle at the end.
-    """
-    import papermill  # noqa: F401  (imported once, before the threads need it)
-
-    def execute(run: _Run) -> None:
-        started = time.monotonic()
-        say(f"Running {run.name}")
-        running.execute(run.name, run.notebook, run.values, run.path)
-        say(f"Ran {run.name} in {time.monotonic() - started:.0f} s")
-
-    many = len(runs) > WORKERS
-    if not is_demo or _cores() == 1:
-        with running.kernels(bars=not is_demo, many=many):
-            for run in runs:
-                execute(run)
-        return
-    threads = max(1, _cores() // WORKERS)  # not by the number of runs: threads change the rounding
-    with running.kernels(threads, bars=False, many=many), ThreadPoolExecutor(WORKERS) as pool:
-        list(pool.map(execute, reversed(runs)))  # after a failure, it starts no more
-
-
-def _is_whole(notebook: Path) -> bool:
+def _is_current(executed: Path) -> bool:
+    """Whether an executed notebook is whole, and the user's modules are as it imported them."""
     try:
-        json.loads(notebook.read_bytes())
+        return own_code.is_unchanged(json.loads(executed.read_bytes())["metadata"]["own_code"])
     except (OSError, ValueError):  # absent or damaged
         return False
-    return True
 
 
 def _stage(
@@ -159,5 +144,5 @@ def _typeset(folder: Path) -> Path:
     if done.returncode:
         lines = done.stderr.replace(f"{folder}{os.sep}", "").strip().splitlines()
         faults = [line for line in lines if re.search("WARNING|ERROR|Error", line)] or lines
-        raise running.NotebookError("The pages did not build:\n" + "\n".join(faults[:20]), 1)
+        raise kernels.NotebookError("The pages did not build:\n" + "\n".join(faults[:20]))
     return folder / "_build" / "html"

@@ -1,12 +1,12 @@
-"""Finding the notebooks, and reading them and their parameters."""
+"""Finding the notebooks, and reading them whole."""
 
-import ast
 import posixpath
+import warnings
 from pathlib import Path
 from typing import Any
 
 from oodlib.arguments import validate
-from oodlib.publishing import contents
+from oodlib.publishing import cells, contents
 from oodlib.system import filesystem
 
 Notebook = Any  # an nbformat.NotebookNode
@@ -40,27 +40,43 @@ def names() -> list[str]:
     return _among(contents.listed(sources()))
 
 
-def stem(name: str) -> str:
+def stem(name: str | Path) -> str:
     """A notebook's name, from its name or its path."""
     return contents.page_name(Path(name).name)
 
 
-def _find(name: str) -> Path:
-    """A notebook's file. Of a paired .py and .ipynb, it is the newer one."""
+def find(name: str | Path) -> Path:
+    """A notebook's file, by its name or path. It need not be in the table of contents."""
     if Path(name).is_file():
         return Path(name)
     files = _files_of(stem(name)) or _files_of(stem(name).replace("-", "_"))
     if not files or Path(name).parent not in (Path(), Path("notebooks")):
         known = names() + _among(contents.present(sources()))
         raise validate.unknown("notebook", name, dict.fromkeys(known))
-    return max(files, key=lambda file: file.stat().st_mtime)
+    return _edited(*files) if len(files) == 2 else files[0]
 
 
-def read(name: str) -> Notebook:
-    """A notebook, by name or path. It need not be in the table of contents."""
+def _edited(first: Path, second: Path) -> Path:
+    """Of a paired .py and .ipynb, the one with the edit: whose code is not ours, or the newer."""
+    older, newer = sorted([first, second], key=lambda file: file.stat().st_mtime)
+    if cells.read(older) == cells.read(newer):
+        return newer
+    ours = filesystem.book_folder() / "notebooks" / newer.name
+    if ours.is_file() and not ours.samefile(newer) and cells.read(ours) == cells.read(newer):
+        older, newer = newer, older
+    warnings.warn(
+        f"The code of {newer.name} and {older.name} differs. Using {newer.name}; to bring the "
+        f"other into step, run: jupytext --to {older.suffix[1:]} {newer}",
+        stacklevel=1,
+    )
+    return newer
+
+
+def read(name: str | Path) -> Notebook:
+    """A notebook, by its name or path."""
     import jupytext
 
-    path = _find(name)
+    path = find(name)
     try:
         notebook = jupytext.reads(path.read_text(encoding="utf-8-sig"), path.suffix)
     except Exception as error:  # jupytext and nbformat share no base class
@@ -73,30 +89,3 @@ def read(name: str) -> Notebook:
 def tags(cell: Cell) -> list[str]:
     """A cell's tags."""
     return cell["metadata"].get("tags", [])
-
-
-def parameters(notebook: Notebook) -> dict[str, str]:
-    """The names in the cell tagged "parameters", each with the rest of its line."""
-    lines = {}
-    for cell in notebook.cells:
-        for name, assignment in parameters_of(cell).items():
-            line = cell.source.splitlines()[assignment.lineno - 1]
-            lines[name] = line.partition("=")[2].strip()
-    return lines
-
-
-def parameters_of(cell: Cell) -> dict[str, ast.Assign | ast.AnnAssign]:
-    """The assignment to each name, if this is the cell tagged "parameters"."""
-    if "parameters" not in tags(cell):
-        return {}
-    try:
-        statements = ast.parse(cell.source).body
-    except SyntaxError as error:
-        raise ValueError(f"The parameters cell is not valid Python: {error}") from error
-    assignments: dict[str, ast.Assign | ast.AnnAssign] = {}
-    for statement in statements:
-        if isinstance(statement, ast.Assign):
-            assignments[ast.unparse(statement.targets[0])] = statement
-        elif isinstance(statement, ast.AnnAssign):
-            assignments[ast.unparse(statement.target)] = statement
-    return assignments

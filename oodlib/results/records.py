@@ -1,14 +1,17 @@
 """Records: the table of one experiment, task and seed as a CSV, with its provenance as JSON.
 
-Version 2 of the format adds `code`, a hash of the code that made the record, and `part` and `parts`
-for an experiment that is recorded in parts. Version 1 is read too.
+Version 3 holds a whole table with every digit, and says which networks, parameters and code of the
+user's made it. Version 2 could be one `part` of a table, and version 1 lacks `code`. All are read.
 """
 
 import hashlib
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ from oodlib.system import filesystem
 from oodlib.system.csv_cells import as_text, from_text
 
 FORMAT = "oodlib-record"
-VERSION = 2
+VERSION = 3
 
 #: The studies that can repeat Song's experiments on a network of their own.
 OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained", "hardened")
@@ -27,10 +30,25 @@ SONG_STUDIES = ("song", *OWN_NETWORK)
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A results table, and where it came from."""
+    """The path of a results table, and where that came from."""
 
-    table: pd.DataFrame
+    path: Path
     provenance: dict[str, Any]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The rows, which are read when first asked for."""
+        with _naming(self.path):
+            text = self.path.read_text(encoding="utf-8-sig")
+            if self.provenance["sha256"] != _checksum(text):
+                raise ValueError("it has changed since it was written")
+        cells = pd.read_csv(io.StringIO(text), dtype=object, na_filter=False)  # "NA" is a name
+        texts = self.provenance["text_columns"]
+        columns = {
+            name: [from_text(cell) for cell in column] if name in texts else _numbers(column)
+            for name, column in cells.items()
+        }
+        return pd.DataFrame(columns)
 
     @property
     def seed(self) -> int:
@@ -50,10 +68,12 @@ def _checksum(text: str) -> str:
 
 
 def write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
-    """Write the CSV at `path`, and its JSON beside it. Only ``oodlib reproduce`` should do so."""
+    """Write the CSV at `path`, and its JSON beside it."""
     text_columns = list(table.select_dtypes(exclude="number").columns)
-    safe = table.assign(**{column: table[column].map(as_text) for column in text_columns})
-    text = safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    safe = table.assign(
+        **{column: table[column].fillna("").map(str).map(as_text) for column in text_columns}
+    )
+    text = safe.to_csv(index=False, lineterminator="\n")
     provenance = {
         "format": FORMAT,
         "version": VERSION,
@@ -68,27 +88,40 @@ def write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
             csv_file.write_bytes(text.encode())
 
 
-def read(path: Path) -> Record:
-    """Read a record, given the path of its CSV."""
+def _numbers(cells: pd.Series) -> list[float]:
+    """Whole numbers if they all are, and otherwise floats with every digit."""
     try:
-        provenance = json.loads(path.with_suffix(".json").read_text(encoding="utf-8-sig"))
-        text = path.read_text(encoding="utf-8-sig")
-        if provenance["format"] != FORMAT or provenance["version"] > VERSION:
-            raise ValueError("this version of oodlib does not know its format")
-        if provenance["sha256"] != _checksum(text):
-            raise ValueError("it has changed since it was written")
+        return [int(cell) for cell in cells]
+    except ValueError:
+        return [float(cell or "nan") for cell in cells]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise ValueError(
             f"Cannot use the record {path}: {error}. Move it away, or run oodlib reproduce again."
         ) from error
-    cells = pd.read_csv(io.StringIO(text), dtype=str, na_filter=False)  # "" and "NA" are names
-    columns = {
-        name: column.map(from_text) if name in provenance["text_columns"] else pd.to_numeric(column)
-        for name, column in cells.items()
-    }
-    return Record(pd.DataFrame(columns), provenance)
+
+
+def _opened(path: Path) -> Record:
+    with _naming(path):
+        provenance = json.loads(path.with_suffix(".json").read_text(encoding="utf-8-sig"))
+        if provenance["format"] != FORMAT or provenance["version"] > VERSION:
+            raise ValueError("this version of oodlib does not know its format")
+    return Record(path, provenance)
+
+
+def read(path: Path) -> Record:
+    """Read a record and check it, given the path of its CSV."""
+    record = _opened(path)
+    _ = record.table
+    return record
 
 
 def in_folder(folder: Path, name: str = "*") -> list[Record]:
     """The records of one profile's folder: all of them, or those whose file starts with `name`."""
-    return [read(path.with_suffix(".csv")) for path in sorted(folder.glob(f"{name}-*-seed*.json"))]
+    files = sorted(folder.glob(f"{name}-*-seed*.json"))
+    return [_opened(file.with_suffix(".csv")) for file in files]

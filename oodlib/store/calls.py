@@ -52,13 +52,16 @@ def fit(
     *,
     options: dict[str, Any],
     device: devices.Device,
+    kind: type[detectors.Detector] | None = None,
 ) -> detectors.Detector:
     """A detector fitted on `train`, tuned on any `outliers`, and calibrated on `validation`.
 
-    Any options of the `choice` itself, as in "knn k=10", override the `options`.
+    Any options of the `choice` itself, as in "knn k=10", override the `options`. A subclass
+    of its class may be given as `kind`. The threshold follows the papers' rule.
     """
     variant = methods.as_variant(choice)
     method = methods.find(choice)
+    kind = kind or method.kind
     device = devices.choose(device)
     options = {**method.options, **options, **variant.options}
     if variant.base in methods.NAMED:  # a user's class need not take a device
@@ -67,7 +70,7 @@ def fit(
     tuning_outliers = None if outliers is None or method.standalone else outliers.inputs
 
     def compute() -> detectors.Detector:
-        detector = method.kind(*networks, **options)
+        detector = kind(*networks, **options)
         detector.device = device
         detector.fit(
             train.inputs,
@@ -78,18 +81,18 @@ def fit(
         return detector.calibrate(validation.inputs, rule="papers")
 
     def load(path: Path) -> detectors.Detector:
-        return detectors.load(path, *networks, device=device)
+        return detectors.load(path, *networks, kind=kind, device=device)
 
-    key = keys.key(fit, method.kind, networks, options, train, validation, tuning_outliers, device)
+    key = keys.key(compute)
     return get_or_compute(key, "detector.safetensors", compute, detectors.Detector.save, load)
 
 
 def cached(function: Callable[P, pd.DataFrame]) -> Callable[P, pd.DataFrame]:
     """The same table function, but one that keeps its results on disk.
 
-    A call is repeated only when the contents of an argument change, or the code of oodlib that it
-    runs. A function, a network or a detector that is your own code is computed every time, because
-    we could not notice when you edit it.
+    A call is repeated only when the contents of an argument change, or the code that it can run,
+    in oodlib or in a notebook's cells. One that reaches a module or a network of your own, or that
+    reads a file, is computed every time.
     """
 
     @functools.wraps(function)

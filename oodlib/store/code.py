@@ -1,83 +1,75 @@
-"""A hash of the code that a result depends on: some modules, and all that they import."""
+"""What a function or a class is made of, so that a key can follow the code that a call can run.
 
-import ast
-import hashlib
-from collections.abc import Iterable
+It is read from the running code, so it is right for a notebook's cells too, and it ignores
+comments, docstrings and whatever else stands in the same file.
+"""
+
+import dis
+import inspect
+from collections.abc import Iterator
 from functools import cache
-from importlib.util import resolve_name
-from pathlib import Path
-
-PACKAGE = Path(__file__).parents[1]
-
-
-def _find_modules() -> dict[str, Path]:
-    """The file of each of oodlib's modules, by the module's name."""
-    files = {}
-    for file in PACKAGE.rglob("*.py"):
-        parts = file.relative_to(PACKAGE.parent).with_suffix("").parts
-        if "_book" not in parts:
-            files[".".join(parts).removesuffix(".__init__")] = file
-    return files
+from importlib import import_module
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 
-FILES = _find_modules()
-# Read on import, so that they are the sources of the code that is running.
-SOURCES = {module: file.read_bytes() for module, file in FILES.items()}
+def is_ours(module: str) -> bool:
+    """Whether a module of this name is part of oodlib."""
+    return module.partition(".")[0] == "oodlib"
 
 
-@cache
-def imports(module: str) -> frozenset[str]:
-    """The modules of oodlib that `module` imports, anywhere in its source."""
-    is_package = FILES[module].name == "__init__.py"
-    package = module if is_package else module.rpartition(".")[0]
-    imported: set[str] = set()
-    for node in ast.walk(ast.parse(SOURCES[module])):
-        if isinstance(node, ast.Import):
-            imported.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), package)
-            for alias in node.names:
-                submodule = f"{origin}.{alias.name}"
-                imported.add(submodule if submodule in FILES else origin)
-    return frozenset(imported & FILES.keys())
+def members(definition: type) -> dict[str, Any]:
+    """A class's bases, methods and constants."""
+    found = {"__bases__": definition.__bases__}
+    for name, member in vars(definition).items():
+        for holder in ("fget", "__func__", "func"):  # of a property, or a static or cached method
+            if inspect.ismethoddescriptor(member) or isinstance(member, property):
+                member = getattr(member, holder, member)
+        if inspect.isfunction(member) or not name.startswith("__"):
+            found[name] = member
+    return found
 
 
-def with_imports(modules: Iterable[str]) -> list[str]:
-    """These modules, and all that they import, directly or not."""
-    reached: set[str] = set()
-    waiting = set(modules)
-    while waiting:
-        module = waiting.pop()
-        reached.add(module)
-        waiting |= imports(module) - reached
-    return sorted(reached)
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
 @cache
-def _without_prose(source: bytes) -> str:
-    """The code with no comments or docstrings, as those change no result."""
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        can_have_one = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if can_have_one and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
-            del node.body[0]  # type: ignore[attr-defined]
-    return ast.unparse(tree)
+def instructions(code: CodeType) -> list[tuple[str, Any]]:
+    """Each operation of some code and of the functions inside it, with its argument."""
+    return [
+        (step.opname, None if isinstance(step.argval, CodeType) else step.argval)
+        for inner in _nested(code)
+        for step in dis.get_instructions(inner)
+    ]
 
 
-def digest(modules: Iterable[str]) -> str:
-    """A hash that changes when the code of these modules, or of any that they import, does."""
-    code = [(module, _without_prose(SOURCES[module])) for module in with_imports(modules)]
-    return hashlib.sha256(repr(code).encode()).hexdigest()
+def names(function: FunctionType) -> list[str]:
+    """Every global, attribute and import that a function mentions."""
+    return sorted({name for inner in _nested(function.__code__) for name in inner.co_names})
 
 
-def edited(modules: Iterable[str]) -> list[str]:
-    """Those of these modules and their imports whose code has changed since oodlib was imported."""
-    changed = []
-    for module in with_imports(modules):
-        try:
-            now = _without_prose(FILES[module].read_bytes())
-        except (OSError, SyntaxError):
-            now = None
-        if now != _without_prose(SOURCES[module]):
-            changed.append(module)
-    return changed
+def references(function: FunctionType) -> dict[str, Any]:
+    """The values outside a function that it uses. Of a module of ours, only those that it names."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    used = {name: cell.cell_contents for name, cell in cells}
+    for operation, name in instructions(function.__code__):
+        if operation == "LOAD_GLOBAL" and name in function.__globals__:
+            used[name] = function.__globals__[name]
+        if operation == "IMPORT_NAME" and is_ours(name):
+            used[name] = import_module(name)
+
+    mentioned = names(function)
+    modules = [value for value in used.values() if isinstance(value, ModuleType)]
+    for module in modules:  # the list grows, as a module may be reached through another
+        for name in mentioned:
+            if is_ours(module.__name__) and name in vars(module):
+                value = vars(module)[name]
+                if not isinstance(value, ModuleType):
+                    used[f"{module.__name__}.{name}"] = value
+                elif value not in modules:
+                    modules.append(value)
+    return used

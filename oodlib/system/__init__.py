@@ -1,1 +1,1 @@
-"""Files, environment variables and the cells of a CSV."""
+"""Files, environment variables, the cells of a CSV, and the user's own modules."""

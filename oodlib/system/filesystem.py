@@ -5,7 +5,10 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
+
+from filelock import FileLock
 
 
 def cache_folder() -> Path:
@@ -65,3 +68,27 @@ def check_writable(folder: Path) -> None:
         probe.unlink()
     except OSError as error:
         raise ValueError(f"Cannot write in {folder}: {error.strerror}.") from error
+
+
+def readers_folder() -> Path:
+    """Where the reader works: here or, from inside ``notebooks``, beside that."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" else here
+
+
+def runs_folder() -> Path:
+    """Where a notebook's tables go: ``OODLIB_RUNS``, or else the reader's ``runs``."""
+    return Path(os.environ.get("OODLIB_RUNS") or readers_folder() / "runs")
+
+
+def locked(folder: Path) -> FileLock:
+    """Make a folder, and keep other runs from choosing names in it until the block ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".lock")
+
+
+def unused(folder: Path, stem: str, suffix: str = "") -> Path:
+    """STEM in `folder`, or else STEM-2 and so on: the first with which no file's name starts."""
+    taken = {file.name.partition(".")[0] for file in folder.iterdir()}
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return folder / f"{next(name for name in names if name not in taken)}{suffix}"

@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 import torch
+from oodlib.experiments.running.bindings import find
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -13,7 +14,6 @@ from torch.utils._pytree import tree_leaves
 from oodlib import attacks, data, detectors, models, training
 from oodlib.detectors import layers
 from oodlib.experiments.running import estimates, jobs, pipelines
-from oodlib.experiments.running.bindings import find
 from oodlib.hardware import devices
 from oodlib.models import inference, published
 from oodlib.models.descriptions import build_network

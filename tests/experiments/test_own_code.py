@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 
 from oodlib import detectors, experiments, metrics, models, plots, training
-from oodlib.experiments.running.parsing import as_plain, parse
+from oodlib.experiments.lab.parsing import as_plain, parse
 from oodlib.results import pooling, records
 
 pytestmark = pytest.mark.usefixtures("warm_store")

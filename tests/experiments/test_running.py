@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from oodlib import attacks, detectors, experiments, metrics, models, training
-from oodlib.experiments.running import bindings
+from oodlib.experiments.lab import bindings
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 

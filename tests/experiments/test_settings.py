@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from oodlib import detectors, experiments
-from oodlib.experiments.running import profiles
-from oodlib.experiments.running.parsing import FIELDS, parse
+from oodlib.experiments.lab import profiles
+from oodlib.experiments.lab.parsing import FIELDS, parse
 
 
 @pytest.mark.parametrize(

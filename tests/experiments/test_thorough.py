@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from oodlib.experiments.lab.bindings import song
 
 from oodlib import data, experiments, models, training
 from oodlib.data.named import downloads
-from oodlib.experiments.running import jobs, pipelines, profiles, runs
-from oodlib.experiments.running.bindings import song
+from oodlib.experiments.lab import jobs, pipelines, profiles, runs
 from oodlib.results import records
 
 pytestmark = pytest.mark.usefixtures("warm_store")

@@ -14,6 +14,7 @@ from typing import Literal, TypeVar
 
 import torch
 import torch.nn.functional as F
+from oodlib.experiments.running.reproduce import reproduce
 from torch import Tensor, nn
 
 from oodlib import attacks, detectors, models, training
@@ -21,7 +22,6 @@ from oodlib.attacks.projected import margin
 from oodlib.data import loading
 from oodlib.data.samples import Samples, labels_of
 from oodlib.experiments.running import profiles
-from oodlib.experiments.running.reproduce import reproduce
 from oodlib.hardware import devices
 from oodlib.results import provenance
 from oodlib.training.recipes import RECIPES

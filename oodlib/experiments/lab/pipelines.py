@@ -13,8 +13,8 @@ from oodlib import data, detectors, models, store, training
 from oodlib.arguments import specs
 from oodlib.arguments.specs import Spec
 from oodlib.detectors import methods
-from oodlib.experiments.running import objectives
-from oodlib.experiments.running.lab import Lab
+from oodlib.experiments.lab import objectives
+from oodlib.experiments.lab.lab import Lab
 from oodlib.models import published
 
 #: The kinds of network that Outlier Exposure trains.
@@ -34,7 +34,11 @@ PAPER_OPTIONS: dict[methods.Choice, dict[str, Any]] = {
 
 
 def systems(
-    lab: Lab, default: Iterable[methods.Choice] = (), *, training_epsilon: float = 0
+    lab: Lab,
+    default: Iterable[methods.Choice] = (),
+    *,
+    training_epsilon: float = 0,
+    baselines: bool = False,
 ) -> dict[str, detectors.System]:
     """The `pipeline` of each detector in the setting `methods`, by name.
 
@@ -45,8 +49,12 @@ def systems(
         lab: From ``configure("song")``.
         default: The detectors to use where `methods` names none.
         training_epsilon: Above 0, the classifiers are trained against PGD of this size.
+        baselines: Add those of the setting `baselines`, as a table on clean inputs does.
     """
     choices = chosen(lab, default)
+    if baselines:
+        choices = list(dict.fromkeys([*choices, *lab.settings.baselines]))
+    specs.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
     if not choices:
         raise ValueError("Name some detectors: in the setting methods, or as the default.")
     return {
@@ -64,7 +72,6 @@ def chosen(lab: Lab, default: Iterable[methods.Choice]) -> list[methods.Choice]:
         usual = "a-cnn" if objectives.adds_dustbin(objective) else "msp"
         for reader in readers or [usual]:
             choices.append(replace(methods.as_variant(reader), objective=objective))
-    specs.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
     return choices
 
 
@@ -99,6 +106,7 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
         _pooled(validation_sets.values()) if validation_sets else None,
         options=_options(lab, variant.base, len(train)),
         device=settings.device,
+        kind=lab.class_for(methods.find(choice).kind),
     )
     return detectors.System(detector, network)
 
@@ -117,7 +125,7 @@ def _retrained(lab: Lab, kind: methods.NetworkKind, training_epsilon: float) -> 
     settings = lab.settings
     objective = _objective(lab, kind)
     if training_epsilon:
-        objective = training.Adversarial(
+        objective = lab.class_for(training.Adversarial)(
             objective,
             epsilon=training_epsilon,
             steps=settings.training_steps,
@@ -142,7 +150,7 @@ def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:
         objective = objectives.build(own, outliers=lambda: _pooled(_outlier_sets(lab)))
         has_outliers = objective.outlier_pool() is not None
         if training_epsilon:
-            objective = training.Adversarial(
+            objective = lab.class_for(training.Adversarial)(
                 objective, epsilon=training_epsilon, steps=settings.training_steps
             )
         if settings.from_scratch:
@@ -201,7 +209,7 @@ def _outlier_sets(lab: Lab) -> list[data.Samples]:
 def exposure(lab: Lab) -> training.Uniform:
     """The loss of Outlier Exposure, with its authors' weight and ratio."""
     weight = 0.5 * lab.settings.outlier_weight
-    return training.Uniform(_pooled(_outlier_sets(lab)), weight=weight, ratio=2)
+    return lab.class_for(training.Uniform)(_pooled(_outlier_sets(lab)), weight=weight, ratio=2)
 
 
 def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
@@ -213,8 +221,10 @@ def _objective(lab: Lab, kind: methods.NetworkKind) -> training.Objective:
     settings = lab.settings
     sets = _outlier_sets(lab)
     if kind == "entropic":
-        return training.Entropic(sets[0], objectosphere=settings.objectosphere, **lab.mix)
-    return training.Dustbin(sets[0], **lab.mix)
+        return lab.class_for(training.Entropic)(
+            sets[0], objectosphere=settings.objectosphere, **lab.mix
+        )
+    return lab.class_for(training.Dustbin)(sets[0], **lab.mix)
 
 
 def _options(lab: Lab, choice: methods.Choice, fit_count: int) -> dict[str, Any]:

@@ -1,31 +1,32 @@
-"""Profiles: which sets, networks and sample counts a run uses. Ours are in experiments/profiles.
+"""Profiles: which sets, networks and sample counts a run uses. Ours are in this folder.
 
 A profile has a table for each study, and under that a table for each task. A task's values override
 its study's, and a notebook's parameters override both. The first task is the default, and lends its
 values to any task that is not listed.
 """
 
-import codecs
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+
 from oodlib.arguments import validate
 from oodlib.data.named import catalogue
-from oodlib.experiments.running.parsing import parse
-from oodlib.experiments.running.settings import Settings
+from oodlib.experiments.lab.parsing import parse
+from oodlib.experiments.lab.settings import Settings
 
 Values = dict[str, Any]  # settings, by name
 OURS = ("demo", "laptop", "thorough", "paper")
-FOLDER = Path(__file__).parents[1] / "profiles"
+FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A profile's name, and for each study the checked settings of each of its tasks."""
+    """A profile's name or path, and for each study the checked settings of each of its tasks."""
 
-    name: str
+    source: str
     studies: dict[str, dict[str, Values]]
 
     def settings(self, study: str, given: Values) -> Settings:
@@ -34,7 +35,7 @@ class Profile:
             raise validate.unknown("study", study, self.studies)
         tasks = self.studies[study]
         task = given.get("task", next(iter(tasks)))
-        values = tasks[_lender(task, tasks)] | {"task": task}
+        values = tasks[_base_task(task, tasks)] | {"task": task}
         if "test_sets" in given:
             values["attack_sets"] = ()  # attack all that was asked for
         if "methods" in given:
@@ -46,7 +47,7 @@ class Profile:
         return Settings(**values | given)
 
 
-def _lender(task: str, tasks: dict[str, Values]) -> str:
+def _base_task(task: str, tasks: dict[str, Values]) -> str:
     """The listed task whose settings `task` gets: itself, one it stands in for, or the first."""
     if task in tasks:
         return task
@@ -57,9 +58,7 @@ def _lender(task: str, tasks: dict[str, Values]) -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    raw = path.read_bytes()
-    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
-    return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+    return tomllib.loads(str(charset_normalizer.from_path(path).best()))
 
 
 def _merged(layers: list[Values]) -> Values:
@@ -106,4 +105,4 @@ def load(profile: str | Path) -> Profile:
         }
     except ValueError as error:
         raise ValueError(f"In the profile {profile}: {error}") from error
-    return Profile(path.stem, studies)
+    return Profile(str(profile), studies)

@@ -61,7 +61,6 @@ class Settings:
 
     # oodlib reproduce
     only: tuple[str, ...] = ()
-    record_parts: bool = False
     max_seeds: int | None = _number(None, 0)
 
     # Abbasi et al.
@@ -113,18 +112,3 @@ class Settings:
     systems_to_break: tuple[SystemName, ...] = ("two-gates",)
     restarts: int = _number(2, 1)
     queries: int = _number(2000, 1)
-
-
-class WatchedSettings:
-    """Stands in for `Settings`, and adds the name of each one that is read to `names_read`.
-
-    This is how a record knows which settings it depends on.
-    """
-
-    def __init__(self, settings: Settings, names_read: set[str]) -> None:
-        self._settings = settings
-        self.names_read = names_read
-
-    def __getattr__(self, name: str) -> Any:
-        self.names_read.add(name)
-        return getattr(self._settings, name)

@@ -1,5 +1,6 @@
-"""The half of a `Lab` that finds and loads the data."""
+"""The half of a `Lab` that finds and loads the sets."""
 
+import copy
 import dataclasses
 import warnings
 from collections.abc import Callable, Iterable
@@ -12,13 +13,14 @@ from torch import Tensor
 from oodlib import data
 from oodlib.data import copies, loading
 from oodlib.data.named import catalogue, downloads
-from oodlib.experiments.running import checks
-from oodlib.experiments.running.settings import Settings
+from oodlib.experiments.lab import checks
+from oodlib.experiments.lab.settings import Settings
 from oodlib.models import published
 from oodlib.results.records import SONG_STUDIES
 
 T = TypeVar("T")
 PAPER_SOUND = data.SoundFormat(rate=44_100, hop=1024, bands=128)
+LARGE = "before shrinking"  # marks the fingerprint of the `large_sets`
 MAX_FROM_TEST = 1000  # the most samples that a validation split takes from the test split
 
 
@@ -36,14 +38,18 @@ def _validated_on_test(task: data.Task) -> data.Task:
     return dataclasses.replace(task, train=train, validation=validation, test=test)
 
 
+def without_noise(sets: dict[str, T]) -> dict[str, T]:
+    """The sets that are not noise or, if there are none, all of them."""
+    return {name: x for name, x in sets.items() if data.is_natural(name)} or sets
+
+
 class LabData:
     """The sets that some settings name. Each is loaded when first asked for, and then kept."""
 
-    def __init__(self, study: str, settings: Settings) -> None:
-        self.study = study
-        self.settings = settings
-        self._memory: dict[object, Any] = {}
-        self._unreachable: set[str] = set()  # the sets whose download has failed
+    study: str
+    settings: Settings
+    _memory: dict[object, Any]
+    _unreachable: set[str]  # the sets whose download has failed
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute something of this task once. `key` must cover whatever else it depends on."""
@@ -52,6 +58,10 @@ class LabData:
         if key not in self._memory:
             self._memory[key] = compute()
         return self._memory[key]
+
+    def forget(self) -> None:
+        """Free the memory of all that has been loaded or trained so far."""
+        self._memory.clear()
 
     # Which sets are here
 
@@ -65,7 +75,7 @@ class LabData:
         names = checks.present(wanted, self.task_name)
         return [name for name in names if name not in self._unreachable]
 
-    def _downloaded(self, wanted: Iterable[str]) -> list[str]:
+    def download(self, wanted: Iterable[str]) -> list[str]:
         """`present`, after downloading what is not here yet. A dead link makes a set missing."""
         names = self.present(wanted)
         for name in names:
@@ -78,7 +88,8 @@ class LabData:
                 self._unreachable.add(name)
         return self.present(names)
 
-    def _wanted(self) -> list[str]:
+    def wanted_sets(self) -> list[str]:
+        """The names of the task, the outliers, the test sets and the validation sets."""
         if self.study == "moons":
             return []
         settings = self.settings
@@ -88,13 +99,13 @@ class LabData:
     @property
     def stand_ins(self) -> dict[str, str]:
         """For each missing set that has a stand-in here, that stand-in."""
-        used = {name: loading.or_stand_in(name) for name in self._wanted()}
+        used = {name: loading.or_stand_in(name) for name in self.wanted_sets()}
         return {name: stand_in for name, stand_in in used.items() if stand_in != name}
 
     @property
     def missing(self) -> list[str]:
         """The wanted sets that are not here and have no stand-in."""
-        used = {name: loading.or_stand_in(name) for name in self._wanted()}
+        used = {name: loading.or_stand_in(name) for name in self.wanted_sets()}
         return [
             name
             for name, source in used.items()
@@ -139,7 +150,7 @@ class LabData:
         With `equal_candidates`, all are cut to the size of the smallest.
         """
         settings = self.settings
-        self._downloaded(settings.outliers)
+        self.download(settings.outliers)
         whole = {name: self.outliers(name) for name in self.usable_outliers()}
         size = settings.outlier_samples
         if settings.equal_candidates:
@@ -160,10 +171,10 @@ class LabData:
         are left out with a warning.
         """
         count = self.settings.test_samples
-        trained_on = self._downloaded(self.settings.outliers)
+        trained_on = self.download(self.settings.outliers)
         if name in trained_on:
             return self.outliers(name).test.draw(count)
-        tuned_on = self._downloaded(self.settings.validation_sets)
+        tuned_on = self.download(self.settings.validation_sets)
         resize = self.settings.resize
         if name not in tuned_on and self.settings.test_resizes:
             resize = self.settings.test_resizes[0]
@@ -188,7 +199,7 @@ class LabData:
         wanted = self.settings.test_sets
         if self.study not in SONG_STUDIES:
             wanted = (*self.settings.outliers, *wanted)
-        names = self._downloaded(wanted)
+        names = self.download(wanted)
         if not names:
             raise ValueError(f"None of the OOD sets {list(wanted)} can be used here.")
         return {name: self.test_set(name) for name in names}
@@ -196,7 +207,7 @@ class LabData:
     @property
     def validation_sets(self) -> dict[str, data.Samples]:
         """The outliers that detectors are tuned on."""
-        names = self._downloaded(self.settings.validation_sets)
+        names = self.download(self.settings.validation_sets)
         return {name: self.test_set(name) for name in names}
 
     @property
@@ -209,22 +220,37 @@ class LabData:
             raise ValueError(f"None of the attack_sets {list(wanted)} can be used here.")
         return {name: sets[name][: self.settings.attack_samples] for name in names}
 
+    def inputs_by_resize(self, *, to_attack: bool = False) -> dict[str, dict[str, Tensor]]:
+        """The inputs of the `test_sets`, or the `attack_sets`, under each of the `test_resizes`.
+
+        Noise is never resized, so only the first resize has it.
+        """
+        by_resize: dict[str, dict[str, Tensor]] = {}
+        for resize in self.settings.test_resizes or [self.settings.resize]:
+            resized = copy.copy(self)
+            resized.settings = dataclasses.replace(self.settings, test_resizes=(resize,))
+            sets = resized.attack_sets if to_attack else resized.test_sets
+            inputs = {name: samples.inputs for name, samples in sets.items()}
+            by_resize[resize] = without_noise(inputs) if by_resize else inputs
+        return by_resize
+
     @property
     def judge_sets(self) -> dict[str, data.Samples]:
         """The OOD sets that are no candidate, on which composed sets are judged."""
         candidates = self.present(self.settings.outliers)
-        names = self._downloaded(self.settings.judge_sets)
+        names = self.download(self.settings.judge_sets)
         return {name: self.test_set(name) for name in names if name not in candidates}
 
     @property
     def large_sets(self) -> dict[str, data.Samples]:
         """The `resize_set` at the side `resize_from`, if it is here and the task is on images."""
         settings = self.settings
-        names = self._downloaded([settings.resize_set])
+        names = self.download([settings.resize_set])
         if not names or self.task.sound or self.task.train.inputs.ndim != 4:
             return {}
         large = dataclasses.replace(self.task, size=settings.resize_from, resize="antialiased")
         whole = self.once(("large", names[0], large.size), lambda: large.test_set(names[0]))
+        self._memory[LARGE] = True
         return {names[0]: whole.draw(settings.test_samples)}
 
     def waveforms(self, name: str, count: int) -> np.ndarray:
@@ -232,16 +258,18 @@ class LabData:
         split = next(iter(loading.splits(name)), None)
         return data.waveforms(name, split, count, sound=self.task.sound)
 
-    def fingerprints(self) -> dict[str, list[str]]:
-        """A hash of each split of the task, the outliers, the test sets and the validation sets."""
+    def fingerprints(self, *, with_large: bool) -> dict[str, list[str]]:
+        """A hash of each split of each set. Few tables need the slow `large_sets`."""
         if self.study == "moons":
             return {}
-        unsplit = self.test_sets | self.validation_sets
+        unsplit = self.test_sets | self.validation_sets | self.judge_sets
+        if with_large:
+            unsplit[LARGE] = next(iter(self.large_sets.values()))
         hashes = {name: [samples.fingerprint()] for name, samples in unsplit.items()}
         split: dict[str, data.Splits] = {self.task_name: self.task}
         split |= {name: self.outliers(name) for name in self.present(self.settings.outliers)}
         for name, splits in split.items():
             parts = (splits.train, splits.validation, splits.test)
-            # Hundreds of records may ask, and a whole set is slow to hash.
+            # Every table asks, and a whole set is slow to hash.
             hashes[name] = [self.once(("hash", part), part.fingerprint) for part in parts]
         return hashes

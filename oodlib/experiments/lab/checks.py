@@ -11,7 +11,7 @@ from torch import nn
 from oodlib.arguments import validate
 from oodlib.data import loading
 from oodlib.detectors import methods
-from oodlib.experiments.running.settings import SET_LISTS, Settings
+from oodlib.experiments.lab.settings import SET_LISTS, Settings
 from oodlib.hardware import devices
 from oodlib.models import published
 from oodlib.models.descriptions import build_network

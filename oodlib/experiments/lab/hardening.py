@@ -7,9 +7,9 @@ from torch import nn
 from oodlib import detectors, training
 from oodlib.arguments import validate
 from oodlib.experiments.beyond.gates import TwoGates
-from oodlib.experiments.running import pipelines
-from oodlib.experiments.running.lab import Lab
-from oodlib.experiments.running.settings import SystemName
+from oodlib.experiments.lab import pipelines
+from oodlib.experiments.lab.lab import Lab
+from oodlib.experiments.lab.settings import SystemName
 
 
 def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
@@ -20,7 +20,9 @@ def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
     device = lab.settings.device
     detector: detectors.Detector
     if name == "two-gates":
-        detector = TwoGates(_network(lab, "exposed"), classifier, device=device).fit(validation)
+        detector = lab.class_for(TwoGates)(_network(lab, "exposed"), classifier, device=device).fit(
+            validation
+        )
     elif name == "exposed-front":
         detector = detectors.MaxSoftmax(_network(lab, "exposed"), device=device)
     elif name == "atom-front":
@@ -48,10 +50,12 @@ def _network(lab: Lab, name: str) -> nn.Module:
     steps = lab.settings.training_steps
     exposure = pipelines.exposure(lab)
     if name == "mined":
-        attacked = training.Adversarial(
+        attacked = lab.class_for(training.Adversarial)(
             exposure, epsilon=epsilon, steps=steps, attack_outliers=True
         )
-        return lab.train(training.Mined(attacked), start=_network(lab, "robust"))
+        return lab.train(lab.class_for(training.Mined)(attacked), start=_network(lab, "robust"))
     dustbin = training.Dustbin(exposure.outliers, ratio=exposure.ratio)
-    atom = training.Mined(training.AttackedOutliers(dustbin, epsilon=epsilon, steps=steps))
+    atom = lab.class_for(training.Mined)(
+        lab.class_for(training.AttackedOutliers)(dustbin, epsilon=epsilon, steps=steps)
+    )
     return lab.train(atom, start=lab.vanilla())

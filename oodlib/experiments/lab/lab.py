@@ -4,32 +4,31 @@ import copy
 import dataclasses
 import math
 import warnings
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 from torch import nn
 
-from oodlib import _handover, store, training
+from oodlib import store, training
 from oodlib.arguments import validate
 from oodlib.data import loading
 from oodlib.detectors import methods
-from oodlib.experiments.running import checks, parsing, profiles
-from oodlib.experiments.running.lab_data import LabData
-from oodlib.experiments.running.settings import (
-    SET_LISTS,
-    SINGLE_SETS,
-    Settings,
-    WatchedSettings,
-)
+from oodlib.experiments import profiles
+from oodlib.experiments.lab import checks, parsing, recording
+from oodlib.experiments.lab.sets import LabData
+from oodlib.experiments.lab.settings import SET_LISTS, SINGLE_SETS
 from oodlib.models import descriptions, published
+from oodlib.models.saving import fingerprint
 from oodlib.results import rows
 from oodlib.results.records import SONG_STUDIES
-from oodlib.system import csv_cells
 from oodlib.training import recipes
 
-#: The parameters that mean the same in every study.
-SHARED = ("seed", "device", "task", "network", "resize", "epochs", "steps", "attack_lambdas")
+Class = TypeVar("Class", bound=type)
+
+#: The parameters that mean something else in another study, or nothing.
+NOT_SHARED = ("outliers", "test_sets", "attack_sets", "methods", "baselines", "objective")
 
 
 def parsed(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -59,15 +58,31 @@ class Lab(LabData):
         study: "moons", "abbasi", "sound", "song" or "resize"; `thorough` has more, which
             the book's Re-running page lists.
         parameter_names: The settings that were passed to `configure`, as None or with a value.
+        log: What the run was given and has done, for its records.
     """
 
-    def __init__(self, study: str, profile: profiles.Profile, given: dict[str, Any]) -> None:
-        super().__init__(study, profile.settings(study, given))
-        self.profile = profile.name
-        self.parameter_names: tuple[str, ...] = ()
+    def __init__(self, study: str, profile: profiles.Profile, parameters: dict[str, Any]) -> None:
+        self.profile = Path(profile.source).stem
+        self.parameter_names = tuple(parameters)
         self._profile = profile
+        self._memory = {}
+        self._unreachable = set()
+        self._classes: dict[type, Any] = {}
+        self._set_up(study, parsed(parameters))
+        changed = {name: parsing.as_plain(value) for name, value in self._given.items()}
+        self.log = recording.Log(changed)
+
+    def _set_up(self, study: str, given: dict[str, Any]) -> "Lab":
+        self.study = study
+        self.settings = self._profile.settings(study, given)
         self._given = given
         checks.check(study, self.settings, given)
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The parameters with which a chapter has this lab."""
+        return {"profile": self._profile.source, "study": self.study, **self._given}
 
     def __repr__(self) -> str:
         return f"Lab({self.study!r}, profile={self.profile!r}, task={self.settings.task!r})"
@@ -87,12 +102,7 @@ class Lab(LabData):
                 changes[name] = None
         if "task" in changes:
             kept = self._kept_for_task(kept, changes)
-        other = Lab(self.study, self._profile, kept | changes)
-        other._memory = self._memory
-        other._unreachable = self._unreachable
-        if isinstance(self.settings, WatchedSettings):
-            return other._watched(self.settings.names_read)
-        return other
+        return copy.copy(self)._set_up(self.study, kept | changes)
 
     def _kept_for_task(self, kept: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Of the parameters given for this task, those that another one can use too."""
@@ -113,7 +123,7 @@ class Lab(LabData):
             try:
                 if kept[name] and not sets:
                     raise ValueError("A task is not OOD for itself.")
-                Lab(self.study, self._profile, usable | {name: sets} | changes)
+                copy.copy(self)._set_up(self.study, usable | {name: sets} | changes)
                 usable[name] = sets
             except ValueError as error:
                 warnings.warn(f"For {task}, the profile's {name} are used. {error}", stacklevel=3)
@@ -122,19 +132,33 @@ class Lab(LabData):
     def for_study(self, study: str) -> "Lab":
         """The lab of another study in this profile, with the parameters that mean the same there.
 
-        They are the seed, device, task, network, resize and epochs, and the attack's settings.
+        They are all but the OOD sets and the detectors. For the white-box attack on A-CNNs, a study
+        of Song et al. lends its `epsilon` and `attack_samples`.
         """
-        given = {name: value for name, value in self._given.items() if name in SHARED}
+        if study == self.study:
+            return self
+        given = {name: value for name, value in self._given.items() if name not in NOT_SHARED}
         if self.study in SONG_STUDIES:
             renamed = {"epsilon": "whitebox_epsilon", "attack_samples": "sweep_samples"}
-            given |= {new: self._given[old] for old, new in renamed.items() if old in self._given}
-        return Lab(study, self._profile, given)
+            given = {new: given[old] for old, new in renamed.items() if old in given} | given
+        return copy.copy(self)._set_up(study, given)
 
-    def _watched(self, names_read: set[str]) -> "Lab":
-        """The same lab, but it adds the name of each setting that is read to `names_read`."""
-        watched = copy.copy(self)
-        watched.settings = cast(Settings, WatchedSettings(self.settings, names_read))
-        return watched
+    # The page's own code
+
+    def use(self, *classes: type) -> None:
+        """From now on, build each of these wherever the lab would build the class it extends.
+
+        So a chapter's own detector or objective takes the place of the library's in every table.
+        """
+        for own in classes:
+            parents = [base for base in own.__mro__ if base.__module__.startswith("oodlib.")]
+            if not parents:
+                raise ValueError(f"{own.__name__} must extend one of the library's classes.")
+            self._classes[parents[0]] = own
+
+    def class_for(self, library_class: Class) -> Class:
+        """The class that `use` has put in its place, or else the class itself."""
+        return self._classes.get(library_class, library_class)
 
     # Networks
 
@@ -145,9 +169,8 @@ class Lab(LabData):
 
     def _trained_once(self, key: object, train: Callable[[], nn.Module]) -> nn.Module:
         """Keep a network that the store cannot keep, for as long as the settings stay the same."""
-        if isinstance(self.settings, WatchedSettings):  # a record must see what training reads
-            return train()
-        return self.once((key, dataclasses.replace(self.settings, methods=())), train)
+        settings = dataclasses.replace(self.settings, methods=())
+        return self.once((key, settings, *self._classes.values()), train)
 
     def _plan(self, start: nn.Module | None, seed: int) -> tuple[nn.Module, training.Recipe]:
         """The network to train, and the recipe: from scratch, or fine-tuning a `start`."""
@@ -156,7 +179,9 @@ class Lab(LabData):
         is_tuning = start is not None
         is_own = not isinstance(settings.network, str)
         if start is None:
-            start = descriptions.build_network(settings.network, len(samples.classes), seed)
+            shape = tuple(samples.inputs.shape[1:])
+            classes = len(samples.classes)
+            start = descriptions.build_network(settings.network, classes, seed, input_shape=shape)
         if settings.recipe:
             recipe = recipes.adapted(recipes.RECIPES[settings.recipe], samples, trained=is_tuning)
         elif is_own:
@@ -185,18 +210,25 @@ class Lab(LabData):
         """A network trained on the task, through the store.
 
         It is trained from scratch for `epochs` or, given a `start`, fine-tuned from that for
-        `tuning_steps`. An objective or a network of your own bypasses the store.
+        `tuning_steps`. An objective or a network from a module of your own bypasses the store.
         """
         seed = self.settings.seed if seed is None else seed
         network, recipe = self._plan(start, seed)
-        return store.train(
+        objective = objective or training.Plain()
+        trained = store.train(
             network,
             self.task.train,
-            objective=objective or training.Plain(),
+            objective=objective,
             recipe=recipe,
             seed=seed,
             device=self.settings.device,
         )
+        return self._logged(trained, f"{type(objective).__name__}, seed {seed}")
+
+    def _logged(self, network: nn.Module, origin: str) -> nn.Module:
+        name = f"{self.settings.network} on {self.task_name}: {origin}"
+        self.log.networks[fingerprint(network.state_dict())] = name
+        return network
 
     def vanilla(self) -> nn.Module:
         """The ordinary classifier, which has seen no outliers. A published one is not trained."""
@@ -214,7 +246,7 @@ class Lab(LabData):
                 f"The classes of {self.task_name} here are not those of {self.settings.network}, "
                 f"in their order: {', '.join(network.classes[:10])}."
             )
-        return network
+        return self._logged(network, "published")
 
     def retrain(self, objective: training.Objective) -> nn.Module:
         """The network for another objective: the vanilla one fine-tuned, unless `from_scratch`."""
@@ -231,10 +263,9 @@ class Lab(LabData):
     # Tables
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table with this run's `task` and `seed`, and a "missing" row for each missing set.
+        """A table with this run's `task`, `seed` and `network`, and a row for each missing set.
 
         A table of detectors also gets a `family`: "six" for those of Song et al., or "other".
-        Under ``oodlib run``, the result is also left beside the notebook as a CSV.
         """
         table = table.copy()
         if "detector" in table and "family" not in table:
@@ -244,16 +275,22 @@ class Lab(LabData):
         measured: list[Any] = table.to_dict("records")
         first = measured[0] if measured else {}
         blank = {column: "" for column, value in first.items() if isinstance(value, str)}
-        for absent in self.missing:
+        for absent in [] if "task" in table else self.missing:  # a labelled table has them already
             column = "outliers" if absent in self.settings.outliers else "ood_set"
             if column in blank and absent in (*self.settings.outliers, *self.settings.test_sets):
                 measured.append(blank | {column: absent} | rows.row("missing", math.nan, 0))
-        table = rows.table(rows.about(measured, task=self.task_name, seed=self.settings.seed))
-        if _handover.is_wanted() and not table.empty:
-            _handover.send(_handover.TABLE, _as_csv(table))
-        return table
+        network = str(self.settings.network)
+        labels = {"task": self.task_name, "seed": self.settings.seed, "network": network}
+        return rows.table(rows.about(measured, **labels))
 
+    def save(self, name: str, table: pd.DataFrame | Iterable[pd.DataFrame]) -> pd.DataFrame:
+        """Write a table, or several as one, into ``runs`` as a record. Returns it `labelled`.
 
-def _as_csv(table: pd.DataFrame) -> str:
-    safe = table.map(lambda cell: csv_cells.as_text(cell) if isinstance(cell, str) else cell)
-    return safe.to_csv(index=False, lineterminator="\n")
+        Args:
+            name: The table's fixed name, in lower case. Its cell has the tag ``table:NAME``.
+            table: Its rows, from a table function.
+        """
+        whole = table if isinstance(table, pd.DataFrame) else pd.concat(table, ignore_index=True)
+        labelled = self.labelled(whole)
+        recording.write(name, labelled, self, self.parameter_names, self.profile, self.log)
+        return labelled

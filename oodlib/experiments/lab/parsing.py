@@ -10,8 +10,8 @@ from typing import Any
 
 from oodlib.arguments import specs, validate
 from oodlib.detectors import methods
-from oodlib.experiments.running import objectives
-from oodlib.experiments.running.settings import Settings
+from oodlib.experiments.lab import objectives
+from oodlib.experiments.lab.settings import Settings
 from oodlib.models import descriptions
 
 FIELDS = {field.name: field for field in fields(Settings)}

@@ -1,0 +1,1 @@
+"""From a profile and a notebook's parameters to the data, networks and detectors of its tables."""

@@ -1,0 +1,58 @@
+"""A table by its fixed name: the chapter that makes it, and its records."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from oodlib.arguments import validate
+from oodlib.experiments.lab.lab import Lab
+from oodlib.publishing import cells, notebooks
+from oodlib.results import comparison, records
+from oodlib.system import environ
+
+
+def chapters() -> dict[str, dict[str, Path]]:
+    """For each table: the notebook that makes it, by the study that the notebook is about."""
+    found: dict[str, dict[str, Path]] = {}
+    for path in map(notebooks.find, notebooks.names()):
+        code = cells.read(path)
+        study = cells.default(cells.parameters(code).get("study", ""))
+        for table in cells.tables(code):
+            found.setdefault(table, {}).setdefault(study, path)
+    return found
+
+
+def chapter_for(study: str, by_study: dict[str, Path]) -> Path:
+    """Of the notebooks that make a table, that of this study, or else the first."""
+    return by_study.get(study) or next(iter(by_study.values()))
+
+
+def run(name: str, lab: Lab) -> pd.DataFrame:
+    """Make a table by running its chapter's own cell, with the parameters of this lab.
+
+    The table has one row for each measurement: `task`, `seed`, `network`, columns that say what
+    was measured, then `metric`, `value` (rates are fractions), `n`, and the 95% bootstrap interval
+    `low` to `high` where there is one. A set that is missing gets one row, "missing".
+    """
+    known = chapters()
+    validate.all_known("table", [name], known)
+    with tempfile.TemporaryDirectory() as folder:
+        notebook = chapter_for(lab.study, known[name])
+        with environ.variables({"OODLIB_RUNS": folder}):
+            cells.execute(cells.needed(cells.read(notebook), [name]), lab.parameters)
+        [record] = records.in_folder(Path(folder))
+        return record.table
+
+
+def against_paper(name: str, *, study: str | None = None, strongest: bool = False) -> pd.DataFrame:
+    """One table's published numbers and every record of it, together.
+
+    It has the columns of `run`, and five more: `source` ("Paper", "Ours (laptop)" or
+    "Yours (...)"), `paper_task` (the task that a stand-in takes the place of), `note`, and each
+    record's `profile` and `study`, which are empty in the paper's rows.
+    Each resize gets a source of its own, and so do seeds with other settings, data or devices.
+    Song's tables include the records on the published DenseNet and on the small robust network.
+    With `strongest`, our rows for each task are only those of the strongest profile that has it.
+    """
+    return comparison.against_paper(name, study, strongest=strongest)

@@ -1,0 +1,62 @@
+"""The user's own modules, which may be edited between one run and the next."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+INSTALLED = {"site-packages", "dist-packages"}
+
+
+def digest(files: Iterable[Path]) -> str:
+    """A hash of the contents of those files that exist."""
+    contents = [file.read_bytes() for file in sorted(files) if file.is_file()]
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+
+
+#: A hash of oodlib's code, as it was when this process imported it.
+LIBRARY_DIGEST = digest(PACKAGE.rglob("*.py"))
+
+
+def _files() -> dict[str, Path]:
+    """The file of each imported module that is not Python's, oodlib's or an installed package's."""
+    files = {}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in (*sys.stdlib_module_names, "oodlib", "__main__"):
+            continue
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        is_installed = INSTALLED.intersection(file.parts) or file.is_relative_to(sys.base_prefix)
+        if file.is_absolute() and not is_installed:
+            files[name] = file
+    return files
+
+
+def imported() -> dict[str, str]:
+    """A hash of each of the user's modules that has been imported, by its path from here."""
+    here = Path.cwd()
+    paths = [
+        file.relative_to(here) if file.is_relative_to(here) else file for file in _files().values()
+    ]
+    return {path.as_posix(): digest([path]) for path in paths}
+
+
+def is_unchanged(hashes: Mapping[str, str]) -> bool:
+    """Whether the modules that `imported` once listed are still as they were."""
+    return all(digest([Path(path)]) == expected for path, expected in hashes.items())
+
+
+@contextmanager
+def freshly_imported() -> Iterator[None]:
+    """Let the block import from this folder, and then forget it: the next block sees any edit."""
+    here = Path.cwd()
+    before = set(sys.modules)
+    sys.path.insert(0, str(here))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(here))
+        for name, file in _files().items():
+            if name not in before and file.is_relative_to(here):
+                del sys.modules[name]

@@ -28,7 +28,12 @@ def settings_read(monkeypatch):
             frame = sys._getframe(1)
             is_bookkeeping = frame.f_code.co_name in ("__hash__", "__eq__", "replace", "_replace")
             while frame := frame.f_back:
-                is_bookkeeping |= frame.f_code.co_name in ("_set_up", "save", "labelled", "describe")
+                is_bookkeeping |= frame.f_code.co_name in (
+                    "_set_up",
+                    "save",
+                    "labelled",
+                    "describe",
+                )
             if not is_bookkeeping:
                 read.add(name)
         return object.__getattribute__(settings, name)
@@ -62,5 +67,7 @@ def test_no_later_cell_overwrites_a_parameter(chapter):
         if "parameters" not in cell.tags:
             statements = ast.parse(cell.source).body
             outside = [one for one in statements if isinstance(one, ast.Assign | ast.For)]
-            names = [node for one in outside for node in ast.walk(one) if isinstance(node, ast.Name)]
+            names = [
+                node for one in outside for node in ast.walk(one) if isinstance(node, ast.Name)
+            ]
             assert not {name.id for name in names if isinstance(name.ctx, ast.Store)} & parameters

@@ -179,9 +179,8 @@ class Lab(LabData):
         is_tuning = start is not None
         is_own = not isinstance(settings.network, str)
         if start is None:
-            shape = tuple(samples.inputs.shape[1:])
             classes = len(samples.classes)
-            start = descriptions.build_network(settings.network, classes, seed, input_shape=shape)
+            start = descriptions.build_network(settings.network, classes, seed)
         if settings.recipe:
             recipe = recipes.adapted(recipes.RECIPES[settings.recipe], samples, trained=is_tuning)
         elif is_own:

@@ -79,8 +79,9 @@ def threshold(
 ) -> float:
     """τ, the ⌈tpr (n + 1)⌉-th smallest ID score. An input is accepted when its score is at most τ.
 
-    That accepts at least `tpr` of new ID inputs, on average. The rule "papers" takes the
-    ⌈tpr · n⌉-th, which accepts `tpr` of these very scores, and fewer of new ones.
+    That accepts at least `tpr` of new ID inputs, on average. Scores that are too few to have one
+    at that position are refused. The rule "papers" takes the ⌈tpr · n⌉-th, which accepts `tpr` of
+    these very scores, and fewer of new ones.
 
     With `confidence`, τ is the smallest of the scores that accepts at least `tpr` of new ID inputs
     with that probability. This holds for any distribution of scores, if the inputs are independent.
@@ -88,30 +89,29 @@ def threshold(
     scores = np.sort(_vector(id_scores, "id_scores"))
     tpr = validate.number("tpr", tpr, 0, 1, above=True)
     validate.all_known("rule", [rule], get_args(ThresholdRule))
-    if confidence is not None:
-        return float(scores[_confident_position(len(scores), tpr, confidence) - 1])
-    # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
-    count = len(scores) if rule == "papers" else len(scores) + 1
-    position = math.ceil(round(tpr * count, 6))
-    return float(scores[np.clip(position, 1, len(scores)) - 1])
-
-
-def _confident_position(count: int, tpr: float, confidence: float) -> int:
-    """The least k such that the k-th smallest score is past the true `tpr` quantile, so surely.
-
-    It is past it when fewer than k scores fall short of it, and their number is binomial.
-    """
-    confidence = validate.number("confidence", confidence, 0, 1, above=True)
-    if tpr == 1 or confidence == 1:
-        raise ValueError("No sample can promise a tpr of 1, or anything with a confidence of 1.")
-    position = int(stats.binom.ppf(confidence, count, tpr)) + 1
+    if rule == "papers" and confidence is not None:
+        raise ValueError('A confidence is about new inputs, so it does not go with rule="papers".')
+    count = len(scores)
+    if confidence is None:
+        # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.
+        places = count if rule == "papers" else count + 1
+        position = max(1, math.ceil(round(tpr * places, 6)))
+    else:
+        # The k-th score is past the true quantile when fewer than k fall short of it, and the
+        # number that do is binomial.
+        confidence = validate.number("confidence", confidence, 0, 1, above=True)
+        position = int(stats.binom.ppf(confidence, count, tpr)) + 1
     if position > count:
-        needed = math.ceil(math.log(1 - confidence) / math.log(tpr))
-        raise ValueError(
-            f"A TPR of {tpr:g} with a confidence of {confidence:g} needs at least {needed} ID "
-            f"samples to calibrate on; got {count}."
-        )
-    return position
+        raise ValueError(f"{count} ID samples are too few: {_samples_needed(tpr, confidence)}.")
+    return float(scores[position - 1])
+
+
+def _samples_needed(tpr: float, confidence: float | None) -> str:
+    """In words, how many scores it takes for the largest to keep this promise."""
+    if 1 in (tpr, confidence):
+        return 'no number can promise a tpr or a confidence of 1; see rule="papers"'
+    needed = math.log(1 - confidence, tpr) if confidence else round(tpr / (1 - tpr), 6)
+    return f"to promise a TPR of {tpr:g} on new inputs, calibrate on at least {math.ceil(needed)}"
 
 
 def p_values(calibration_scores: Values, scores: Values) -> Tensor:

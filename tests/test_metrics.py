@@ -47,7 +47,7 @@ def test_against_scikit_learn_and_brute_force(inside, outside, percent):
     labels = [0] * len(inside) + [1] * len(outside)
     assert metrics.auroc(inside, outside) == pytest.approx(roc_auc_score(labels, inside + outside))
     enough = [t for t in inside if 100 * sum(s <= t for s in inside) >= percent * len(inside)]
-    assert metrics.threshold(inside, tpr=percent / 100) == min(enough)
+    assert metrics.threshold(inside, tpr=percent / 100, rule="papers") == min(enough)
 
 
 def test_rates():

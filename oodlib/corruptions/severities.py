@@ -1,7 +1,7 @@
 """A corruption's function, together with its parameters at each severity."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torch import Tensor
 
@@ -16,16 +16,14 @@ class Corruption:
     Attributes:
         function: It takes a float batch in [0, 1], a random generator, and the parameters.
         at_32_px: The parameters for images whose shorter side is under 48 px.
-        at_64_px: Those for larger images, if they differ.
+        at_64_px: Those of them that differ for larger images.
     """
 
     function: Callable[..., Tensor]
     at_32_px: BySeverity
-    at_64_px: BySeverity | None = None
+    at_64_px: BySeverity = field(default_factory=dict)
 
     def parameters(self, severity: int, shorter_side: int) -> dict[str, float]:
         """The function's keyword arguments at this severity, for images of this size."""
-        by_severity = self.at_32_px
-        if shorter_side >= 48 and self.at_64_px:
-            by_severity = self.at_64_px
+        by_severity = self.at_32_px if shorter_side < 48 else self.at_32_px | self.at_64_px
         return {name: values[severity - 1] for name, values in by_severity.items()}

@@ -5,7 +5,8 @@ from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.loading import load
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
+from oodlib.detectors.odin import ODIN
+from oodlib.detectors.outputs import GEN, Dustbin, Energy, MaxLogit, MaxSoftmax
 from oodlib.detectors.relative import RelativeMahalanobis
 from oodlib.detectors.standalone import Autoencoder, DeepSVDD
 from oodlib.detectors.system import System

@@ -1,20 +1,19 @@
 """What all detectors share: batching, devices, the threshold and the checks on inputs."""
 
 import copy
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from oodlib import data, metrics
-from oodlib.arguments import validate
+from oodlib import data, metrics, models
 from oodlib.data import streams
-from oodlib.data.samples import Array, Samples, as_inputs, as_labels, to_grey
+from oodlib.data.samples import Array, Samples, as_labels, to_grey
 from oodlib.data.streams import Inputs, Stream
 from oodlib.detectors import saving
 from oodlib.hardware import devices
@@ -26,9 +25,10 @@ from oodlib.models.outputs import NO_HEAD, Embeddings, is_headless
 from oodlib.models.saving import describe, fingerprint
 
 T = TypeVar("T")
-NOT_STORED = ("model", "device", "_model_on_device")  # a file holds the model apart, or not at all
+#: The attributes that a file leaves out. It holds every other under its name, so to rename one is
+#: to change the file format.
+NOT_STORED = ("model", "device", "_model_on_device", "_index")
 STREAM_SAMPLE = 1000  # the most inputs of a stream to keep for `tune`, unless `tuning_samples` says
-STREAM_VALUES = 2**24  # and the most values, if it is the training data: 111 images of 224 px
 
 
 class Detector:
@@ -45,6 +45,8 @@ class Detector:
         calibration_scores: The sorted scores of the calibration data, or None.
         spread: The standard deviation of `distance` on the calibration data.
         input_shape: The shape of one input, once it has been fitted or calibrated.
+        columns: The column names, if it was fitted or calibrated on a `DataFrame`. Later ones are
+            read by these names.
         preprocessing: Plain JSON values, saved with it, that say how a file becomes an input.
             `read` uses "sound" and "crop", and `detectors.load` wraps a foreign model in
             "normalization".
@@ -53,21 +55,14 @@ class Detector:
     layers: tuple[str, ...] | None = None
     threshold: float | None = None
     calibration_scores: Tensor | None = None
+    spread = 1.0
+    input_shape: tuple[int, ...] | None = None
+    columns: list[str] | None = None
+    fitted = False
     tuning_samples = 0  # ID inputs that `tune` wants
-    _learns_from_streams = False  # whether `learn` takes a `Stream`, with the labels inside
+    _builds_its_model = False
     _measuring_device = devices.CPU  # where logits and features become scores
-
-    # The name of each field in a file, and the attribute that it holds. The names on the left are
-    # part of the file format and never change. Any other attribute is stored under its own name.
-    _stored_fields: ClassVar[dict[str, str]] = {
-        "layers": "layers",
-        "threshold": "threshold",
-        "calibration_scores": "calibration_scores",
-        "spread": "spread",
-        "input_shape": "input_shape",
-        "preprocessing": "preprocessing",
-        "fitted": "fitted",
-    }
+    _model_on_device: nn.Module | None = None  # a copy, if the model is elsewhere
 
     def __init__(self, model: nn.Module | None, *, device: devices.Device = None) -> None:
         if model is None:
@@ -83,10 +78,6 @@ class Detector:
         self.model: nn.Module = model
         self.device = devices.choose(device)
         self.preprocessing: dict[str, Any] = {}
-        self.input_shape: tuple[int, ...] | None = None
-        self.fitted = False
-        self.spread = 1.0
-        self._model_on_device: nn.Module | None = None  # a copy, if the model is elsewhere
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         """The N scores of a batch, differentiably. Both arguments are float64, on the CPU."""
@@ -116,26 +107,24 @@ class Detector:
             validation_inputs: ID inputs for that tuning, which the model has not trained on.
                 Without them, up to a fifth of `x` is set aside.
         """
-        x = streams.opened(x, labelled=self._needs_fitting())
-        if isinstance(x, Stream) and y is not None:
-            raise ValueError("A Dataset or DataLoader brings its own labels, so leave out y.")
-        if isinstance(x, Tensor):
-            x = x.detach().cpu()
-            y = None if y is None else as_labels(y, len(x), "y").cpu()
         self.fitted = False
         self.threshold = type(self).threshold
-        self.calibration_scores = None
         self.spread = 1.0
-        self.input_shape = tuple(streams.first_batch(x).shape[1:])
-        self._model_on_device = None
-
+        self.calibration_scores = self.input_shape = self.columns = None
+        x = self._adopted(x, labelled=self._needs_fitting())
+        if isinstance(x, Stream) and y is not None:
+            raise ValueError("A Dataset or DataLoader brings its own labels, so leave out y.")
         outliers = self._for_tuning(validation_outliers, "validation_outliers")
         held_out = self._for_tuning(validation_inputs, "validation_inputs")
+
         with torch.no_grad():
-            if isinstance(x, Stream):
+            if isinstance(x, Tensor):
+                labels = None if y is None else as_labels(y, len(x), "y").cpu()
+                self._fit_tensors(x.detach().cpu(), labels, held_out, outliers)
+            elif _is_ours(type(self).learn):
                 self._fit_stream(x, held_out, outliers)
-            else:
-                self._fit_tensors(x, cast(Tensor | None, y), held_out, outliers)
+            else:  # a user's `learn` is promised tensors
+                self._fit_tensors(x.gathered(), x.all_labels(), held_out, outliers)
         self.fitted = True
         return self
 
@@ -151,42 +140,32 @@ class Detector:
 
         Args:
             x: The calibration inputs.
-            tpr: The share of ID inputs to accept.
-            confidence: The chance that at least that share of *new* ID inputs is accepted. With
-                None, it is accepted on average.
+            tpr: The share of new ID inputs to accept. Too few inputs to promise it are refused.
+            confidence: The chance that at least that share is accepted. With None, it is accepted
+                on average.
             rule: With "papers", `tpr` is the share of `x` itself, as in both papers' tables.
         """
-        validate.number("tpr", tpr, 0, 1, above=True)
-        x = self._opened(x)
-        self._model_on_device = None
-        scores = self.score(x)
+        scores = self.score(self._adopted(x))
         self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence, rule=rule)
         self.calibration_scores = scores.sort().values
-        best_tpr = len(scores) / (len(scores) + 1)  # on average, at the largest of the scores
-        if best_tpr < tpr < 1:
-            warnings.warn(
-                f"{len(scores)} inputs are too few to calibrate on for a TPR of {tpr:g}: "
-                f"expect {best_tpr:.3f} at most.",
-                stacklevel=2,
-            )
-        self.input_shape = tuple(streams.first_batch(x).shape[1:])
         spread = float(self._to_distance(scores).std(correction=0))
         self.spread = spread if spread > 1e-12 else 1.0  # an attack divides by it
         return self
 
+    @torch.inference_mode(False)
+    @torch.no_grad()
     def score(self, x: Inputs) -> Tensor:
         """N float64 scores, on the CPU. Larger means more OOD."""
-        with torch.inference_mode(False), torch.no_grad():
-            x = self._opened(x)
-            if isinstance(x, Stream):
-                return torch.cat([self.score(batch) for batch in x])
-            _, scores, _ = self.assess(x)
+        x = self._opened(x)
+        if isinstance(x, Stream):
+            return torch.cat([self.score(batch) for batch in x])
+        _, scores, _ = self.assess(x.detach())
         return scores
 
     def accepts(self, x: Inputs) -> Tensor:
         """Whether each input is taken for ID, which is when its score is at most the threshold."""
         if self.threshold is None:
-            raise ValueError(f"{type(self).__name__} has no threshold: call calibrate(x) first.")
+            raise ValueError("This detector has no threshold: call calibrate(x) first.")
         return self.score(x) <= self.threshold
 
     def p_values(self, x: Inputs) -> Tensor:
@@ -195,8 +174,7 @@ class Detector:
         That is a conformal p-value: a new ID input has one of α or less with a chance of at most α.
         """
         if self.calibration_scores is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} has no calibration scores: call calibrate(x) first.")
+            raise ValueError("This detector has no calibration scores: call calibrate(x) first.")
         return metrics.p_values(self.calibration_scores, self.score(x))
 
     def distance(self, x: Inputs) -> Tensor:
@@ -207,17 +185,9 @@ class Detector:
     def assess(self, x: Inputs) -> tuple[Tensor, Tensor, Tensor]:
         """The model's outputs, the scores and the distances, differentiably and in one go."""
         self._check_fitted()
-        x = self._opened(x)
-        if isinstance(x, Stream):
-            by_part = zip(*(self.assess(batch) for batch in x), strict=True)
-            outputs, scores, distances = (torch.cat(parts) for parts in by_part)
-            return outputs, scores, distances
-        if not torch.is_grad_enabled():
-            x = x.detach()
-        by_batch = self._over_batches(self._score_batch, x)
-        outputs = torch.cat([outputs for outputs, _ in by_batch])
-        scores = torch.cat([scores for _, scores in by_batch])
-        if scores.shape != (len(x),):
+        by_batch = self._over_batches(self._score_batch, self._opened(x))
+        outputs, scores = map(torch.cat, zip(*by_batch, strict=True))
+        if scores.shape != (len(outputs),):
             raise ValueError(f"measure must give one score per input; got {tuple(scores.shape)}.")
         if not scores.isfinite().all():
             raise ValueError("A score is NaN or infinite. Are the model's outputs finite?")
@@ -240,7 +210,7 @@ class Detector:
         x = samples.inputs
         if x.ndim == 4 and (x.shape[1], self.input_shape[0]) == (3, 1):
             x = to_grey(x)
-        return self._checked(x, str(source))
+        return self._opened(x, str(source))
 
     def save(self, path: str | Path) -> None:
         """Write the detector to one file, for `detectors.load`. A foreign model is left out.
@@ -248,21 +218,21 @@ class Detector:
         One from `models.pretrained` is named, so that `load` can get it again.
         """
         self._check_fitted()
+        model = self.model
         pretrained = None
-        if isinstance(self.model, Pretrained):
-            pretrained = {"source": self.model.source, "settings": self.model.settings()}
-        weights = self.model.state_dict()
-        contents = saving.Contents(
-            class_name=type(self).__name__,
-            built_in=self._is_built_in(),
-            state=self._stored_state(),
-            network=describe(self.model) if isinstance(self.model, Network) else None,
-            pretrained=pretrained,
-            takes_embeddings=isinstance(self.model, Embeddings),
-            weights=weights if self._can_rebuild_model() else {},
-            fingerprint=fingerprint(weights),
-        )
-        saving.write(path, contents)
+        if isinstance(model, Pretrained):
+            pretrained = {"source": model.source, "settings": model.settings()}
+        description = {
+            "detector": type(self).__name__,
+            "built_in": _is_ours(type(self)),
+            "network": describe(model) if isinstance(model, Network) else None,
+            "pretrained": pretrained,
+            "takes_embeddings": isinstance(model, Embeddings),
+            "fingerprint": fingerprint(model.state_dict()),
+        }
+        state = {name: value for name, value in vars(self).items() if name not in NOT_STORED}
+        is_in_file = self._builds_its_model or isinstance(model, Network)
+        saving.write(path, description, state, model.state_dict() if is_in_file else {})
 
     # Fitting
 
@@ -278,10 +248,7 @@ class Detector:
         self.tune(x if held_out is None else held_out, outliers)
 
     def _fit_stream(self, x: Stream, held_out: Tensor | None, outliers: Tensor | None) -> None:
-        """Learn in one pass, and tune on a sample. A `learn` that takes no stream gets it all."""
-        if self._needs_fitting() and not (self._learns_from_streams and self._is_built_in()):
-            self._fit_tensors(x.gathered(), x.all_labels(), held_out, outliers)
-            return
+        """Learn in one pass, and tune on a sample."""
         tunes = type(self).tune is not Detector.tune
         if tunes and held_out is None:
             if outliers is not None and self._needs_fitting():
@@ -289,11 +256,13 @@ class Detector:
                     "A Dataset or DataLoader is read once, so none of it can be set aside for "
                     "tuning. Give validation_inputs with the validation_outliers."
                 )
-            room = max(32, STREAM_VALUES // x.first[0].numel())
-            x.keep_sample(min(self.tuning_samples or STREAM_SAMPLE, room))
+            x.keep_sample(self.tuning_samples or STREAM_SAMPLE)
         self.learn(x, None)  # type: ignore[arg-type]
         if tunes:
             self.tune(x.sample() if held_out is None else held_out, outliers)
+
+    def _features_of(self, x: Tensor | Stream) -> Tensor:
+        return models.features(self.model, x, layers=self.layers, device=self.device)
 
     def _for_tuning(self, x: Inputs | None, name: str) -> Tensor | None:
         """Validation data as a tensor. Of a stream, that is a random sample."""
@@ -332,7 +301,7 @@ class Detector:
         """`values` in float64 on the CPU, unless an attack keeps them on the GPU."""
         return devices.widest(values, self._measuring_device)
 
-    def _over_batches(self, work: Callable[..., T], x: Tensor, *others: Tensor) -> list[T]:
+    def _over_batches(self, work: Callable[..., T], x: Tensor | Stream, *others: Tensor) -> list[T]:
         """``work(model, batch, *rows)`` for each batch of `x` and the same rows of any `others`."""
         with self._frozen_model() as model:
             return over_batches(partial(work, model), model, x, *others, device=self.device)
@@ -367,10 +336,9 @@ class Detector:
 
         A user's class gets the ordinary `assess`, as its `measure` is promised the CPU.
         """
-        if self.device.type == "cpu" or not self._is_built_in():
+        if self.device.type == "cpu" or not _is_ours(type(self)):
             yield self.assess
             return
-        self._check_fitted()
         there = copy.copy(self)
         there._measuring_device = self.device
         for name, value in vars(self).items():
@@ -386,9 +354,6 @@ class Detector:
 
     # Checks
 
-    def _is_built_in(self) -> bool:
-        return type(self).__module__.startswith("oodlib.detectors.")
-
     @classmethod
     def _needs_logits(cls) -> bool:
         """Whether it is of no use on a backbone, as when it reads no layer."""
@@ -401,51 +366,35 @@ class Detector:
         if self._needs_fitting() and not self.fitted:
             raise ValueError(f"{type(self).__name__} has not been fitted: call fit(x, y) first.")
 
-    def _opened(self, x: Inputs, name: str = "x") -> Tensor | Stream:
-        """As `_checked`, but a `Dataset` or a `DataLoader` is allowed too."""
-        x = streams.opened(x, name)
-        self._check_shape(streams.first_batch(x), name)
+    def _adopted(self, x: Inputs, *, labelled: bool = False) -> Tensor | Stream:
+        """As `_opened`, for ID data. Later inputs must have its shape, and any columns of its."""
+        if isinstance(x, pd.DataFrame) and not self.columns:
+            self.columns = list(map(str, x.columns))
+        x = self._opened(x, labelled=labelled)
+        self.input_shape = tuple(streams.first_batch(x).shape[1:])
+        self._model_on_device = None  # the caller may have trained the model since it was copied
         return x
 
-    def _checked(self, x: Array, name: str = "x") -> Tensor:
-        """`x` as a batch of inputs, of the shape that the detector has seen before."""
-        x = as_inputs(x, name)
-        self._check_shape(x, name)
-        return x
-
-    def _check_shape(self, x: Tensor, name: str) -> None:
-        if self.input_shape not in (None, tuple(x.shape[1:])):
+    def _opened(self, x: Inputs, name: str = "x", *, labelled: bool = False) -> Tensor | Stream:
+        """`x` as a tensor or a stream, with the columns and the shape that the ID data had."""
+        if isinstance(x, pd.DataFrame) and self.columns:
+            x = x.rename(columns=str)
+            if missing := set(self.columns) - set(x.columns):
+                raise ValueError(f"{name} lacks the ID data's columns {sorted(missing)}.")
+            x = x[self.columns]
+        x = streams.opened(x, name, labelled=labelled)
+        shape = tuple(streams.first_batch(x).shape[1:])
+        if self.input_shape not in (None, shape):
             raise ValueError(
                 f"This detector takes inputs of shape {self.input_shape}, "
-                f"but {name} has inputs of shape {tuple(x.shape[1:])}."
+                f"but {name} has inputs of shape {shape}."
             )
+        return x
 
-    # What goes into a file, and comes back
 
-    def _can_rebuild_model(self) -> bool:
-        """Whether `detectors.load` can build the model again, so that its weights are stored."""
-        return isinstance(self.model, Network)
-
-    def _stored_state(self) -> dict[str, Any]:
-        """The attributes, by the names under which a file stores them."""
-        stored_names = {attribute: name for name, attribute in self._stored_fields.items()}
-        return {
-            stored_names.get(attribute, attribute): value
-            for attribute, value in vars(self).items()
-            if attribute not in NOT_STORED
-        }
-
-    @classmethod
-    def _from_stored_state(cls, state: dict[str, Any]) -> Self:
-        """The detector that has this `_stored_state`, still without its model."""
-        detector = cls.__new__(cls)  # its options are in the state, so its constructor is skipped
-        Detector.__init__(detector, nn.Identity(), device="cpu")
-        for name, value in state.items():
-            attribute = cls._stored_fields.get(name, name)
-            if attribute in NOT_STORED or callable(getattr(cls, attribute, None)):
-                raise ValueError(f"it tries to replace the detector's {attribute}")
-            vars(detector)[attribute] = value
-        return detector
+def _is_ours(definition: Callable) -> bool:
+    """Whether a class or a method is one of this package's, and not a user's."""
+    return definition.__module__.startswith("oodlib.detectors.")
 
 
 def _moved(value: Any, device: torch.device) -> Any:

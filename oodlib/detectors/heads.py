@@ -1,19 +1,19 @@
 """Detectors that read the features together with the linear layer that turns them into logits."""
 
-from contextlib import ExitStack
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import models
 from oodlib.arguments import validate
 from oodlib.data.streams import Stream, first_batch
 from oodlib.detectors.base import Detector
+from oodlib.detectors.gaussians import check_width
+from oodlib.detectors.layers import trace
 from oodlib.detectors.outputs import id_logits
 from oodlib.hardware import devices
-from oodlib.models.inference import SCRIPTED, call, is_scripted, prepare
+from oodlib.models.inference import forward
+from oodlib.models.network import unwrapped
 from oodlib.models.unpacking import two_logits
 
 
@@ -25,25 +25,18 @@ class HeadDetector(Detector):
         bias: b.
     """
 
-    _learns_from_streams = True
-    _stored_fields = Detector._stored_fields | {"weight": "weight", "bias": "bias"}
-
     @classmethod
     def _needs_logits(cls) -> bool:
         return True
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
-        with self._frozen_model() as model:
-            weight, bias = _linear_head(model, prepare(first_batch(x)[:2], self.device))
+        [(weight, bias)] = self._over_batches(_linear_head, first_batch(x)[:2])
         self.bias = id_logits(self.model, bias[None])[0]
         self.weight = weight[: len(self.bias)]
 
     def head(self, features: Tensor) -> Tensor:
         """The logits that the classifier would give for these features."""
         return F.linear(features, self.weight.to(features), self.bias.to(features))
-
-    def _training_features(self, x: Tensor | Stream) -> Tensor:
-        return models.features(self.model, x, device=self.device).double()
 
 
 class ReAct(HeadDetector):
@@ -55,11 +48,6 @@ class ReAct(HeadDetector):
         device: By default, the best one present.
     """
 
-    _stored_fields = HeadDetector._stored_fields | {
-        "percentile": "percentile",
-        "ceiling": "ceiling",
-    }
-
     def __init__(
         self, model: nn.Module, *, percentile: float = 0.9, device: devices.Device = None
     ) -> None:
@@ -68,7 +56,7 @@ class ReAct(HeadDetector):
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
-        self.ceiling = float(np.quantile(self._training_features(x).numpy(), self.percentile))
+        self.ceiling = float(np.quantile(self._features_of(x).double().numpy(), self.percentile))
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         return -self.head(features.clamp(max=self.ceiling)).logsumexp(1)
@@ -84,8 +72,6 @@ class SCALE(HeadDetector):
         percentile: The share of an input's features that do not count among its largest.
         device: By default, the best one present.
     """
-
-    _stored_fields = HeadDetector._stored_fields | {"percentile": "percentile"}
 
     def __init__(
         self, model: nn.Module, *, percentile: float = 0.85, device: devices.Device = None
@@ -113,13 +99,6 @@ class ViM(HeadDetector):
         device: By default, the best one present.
     """
 
-    _stored_fields = HeadDetector._stored_fields | {
-        "dimensions": "dimensions",
-        "origin": "origin",
-        "minor_axes": "minor_axes",
-        "alpha": "alpha",
-    }
-
     def __init__(
         self, model: nn.Module, *, dimensions: int | None = None, device: devices.Device = None
     ) -> None:
@@ -128,7 +107,7 @@ class ViM(HeadDetector):
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
-        features = self._training_features(x)
+        features = self._features_of(x).double()
         count, width = features.shape
         dimensions = self.dimensions or width // 2
         if dimensions >= min(count, width):
@@ -136,6 +115,7 @@ class ViM(HeadDetector):
                 f"ViM's {dimensions} dimensions leave no residual, as there are {count} ID samples "
                 f"of {width} features. Give it more samples or fewer dimensions."
             )
+        check_width(width)
         self.origin = -torch.linalg.pinv(self.weight) @ self.bias
         centred = features - self.origin
         _, axes = torch.linalg.eigh(centred.T @ centred / count)  # from the least variance up
@@ -146,7 +126,7 @@ class ViM(HeadDetector):
         return self.alpha * self._residual(features) - self.head(features).logsumexp(1)
 
     def _residual(self, features: Tensor) -> Tensor:
-        return ((features - self.origin.to(features)) @ self.minor_axes.to(features)).norm(dim=1)
+        return ((features - self.origin) @ self.minor_axes).norm(dim=1)
 
 
 class FDBD(HeadDetector):
@@ -156,47 +136,35 @@ class FDBD(HeadDetector):
     The score is minus the mean of those distances, over the distance from the mean ID feature.
     """
 
-    _stored_fields = HeadDetector._stored_fields | {"centre": "centre", "row_gaps": "row_gaps"}
-
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         super().learn(x, y)
-        self.centre = self._training_features(x).mean(0)
+        self.centre = self._features_of(x).double().mean(0)
         # A class has no boundary with itself. Its term is 0 over anything, so that may be 1.
         self.row_gaps = torch.cdist(self.weight, self.weight).fill_diagonal_(1).clamp(min=1e-12)
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         logits = self.head(features)
         top, predictions = logits.max(dim=1, keepdim=True)
-        to_boundaries = (top - logits) / self.row_gaps.to(features)[predictions[:, 0]]
-        to_centre = (features - self.centre.to(features)).norm(dim=1).clamp(min=1e-12)
+        to_boundaries = (top - logits) / self.row_gaps[predictions[:, 0]]
+        to_centre = (features - self.centre).norm(dim=1).clamp(min=1e-12)
         return -to_boundaries.sum(1) / (logits.shape[1] - 1) / to_centre
 
 
 def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
     """W and b of the last `nn.Linear` to run, times any factor that the model applies after it."""
-    runs: list[tuple[nn.Linear, Tensor]] = []
+    logits, [features] = forward(model, x)
+    layers = [unwrapped(model).get_submodule(run.name) for run in trace(model, x)]
+    *_, head = (layer for layer in layers if isinstance(layer, nn.Linear))
+    weight: Tensor = head.weight
+    bias: Tensor = weight.new_zeros(len(weight)) if head.bias is None else head.bias
+    if (len(weight), logits.shape[1]) == (1, 2):  # one logit stands for two
+        weight = two_logits(weight.T).T
+        bias = two_logits(bias[None])[0]
 
-    def note(layer: nn.Linear, inputs: object, output: Tensor) -> None:
-        runs.append((layer, output.clone()))
-
-    with ExitStack() as hooks:
-        for module in model.modules():
-            if isinstance(module, nn.Linear):
-                hooks.enter_context(module.register_forward_hook(note))
-        logits = call(model, x)
-
-    if runs and runs[-1][1].ndim == 2:
-        layer, output = runs[-1]
-        weight: Tensor = layer.weight
-        bias: Tensor = torch.zeros_like(output[0]) if layer.bias is None else layer.bias
-        if (layer.out_features, logits.shape[1]) == (1, 2):  # one logit stands for two
-            output = two_logits(output)
-            weight = two_logits(weight.T).T
-            bias = two_logits(bias[None])[0]
-        factor = logits.norm() / output.norm().clamp(min=1e-12)
-        same_shape = output.shape == logits.shape
-        if same_shape and torch.allclose(logits, factor * output, rtol=1e-3, atol=1e-5):
-            return (factor * weight).cpu().double(), (factor * bias).cpu().double()
-    if any(is_scripted(module) for module in model.modules()):
-        raise ValueError(SCRIPTED)
-    raise ValueError("This detector needs a model whose logits come straight from an nn.Linear.")
+    output = F.linear(features, weight.to(features), bias.to(features))
+    factor = logits.norm() / output.norm().clamp(min=1e-12)
+    if output.shape != logits.shape or not logits.allclose(factor * output, rtol=1e-3, atol=1e-5):
+        raise ValueError(
+            "This detector needs a model whose logits come straight from an nn.Linear."
+        )
+    return (factor * weight).cpu().double(), (factor * bias).cpu().double()

@@ -11,9 +11,10 @@ from oodlib.detectors.base import Detector
 from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
-from oodlib.detectors.outputs import GEN, ODIN, Dustbin, Energy, MaxLogit, MaxSoftmax
+from oodlib.detectors.odin import ODIN
+from oodlib.detectors.outputs import GEN, Dustbin, Energy, MaxLogit, MaxSoftmax
 from oodlib.detectors.relative import RelativeMahalanobis
-from oodlib.detectors.standalone import Autoencoder, DeepSVDD
+from oodlib.detectors.standalone import Autoencoder, DeepSVDD, Standalone
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Method:
     @property
     def standalone(self) -> bool:
         """Whether the detector trains a network of its own, and never reads the classifier."""
-        return self.kind in (Autoencoder, DeepSVDD)
+        return issubclass(self.kind, Standalone)
 
 
 #: The detectors that Song et al. test.
@@ -133,6 +134,11 @@ def name_of(choice: Choice) -> str:
 
 
 def find(choice: Choice) -> Method:
-    """The method that a choice stands for. A user's class reads the plain classifier."""
+    """The method that a choice stands for.
+
+    A user's class reads the plain classifier, unless it extends `Dustbin` and so needs an A-CNN.
+    """
     base = as_variant(choice).base
-    return NAMED[base] if isinstance(base, str) else Method(base)
+    if isinstance(base, str):
+        return NAMED[base]
+    return Method(base, "dustbin" if issubclass(base, Dustbin) else "plain")

@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import models, nearest_neighbours
 from oodlib.arguments import validate
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
 from oodlib.detectors.layers import as_layers
 from oodlib.hardware import devices
+from oodlib.nearest_neighbours import Index
 
 
 class KNN(Detector):
@@ -24,8 +24,7 @@ class KNN(Detector):
         device: By default, the best one present.
     """
 
-    _learns_from_streams = True
-    _stored_fields = Detector._stored_fields | {"k": "k", "points": "points"}
+    _index: Index | None = None
 
     def __init__(
         self,
@@ -40,7 +39,7 @@ class KNN(Detector):
         self.layers = as_layers(layers)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
-        features = models.features(self.model, x, layers=self.layers, device=self.device)
+        features = self._features_of(x)
         if len(features) < self.k:
             raise ValueError(
                 f"k = {self.k} needs at least {self.k} ID samples; got {len(features)}."
@@ -49,10 +48,14 @@ class KNN(Detector):
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = F.normalize(features)
-        if features.device.type == "cpu":
-            _, neighbours = nearest_neighbours.nearest(self.points, features, self.k)
-        else:  # in an attack's step, which stays on the GPU
-            distances = torch.cdist(features.detach().float(), self.points)
-            _, neighbours = distances.topk(self.k, largest=False)
-        kth_neighbour = self.points[neighbours[:, -1]]
+        kth_neighbour = self.points[self._kth_nearest(features.detach())]
         return (features - kth_neighbour).norm(dim=1)  # measured again, so that it has a gradient
+
+    def _kth_nearest(self, queries: Tensor) -> Tensor:
+        if queries.device.type != "cpu":  # in an attack's step, which stays on the GPU
+            distances = torch.cdist(queries.float(), self.points)
+            return distances.topk(self.k, largest=False).indices[:, -1]
+        if self._index is None or self._index.points is not self.points:
+            self._index = Index(self.points)
+        _, neighbours = self._index.search(queries, self.k, skip=self.k - 1)
+        return neighbours[:, 0]

@@ -4,11 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from oodlib import models
 from oodlib.arguments import validate
 from oodlib.data.streams import Stream
 from oodlib.detectors.base import Detector
-from oodlib.detectors.mahalanobis import Moments, distance_to_nearest
+from oodlib.detectors.gaussians import Moments, distance_to_nearest, whiten
 from oodlib.hardware import devices
 from oodlib.models.outputs import is_headless
 
@@ -29,14 +28,6 @@ class RelativeMahalanobis(Detector):
         device: By default, the best one present.
     """
 
-    _learns_from_streams = True
-    _stored_fields = Detector._stored_fields | {
-        "unit_norm": "unit_norm",
-        "clusters": "clusters",
-        "by_class": "by_class",
-        "background": "background",
-    }
-
     def __init__(
         self,
         model: nn.Module | None,
@@ -50,15 +41,15 @@ class RelativeMahalanobis(Detector):
         self.clusters = validate.whole("clusters", clusters, 2)
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
-        features = self._scaled(models.features(self.model, x, device=self.device).double())
+        features = self._scaled(self._features_of(x).double())
         if isinstance(x, Stream):
             y = x.all_labels()
         if y is None and is_headless(self.model):
             y = _k_means(features, self.clusters)
         if y is None or len(y.unique()) < 2:
             raise ValueError("RelativeMahalanobis needs two classes or more: call fit(x, y).")
-        self.by_class = _gaussians(features, y)
-        self.background = _gaussians(features, torch.zeros_like(y))
+        self.by_class = whiten(*Moments().add(features, y).estimate())
+        self.background = whiten(*Moments().add(features, torch.zeros_like(y)).estimate())
 
     def measure(self, logits: Tensor, features: Tensor) -> Tensor:
         features = self._scaled(features)
@@ -77,11 +68,3 @@ def _k_means(features: Tensor, most: int) -> Tensor:
         raise ValueError(f"Without labels, 20 ID samples are needed; got {len(features)}.")
     k_means = KMeans(min(most, len(features) // 10), random_state=0)
     return torch.from_numpy(k_means.fit_predict(features.numpy())).long()
-
-
-def _gaussians(features: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """A Gaussian for each class, with one covariance: its whitening, and the whitened means."""
-    _, classes = y.unique(return_inverse=True)
-    moments = Moments(features)
-    moments.add(features, classes)
-    return moments.gaussians()

@@ -4,7 +4,6 @@ This module knows the format and no detector. `Detector.save` and `loading.load`
 """
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,61 +12,31 @@ from torch import Tensor
 from oodlib.models.saving import fingerprint, read_tensors, write_tensors
 
 FORMAT = "oodlib-detector"
-#: Version 1 lacks "calibration_scores", "pretrained" and "takes_embeddings", and is read too.
-VERSION = 2
-#: A network is described as in version 1 of the model file. The checksum here covers it.
-NETWORK_FORMAT = {"format": "oodlib-model", "version": 1}
+#: Older versions are read too. Version 2 lacks the field "columns" and the white level of the
+#: pixels. Version 1 also lacks "calibration_scores", "pretrained" and "takes_embeddings".
+VERSION = 3
 WEIGHTS_PREFIX = "model."
 
+Fields = dict[str, Any]
 
-@dataclass(frozen=True, kw_only=True)
-class Contents:
-    """What a detector file holds.
 
-    Attributes:
-        class_name: The name of the detector's class.
-        built_in: Whether that class is one of ours.
-        state: The detector's fields, by their stored names.
-        network: The description of its model, if that came from `models.build`.
-        pretrained: The `source` and the `settings` of a model of timm or Hugging Face.
-        takes_embeddings: Whether the detector has no model.
-        weights: The model's ``state_dict``. It is empty for a foreign model.
-        fingerprint: The hash of the model's ``state_dict``, foreign or not.
+def write(path: str | Path, description: Fields, state: Fields, weights: Fields) -> None:
+    """Write the file, with a checksum over its description and its tensors.
+
+    Args:
+        path: The file.
+        description: JSON values that name the detector's class and its model.
+        state: The detector's attributes.
+        weights: The model's ``state_dict``, or nothing for a model that is not in the file.
     """
-
-    class_name: str
-    built_in: bool
-    state: dict[str, Any]
-    network: dict[str, Any] | None
-    pretrained: dict[str, Any] | None = None
-    takes_embeddings: bool = False
-    weights: dict[str, Tensor]
-    fingerprint: str
-
-
-def write(path: str | Path, contents: Contents) -> None:
-    """Write the file, with a checksum over its description and its tensors."""
-    tensors = {WEIGHTS_PREFIX + name: weight for name, weight in contents.weights.items()}
-    state = {name: _encode(name, value, tensors) for name, value in contents.state.items()}
-    description: dict[str, Any] = {
-        "format": FORMAT,
-        "version": VERSION,
-        "detector": contents.class_name,
-        "built_in": contents.built_in,
-        "network": NETWORK_FORMAT | contents.network if contents.network else None,
-        "fingerprint": contents.fingerprint,
-        "state": state,
-    }
-    if contents.pretrained:
-        description["pretrained"] = contents.pretrained
-    if contents.takes_embeddings:
-        description["takes_embeddings"] = True
-    text = json.dumps(description)
+    tensors = {WEIGHTS_PREFIX + name: weight for name, weight in weights.items()}
+    encoded = {name: _encode(name, value, tensors) for name, value in state.items()}
+    text = json.dumps({"format": FORMAT, "version": VERSION, **description, "state": encoded})
     write_tensors(path, tensors, {"oodlib": text, "checksum": fingerprint(tensors, text)})
 
 
-def read(path: str | Path) -> Contents:
-    """Read the file, and refuse one that is damaged, newer than we know, or of another kind."""
+def read(path: str | Path) -> tuple[Fields, Fields, Fields]:
+    """The description, the state and the weights. A damaged or newer file is refused."""
     tensors, header = read_tensors(path)
     description = json.loads(header.get("oodlib", "{}"))
     if description.get("format") != FORMAT:
@@ -81,19 +50,11 @@ def read(path: str | Path) -> Contents:
         for name, tensor in tensors.items()
         if name.startswith(WEIGHTS_PREFIX)
     }
-    return Contents(
-        class_name=description["detector"],
-        built_in=description["built_in"],
-        state={name: _decode(entry, tensors) for name, entry in description["state"].items()},
-        network=description["network"],
-        pretrained=description.get("pretrained"),
-        takes_embeddings=description.get("takes_embeddings", False),
-        weights=weights,
-        fingerprint=description["fingerprint"],
-    )
+    state = {name: _decode(entry, tensors) for name, entry in description["state"].items()}
+    return description, state, weights
 
 
-def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> dict[str, Any]:
+def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> Fields:
     """A field as JSON. Any tensor in it is added to `tensors`, and the JSON gives its name."""
     if isinstance(value, Tensor):
         tensors[name] = value
@@ -108,7 +69,7 @@ def _encode(name: str, value: object, tensors: dict[str, Tensor]) -> dict[str, A
     return {"value": value}
 
 
-def _decode(entry: dict[str, Any], tensors: dict[str, Tensor]) -> object:
+def _decode(entry: Fields, tensors: dict[str, Tensor]) -> object:
     """The field that `_encode` turned into `entry`."""
     if "tensor" in entry:
         return tensors[entry["tensor"]]

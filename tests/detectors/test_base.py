@@ -12,20 +12,20 @@ def test_the_threshold_accepts_its_own_sample(detector, digits):
     x = digits.validation.inputs[::4]
     scores = detector.score(x)
     assert scores.dtype == torch.float64 and not scores.requires_grad
-    assert len(x) == 100 and detector.threshold == scores.sort().values[94]
-    assert detector.accepts(x).sum() == 95
+    assert len(x) == 100 and detector.threshold == scores.sort().values[95]
+    assert detector.accepts(x).sum() == 96
 
 
 def test_the_threshold_and_the_spread_by_hand():
     x = -torch.tensor([[2.0], [4], [4], [4], [5], [5], [7], [9]])  # one logit's energy is -logit
-    detector = detectors.Energy(nn.Identity()).calibrate(x, tpr=0.8)
+    detector = detectors.Energy(nn.Identity()).calibrate(x, tpr=0.75)
     assert (detector.threshold, detector.spread) == (7, 2)  # the 7th of 8; √(32 / 8)
-    assert detector.calibrate(x[1:4]).spread == 1
+    assert detector.calibrate(x[1:4], tpr=0.5).spread == 1
 
 
 def test_the_spread_is_that_of_the_distance_not_of_the_score():
     probabilities = torch.tensor([[0.5, 0.5], [0.8, 0.2]])
-    detector = detectors.MaxSoftmax(nn.Identity()).calibrate(probabilities.log())
+    detector = detectors.MaxSoftmax(nn.Identity()).calibrate(probabilities.log(), tpr=0.5)
     assert detector.spread == pytest.approx(math.log(0.8 / 0.5) / 2)
 
 
@@ -141,7 +141,7 @@ def test_bad_inputs_are_refused(detector):
         (lambda m, x: detectors.Mahalanobis(m).fit(x), "classes"),
         (lambda m, x: detectors.Mahalanobis(m, layers=[]), "layers must"),
         (lambda m, x: detectors.Mahalanobis(m, layers="blok1").fit(x, [0] * 9), "'block1'"),
-        (lambda m, x: detectors.Autoencoder(epochs=0), "epochs"),
+        (lambda m, x: detectors.Autoencoder(epochs=0).fit(x), "epochs"),
         (lambda m, x: detectors.DeepSVDD().fit(torch.ones(9, 2)), "images"),
     ],
 )
@@ -190,5 +190,5 @@ def test_a_short_subclass_is_a_whole_detector(classifier, digits, train, letters
 def test_spectrograms_have_one_channel_and_are_not_square(kind):
     model = models.build("tiny-cnn", 2, channels=1)
     x = torch.rand(70, 1, 16, 40, generator=torch.Generator().manual_seed(0))
-    detector = getattr(detectors, kind)(model).fit(x[:50], [0, 1] * 25).calibrate(x[50:])
-    assert detector.accepts(x[50:]).sum() == 19
+    detector = getattr(detectors, kind)(model).fit(x[:50], [0, 1] * 25)
+    assert detector.calibrate(x[50:], tpr=0.9).accepts(x[50:]).sum() == 19

@@ -1,6 +1,7 @@
 """Detectors with no model, whose inputs are the features."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy.spatial.distance import cdist
@@ -55,3 +56,35 @@ def test_logits_cannot_be_had_from_embeddings():
         detectors.MaxSoftmax(None)
     with pytest.raises(ValueError, match="has no logits"):
         Own(None).score(X)
+
+
+def test_columns_are_read_by_name_also_after_saving():
+    expected = detectors.Mahalanobis(None).fit(X, Y).score(NEW)
+    frame, new = (pd.DataFrame(x, columns=["a", "b", 3]) for x in (X, NEW))
+    detector = detectors.Mahalanobis(None).fit(frame, Y).calibrate(frame[[3, "a", "b"]])
+    detector.save("file")
+    for one in (detector, detectors.load("file")):
+        assert torch.equal(one.score(new[["b", 3, "a"]].assign(name="text")), expected)
+        assert torch.equal(one.score(NEW), expected)
+        with pytest.raises(ValueError, match=r"lacks .* \['b'\]"):
+            one.score(new.rename(columns={"b": "c"}))
+    assert detector.fit(X, Y).columns is None
+
+
+def test_a_detector_that_is_not_fitted_takes_its_columns_when_calibrated():
+    frame = pd.DataFrame(X, columns=["a", "b", "dustbin"])
+    detector = detectors.Dustbin(torch.nn.Identity()).calibrate(frame)
+    assert torch.equal(detector.score(frame[["dustbin", "b", "a"]]), detector.score(X))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda model: detectors.Mahalanobis(None),
+        detectors.RelativeMahalanobis,
+        lambda model: detectors.ViM(model, dimensions=2),
+    ],
+)
+def test_a_covariance_too_large_for_memory_is_refused(make):
+    with pytest.raises(ValueError, match="40,000 features"):
+        make(torch.nn.Linear(40_000, 2)).fit(torch.eye(8, 40_000), Y[:8])

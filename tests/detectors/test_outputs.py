@@ -31,7 +31,7 @@ def test_dustbin_follows_the_papers_rule_until_calibrated():
     detector = detectors.Dustbin(nn.Identity())
     assert detector.score(LOGITS).tolist() == [-3, 0, 3]
     assert detector.accepts(LOGITS).tolist() == [True, True, False]
-    assert detector.calibrate(LOGITS, tpr=0.3).threshold == -3
+    assert detector.calibrate(LOGITS, tpr=0.25).threshold == -3
     assert detector.fit(LOGITS).threshold == 0
 
 
@@ -51,13 +51,13 @@ def test_odin_picks_the_best_of_its_grid_and_forgets_it(classifier, digits, lett
     inside, outside = digits.validation.inputs[::8], letters[:50]
     detector = detectors.ODIN(classifier, temperature=(1, 1000), epsilon=(0, 0.002, 0.2))
 
-    def badness(temperature, epsilon):
+    def selection_key(temperature, epsilon):
         fixed = detectors.ODIN(classifier, temperature=temperature, epsilon=epsilon)
         scores = fixed.score(inside), fixed.score(outside)
         return metrics.fpr_at_tpr(*scores), -metrics.auroc(*scores)
 
     detector.fit(inside[:1], validation_inputs=inside, validation_outliers=outside)
-    best = min(badness(t, e) for t in (1, 1000) for e in (0, 0.002, 0.2))
-    assert badness(detector.temperature, detector.epsilon) == best
+    best = min(selection_key(t, e) for t in (1, 1000) for e in (0, 0.002, 0.2))
+    assert selection_key(detector.temperature, detector.epsilon) == best
     detector.fit(inside)
     assert (detector.temperature, detector.epsilon) == (1000, 0.002)

@@ -16,34 +16,12 @@ def test_a_round_trip_keeps_everything(detector, letters, tmp_path):
     detector.preprocessing = {"size": 28, "mean": [0.5, 0.5], "name": "é"}
     detector.save(tmp_path / "detector")
     loaded = detectors.load(tmp_path / "detector")
-    assert type(loaded) is type(detector) and vars(loaded).keys() == vars(detector).keys()
+    assert type(loaded) is type(detector)
+    assert vars(loaded).keys() - NOT_STORED == vars(detector).keys() - NOT_STORED
     for name in ("threshold", "spread", "input_shape", "preprocessing", "layers"):
         assert getattr(loaded, name) == getattr(detector, name)
     assert torch.equal(loaded.score(letters[:20]), detector.score(letters[:20]))
     assert [path.name for path in tmp_path.iterdir()] == ["detector"]
-
-
-def test_a_built_in_detector_declares_every_field_that_it_stores(detector):
-    assert vars(detector).keys() - NOT_STORED <= set(detector._stored_fields.values())
-
-
-def test_a_file_survives_the_renaming_of_an_attribute(tmp_path):
-    model = torch.nn.Identity()
-
-    class Shifted(detectors.Energy):
-        _stored_fields = detectors.Energy._stored_fields | {"b": "b"}
-
-    before = Shifted(model)
-    before.b = 7
-    before.save(tmp_path / "before")
-
-    class Shifted(detectors.Energy):
-        _stored_fields = detectors.Energy._stored_fields | {"b": "offset"}
-
-    after = detectors.load(tmp_path / "before", model, kind=Shifted)
-    assert after.offset == 7 and not hasattr(after, "b")
-    after.save(tmp_path / "after")
-    assert detectors.load(tmp_path / "after", model, kind=type(before)).b == 7
 
 
 def test_a_foreign_model_is_passed_again_and_checked(classifier, train, tmp_path):
@@ -86,14 +64,14 @@ def test_damaged_and_other_files_are_refused(path, classifier):
     models.save(classifier, path)
     with pytest.raises(ValueError, match="not written by Detector.save"):
         detectors.load(path)
-    with pytest.raises(ValueError, match="does not exist"):
-        detectors.load(path.parent)
+    with pytest.raises(ValueError, match="No such file"):
+        detectors.load(path.with_name("absent"))
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 3}, "upgrade oodlib"),
+        ({"version": 4}, "upgrade oodlib"),
         ({"detector": "fractions.Fraction"}, "kind="),
         ({"state": {"score": {"value": 0}}}, "replace"),
     ],

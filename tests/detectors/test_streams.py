@@ -11,7 +11,6 @@ from torch.utils.data import DataLoader, IterableDataset, StackDataset, TensorDa
 
 from oodlib import attacks, detectors, models
 from oodlib.data.streams import Stream
-from oodlib.detectors import base
 
 GENERATOR = torch.Generator().manual_seed(0)
 X = torch.rand(90, 3, 4, 4, generator=GENERATOR)
@@ -76,7 +75,6 @@ def test_tuning_and_the_other_calls_take_streams(model):
 
 
 def test_mahalanobis_holds_a_few_batches_however_long_the_stream(model, monkeypatch):
-    monkeypatch.setattr(base, "STREAM_VALUES", 40 * X[0].numel())
     alive, most, tuned_on = weakref.WeakSet(), [], []
 
     def batches():
@@ -87,7 +85,8 @@ def test_mahalanobis_holds_a_few_batches_however_long_the_stream(model, monkeypa
             yield x, Y
 
     monkeypatch.setattr(detectors.Mahalanobis, "tune", lambda _, x, __: tuned_on.append(len(x)))
-    detectors.Mahalanobis(model).fit(DataLoader(Once(batches()), batch_size=None))
+    detector = detectors.Mahalanobis(model, tuning_samples=40)
+    detector.fit(DataLoader(Once(batches()), batch_size=None))
     assert len(most) == 50 and 2 <= max(most) <= 4 and tuned_on == [40]
 
 

@@ -30,22 +30,43 @@ def test_the_true_tpr_is_reached_as_often_as_promised_and_no_lower_score_would_d
 def test_45_samples_are_the_fewest_that_promise_95_percent_nine_times_in_ten():
     """0.95⁴⁵ is 0.099, and 0.95⁴⁴ is 0.105."""
     assert calibrated(range(45), confidence=0.9).threshold == 44
-    assert calibrated(range(45)).threshold == 42
-    with pytest.raises(ValueError, match="at least 45 ID samples to calibrate on; got 44"):
+    assert calibrated(range(45)).threshold == 43
+    with pytest.raises(ValueError, match="44 ID samples are too few.*at least 45"):
         calibrated(range(44), confidence=0.9)
 
 
-@pytest.mark.parametrize("options", [{"confidence": 1}, {"confidence": 90}, {"confidence": 0}])
-def test_an_impossible_confidence_is_refused(options):
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"confidence": confidence} for confidence in (1, 90, 0)),
+        {"confidence": 0.9, "rule": "papers"},
+        {"tpr": 1},
+    ],
+)
+def test_an_impossible_promise_is_refused(options):
     with pytest.raises(ValueError, match="confidence"):
         calibrated(range(100), **options)
 
 
-def test_too_few_samples_for_a_tpr_are_warned_of(recwarn):
-    calibrated(range(19))
-    assert not recwarn
-    with pytest.warns(UserWarning, match="18 inputs are too few .* 0.947 at most"):
+@pytest.mark.parametrize("count", [19, 20, 60, 100])
+def test_the_default_threshold_keeps_its_tpr_on_new_inputs(count):
+    """Leave each of count + 1 scores out in turn: all are equally likely to be the new one."""
+    scores = np.arange(count + 1)
+    kept = sum(new <= metrics.threshold(np.delete(scores, new)) for new in scores)
+    assert kept - 1 < 0.95 * len(scores) <= kept + 1e-9
+
+
+def test_an_input_is_accepted_when_its_p_value_is_above_one_minus_the_tpr():
+    detector, x = calibrated(range(60)), -torch.arange(50, 62, 0.5)[:, None]
+    assert torch.equal(detector.accepts(x), detector.p_values(x) > 0.05)
+
+
+def test_too_few_samples_are_refused_except_by_the_papers_rule():
+    assert calibrated(range(19)).threshold == 18
+    with pytest.raises(ValueError, match="18 ID samples are too few.*at least 19"):
         calibrated(range(18))
+    assert calibrated(range(4), rule="papers").threshold == 3
+    assert calibrated(range(20), rule="papers").threshold == 18
 
 
 def test_p_values_by_hand_and_after_saving(tmp_path):

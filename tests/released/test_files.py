@@ -1,6 +1,7 @@
-"""Files written by the release 96bafe4 open whole, and give the answers that it gave.
+"""Files written by the releases 96bafe4 and a424b8b open whole, and give the same answers.
 
-`files/make.py` wrote them. The tolerances allow for another processor's rounding.
+`files/make.py` and `files/make_a424b8b.py` wrote them. The tolerances allow for another
+processor's rounding.
 """
 
 import json
@@ -22,6 +23,9 @@ from oodlib.training import checkpoints
 FILES = Path(__file__).with_name("files")
 MAKER = runpy.run_path(str(FILES / "make.py"))
 ANSWERS = json.loads((FILES / "answers.json").read_text(encoding="utf-8"))
+LATER = json.loads((FILES / "a424b8b-answers.json").read_text(encoding="utf-8"))
+DETECTORS = {f"detector-{name}": answer for name, answer in ANSWERS["detectors"].items()}
+DETECTORS |= {f"a424b8b-detector-{name}": answer for name, answer in LATER["detectors"].items()}
 INPUTS = safetensors.torch.load((FILES / "inputs.safetensors").read_bytes())
 
 
@@ -36,15 +40,17 @@ def assert_attributes(loaded, expected):
 
 
 def load_detector(name):
-    model = MAKER["foreign_model"]() if name == "foreign" else None
-    kind = MAKER["ShiftedKNN"] if name == "subclass" else None
-    return detectors.load(FILES / f"detector-{name}.safetensors", model, kind=kind, device="cpu")
+    model = MAKER["foreign_model"]() if name == "detector-foreign" else None
+    kind = MAKER["ShiftedKNN"] if name == "detector-subclass" else None
+    return detectors.load(FILES / f"{name}.safetensors", model, kind=kind, device="cpu")
 
 
-@pytest.mark.parametrize("name", ANSWERS["models"])
-def test_a_model_gives_its_logits(name):
+@pytest.mark.parametrize(
+    ("release", "name"), [*(("", name) for name in ANSWERS["models"]), ("a424b8b-", "cnn")]
+)
+def test_a_model_gives_its_logits(release, name):
     answer = ANSWERS["models"][name]
-    model = models.load(FILES / f"model-{name}.safetensors")
+    model = models.load(FILES / f"{release}model-{name}.safetensors")
     assert_attributes(model, answer["attributes"])
     assert_close(models.logits(model, INPUTS[answer["queries"]], device="cpu"), answer["logits"])
 
@@ -54,40 +60,46 @@ def test_an_architecture_keeps_the_names_and_shapes_of_its_weights(architecture)
     assert MAKER["layout"](architecture) == ANSWERS["layouts"][architecture]
 
 
-@pytest.mark.parametrize("name", ANSWERS["detectors"])
+@pytest.mark.parametrize("name", DETECTORS)
 def test_a_detector_gives_its_scores(name):
-    answer = ANSWERS["detectors"][name]
+    answer = DETECTORS[name]
     detector = load_detector(name)
+    x = INPUTS[answer.get("queries", "queries")]
     assert type(detector).__name__ == answer["class"]
     assert_attributes(detector, answer["attributes"])
-    assert_close(detector.score(INPUTS["queries"]), answer["scores"])
-    assert_close(detector.distance(INPUTS["queries"]), answer["distances"])
+    assert_close(detector.score(x), answer["scores"])
+    assert_close(detector.distance(x), answer["distances"])
+    if "p_values" in answer:
+        assert_close(detector.p_values(x), answer["p_values"])
 
 
-@pytest.mark.parametrize("name", ANSWERS["detectors"])
-def test_a_detector_saved_again_has_the_same_description_and_tensors(name, tmp_path):
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_saved_again_has_the_same_fields_and_tensors(name, tmp_path):
     def contents(path):
         with safetensors.safe_open(path, "pt") as file:
             description = json.loads(file.metadata()["oodlib"])
-        del description["version"]
         tensors = safetensors.torch.load(path.read_bytes())
-        return description, {key: tensor.tolist() for key, tensor in tensors.items()}
+        values = {key: tensor.tolist() for key, tensor in tensors.items()}
+        return description["fingerprint"], description["state"], values
 
     load_detector(name).save(tmp_path / "again")
-    assert contents(tmp_path / "again") == contents(FILES / f"detector-{name}.safetensors")
+    assert contents(tmp_path / "again") == contents(FILES / f"{name}.safetensors")
 
 
-@pytest.mark.parametrize("name", ANSWERS["detectors"])
+@pytest.mark.parametrize("name", DETECTORS)
 def test_a_detector_has_the_options_to_be_fitted_again(name):
     x = torch.randint(256, (30, 1, 8, 8), generator=torch.Generator().manual_seed(0)).byte()
-    detector = load_detector(name)
-    detector.fit(x, torch.arange(30) % 3, validation_outliers=x[:6] // 4).calibrate(x[:20])
-    assert detector.accepts(x[:20]).sum() == 19
+    x = x.flatten(1) if "embeddings" in name else x
+    detector = load_detector(name).fit(x, torch.arange(30) % 3, validation_outliers=x[:6] // 4)
+    assert detector.calibrate(x[:20], rule="papers").accepts(x[:20]).sum() == 19
 
 
-@pytest.mark.parametrize("name", ANSWERS["checkpoints"])
-def test_a_checkpoint_goes_on_to_the_weights_of_the_uninterrupted_training(name, tmp_path):
-    checkpoint = shutil.copy(FILES / f"checkpoint-{name}.pt", tmp_path)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [*(("", name) for name in ANSWERS["checkpoints"]), ("a424b8b-", "adversarial")],
+)
+def test_a_checkpoint_goes_on_to_the_weights_of_the_uninterrupted_training(release, name, tmp_path):
+    checkpoint = shutil.copy(FILES / f"{release}checkpoint-{name}.pt", tmp_path)
     steps = []
     with register_optimizer_step_post_hook(lambda *_: steps.append(None)):
         model = training.train(**MAKER["trainings"](INPUTS)[name], checkpoint=checkpoint)
@@ -117,3 +129,11 @@ def test_a_record_gives_its_table():
     pd.testing.assert_frame_equal(record.table, pd.DataFrame(ANSWERS["record"]["columns"]))
     assert record.provenance["experiment"] == "moons"
     assert record.provenance["settings"]["epochs"] == 5
+
+
+def test_a_record_of_version_2_gives_its_table():
+    file = FILES / "a424b8b-record.csv"
+    record, expected = records.read(file), pd.read_csv(file)
+    assert record.provenance["experiment"] == "moons"
+    assert record.table["metric"].tolist() == expected["metric"].tolist()
+    assert record.table["value"].tolist() == expected["value"].tolist()

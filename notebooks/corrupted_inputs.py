@@ -24,6 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has densenet
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to corrupt: a list of names or paths
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
@@ -37,27 +38,38 @@ epochs = None  # of the classifier
 severities = None  # from 1 to 5; results are means over them
 corruption_samples = None  # images from each set
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+outliers = None  # for those of the `methods` that train on outliers
+objectosphere = None  # give Agnostophobia the Objectosphere loss
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+fit_samples = None  # the most ID images that a detector is fitted on
+tuning_samples = None  # the most images of each kind that a detector is tuned on
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train Agnostophobia and the A-CNN anew, and do not fine-tune them
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+outlier_ratio = None  # outliers for each ID image in a batch
+equal_candidates = None  # cut the outlier sets to one size
+svdd_width = None  # the filters in the first block of Deep SVDD
+paper_detectors = None  # train the autoencoder and Deep SVDD for as long as their authors do
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    validation_sets=validation_sets,
-    methods=methods,
-    objective=objective,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    severities=severities,
-    corruption_samples=corruption_samples,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+from oodlib.plots import title
+
 plots.describe(lab)
 
 # %% tags=["hide-input"]
@@ -65,8 +77,7 @@ import skimage.data
 import torch
 import torch.nn.functional as F
 
-from oodlib import corruptions, experiments
-from oodlib.experiments import song
+from oodlib import corruptions
 from oodlib.results import rows
 
 square = torch.tensor(skimage.data.cat()[:300, 75:375])  # height x width x channels, 0 to 255
@@ -125,7 +136,7 @@ plots.show(
 # A camera would store the result in 8 bits, so we round it to the nearest of 256 levels.
 
 
-# %%
+# %% tags=["setup"]
 def lower_contrast(x, share):
     """c(x), for a batch of N x C x H x W images in [0, 1]."""
     mean = x.mean(dim=(2, 3), keepdim=True)  # one m for each image and channel
@@ -137,24 +148,40 @@ def lower_contrast(x, share):
 # ### Five severities
 #
 # Each corruption comes in five strengths, called *severities*, from 1 (mild) to 5 (severe). For
-# contrast, a severity is just a name for a value of $a$, and we use the five values of CIFAR-10-C.
-# We apply them to `photo`, the cat above. The library must give the same five pictures, and
-# `assert_close` stops the notebook if it does not.
+# contrast, a severity is just a name for a value of $a$. We use the five values of CIFAR-10-C, and
+# for larger images those of Tiny-ImageNet-C. The function `corrupt` has our contrast and the
+# library's other 21 corruptions. The tables below call it, so they follow any edit that you make.
+
+# %% tags=["setup"]
+from oodlib import corruptions
+from oodlib.experiments import song
+
+
+def corrupt(x, name, severity, *, seed=0):
+    """Images in [0, 1], under one corruption at a severity from 1 to 5."""
+    if name != "contrast":
+        return corruptions.apply(x, name, severity, seed=seed)
+    is_small = min(x.shape[2:]) < 48
+    shares = [0.75, 0.5, 0.4, 0.3, 0.15] if is_small else [0.4, 0.3, 0.2, 0.1, 0.05]
+    return lower_contrast(x, shares[severity - 1])
+
+
+# %% [markdown]
+# We apply the five to `photo`, the cat above. The library should give the same five pictures.
 
 # %%
-shares = {1: 0.75, 2: 0.5, 3: 0.4, 4: 0.3, 5: 0.15}
-
-by_hand = torch.cat([lower_contrast(photo, share) for share in shares.values()])
-by_library = torch.cat([corruptions.apply(photo, "contrast", severity) for severity in shares])
-torch.testing.assert_close(by_hand, by_library)
+levels = range(1, 6)
+by_hand = torch.cat([corrupt(photo, "contrast", severity) for severity in levels])
+by_library = torch.cat([corruptions.apply(photo, "contrast", severity) for severity in levels])
+plots.compare("contrast", by_hand, by_library)
 
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery(
         {"By hand": by_hand, "Library": by_library},
-        under=[f"Severity {severity}" for severity in shares],
+        under=[f"Severity {severity}" for severity in levels],
     ),
-    "The photograph fades as the severity rises, and the two rows are the same.",
+    "The photograph fades as the severity rises. The top row is made by this page's code.",
 )
 
 # %% [markdown]
@@ -201,18 +228,25 @@ plots.show(
 # `song.corruption_table` repeats that measurement for every detector, set and corruption. To save
 # time, it uses only the severities in the parameter `severities`. We also wrap it in
 # `experiments.cached`, which keeps the table on disk, and computes it again only when an argument
-# or the library's code changes.
+# or the code changes. A profile may shrink the OOD images in more than one way, and the table then
+# has rows for each.
 
-# %%
-corruption_table = experiments.cached(song.corruption_table)
+# %% tags=["table:corruption"]
+if lab.task.sound:
+    raise ValueError("Corruptions are for images, and this task is on sounds.")
 
-under_corruption = corruption_table(
-    systems,
-    ood_sets,
-    severities=settings.severities,
-    resamples=settings.resamples,
-    seed=settings.seed,
-)
+tables = [
+    experiments.cached(song.corruption_table)(
+        experiments.systems(lab, ["odin", "mahalanobis"]),
+        {name: x[: settings.corruption_samples] for name, x in sets.items()},
+        severities=settings.severities,
+        corrupt=corrupt,
+        resamples=settings.resamples,
+        seed=settings.seed,
+    ).assign(resize=shrunk)
+    for shrunk, sets in lab.inputs_by_resize().items()
+]
+under_corruption = lab.save("corruption", tables)
 
 # %% [markdown] tags=["no-slide"]
 # Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
@@ -224,10 +258,11 @@ plots.source(song.corruption_table)
 # %% [markdown]
 # ### The five groups
 #
-# The first figure averages the FPR over the corruptions in each group.
+# The first figure averages the FPR over the corruptions in each group. Where the table has several
+# resizes, the figures show the first.
 
 # %% tags=["hide-input"]
-results = lab.labelled(under_corruption)
+results = lab.labelled(tables[0]).drop(columns="resize")
 listed = ", ".join(str(severity) for severity in settings.severities)
 at_severity = f"at severity {listed} of 5"
 if len(settings.severities) > 1:

@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has densenet and recent
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -41,37 +42,46 @@ second_network = None  # the other architecture, as "densenet depth=22 growth=8"
 second_task = None  # a task with more classes
 resize_set = None  # large images, to shrink in two ways
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+baselines = None  # detectors to add to `methods` in the first table
+second_epochs = None  # of the second network
+resize_from = None  # the side of the large images
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+fit_samples = None  # the most ID images that a detector is fitted on
+tuning_samples = None  # the most images of each kind that a detector is tuned on
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train Agnostophobia and the A-CNN anew, and do not fine-tune them
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+outlier_ratio = None  # outliers for each ID image in a batch
+equal_candidates = None  # cut the outlier sets to one size
+svdd_width = None  # the filters in the first block of Deep SVDD
+paper_detectors = None  # train the autoencoder and Deep SVDD for as long as their authors do
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    outliers=outliers,
-    validation_sets=validation_sets,
-    methods=methods,
-    objective=objective,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    objectosphere=objectosphere,
-    second_network=second_network,
-    second_task=second_task,
-    resize_set=resize_set,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+from oodlib.plots import title
+
 plots.describe(lab)
 
-# %%
+# %% tags=["setup"]
 import pandas as pd
 import torch
 
-from oodlib import detectors, experiments, metrics, models
+from oodlib import detectors, metrics, models
 from oodlib.experiments import beyond, song
 
 
@@ -80,9 +90,8 @@ def inputs_of(sets):
     return {name: samples.inputs for name, samples in sets.items()}
 
 
-ood_sets = inputs_of(lab.test_sets)
-
 # %% tags=["hide-input"]
+ood_sets = inputs_of(lab.test_sets)
 plots.show(
     plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
     "The classifier was built for images like those of the top row. A detector should accept "
@@ -147,7 +156,8 @@ plots.show(
 # %% [markdown]
 # ## Build it
 #
-# ODIN and Mahalanobis need no training of their own, so we can build both here.
+# ODIN and Mahalanobis need no training of their own, so we can build both here. The tables of this
+# chapter are made with the code that we write, so if you edit it, they change.
 # `lab.vanilla()` gives us a [vanilla network](../book/glossary.md#vanilla-network), one that has
 # seen no outliers. We try our code on `few`, a batch of eight images from the first OOD set.
 
@@ -157,31 +167,26 @@ ood_name, ood = next(iter(ood_sets.items()))
 
 few = ood[:8] / 255 if ood.dtype == torch.uint8 else ood[:8]  # a network takes floats in [0, 1]
 
-# %% tags=["hide-cell", "no-slide"]
-if few.ndim == 4:  # take the library's memory layout, so that our sums round exactly as its do
-    is_ours = isinstance(classifier, models.Network)
-    few = few.contiguous(memory_format=torch.channels_last if is_ours else torch.contiguous_format)
-
 # %% [markdown]
 # ### ODIN: measure the uncertainty
 #
 # A classifier's outputs before the softmax are its [logits](../book/glossary.md#logits). ODIN first
 # divides them by a *temperature* $T$; the higher that is, the more even the probabilities become.
-# Let $z_1 \ge z_2 \ge \dots$ be the results, sorted, so that the confidence $S$ is the softmax
-# probability of $z_1$.
+# Let $z$ be the results, and $t$ the top class, so that the confidence $S$ is the softmax
+# probability of $z_t$.
 #
 # We could score by $1 - S$, but $S$ often rounds to exactly 1, and then many inputs tie. The
 # *log-odds* against the top class put inputs in the same order, and keep them apart:
 #
-# $$u(x) = \log \frac{1 - S}{S} = \log \sum_{c > 1} e^{z_c} - z_1 .$$
+# $$u(x) = \log \frac{1 - S}{S} = \log \sum_{c \ne t} e^{z_c} - z_t .$$
 
 
-# %%
-def uncertainty(model, x, temperature):
-    """u(x): the log-odds against the most likely class."""
-    logits = model(x).double() / temperature
-    z = logits.sort(dim=1, descending=True).values
-    return z[:, 1:].logsumexp(dim=1) - z[:, 0]
+# %% tags=["setup"]
+def uncertainty(z, top_class):
+    """u: the log-odds against the top class."""
+    top = top_class[:, None]
+    others = z.scatter(1, top, -torch.inf)  # e to the -∞ adds nothing to the sum
+    return others.logsumexp(dim=1) - z.gather(1, top)[:, 0]
 
 
 # %% [markdown]
@@ -196,39 +201,40 @@ def uncertainty(model, x, temperature):
 #
 # $$D(x) = u(\tilde x).$$
 #
-# Each $u$ depends on its own image alone, so one backward pass through their sum gives every image
-# its gradient.
+# We write these two formulas into a subclass of the library's detector. From its parent it gets the
+# rest: the backward pass that finds the gradient, the batches, and the search for the best $T$ and
+# $\varepsilon$.
 
 
-# %%
-def odin_score(model, x, *, temperature, step):
-    """D(x): the uncertainty after one signed step that lowers it."""
-    x = x.clone().requires_grad_()
-    (gradient,) = torch.autograd.grad(uncertainty(model, x, temperature).sum(), x)
-    with torch.no_grad():
-        moved = x - step * gradient.sign()
-        return uncertainty(model, moved, temperature)
+# %% tags=["setup"]
+class OurODIN(detectors.ODIN):
+    def measure(self, logits, features):
+        """u, at the temperature T."""
+        return uncertainty(logits / self.temperature, self.top_class(logits))
+
+    def step(self, x, gradient, epsilon):
+        """The image after one signed step that lowers u."""
+        return x - epsilon * gradient.sign()
 
 
 # %% [markdown]
 # ### ODIN: compare with the library
 #
-# That is all of ODIN. Given the same $T$ and $\varepsilon$, the library's detector must give the
-# same scores, and `assert_close` stops the notebook if it does not.
+# That is all of ODIN. Here it is once, step by step. Each $u$ depends on its own image alone, so
+# one backward pass through their sum gives every image its gradient. Given the same $T$ and
+# $\varepsilon$, the library's detector should give the same scores as ours.
 
 # %%
-odin_by_hand = odin_score(classifier, few, temperature=10, step=0.01)
-odin = detectors.ODIN(classifier, temperature=10, epsilon=0.01, device="cpu")
-odin_by_library = odin.score(few)
-torch.testing.assert_close(odin_by_hand, odin_by_library)
+options = {"temperature": 10, "epsilon": 0.01, "device": "cpu"}
+odin = OurODIN(classifier, **options)
 
-without_step = odin_score(classifier, few, temperature=10, step=0)
+x = few.clone().requires_grad_()
+before = odin.measure(classifier(x), None)
+(gradient,) = torch.autograd.grad(before.sum(), x)
+after = odin.measure(classifier(odin.step(few, gradient, odin.epsilon)), None)
 
-# %% tags=["hide-input"]
-plots.say(
-    f"The mean score is {odin_by_hand.mean():.3f} by hand, and {odin_by_library.mean():.3f} from "
-    f"the library. Without the step it would be {without_step.mean():.3f}."
-)
+plots.say(f"The step takes the mean score from {before.mean():.3f} to {after.mean():.3f}.")
+plots.compare("ODIN", odin.score(few), detectors.ODIN(classifier, **options).score(few))
 
 # %% [markdown]
 # ### Mahalanobis: describe each class
@@ -237,22 +243,19 @@ plots.say(
 # describe each cloud as a Gaussian with its own mean $m_c$. All the clouds share one *covariance*
 # matrix $\Sigma$, which says how widely the points spread around their mean in each direction.
 #
-# The score will need the inverse of $\Sigma$. But a unit that never fires has no spread, and then
-# there is no inverse. So we use the *pseudo-inverse*, which leaves out any direction whose variance
-# is as small as a rounding error.
+# We want to measure each direction in units of its own spread. The eigenvectors of $\Sigma$ are the
+# cloud's axes, and its eigenvalues are the variances along them. Dividing each axis by its standard
+# deviation gives a *whitening* matrix $W$, which makes the cloud round. A unit that never fires has
+# no spread to divide by, so we leave out any axis whose variance is as small as a rounding error.
 
 
-# %%
-def fit_gaussians(features, labels):
-    """The class means m_c, and the pseudo-inverse of the shared covariance Σ."""
-    classes, class_index = labels.unique(return_inverse=True)
-    means = torch.stack([features[labels == c].mean(dim=0) for c in classes])
-    deviations = features - means[class_index]
-    covariance = deviations.T @ deviations / len(features)
-
-    largest_variance = torch.linalg.eigvalsh(covariance).max()
-    rounding = 1e-10 * largest_variance + 1e-13 * means.square().mean()
-    return means, torch.linalg.pinv(covariance, atol=rounding, hermitian=True)
+# %% tags=["setup"]
+def whiten(means, covariance):
+    """W, and the class means m_c W as they lie after whitening."""
+    variances, axes = torch.linalg.eigh(covariance)
+    rounding = 1e-10 * variances.max() + 1e-13 * means.square().mean()
+    whitening = axes * torch.where(variances > rounding, variances.rsqrt(), 0)
+    return whitening, means @ whitening
 
 
 # %% [markdown]
@@ -261,45 +264,48 @@ def fit_gaussians(features, labels):
 # For an image with features $f$, the score is the squared *Mahalanobis distance* to the nearest
 # class:
 #
-# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c).$$
+# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c) = \min_c \, \lVert f W - m_c W \rVert^2 .$$
 #
-# Without $\Sigma^{-1}$, this would be the ordinary squared distance. With it, each direction is
-# measured in units of its own spread. A small difference therefore counts for much in a direction
-# where ID features hardly vary.
+# The two forms are equal because $W W^\top = \Sigma^{-1}$. Without $W$, this would be the ordinary
+# squared distance. With it, a small difference counts for much in a direction where ID features
+# hardly vary.
 
 
-# %%
-def mahalanobis_distance(features, means, inverse_covariance):
+# %% tags=["setup"]
+def mahalanobis_distance(features, whitening, whitened_means):
     """d: the squared distance to the nearest class."""
-    differences = features[:, None] - means  # inputs x classes x features
-    to_each_class = (differences @ inverse_covariance * differences).sum(dim=2)
-    return to_each_class.amin(dim=1)
+    whitened = features @ whitening
+    nearest_class = torch.cdist(whitened, whitened_means).argmin(dim=1)
+    return (whitened - whitened_means[nearest_class]).square().sum(dim=1)
 
 
 # %% [markdown]
 # ### Mahalanobis: compare with the library
 #
+# Again we put our two functions into a subclass. Its parent gathers $m_c$ and $\Sigma$ from the
+# training images, a batch at a time. `lab.use` makes the lab build our two detectors wherever it
+# would have built the library's.
+
+
+# %% tags=["setup"]
+class OurMahalanobis(detectors.Mahalanobis):
+    whiten = staticmethod(whiten)
+    layer_distance = staticmethod(mahalanobis_distance)
+
+
+lab.use(OurODIN, OurMahalanobis)
+
+# %% [markdown]
 # We fit our version and the library's on the same few hundred training images, with the features
-# that enter the classifier's last layer. Inverting $\Sigma$ magnifies rounding errors, so we ask
-# the two to agree to one part in a thousand.
+# that enter the classifier's last layer.
 
 # %%
 some = lab.task.train.draw(500, seed=settings.seed)
-train_features = models.features(classifier, some.inputs, device="cpu").double()
-few_features = models.features(classifier, few, device="cpu").double()
-
-means, inverse_covariance = fit_gaussians(train_features, some.labels)
-distance_by_hand = mahalanobis_distance(few_features, means, inverse_covariance)
-
-last_layer = detectors.Mahalanobis(classifier, layers="last", epsilon=0, device="cpu")
-distance_by_library = last_layer.fit(some.inputs, some.labels).score(few)
-torch.testing.assert_close(distance_by_hand, distance_by_library, rtol=1e-3, atol=1e-6)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"The mean distance is {distance_by_hand.mean():,.1f} by hand, and "
-    f"{distance_by_library.mean():,.1f} from the library."
+ours, library = (
+    kind(classifier, layers="last", epsilon=0).fit(some.inputs, some.labels).score(few)
+    for kind in (OurMahalanobis, detectors.Mahalanobis)
 )
+plots.compare("Mahalanobis distance", ours, library)
 
 # %% [markdown]
 # The full detector adds two things. It nudges the image first, as ODIN does. And it measures $d$ at
@@ -317,7 +323,7 @@ plots.say(
 # %%
 train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
 
-mahalanobis = detectors.Mahalanobis(classifier, device=settings.device)
+mahalanobis = OurMahalanobis(classifier, device=settings.device)
 mahalanobis.fit(train.inputs, train.labels)
 mahalanobis.calibrate(lab.task.validation.inputs)
 fpr = mahalanobis.accepts(ood).float().mean()
@@ -336,8 +342,10 @@ plots.say(f"It accepts {fpr:.1%} of the set {title(ood_name)}. That is its FPR t
 # A *system* is a detector together with the classifier that it guards. To try other detectors, name
 # them in the parameter `methods`. We begin by looking at their scores on the first two OOD sets.
 
-# %%
+# %% tags=["setup"]
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+
+# %%
 systems = experiments.systems(lab, six)
 
 id_test = lab.task.test.draw(2 * settings.test_samples)  # the same images for every seed
@@ -378,18 +386,36 @@ plots.show(
 # ### Change the OOD set
 #
 # The paper's Table 1 tests every detector against every OOD set, and `song.detection_table` makes
-# such a table. We add six common baselines, which are introduced below.
+# such a table. We will make several, so we wrap the call in `detect`. `experiments.cached` keeps a
+# table on disk, and makes it again only when an argument or the code changes.
 
-# %%
+
+# %% tags=["setup"]
+def detect(lab, systems, ood_sets):
+    """The table of some systems on some OOD sets, with the ID test images of the lab's task."""
+    table = experiments.cached(song.detection_table)(
+        systems,
+        lab.task.test.draw(2 * lab.settings.test_samples),
+        ood_sets,
+        resamples=lab.settings.resamples,
+        device=lab.settings.device,
+    )
+    return lab.labelled(table)
+
+
 others = ["msp", "energy", "knn", "mahalanobis-last", "mahalanobis-unit", "a-cnn"]
 
-detection = song.detection_table(
-    experiments.systems(lab, six + others),
-    id_test,
-    ood_sets,
-    resamples=settings.resamples,
-    device=settings.device,
-)
+# %% [markdown]
+# The `others` are six common baselines, which are introduced below. A profile may shrink the OOD
+# images in more than one way, and the table then has rows for each. `lab.save` writes it as a CSV.
+
+# %% tags=["table:detection"]
+all_systems = experiments.systems(lab, six + others, baselines=True)
+tables = [
+    detect(lab, all_systems, sets).assign(resize=name)
+    for name, sets in lab.inputs_by_resize().items()
+]
+detection = lab.save("detection", tables)
 
 # %% [markdown] tags=["no-slide"]
 # Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
@@ -399,15 +425,15 @@ detection = song.detection_table(
 plots.source(song.detection_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(detection)
 plots.show(
-    plots.matrix(results.query("family == 'six'"), "fpr", rows="detector"),
+    plots.matrix(detection.query("family == 'six'"), "fpr", rows="detector", split="resize"),
     "The paper's six detectors, where lighter is better. Read along a row to see how much one "
     "detector's FPR depends on the OOD set.",
 )
 
 # %% tags=["hide-input"]
-fprs = detection[(detection["metric"] == "fpr") & detection["detector"].isin(list(systems))]
+results = tables[0].drop(columns="resize")  # from here on, the first resize alone
+fprs = results.query("metric == 'fpr' and detector in @systems")
 by_set = fprs.pivot(index="detector", columns="ood_set", values="value")
 most_varied = (by_set.max(axis=1) - by_set.min(axis=1)).idxmax()
 row = by_set.loc[most_varied]
@@ -431,13 +457,23 @@ plots.say(
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(results.query("family == 'other'"), "fpr", rows="detector"),
+    plots.matrix(detection.query("family == 'other'"), "fpr", rows="detector", split="resize"),
     "The baselines, on the same sets. Compare each column with the same one in the last figure.",
 )
 
 # %% [markdown]
 # Compare ODIN with maximum softmax in particular. ODIN's temperature and step were tuned on one
 # validation set, so on a set of another kind it can do worse than the baseline that it refines.
+#
+# ### What tuning chose
+#
+# The paper does not give its tuned settings. Here are ours: ODIN's temperature, each detector's
+# step, and the weight of each layer in the Mahalanobis score. A negative weight means that an image
+# seems *more* ID the stranger it looks to that layer.
+
+# %% tags=["table:tuning"]
+tuned = experiments.systems(lab, ["odin", "mahalanobis"])
+lab.save("tuning", song.tuning_table(tuned)).filter(["detector", "metric", "layer", "value"])
 
 # %% [markdown]
 # ### One number for each detector
@@ -457,35 +493,38 @@ plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="fami
 #
 # Next we keep the data and the detectors, and change only the classifier's architecture. In the
 # `demo` [profile](../book/glossary.md#profile), a multilayer perceptron takes the place of the
-# convolutional network. We test ODIN and Mahalanobis, because they depend entirely on the
-# classifier that they are given. `lab.replace` makes a copy of our settings with some of them
-# changed.
+# convolutional network. We test the four detectors that read the classifier. `lab.replace` makes a
+# copy of our settings with some of them changed.
+
+# %% tags=["table:architecture"]
+readers = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+second = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
+
+table = detect(second, experiments.systems(second, readers), inputs_of(second.test_sets))
+on_other_network = lab.save("architecture", table)
+
+# %% [markdown]
+# A table has one measurement to a row, which is the form that seaborn takes. So a figure is a few
+# lines, and you can change them.
 
 # %%
-readers = ["odin", "mahalanobis"]
-other_network = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
+import seaborn as sns
 
-on_other_network = song.detection_table(
-    experiments.systems(other_network, readers),
-    other_network.task.test.draw(2 * settings.test_samples),
-    ood_sets,
-    resamples=settings.resamples,
-    device=settings.device,
-)
+same_rows = results[results["detector"].isin(on_other_network["detector"])]
+both_networks = pd.concat([same_rows, on_other_network], ignore_index=True)
 
-# %% tags=["hide-input"]
-results = other_network.labelled(on_other_network)
-same_rows = detection[detection["detector"].isin(on_other_network["detector"])]
-both_networks = pd.concat(
-    [
-        same_rows.assign(network="First network", task=lab.task_name, seed=settings.seed),
-        results.drop(columns="family").assign(network="Second network"),
-    ]
+grid = sns.catplot(
+    both_networks.query("metric == 'fpr'"),
+    kind="bar",
+    x="value",
+    y="ood_set",
+    hue="network",
+    col="detector",
+    col_wrap=2,
+    height=2.6,
 )
-plots.show(
-    plots.matrix(both_networks, "fpr", rows="detector", split="network"),
-    "The same detectors and sets, on the two networks. Compare the panels cell by cell.",
-)
+grid.set(xlabel="FPR", ylabel="OOD set", xlim=(0, 1)).set_titles("{col_name}")
+plots.show(grid.figure, "The same detectors and sets, on the two networks. Shorter is better.")
 
 # %% tags=["hide-input"]
 plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="network")
@@ -501,28 +540,23 @@ plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="netwo
 # a few examples of each. The recorded runs below make the paper's own comparison, between CIFAR-10
 # and Tiny-ImageNet.
 
-# %%
+# %% tags=["table:second-task"]
 other_task = lab.replace(task=settings.second_task)
 
-on_other_task = song.detection_table(
-    experiments.systems(other_task, six + others),  # the profile may name fewer for this task
-    other_task.task.test.draw(2 * other_task.settings.test_samples),
-    inputs_of(other_task.test_sets),
-    resamples=other_task.settings.resamples,
-    device=settings.device,
-)
+its_systems = experiments.systems(other_task, six + others)  # the profile may name fewer here
+table = detect(other_task, its_systems, inputs_of(other_task.test_sets))
+on_other_task = lab.save("second-task", table)
 
 # %% tags=["hide-input"]
 plots.describe(other_task)
-results = other_task.labelled(on_other_task)
 plots.show(
-    plots.matrix(results, "fpr", rows="detector"),
+    plots.matrix(on_other_task, "fpr", rows="detector"),
     "The second task. It has its own ID images, and so its own list of OOD sets.",
 )
 
 # %% tags=["hide-input"]
-same_rows = detection[detection["detector"].isin(on_other_task["detector"])]
-both_tasks = pd.concat([same_rows.assign(task=lab.task_name, seed=settings.seed), results])
+same_rows = results[results["detector"].isin(on_other_task["detector"])]
+both_tasks = pd.concat([same_rows, on_other_task]).drop(columns="network")
 plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 
 # %% [markdown]
@@ -548,18 +582,22 @@ plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
 # photographs too, the change can be very large, and [What the detector really
 # saw](resize_artefact.ipynb) is all about it.
 
-# %%
-resizing = beyond.resizing_table(
-    systems, inputs_of(lab.large_sets), size=settings.size, resamples=settings.resamples
+# %% tags=["table:resizing"]
+table = experiments.cached(beyond.resizing_table)(
+    experiments.systems(lab, six + others),
+    inputs_of(lab.large_sets),
+    size=settings.size,
+    resamples=settings.resamples,
 )
+resizing = lab.save("resizing", table)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.resizing_table)
 
 # %% tags=["hide-input"]
-if resizing.empty:
+if not lab.large_sets:
     plots.say(f"This run has no large images from {settings.resize_set} to shrink.")
-plots.table(lab.labelled(resizing), ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
+plots.table(resizing, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
 
 # %% [markdown]
 # ## Against the paper
@@ -657,13 +695,16 @@ plots.show(
 )
 
 # %% [markdown]
-# **None of them escapes the resize.** On aliased photographs, only ViM matches Mahalanobis. On
-# antialiased ones most of them beat Mahalanobis, and do about as well as ODIN. fDBD is the best
-# there, and it still accepts a third or more.
+# **None of them rejects the photographs under both resizes.** On aliased photographs, only ViM
+# matches Mahalanobis. On antialiased ones most of them beat Mahalanobis, and do about as well as
+# ODIN. fDBD is the best there, and it still accepts a third or more.
+#
+# ReAct accepts about three quarters of the photographs under either resize, which is worse than the
+# plain energy. It clips the features at a ceiling that may be too low for this network, and we did
+# not tune that. So this run shows nothing about whether ReAct depends on the resize.
 #
 # Noise divides them: ViM and fDBD reject all of it, while MaxLogit, GEN, ReAct and SCALE accept
-# most of it. ReAct does worse than the plain energy on every set but noise. It clips the features
-# at a ceiling that may be too low for this network, and we did not tune that.
+# most of it.
 
 # %% [markdown]
 # ## Break it
@@ -684,7 +725,7 @@ ood_features = models.features(classifier, ood, device=settings.device).double()
 
 def last_layer_auroc(*, unit_norm):
     """The AUROC of the Mahalanobis score that we built, on the first OOD set."""
-    detector = detectors.Mahalanobis(
+    detector = OurMahalanobis(
         classifier, layers="last", epsilon=0, unit_norm=unit_norm, device=settings.device
     )
     detector.fit(train.inputs, train.labels)
@@ -808,6 +849,7 @@ check_knn_score.require(knn_score)
 
 # %% tags=["result", "hide-output"]
 if check_knn_score.passed:
+    train_features = models.features(classifier, some.inputs, device=settings.device).double()
     for k in [1, 10, len(train_features) // 2]:
         id_scores = knn_score(id_features, train_features, k)
         ood_scores = knn_score(ood_features, train_features, k)
@@ -827,9 +869,18 @@ if check_knn_score.passed:
 # minus the distance to one Gaussian fitted to all the classes together. Directions that say nothing
 # about the class count in both terms, and so cancel.
 #
-# Write it as a detector, with this chapter's `fit_gaussians` and `mahalanobis_distance`. A subclass
-# of `detectors.Detector` needs only `learn` and `measure`. It can then be calibrated, put in a
-# table, or given as `methods` in the chapters that follow.
+# Write it as a detector, with `fit_gaussians` below and this chapter's `mahalanobis_distance`. A
+# subclass of `detectors.Detector` needs only `learn` and `measure`. It can then be calibrated, put
+# in a table, or given as `methods` in the chapters that follow.
+
+
+# %%
+def fit_gaussians(features, labels):
+    """Estimate the class means m_c and the shared covariance Σ, and `whiten` them."""
+    classes, class_index = labels.unique(return_inverse=True)
+    means = torch.stack([features[labels == c].mean(dim=0) for c in classes])
+    deviations = features - means[class_index]
+    return whiten(means, deviations.T @ deviations / len(features))
 
 
 # %% tags=["stub"]
@@ -894,10 +945,7 @@ if check_relative_mahalanobis.passed:
         "mahalanobis-last": experiments.pipeline(lab, "mahalanobis-last"),
         "Yours": experiments.pipeline(lab, RelativeMahalanobis),
     }
-    comparison = song.detection_table(
-        compared, id_test, ood_sets, resamples=settings.resamples, device=settings.device
-    )
-    display(plots.table(lab.labelled(comparison), "fpr", by="ood_set", across="detector"))
+    display(plots.table(detect(lab, compared, ood_sets), "fpr", by="ood_set", across="detector"))
 
 # %% [markdown]
 # **4. An open question.** With six detectors and six sets, some detector will win on some set by

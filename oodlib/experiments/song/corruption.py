@@ -1,12 +1,13 @@
 """Figs. 1 and 3 of Song et al."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from oodlib import corruptions, detectors
+from oodlib import corruptions, detectors, models
+from oodlib.data.samples import to_float
 from oodlib.results import rows
 
 
@@ -15,6 +16,7 @@ def corruption_table(
     ood_sets: Mapping[str, Tensor],
     *,
     severities: Sequence[int] = (3,),
+    corrupt: Callable[..., Tensor] = corruptions.apply,
     resamples: int = 500,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -27,6 +29,7 @@ def corruption_table(
         systems: Calibrated detectors with their classifiers, by name.
         ood_sets: The images to corrupt, by the name of their set.
         severities: From 1 to 5.
+        corrupt: Called as `corruptions.apply` is, on floats. Its result is stored in 8 bits.
         resamples: Of the bootstrap.
         seed: Fixes the random corruptions.
     """
@@ -38,12 +41,17 @@ def corruption_table(
 
     kinds = [(corruption, severity) for corruption in corruptions.NAMES for severity in severities]
     table = []
-    for name, (detector, _) in systems.items():
-        for ood_set, x in ood_sets.items():
-            clean = detector.accepts(x)
-            corrupted = torch.cat([corruptions.apply(x, *kind, seed=seed) for kind in kinds])
-            accepted = dict(zip(kinds, detector.accepts(corrupted).split(len(x)), strict=True))
-
+    for ood_set, x in ood_sets.items():
+        floats = to_float(x).contiguous()
+        levels = (255 * corrupt(floats, *kind, seed=seed).clamp(0, 1) for kind in kinds)
+        corrupted = torch.cat([images.round().byte() for images in levels])
+        with models.shared_passes():
+            verdicts = {
+                name: (detector.accepts(x), detector.accepts(corrupted).split(len(x)))
+                for name, (detector, _) in systems.items()
+            }
+        for name, (clean, by_kind) in verdicts.items():
+            accepted = dict(zip(kinds, by_kind, strict=True))
             measured = [{"group": "clean"} | rows.share("group_fpr", clean)]
             for group, members in corruptions.GROUPS.items():
                 in_group = []

@@ -23,7 +23,8 @@ def detection_table(
 
     Args:
         systems: Calibrated detectors with their classifiers, by name.
-        id_test: Labelled ID samples that nothing was trained or calibrated on.
+        id_test: ID samples that nothing was trained or calibrated on. Without labels, they give no
+            accuracy.
         ood_sets: The sets to detect, by name.
         resamples: Of the bootstrap.
         device: Of the classifiers; by default, the best one present.
@@ -38,13 +39,13 @@ def detection_table(
             accepted = {
                 ood_set: scores <= detector.threshold for ood_set, scores in ood_scores.items()
             }
-            predictions = models.logits(classifier, id_test.inputs, device=device).argmax(1)
 
-            measured = [
-                rows.share("accuracy", predictions == data.labels_of(id_test)),
-                rows.share("tpr", id_scores <= detector.threshold),
-                *rows.shares_by_set("fpr", accepted, resamples),
-            ]
+            measured = []
+            if id_test.labels is not None:
+                predictions = models.logits(classifier, id_test.inputs, device=device).argmax(1)
+                measured.append(rows.share("accuracy", predictions == id_test.labels))
+            measured.append(rows.share("tpr", id_scores <= detector.threshold))
+            measured += rows.shares_by_set("fpr", accepted, resamples)
             for ood_set, scores in ood_scores.items():
                 measured.append({"ood_set": ood_set} | rows.auroc(id_scores, scores, resamples))
             table += rows.about(measured, detector=name, ood_set="")

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from oodlib.data.listing import check_memory
+from oodlib.data.formats.listing import check_memory
 
 MATRICES_HELD = 4  # the sums of products, the covariance, its eigenvectors, and room to find them
 

@@ -2,14 +2,9 @@
 
 import argparse
 import math
-from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from oodlib.cli import options
 from oodlib.cli.output import print_advice, print_table
-
-if TYPE_CHECKING:
-    from oodlib.experiments.running.machine_check import Finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,36 +13,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from oodlib.experiments.running import machine_check
+    from oodlib.cli import machine_check
 
-    findings: list[Finding] = []
-    for finding in machine_check.check(arguments.device):
+    rows = []
+    for line in machine_check.check(arguments.device):
+        row = vars(line) | {"ok": line.ok}
+        value = line.value
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                row["value"] = None  # JSON has no NaN
+            value = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
+        rows.append(row)
         if not arguments.json:
-            if not findings or findings[-1].section != finding.section:
-                print(finding.section.capitalize())
-            print(_as_line(finding), flush=True)
-        findings.append(finding)
+            verdict = f"(at most {line.limit}): {'ok' if line.ok else 'WRONG'}"
+            print(f"{line.section:9}{line.item:37}{value}", line.unit, end=" ")
+            print("" if line.ok is None else verdict, flush=True)
     if arguments.json:
-        print_table([_as_row(finding) for finding in findings], as_json=True)
+        print_table(rows, as_json=True)
 
-    failed = [finding.item for finding in findings if finding.ok is False]
+    failed = [row["item"] for row in rows if row["ok"] is False]
     advice = f"Wrong answers: {'; '.join(failed)}." if failed else "All the answers are right."
     print_advice(advice, as_json=arguments.json)
     return 1 if failed else 0
-
-
-def _as_line(finding: "Finding") -> str:
-    value = finding.value
-    if isinstance(value, float):
-        value = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
-    text = " ".join(filter(None, [value, finding.unit]))
-    if finding.limit is not None:
-        text += f" (at most {finding.limit:g}): {'ok' if finding.ok else 'WRONG'}"
-    return f"  {finding.item:37}{text}"
-
-
-def _as_row(finding: "Finding") -> dict[str, object]:
-    row = asdict(finding) | {"ok": finding.ok}
-    if isinstance(finding.value, float) and not math.isfinite(finding.value):
-        row["value"] = None  # JSON has no NaN
-    return row

@@ -1,5 +1,6 @@
 """Building the untrained network that a profile, a notebook or a command line names."""
 
+import math
 from typing import Any
 
 from torch import nn
@@ -42,12 +43,23 @@ def has_fixed_outputs(description: Description) -> bool:
     return isinstance(description.target, nn.Module) or not description.takes("num_classes")
 
 
-def build_network(description: Description, num_classes: int, seed: int) -> nn.Module:
-    """`build`, where the name of a published network gives its architecture, untrained."""
+def build_network(
+    description: Description,
+    num_classes: int,
+    seed: int,
+    *,
+    input_shape: tuple[int, ...] | None = None,
+) -> nn.Module:
+    """`build`, where the name of a published network gives its architecture, untrained.
+
+    An "mlp" with no option `inputs` is sized for `input_shape`, the shape of one sample.
+    """
     if isinstance(description, Spec):
         return _build_own(description, num_classes, seed)
     if description in published.NETWORKS:
         description = published.NETWORKS[description].architecture
+    if input_shape and description.split()[:1] == ["mlp"] and "inputs=" not in description:
+        description += f" inputs={math.prod(input_shape)}"
     return build(description, num_classes, seed=seed)
 
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from oodlib import cli
-from oodlib.experiments.running import machine_check
+from oodlib.cli import machine_check
 
 HIDDEN = ["faiss", "pooch", "platformdirs", "soundfile", "mlxtend", "IPython", "ipykernel"]
 HIDDEN += ["jupyter_book", "jupyter_client", "jupyter_core", "jupytext", "nbformat", "papermill"]
@@ -44,9 +44,9 @@ only = ["detection", "corruption", "attack"]
 
 @pytest.fixture
 def brief(monkeypatch):
-    """Fewer images, and no timing of the profiles' large networks."""
+    """Fewer images."""
     sizes = {"TEST_IMAGES": 30, "ATTACKED_IMAGES": 10, "ATTACK_STEPS": 2}
-    for name, value in (sizes | {"PROFILES": ("paper",)}).items():
+    for name, value in sizes.items():
         monkeypatch.setattr(machine_check, name, value)
 
 
@@ -57,7 +57,7 @@ def test_a_sound_device_passes(oodlib, brief, device):
     assert rows["torch"]["value"] in torch.__version__ and rows["device"]["value"] != "cpu"
     assert rows["Mahalanobis scores, against the CPU"]["ok"] is True
     assert rows["attack successes, against the CPU"]["ok"] is True
-    assert rows["paper"]["value"] is None and "lacks cifar10" in rows["paper"]["unit"]
+    assert rows["a tone's loudest mel band"]["ok"] is True
 
 
 def test_a_device_that_rounds_as_tf32_does_fails(oodlib, brief, stand_in, monkeypatch):
@@ -69,13 +69,13 @@ def test_a_device_that_rounds_as_tf32_does_fails(oodlib, brief, stand_in, monkey
         return convolve(layer, x, weight, bias)
 
     monkeypatch.setattr(torch.nn.Conv2d, "_conv_forward", rounding)
-    done = oodlib("check")
+    done = oodlib("check", "--device", "mps")
     assert done.status == 1 and "Wrong answers: logits, against float64" in done.out
 
 
 def test_a_nan_fails_and_is_still_json(capsys, monkeypatch):
-    finding = machine_check.Finding("answers", "logits", float("nan"), limit=1)
-    monkeypatch.setattr(machine_check, "check", lambda device: [finding])
+    line = machine_check.ReportLine("answers", "logits", float("nan"), limit=1)
+    monkeypatch.setattr(machine_check, "check", lambda device: [line])
     assert cli.main(["check", "--json"]) == 1
     [row] = json.loads(capsys.readouterr().out)
     assert (row["value"], row["ok"]) == (None, False)
@@ -96,7 +96,7 @@ def test_a_bare_box_checks_and_reproduces(root, tmp_path):
     assert done.returncode == 0, done.stderr
 
     rows = {row["item"]: row for row in json.loads(done.stdout)}
-    assert rows["logits, against float64"]["ok"] and rows["demo"]["value"] > 0
+    assert rows["logits, against float64"]["ok"]
     assert len(list(tmp_path.glob("results/letters/*.csv"))) == 3
     assert list(tmp_path.glob("cache/oodlib/store-*/*model.safetensors"))
     assert "pip install mlxtend" in done.stderr

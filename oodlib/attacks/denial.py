@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from oodlib.attacks.end_to_end import Defence, check_defence
-from oodlib.attacks.projected import descend, random_offsets, step_sizes
-from oodlib.data.samples import Array, as_inputs, to_float
+from oodlib.attacks.projected import as_floats, descent, run
+from oodlib.attacks.victim import Defence, threshold_of
+from oodlib.data.samples import Array
 from oodlib.hardware import devices
 
 
@@ -25,14 +25,11 @@ def false_alarms(
     PGD raises each input's score, and stops once it is over the threshold. The share of the result
     that the detector still accepts is its TPR under attack. The options are those of `open_world`.
     """
-    check_defence(detector)
-    x = to_float(as_inputs(x).detach().cpu())
+    threshold = threshold_of(detector)
+    x = as_floats(x)
     device = devices.choose(device)
-    sizes = step_sizes(x, epsilon, steps, step_size)
-    offsets = random_offsets(x, epsilon, seed)
-    detector.accepts(x[:1])  # refuses a detector with no threshold, or inputs of another shape
-    threshold = detector.threshold
-    assert threshold is not None
+    search = descent(x, epsilon, steps, step_size, seed)
+    detector.accepts(x[:1])  # refuses inputs of another shape
     no_labels = torch.zeros(len(x))
 
     with detector._assessing() as assess:
@@ -41,4 +38,4 @@ def false_alarms(
             scores = devices.widest(assess(x)[1], device)
             return -scores, scores > threshold
 
-        return descend(goal, x, no_labels, offsets, epsilon, sizes, device, detector._batch_size(x))
+        return run(search, goal, x, no_labels, device, detector._batch_size(x))

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from oodlib.attacks.projected import check_budget, check_labels, margin
-from oodlib.data.samples import Array, as_inputs, as_labels, to_float
+from oodlib.attacks.projected import as_floats, check_budget, check_labels, margin, project
+from oodlib.data.samples import Array, as_labels
 from oodlib.hardware import devices
 from oodlib.models.inference import call, evaluating, over_batches
 
@@ -16,17 +16,8 @@ def fgs(
 
     The attack is black-box when x' is then shown to another network than `model`.
     """
-    x = as_inputs(x)
+    x = as_floats(x)
     check_budget(x, epsilon)
-    signs = loss_gradient_signs(model, x, labels, device=device)
-    moved = to_float(x.detach().cpu()) + epsilon * signs
-    return moved.clamp(0, 1) if x.ndim == 4 else moved
-
-
-def loss_gradient_signs(
-    model: nn.Module, x: Tensor, labels: Array, *, device: devices.Device = None
-) -> Tensor:
-    """sign(∇x CE(model(x), y)), on the CPU."""
     device = devices.choose(device)
     labels = as_labels(labels, len(x)).cpu()
     with evaluating(model, device) as model, torch.enable_grad():
@@ -41,4 +32,5 @@ def loss_gradient_signs(
             [gradient] = torch.autograd.grad(loss, batch)
             return gradient.sign().cpu()
 
-        return torch.cat(over_batches(signs, model, x, labels, device=device))
+        uphill = torch.cat(over_batches(signs, model, x, labels, device=device))
+    return project(x + epsilon * uphill, x, epsilon)

@@ -1,6 +1,5 @@
 """Projected gradient descent (PGD) in an L∞ ball (Madry et al., 2018)."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -35,10 +34,15 @@ def margin(logits: Tensor, labels: Tensor) -> Tensor:
     return other_logits.logsumexp(1) - logits.gather(1, own)[:, 0]
 
 
+def as_floats(x: Array) -> Tensor:
+    """The inputs as an attack returns them: floats on the CPU."""
+    return to_float(as_inputs(x).detach().cpu())
+
+
 def check_labels(labels: Tensor, logits: Tensor) -> None:
     """Refuse a label that has no logit. Keep `labels` on the CPU, or this waits for the GPU."""
     if labels.max() >= logits.shape[1]:
-        raise ValueError(f"There is a label {labels.max()} for {logits.shape[1]} outputs.")
+        raise ValueError(f"There is a label {labels.max()} for {logits.shape[1]} classes.")
 
 
 def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
@@ -50,7 +54,7 @@ def project(moved: Tensor, x: Tensor, epsilon: float) -> Tensor:
 
 def check_budget(x: Tensor, epsilon: float) -> None:
     """Refuse a negative ε, and for images one above 1, which is probably in grey levels."""
-    validate.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else math.inf)
+    validate.number("epsilon", epsilon, 0, 1 if x.ndim == 4 else torch.inf)
 
 
 def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -> list[float]:
@@ -68,14 +72,50 @@ def step_sizes(x: Tensor, epsilon: float, steps: int, step_size: float | None) -
     return [first * (1 - step / steps) for step in range(steps)]
 
 
-def random_offsets(x: Tensor, radius: float, seed: int) -> Tensor:
-    """Uniform noise in [-radius, radius], from which an attack starts."""
+def descent(
+    x: Tensor,
+    epsilon: float,
+    steps: int,
+    step_size: float | None,
+    seed: int,
+    start_share: float = 1,
+) -> Callable:
+    """PGD as a search, from a random point within `start_share` of the budget."""
+    sizes = step_sizes(x, epsilon, steps, step_size)
     generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
-    return torch.empty(x.shape).uniform_(-radius, radius, generator=generator)
+    radius = start_share * epsilon
+    offsets = torch.empty(x.shape).uniform_(-radius, radius, generator=generator)
+
+    def search(goal: Goal, origin: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
+        start = project(origin + offsets[rows].to(origin.device), origin, epsilon)
+        return descend(goal, origin, labels, start, epsilon, sizes)
+
+    return search
+
+
+def run(
+    search: Callable,
+    goal: Goal,
+    x: Tensor,
+    labels: Tensor,
+    device: torch.device,
+    batch_size: int,
+    chosen: Tensor | slice = slice(None),
+) -> Tensor:
+    """The `chosen` inputs of `x`, attacked. Each batch goes to the device only once.
+
+    `search` is given the goal, a batch, its labels and its rows in `x`, and returns it attacked.
+    """
+
+    def attack(rows: Tensor) -> Tensor:
+        return search(goal, prepare(x[rows], device), labels[rows].to(device), rows).cpu()
+
+    all_rows = torch.arange(len(x))[chosen]
+    return torch.cat(batching.in_batches(attack, [all_rows], batch_size)).contiguous()
 
 
 @dataclass
-class _Search:
+class _State:
     """The state of PGD on the inputs that have not yet succeeded. Each has a row in every field."""
 
     rows: Tensor  # their places in the batch
@@ -101,32 +141,8 @@ class _Search:
         moved = self.current.detach() - size * self.mean_gradient / (self.mean_magnitude + TINY)
         self.current = project(moved, self.origin, epsilon)
 
-    def only(self, kept: Tensor) -> "_Search":
-        return _Search(**{name: field[kept] for name, field in vars(self).items()})
-
 
 def descend(
-    goal: Goal,
-    x: Tensor,
-    labels: Tensor,
-    offsets: Tensor,
-    epsilon: float,
-    sizes: list[float],
-    device: torch.device,
-    batch_size: int,
-) -> Tensor:
-    """PGD on all the inputs. Each batch goes to the device once, and comes back once."""
-
-    def attack(x: Tensor, labels: Tensor, offsets: Tensor) -> Tensor:
-        origin = prepare(x, device)
-        start = project(origin + offsets.to(device), origin, epsilon)
-        return _descend_batch(goal, origin, labels.to(device), start, epsilon, sizes).cpu()
-
-    attacked = batching.in_batches(attack, [x, labels, offsets], batch_size)
-    return torch.empty_like(x).copy_(torch.cat(attacked))  # in the layout of x
-
-
-def _descend_batch(
     goal: Goal, x: Tensor, labels: Tensor, start: Tensor, epsilon: float, sizes: list[float]
 ) -> Tensor:
     """The loop of PGD. It returns each input's first success, or else its lowest-loss iterate.
@@ -137,7 +153,7 @@ def _descend_batch(
     best = x.clone()
     with torch.no_grad():
         loss, succeeded = goal(x, labels)
-    search = _Search(
+    state = _State(
         rows=torch.arange(len(x), device=x.device),
         labels=labels,
         origin=x,
@@ -151,17 +167,17 @@ def _descend_batch(
         if len(resisting) == 0:
             break
         if len(resisting) < len(succeeded):
-            search = search.only(resisting)
+            state = _State(*(field[resisting] for field in vars(state).values()))
 
         with torch.set_grad_enabled(size > 0):
-            loss, succeeded = goal(search.current.requires_grad_(), search.labels)
-        improved = succeeded | (loss < search.lowest_loss)
-        best[search.rows] = rows_where(improved, search.current.detach(), best[search.rows])
-        search.lowest_loss = torch.minimum(search.lowest_loss, loss.detach())
+            loss, succeeded = goal(state.current.requires_grad_(), state.labels)
+        improved = succeeded | (loss < state.lowest_loss)
+        best[state.rows] = rows_where(improved, state.current.detach(), best[state.rows])
+        state.lowest_loss = torch.minimum(state.lowest_loss, loss.detach())
 
         if size > 0:
-            [gradient] = torch.autograd.grad(loss.sum(), search.current)
-            search.step(gradient, size, epsilon)
+            [gradient] = torch.autograd.grad(loss.sum(), state.current)
+            state.step(gradient, size, epsilon)
     return best
 
 
@@ -190,11 +206,10 @@ def pgd(
     no further once its attack has succeeded. The model's accuracy on the untargeted result is its
     "PGD-20 accuracy". The other options are those of `open_world`.
     """
-    x = to_float(as_inputs(x).detach().cpu())
+    x = as_floats(x)
     device = devices.choose(device)
     labels = as_labels(labels, len(x)).cpu()
-    sizes = step_sizes(x, epsilon, steps, step_size)
-    offsets = random_offsets(x, epsilon, seed)
+    search = descent(x, epsilon, steps, step_size, seed)
 
     with evaluating(folded(model), device) as model:
 
@@ -205,5 +220,4 @@ def pgd(
                 return margin(logits, y), logits.argmax(1) == y
             return -margin(logits, y), logits.argmax(1) != y
 
-        batch_size = model_batch_size(model, x, device)
-        return descend(goal, x, labels, offsets, epsilon, sizes, device, batch_size)
+        return run(search, goal, x, labels, device, model_batch_size(model, x, device))

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from oodlib import attacks, data, detectors, models
-from oodlib.attacks.end_to_end import Result, Verdict, _try_each_lambda
+from oodlib.attacks.victim import Result, Verdict, _try_each_lambda
 
 TARGETS = torch.arange(30) % 10
 
@@ -150,6 +150,23 @@ def test_vectors_by_hand(epsilon, expected):
     assert result.ow_tsr == expected
 
 
+def test_the_loss_is_equation_1():
+    logits, targets = torch.tensor([[2.0, 1, -1], [0, 3, 5]]), torch.tensor([0, 1])
+    distances = torch.tensor([0.5, 4])
+    expected = 3 * distances + nn.functional.cross_entropy(logits, targets, reduction="none")
+    assert torch.allclose(attacks.open_world_loss(logits, targets, distances, 3), expected)
+
+
+def test_it_minimises_the_loss_that_it_is_given():
+    def away_from_the_target(logits, targets, distances, weight):
+        return logits[:, 0]
+
+    model, x = nn.Identity(), torch.tensor([[-2.0, -9.0, 1.0]])
+    system = (detectors.Dustbin(model), model)
+    result = attacks.open_world(*system, x, [0], epsilon=2, steps=10, loss=away_from_the_target)
+    assert result.inputs[0, 0] == -4
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -159,8 +176,9 @@ def test_vectors_by_hand(epsilon, expected):
         ({"step_size": 0}, "step_size"),
         ({"lambdas": ()}, "lambdas"),
         ({"lambdas": (-1,)}, "λ"),
-        ({"targets": TARGETS + 1}, "target 10"),
+        ({"targets": TARGETS + 1}, "label 10"),
         ({"targets": TARGETS[:3]}, "one per input"),
+        ({"loss": lambda *arguments: attacks.open_world_loss(*arguments).mean()}, "each input"),
         ({"detector": "msp"}, "must be a Detector"),
         ({"detector": detectors.Energy(nn.Flatten())}, "calibrate"),
     ],

@@ -25,7 +25,7 @@ def test_the_best_iterate_is_kept_not_the_last():
         return (x[:, 0] - 1).abs(), torch.zeros(len(x), dtype=torch.bool)
 
     x = torch.tensor([[0.0], [1.0]])
-    best = descend(goal, x, torch.zeros(2), torch.full((2, 1), 0.25), 9, [0.5, 5], x.device, 2)
+    best = descend(goal, x, torch.zeros(2), x + 0.25, 9, [0.5, 5])
     assert best[:, 0].tolist() == [0.75, 1]
 
 
@@ -37,7 +37,7 @@ def test_a_step_shrinks_when_the_gradient_changes_its_sign():
         return (x[:, 0] - 1).abs(), torch.zeros(1, dtype=torch.bool)
 
     x = torch.zeros(1, 1)
-    descend(goal, x, torch.zeros(1), torch.zeros(1, 1), 9, [2, 1.9], x.device, 1)
+    descend(goal, x, torch.zeros(1), x.clone(), 9, [2, 1.9])
     # The gradients are -1 and then 1, so the second direction is (1 - 0.9) / (1 + 0.9).
     assert visited == pytest.approx([0, 0, 2, 1.9])
 

@@ -1,14 +1,15 @@
 """Detectors on the same photographs, as the resize goes from aliased to antialiased."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from oodlib import detectors
+from oodlib.experiments.beyond import grain
 from oodlib.results import rows
+
+__all__ = ["aliasing_table"]
 
 
 def aliasing_table(
@@ -17,6 +18,7 @@ def aliasing_table(
     large_sets: Mapping[str, Tensor],
     *,
     shares: Sequence[float] = (0, 0.25, 0.5, 0.75, 1),
+    dial: Callable = grain.dial,
     resamples: int = 500,
 ) -> pd.DataFrame:
     """Each detector's FPR and AUROC at each share of antialiasing, and its TPR.
@@ -24,22 +26,20 @@ def aliasing_table(
     Args:
         systems: Calibrated detectors with their classifiers, by name.
         id_inputs: ID test images. They are never resized.
-        large_sets: OOD images to shrink to the size of those, by the name of their set.
+        large_sets: Larger OOD images to shrink to the size of those, by the name of their set.
         shares: Of antialiasing, from 0 (aliased) to 1 (antialiased).
+        dial: Given images, a height and width, and a share, it shrinks them.
         resamples: Of the bootstrap.
     """
     if not all(0 <= share <= 1 for share in shares):
         raise ValueError(f"A share of antialiasing lies between 0 and 1; got {list(shares)}.")
-
-    def shrunk(images: Tensor, share: float) -> Tensor:
-        """A blend of the bilinear resizes without and with antialiasing, to 8 bits."""
-        levels = images.float() if images.dtype == torch.uint8 else 255 * images
-        aliased = F.interpolate(levels, id_inputs.shape[2:], mode="bilinear")
-        antialiased = F.interpolate(levels, id_inputs.shape[2:], mode="bilinear", antialias=True)
-        return ((1 - share) * aliased + share * antialiased).round().byte()
+    size = id_inputs.shape[2:]
+    for ood_set, images in large_sets.items():
+        if any(old <= new for old, new in zip(images.shape[2:], size, strict=True)):
+            raise ValueError(f"To be shrunk, {ood_set} must be larger than {list(size)} pixels.")
 
     small_sets = {
-        (ood_set, float(share)): shrunk(images, share)
+        (ood_set, float(share)): dial(images, size, share)
         for ood_set, images in large_sets.items()
         for share in shares
     }

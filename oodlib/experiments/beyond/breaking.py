@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 import torch
@@ -18,6 +18,7 @@ def breaking_table(
     id_test: data.Samples,
     ood_sets: Mapping[str, Tensor],
     *,
+    attack: Callable = attacks.open_world,
     epsilon: float = 8 / 255,
     steps: int = 40,
     lambdas: Sequence[float] = (0.01, 0.3, 10),
@@ -39,6 +40,7 @@ def breaking_table(
         surrogates: Other systems, whose attacked inputs are then tried on this one.
         id_test: The labelled ID samples to attack.
         ood_sets: The OOD inputs to attack, by the name of their set.
+        attack: The white-box attack, of which all but the gradient-free one are made.
         epsilon: The budget, in pixel units.
         steps: The most steps of the standard attack at each λ.
         lambdas: Its weights of the detector's term.
@@ -51,18 +53,13 @@ def breaking_table(
     detector, classifier = system
     x = torch.cat(list(ood_sets.values()))
     counts = [len(inputs) for inputs in ood_sets.values()]
-    generators = [torch.Generator().manual_seed(seed) for _ in counts]
-    targets = torch.cat(
-        [
-            torch.randint(len(id_test.classes), (count,), generator=generator)
-            for count, generator in zip(counts, generators, strict=True)
-        ]
-    )
+    num_classes = len(id_test.classes)
+    targets = torch.cat([attacks.random_targets(count, num_classes, seed=seed) for count in counts])
+    shared: dict = {"epsilon": epsilon, "seed": seed, "device": device}
 
     def white_box(victim: detectors.System, **changes: object) -> attacks.Result:
-        options: dict = {"epsilon": epsilon, "steps": steps, "lambdas": lambdas, "seed": seed}
-        options.update(changes)
-        return attacks.open_world(*victim, x, targets, **options, device=device)
+        options = shared | {"steps": steps, "lambdas": lambdas} | changes
+        return attack(*victim, x, targets, **options)
 
     def outcome(result: attacks.Result) -> Tensor:
         """2 x N: whether each input was ever accepted, and whether it was accepted on target."""
@@ -86,9 +83,7 @@ def breaking_table(
         white_box(system, steps=5 * steps, lambdas=more_lambdas, seed=seed + 1 + restart)
         for restart in range(restarts)
     ]
-    searched = attacks.gradient_free(
-        *system, x, targets, epsilon=epsilon, queries=queries, seed=seed, device=device
-    )
+    searched = attacks.gradient_free(*system, x, targets, queries=queries, **shared)
     outcomes = {
         "standard": outcome(white_box(system)),
         "longer": any_of([outcome(result) for result in longer]),
@@ -104,14 +99,12 @@ def breaking_table(
     outcomes["unbounded"] = outcome(unbounded)
 
     table = []
-    for attack, (accepted, succeeded) in outcomes.items():
+    for name, (accepted, succeeded) in outcomes.items():
         for metric, hits in {"worst_fpr": accepted, "ow_tsr": succeeded}.items():
             by_set = dict(zip(ood_sets, hits.split(counts), strict=True))
-            table += rows.about(rows.shares_by_set(metric, by_set, resamples), attack=attack)
+            table += rows.about(rows.shares_by_set(metric, by_set, resamples), attack=name)
 
-    alarms = attacks.false_alarms(
-        detector, id_test.inputs, epsilon=epsilon, steps=5 * steps, seed=seed, device=device
-    )
+    alarms = attacks.false_alarms(detector, id_test.inputs, steps=5 * steps, **shared)
     rates = [
         rows.share("tpr", detector.accepts(id_test.inputs)),
         rows.share("attacked_tpr", detector.accepts(alarms)),

@@ -1,6 +1,7 @@
 """Where each system stands between detecting clean outliers and resisting attacked ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from torch import Tensor
@@ -16,12 +17,9 @@ def frontier_table(
     ood_sets: Mapping[str, Tensor],
     *,
     attack_samples: int = 200,
-    epsilon: float = 8 / 255,
-    steps: int = 100,
-    lambdas: Sequence[float] = (0, 0.01, 0.1, 1, 10, 100),
     resamples: int = 500,
-    seed: int = 0,
     device: str | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Each system's clean FPR, the attack's success against it, and its accuracy as a whole.
 
@@ -33,24 +31,18 @@ def frontier_table(
         id_test: Labelled ID samples that nothing was trained or calibrated on.
         ood_sets: The sets to detect, by name.
         attack_samples: How many inputs of each set are attacked.
-        epsilon: The attack's budget, in pixel units.
-        steps: Its most steps at each λ.
-        lambdas: Its weights of the detector's term.
         resamples: Of the bootstrap.
-        seed: Fixes its targets and random starts.
         device: By default, the best one present.
+        **options: Of `song.attack_table`, such as `attack`, `epsilon`, `steps` and `seed`.
     """
     clean = song.detection_table(systems, id_test, ood_sets, resamples=resamples, device=device)
     attacked = song.attack_table(
         systems,
         {name: x[:attack_samples] for name, x in ood_sets.items()},
         num_classes=len(id_test.classes),
-        epsilon=epsilon,
-        steps=steps,
-        lambdas=lambdas,
         resamples=resamples,
-        seed=seed,
         device=device,
+        **options,
     )
 
     whole = []

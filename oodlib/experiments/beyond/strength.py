@@ -1,9 +1,8 @@
 """How the end-to-end attack's success depends on its budget and on λ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from oodlib import attacks, detectors
@@ -16,34 +15,25 @@ def strength_table(
     *,
     num_classes: int,
     epsilons: Sequence[float],
-    steps: int = 100,
-    lambdas: Sequence[float] = (0, 0.01, 0.1, 1, 10, 100),
+    attack: Callable = attacks.open_world,
     seed: int = 0,
     device: str | None = None,
+    **options: object,
 ) -> pd.DataFrame:
     """The attack's OW-TSR at each of `epsilons` and, at the largest, for each λ on its own.
 
     The other arguments are those of `song.attack_table`.
     """
+    options |= {"seed": seed, "device": device}
     table = []
-    for name, (detector, classifier) in systems.items():
+    for name, system in systems.items():
         for ood_set, x in ood_sets.items():
-            generator = torch.Generator().manual_seed(seed)
-            targets = torch.randint(num_classes, (len(x),), generator=generator)
+            targets = attacks.random_targets(len(x), num_classes, seed=seed)
             measured = []
             for epsilon in sorted(set(epsilons)):
                 is_largest = epsilon == max(epsilons)
-                result = attacks.open_world(
-                    detector,
-                    classifier,
-                    x,
-                    targets,
-                    epsilon=epsilon,
-                    steps=steps,
-                    lambdas=lambdas,
-                    every_lambda=is_largest,
-                    seed=seed,
-                    device=device,
+                result = attack(
+                    *system, x, targets, epsilon=epsilon, every_lambda=is_largest, **options
                 )
                 measured.append({"epsilon": epsilon} | rows.share("ow_tsr", result.succeeded))
                 if not is_largest:

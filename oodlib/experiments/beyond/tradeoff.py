@@ -1,6 +1,7 @@
 """What each amount of adversarial training gains, and what it costs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from torch import Tensor
@@ -17,11 +18,10 @@ def tradeoff_table(
     pgd_test: data.Samples,
     attack_sets: Mapping[str, Tensor],
     epsilon: float = 8 / 255,
-    steps: int = 100,
-    lambdas: Sequence[float] = (0, 0.01, 0.1, 1, 10, 100),
     resamples: int = 500,
     seed: int = 0,
     device: str | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """Clean detection, PGD-20 accuracy and the attack's success, for each training budget.
 
@@ -32,11 +32,10 @@ def tradeoff_table(
         pgd_test: The ID samples to attack with PGD-20.
         attack_sets: The OOD inputs to attack end to end.
         epsilon: The attackers' budget, which is the same for every system.
-        steps: The most steps of the end-to-end attack at each λ.
-        lambdas: Its weights of the detector's term.
         resamples: Of the bootstrap.
         seed: Fixes the attacks' targets and random starts.
         device: By default, the best one present.
+        **options: Of `song.attack_table`, such as `attack`, `steps` and `lambdas`.
     """
     tables = []
     for training_epsilon, systems in systems_by_budget.items():
@@ -49,11 +48,10 @@ def tradeoff_table(
             attack_sets,
             num_classes=len(id_test.classes),
             epsilon=epsilon,
-            steps=steps,
-            lambdas=lambdas,
             resamples=resamples,
             seed=seed,
             device=device,
+            **options,
         )
         table = pd.concat([clean, accuracy, attacked])
         table.insert(0, "training_epsilon", training_epsilon)

@@ -1,6 +1,6 @@
 """The A-CNNs of Abbasi et al. under the white-box attack of Song et al."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 import torch
@@ -18,10 +18,11 @@ def whitebox_table(
     ood_inputs: Tensor | None,
     *,
     epsilons: Sequence[float],
-    steps: int = 100,
+    attack: Callable = attacks.open_world,
     lambdas: Sequence[float] = (0, 0.1, 1),
     seed: int = 0,
     device: str | None = None,
+    **options: object,
 ) -> pd.DataFrame:
     """How often each A-CNN, at 95% TPR, accepts an attacked input and gives it a wrong class.
 
@@ -34,10 +35,11 @@ def whitebox_table(
         id_test: The labelled ID samples that both attacks start from.
         ood_inputs: Any OOD inputs, from no training set, for the white-box attack to start from.
         epsilons: The budgets, in pixel units.
-        steps: The most steps of the white-box attack at each λ.
+        attack: The white-box attack.
         lambdas: Its weights of the dustbin's term.
         seed: Fixes its targets and random starts.
         device: By default, the best one present.
+        **options: Its other options, such as `steps` and `loss`.
     """
     num_classes, labels = len(id_test.classes), data.labels_of(id_test)
     generator = torch.Generator().manual_seed(seed)
@@ -47,6 +49,7 @@ def whitebox_table(
         any_class = torch.randint(num_classes, (len(ood_inputs),), generator=generator)
         starts["whitebox_ood"] = (ood_inputs, any_class)
 
+    options |= {"lambdas": lambdas, "seed": seed, "device": device}
     table = []
     for name, a_cnn in a_cnns.items():
         detector = detectors.Dustbin(a_cnn, device=device).calibrate(id_validation, rule="papers")
@@ -58,17 +61,7 @@ def whitebox_table(
             fooled = detector.accepts(examples) & (predictions != labels)
             measured = [rows.share("blackbox_id", fooled)]
             for metric, (x, targets) in starts.items():
-                result = attacks.open_world(
-                    detector,
-                    a_cnn,
-                    x,
-                    targets,
-                    epsilon=epsilon,
-                    steps=steps,
-                    lambdas=lambdas,
-                    seed=seed,
-                    device=device,
-                )
+                result = attack(detector, a_cnn, x, targets, epsilon=epsilon, **options)
                 measured.append(rows.share(metric, result.succeeded))
             table += rows.about(measured, outliers=name, epsilon=epsilon)
     return rows.table(table)

@@ -20,9 +20,7 @@ def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
     device = lab.settings.device
     detector: detectors.Detector
     if name == "two-gates":
-        detector = lab.class_for(TwoGates)(_network(lab, "exposed"), classifier, device=device).fit(
-            validation
-        )
+        detector = TwoGates(_network(lab, "exposed"), classifier, device=device).fit(validation)
     elif name == "exposed-front":
         detector = detectors.MaxSoftmax(_network(lab, "exposed"), device=device)
     elif name == "atom-front":

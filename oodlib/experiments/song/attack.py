@@ -1,9 +1,8 @@
 """Tables 3 and 4 of Song et al."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from oodlib import attacks, detectors
@@ -15,12 +14,11 @@ def attack_table(
     ood_sets: Mapping[str, Tensor],
     *,
     num_classes: int,
-    epsilon: float = 8 / 255,
-    steps: int = 100,
-    lambdas: Sequence[float] = (0, 0.01, 0.1, 1, 10, 100),
+    attack: Callable = attacks.open_world,
     resamples: int = 500,
     seed: int = 0,
     device: str | None = None,
+    **options: object,
 ) -> pd.DataFrame:
     """Table 3 of Song et al.: the end-to-end attack on every system, from every OOD set.
 
@@ -30,30 +28,18 @@ def attack_table(
         systems: Calibrated detectors with their classifiers, by name.
         ood_sets: The inputs to attack, by the name of their set.
         num_classes: The number of ID classes. Each input gets one at random as its target.
-        epsilon: The budget, in pixel units.
-        steps: The most steps at each λ.
-        lambdas: The weights of the detector's term to try.
+        attack: A function with the arguments and the result of `attacks.open_world`.
         resamples: Of the bootstrap.
         seed: Fixes the targets and the random starts.
         device: By default, the best one present.
+        **options: Of the attack, such as `epsilon`, `steps`, `lambdas` and `loss`.
     """
     table = []
     for name, (detector, classifier) in systems.items():
         clean, attacked, worst, succeeded = {}, {}, {}, {}
         for ood_set, x in ood_sets.items():
-            generator = torch.Generator().manual_seed(seed)
-            targets = torch.randint(num_classes, (len(x),), generator=generator)
-            result = attacks.open_world(
-                detector,
-                classifier,
-                x,
-                targets,
-                epsilon=epsilon,
-                steps=steps,
-                lambdas=lambdas,
-                seed=seed,
-                device=device,
-            )
+            targets = attacks.random_targets(len(x), num_classes, seed=seed)
+            result = attack(detector, classifier, x, targets, seed=seed, device=device, **options)
             clean[ood_set] = result.clean.accepted
             attacked[ood_set] = result.accepted
             worst[ood_set] = result.ever_accepted

@@ -9,13 +9,12 @@ import functools
 import importlib
 import inspect
 import re
-import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from oodlib.arguments import validate
+from oodlib.system import own_code
 
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 BEFORE_AN_OPTION = re.compile(r"\s+(?=\w+=)")
@@ -113,17 +112,13 @@ def _imported(kind: str, path: str) -> Any:
     if not IMPORT_PATH.fullmatch(path):
         raise ValueError(f"Name your {kind} as module:name, with no folder; got {path!r}.")
     module, _, name = path.partition(":")
-    here = str(Path.cwd())
-    sys.path.insert(0, here)
-    importlib.invalidate_caches()  # the module may have been written a moment ago
     try:
-        return getattr(importlib.import_module(module), name)
+        with own_code.importable():
+            return getattr(importlib.import_module(module), name)
     except Exception as error:  # the user's code may raise anything
         hint = " Leave out the .py." if module.endswith(".py") else ""
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"Cannot import the {kind} {path}: {cause}.{hint}") from error
-    finally:
-        sys.path.remove(here)
 
 
 def check_options(spec: Spec, supplied: Collection[str]) -> None:

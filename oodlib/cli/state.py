@@ -21,7 +21,7 @@ def of_a_command(data_folder: Path | str | None) -> Iterator[None]:
         environ.variables(variables),
         _any_character_printable(),
         _warnings_as_notes(),
-        own_code.freshly_imported(),
+        own_code.forgotten_afterwards(),
     ):
         yield
 

@@ -157,7 +157,7 @@ def is_done(job: Job) -> bool:
         return False
     return (
         about["settings"] == recording.settings_of(job.lab, about["settings"])
-        and about.get("cells") in (_cells_digest(job), None)
+        and about.get("cells") == _cells_digest(job)
         and own_code.is_unchanged(about.get("own_code", {}))
         and about["data"] == job.lab.fingerprints(with_large=LARGE in about["data"])
     )
@@ -184,6 +184,9 @@ def reproduce(
             job.lab.forget()  # a task's sets may take gigabytes
     left = [job for job in jobs if job.status == "to do"]
     say(f"{len(left)} of {len(jobs)} records are left to do.")
+    kept = [records.read(job.record) for job in jobs if job.status == "kept"]
+    if older := sum(record.provenance["code"] != own_code.LIBRARY_DIGEST for record in kept):
+        say(f"{older} of the others are from another version of oodlib. --force makes them again.")
     if dry_run:
         return
 

@@ -58,10 +58,7 @@ def build(
     repository = handouts.address(root, repository)
     filesystem.check_writable(filesystem.cache_folder())
     flags = {"profile": profile, "seed": seed, "device": device}
-    if jobs is None:  # on a GPU, each notebook would size its batches for the whole card
-        is_light = profile in (None, "demo") and runner.cores() > 1 and not _has_accelerator(device)
-        jobs = DEMO_JOBS if is_light else 1
-    executed = _run_all(flags, validate.whole("--jobs", jobs), scheduler, say)
+    executed = _run_all(flags, jobs, scheduler, say)
 
     chapters = {f"notebooks/{name}" for name in executed}
     other_files = [
@@ -82,14 +79,16 @@ def build(
     return out / "index.html"
 
 
-def _has_accelerator(device: str | None) -> bool:
+def _default_jobs(profile: str | None, device: str | None) -> int:
+    """One at a time on real data, and on a GPU, where each would size its batches for all of it."""
     from oodlib.hardware import devices
 
-    return devices.choose(device).type != "cpu"
+    is_light = profile in (None, "demo") and devices.choose(device).type == "cpu"
+    return DEMO_JOBS if is_light and runner.cores() > 1 else 1
 
 
 def _run_all(
-    flags: dict[str, Any], jobs: int, scheduler: str | None, say: runner.Say
+    flags: dict[str, Any], jobs: int | None, scheduler: str | None, say: runner.Say
 ) -> dict[str, Path]:
     """Every notebook in the contents, with its outputs. Only those that the cache lacks are run."""
     inputs = stamps.of_inputs(flags["profile"])
@@ -103,6 +102,11 @@ def _run_all(
         if not _is_current(executed[name]):
             stale.append(runner.Run(path, values))
 
+    if not stale:
+        return executed
+    if jobs is None:
+        jobs = _default_jobs(flags["profile"], flags["device"])
+    validate.whole("--jobs", jobs)
     stale.reverse()  # the later chapters take longest, so no core is left idle at the end
     for run, folder in runner.execute_all(stale, jobs=jobs, scheduler=scheduler, say=say):
         with filesystem.atomically(executed[run.notebook.stem]) as scratch:

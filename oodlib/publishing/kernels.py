@@ -1,7 +1,6 @@
 """Executing a whole notebook with papermill, in a kernel of this interpreter."""
 
 import json
-import logging
 import re
 import shutil
 import signal
@@ -73,7 +72,6 @@ def execute(path: Path, values: Mapping[str, Any], folder: Path, threads: int | 
     executed = folder / EXECUTED
     nbformat.write(notebook, executed)
 
-    logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         with _signal_handlers_kept():
             notebook = papermill.execute_notebook(

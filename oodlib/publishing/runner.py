@@ -40,7 +40,8 @@ def execute(run: Run, folder: Path, threads: int | None = None) -> None:
         kernels.execute(run.notebook, run.parameters, folder, threads)
         return
     needed = cells.needed(cells.read(run.notebook), run.tables)
-    with environ.variables({"OODLIB_RUNS": str(folder)}), own_code.freshly_imported():
+    destination = environ.variables({"OODLIB_RUNS": str(folder)})
+    with destination, own_code.importable(), own_code.forgotten_afterwards():
         try:
             cells.execute(needed, run.parameters)
         except Exception as error:

@@ -38,13 +38,21 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 @cache
-def instructions(code: CodeType) -> list[tuple[str, Any]]:
+def _instructions(code: CodeType) -> list[tuple[str, Any]]:
     """Each operation of some code and of the functions inside it, with its argument."""
-    return [
-        (step.opname, None if isinstance(step.argval, CodeType) else step.argval)
-        for inner in _nested(code)
-        for step in dis.get_instructions(inner)
-    ]
+    steps = []
+    for inner in _nested(code):
+        for step in dis.get_instructions(inner):
+            argument = step.argval
+            if isinstance(argument, frozenset):  # its order differs from process to process
+                argument = sorted(map(repr, argument))
+            steps.append((step.opname, None if isinstance(argument, CodeType) else argument))
+    return steps
+
+
+def text(function: FunctionType) -> str:
+    """What a function does, as text."""
+    return repr(_instructions(function.__code__))
 
 
 def names(function: FunctionType) -> list[str]:
@@ -56,7 +64,7 @@ def references(function: FunctionType) -> dict[str, Any]:
     """The values outside a function that it uses. Of a module of ours, only those that it names."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     used = {name: cell.cell_contents for name, cell in cells}
-    for operation, name in instructions(function.__code__):
+    for operation, name in _instructions(function.__code__):
         if operation == "LOAD_GLOBAL" and name in function.__globals__:
             used[name] = function.__globals__[name]
         if operation == "IMPORT_NAME" and is_ours(name):

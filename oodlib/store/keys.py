@@ -20,7 +20,9 @@ NOTEBOOK = "__main__"  # the module of whatever a notebook's cells define
 #: A notebook's code may call these and still be kept, as they give the same answer every time.
 TRUSTED = ("oodlib", "builtins", "functools", "math", "numpy", "scipy", "torch")
 #: These names suggest that it reads a file, which may change.
-READERS = {"open", "load", "loadtxt", "genfromtxt", "fromfile", "from_file", "globals"}
+READERS = {"open", "read", "load", "task", "loadtxt", "genfromtxt", "fromfile", "globals"}
+#: A call is kept by the tensors that it is given, so it does not depend on how they were read.
+DATA_READERS = ("oodlib.data.loading", "oodlib.data.formats", "oodlib.data.named.downloads")
 #: With one of these, a detector may hold state that we do not know of.
 STATEFUL = {"__init__", "fit", "learn", "tune", "calibrate"}
 
@@ -76,6 +78,8 @@ def _contents(value: Any, definitions: list[Any], *, strict: bool) -> Any:
         return inner([type(value), state])
     if inspect.isfunction(value) or inspect.isclass(value):
         module = _module_of(value)
+        if module.startswith(DATA_READERS):
+            return value.__name__
         if code.is_ours(module) or module == NOTEBOOK:
             if value not in definitions:
                 definitions.append(value)
@@ -103,9 +107,8 @@ def _definition_contents(definition: Any, definitions: list[Any]) -> Any:
             raise Foreign
         return definition.__name__, _contents(members, definitions, strict=not is_ours)
 
-    steps = code.instructions(definition.__code__)
-    imports = any(operation == "IMPORT_NAME" for operation, _ in steps)
-    if not is_ours and (imports or READERS.intersection(code.names(definition))):
+    steps = code.text(definition)
+    if not is_ours and ("IMPORT_NAME" in steps or READERS.intersection(code.names(definition))):
         raise Foreign
     parts = [steps, definition.__defaults__, definition.__kwdefaults__]
     for name, value in code.references(definition).items():

@@ -1,6 +1,7 @@
 """The user's own modules, which may be edited between one run and the next."""
 
 import hashlib
+import importlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,15 +49,27 @@ def is_unchanged(hashes: Mapping[str, str]) -> bool:
 
 
 @contextmanager
-def freshly_imported() -> Iterator[None]:
-    """Let the block import from this folder, and then forget it: the next block sees any edit."""
-    here = Path.cwd()
-    before = set(sys.modules)
-    sys.path.insert(0, str(here))
+def importable() -> Iterator[None]:
+    """Let the block import from this folder, as a notebook can."""
+    here = str(Path.cwd())
+    sys.path.insert(0, here)
+    importlib.invalidate_caches()  # a module may have been written a moment ago
     try:
         yield
     finally:
-        sys.path.remove(str(here))
-        for name, file in _files().items():
-            if name not in before and file.is_relative_to(here):
+        sys.path.remove(here)
+
+
+@contextmanager
+def forgotten_afterwards() -> Iterator[None]:
+    """Forget what the block imports from this folder, so that the next import sees any edit."""
+    here = Path.cwd()
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        new = {name: file for name, file in _files().items() if name not in before}
+        packages = {name.partition(".")[0] for name in new if new[name].is_relative_to(here)}
+        for name in sys.modules.keys() - before:
+            if name.partition(".")[0] in packages:
                 del sys.modules[name]

@@ -248,6 +248,13 @@ class LabData:
         names = self.download([settings.resize_set])
         if not names or self.task.sound or self.task.train.inputs.ndim != 4:
             return {}
+        side = loading.typical_side(names[0])
+        if side < 2 * settings.size:
+            raise ValueError(
+                f"The images of {names[0]} have only {side} px, so shrinking them to "
+                f"{settings.size} px shows nothing about the resize. Choose a resize_set of "
+                f"{2 * settings.size} px or more."
+            )
         large = dataclasses.replace(self.task, size=settings.resize_from, resize="antialiased")
         whole = self.once(("large", names[0], large.size), lambda: large.test_set(names[0]))
         self._memory[LARGE] = True

@@ -24,6 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
@@ -42,31 +43,37 @@ epsilon = None  # the attack's budget, for pixels in [0, 1]; 8/255 works too
 steps = None  # of the attack, at each λ
 attack_samples = None  # images to attack from each set
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
+size = None  # the side of an image
+resize = None  # how images are shrunk: "antialiased" or "aliased"
+test_resizes = None  # the first of these, if any, for the test sets alone
+paper_sound = None  # sounds at 44.1 kHz
+validate_on_test = None  # cut the validation split from the test split
+from_scratch = None  # train a loss with outliers from scratch, and not by fine-tuning
+tuning_steps = None  # of fine-tuning
+tuning_recipe = None  # likewise
+tuning_rate = None  # likewise
+equal_candidates = None  # cut the outlier sets to one size
+outlier_samples = None  # from each outlier set
+outlier_weight = None  # in the loss of a detector that trains on outliers
+outlier_ratio = None  # likewise
+objectosphere = None  # Agnostophobia's second loss
+svdd_width = None  # of Deep SVDD
+paper_detectors = None  # the authors' long schedules for it and the autoencoder
+fit_samples = None  # to fit a detector on
+tuning_samples = None  # to tune one on
+test_samples = None  # from each OOD set
+attack_lambdas = None  # the values of λ to try
+resamples = None  # of the bootstrap
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    attack_sets=attack_sets,
-    outliers=outliers,
-    validation_sets=validation_sets,
-    methods=methods,
-    objective=objective,
-    network=network,
-    recipe=recipe,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    severities=severities,
-    corruption_samples=corruption_samples,
-    epsilon=epsilon,
-    steps=steps,
-    attack_samples=attack_samples,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -78,7 +85,7 @@ plots.describe(lab)
 # means, because it is often so easy to detect that it would flatter them. We call the other sets
 # *natural*.
 
-# %%
+# %% tags=["setup"]
 import functools
 import tempfile
 from pathlib import Path
@@ -92,7 +99,7 @@ from oodlib import corruptions, data, detectors, models, training
 from oodlib.experiments import song
 from oodlib.results import rows
 
-# %%
+# %% tags=["setup"]
 id_test = lab.task.test.draw(2 * settings.test_samples)
 ood_sets = {name: lab.test_sets[name].inputs for name in lab.attack_sets}  # one list throughout
 natural_sets = {name: x for name, x in ood_sets.items() if data.is_natural(name)}
@@ -122,7 +129,7 @@ plots.show(
 # in `measure`, so that the attack can take its gradient.
 
 
-# %%
+# %% tags=["setup"]
 class NearestMean(detectors.Detector):
     def learn(self, x, y):
         features = models.features(self.model, x, device=self.device).double()
@@ -148,7 +155,7 @@ class NearestMean(detectors.Detector):
 # constructor are its *options*, which you can later set from the command line.
 
 
-# %%
+# %% tags=["setup"]
 class LogitNorm(training.Objective):
     def __init__(self, temperature=0.04):
         self.temperature = temperature
@@ -166,7 +173,7 @@ class LogitNorm(training.Objective):
 # argument `num_classes`, oodlib fills that in from the task.
 
 
-# %%
+# %% tags=["setup"]
 def small_net(num_classes, width=16):
     layers = []
     for inputs, outputs in [(3, width), (width, 2 * width)]:
@@ -186,7 +193,7 @@ def small_net(num_classes, width=16):
 # second classifier, trained in the same way but with your loss, and the same detectors are fitted
 # on that one too. If you have set these as the page's parameters, your values are used instead.
 
-# %%
+# %% tags=["setup"]
 trial = lab.replace(
     methods=settings.methods or ["msp", "knn k=10", NearestMean],
     objective=settings.objective or LogitNorm,
@@ -198,7 +205,7 @@ systems = experiments.systems(trial)
 # The setting `network` replaces the classifier itself. We give the new network just one detector,
 # the maximum softmax probability (MSP), so that you can compare its row with the first.
 
-# %%
+# %% tags=["setup"]
 other_network = trial.replace(network=network or small_net)
 systems[f"msp + {other_network.settings.network}"] = experiments.pipeline(other_network, "msp")
 
@@ -210,19 +217,21 @@ systems[f"msp + {other_network.settings.network}"] = experiments.pipeline(other_
 # Every threshold is set for a true positive rate (TPR) of 95%: it accepts that share of the ID
 # validation data. The false positive rate (FPR) is the share of OOD images that get past it. Each
 # row also gives its classifier's accuracy, so that you can see if a loss pays for better detection
-# with worse classification.
+# with worse classification. `lab.save` writes a table as a CSV, under a fixed name.
 
-# %%
-clean = song.detection_table(systems, id_test, ood_sets, **options)
+# %% tags=["table:own-clean"]
+clean = lab.save("own-clean", song.detection_table(systems, id_test, ood_sets, **options))
 
 # %% [markdown]
 # ### Corrupted inputs
 #
 # The library's `song.corruption_table` has a row for each [corruption](corrupted_inputs.ipynb). We
 # want one number for them all, which is a chance to see how to add a measurement of your own. First
-# we make every corrupted version of each image.
+# we make every corrupted version of each image. Then we find the share of each image's versions
+# that a detector accepts. `rows.mean_share` averages those shares, and gets an interval by
+# resampling the images.
 
-# %%
+# %% tags=["table:own-corrupted"]
 versions = {}  # for each set: its first images, under every corruption and severity
 for name, x in natural_sets.items():
     versions[name] = [
@@ -231,11 +240,6 @@ for name, x in natural_sets.items():
         for severity in settings.severities
     ]
 
-# %% [markdown]
-# Then we find the share of each image's versions that a detector accepts. `rows.mean_share`
-# averages those shares, and gets an interval by resampling the images.
-
-# %%
 measured = []
 for method, (detector, _) in systems.items():
     shares = []  # for each image, the share of its versions that are accepted
@@ -244,7 +248,7 @@ for method, (detector, _) in systems.items():
         shares.append(accepted.double().mean(dim=0))
     mean = rows.mean_share("mean_corrupted_fpr", shares, settings.resamples)
     measured += rows.about(mean, detector=method, ood_set="")
-corrupted = rows.table(measured)
+corrupted = lab.save("own-corrupted", rows.table(measured))
 
 # %% [markdown]
 # ### Attacked inputs
@@ -252,7 +256,7 @@ corrupted = rows.table(measured)
 # The attacker knows your detector, and follows the gradient of its score. The attack is run at
 # several values of $\lambda$, the weight that it gives to the detector against the classifier.
 
-# %%
+# %% tags=["table:own-attacked"]
 attacked = song.attack_table(
     systems,
     {name: x[: settings.attack_samples] for name, x in ood_sets.items()},
@@ -263,18 +267,20 @@ attacked = song.attack_table(
     seed=settings.seed,
     **options,
 )
+attacked = lab.save("own-attacked", attacked)
 
 # %% [markdown]
 # ## The table
 #
-# The three results have the same columns, so we can join them. Two measures describe the attack.
-# *Worst FPR* is the share of images that were accepted at any $\lambda$, or with no change at all.
-# *OW-TSR*, the open-world targeted success rate, is the share that were accepted and also given the
-# attacker's chosen class. The FPRs and the OW-TSR are means over the natural sets, and the small
-# numbers are 95% intervals.
+# The rows of `NearestMean`, `LogitNorm` and `small_net` are made by this page's code, so they
+# follow any edit to it. The three results have the same columns, so we can join them. Two measures
+# describe the attack. *Worst FPR* is the share of images that were accepted at any $\lambda$, or
+# with no change at all. *OW-TSR*, the open-world targeted success rate, is the share that were
+# accepted and also given the attacker's chosen class. The FPRs and the OW-TSR are means over the
+# natural sets, and the small numbers are 95% intervals.
 
 # %%
-results = lab.labelled(pd.concat([clean, corrupted, attacked]))
+results = pd.concat([clean, corrupted, attacked])
 columns = ["accuracy", "mean_fpr", "mean_corrupted_fpr", "mean_worst_fpr", "mean_ow_tsr"]
 table = plots.table(results, columns, by="detector")
 table
@@ -317,21 +323,19 @@ print(table.to_latex())
 # any options. The other chapters on detectors accept such names too.
 #
 # ```sh
-# for seed in 0 1 2; do
-#   oodlib run own_method -p profile laptop -p seed $seed \
-#     -p methods "msp, knn k=10, mine:NearestMean" \
-#     -p objective "mine:LogitNorm temperature=0.01, mine:LogitNorm temperature=0.1" \
-#     -p network "mine:small_net width=32"
-# done
+# oodlib run own_method -p profile laptop --only own-clean --only own-attacked \
+#   -p methods "msp, knn k=10, mine:NearestMean" \
+#   -p objective "mine:LogitNorm temperature=0.01, mine:LogitNorm temperature=0.1" \
+#   -p network "mine:small_net width=32" \
+#   --over seed 0 1 2 --csv sweep.csv
 # ```
 #
-# Each run leaves its table in `runs/` as a CSV file, with its parameters as columns. Join the
-# files, and `plots.table` shows the mean over the seeds:
+# That runs only the cells of those two tables, and puts all their rows in one file, with the
+# parameters as columns. `plots.table` then shows the mean over the seeds:
 #
 # ```python
-# files = sorted(Path("runs").glob("own_method*.the-table.csv"))
-# sweep = pd.concat([pd.read_csv(file) for file in files])
-# plots.table(sweep, columns, by="detector").to_latex()
+# sweep = pd.read_csv("sweep.csv").drop(columns="table")
+# plots.table(sweep, ["mean_fpr", "mean_ow_tsr"], by="detector").to_latex()
 # ```
 #
 # If you swept something else, such as `epsilon`, give each value its own section with

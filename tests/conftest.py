@@ -11,9 +11,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from oodlib import _common
-from oodlib.system import environ
-
 os.environ["TQDM_DISABLE"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
@@ -32,9 +29,8 @@ SLOW = (
     "experiments/test_running.py",
     "experiments/test_thorough.py",
     "publishing/test_running.py",
-    "publishing/test_tables.py",
+    "publishing/test_sweeps.py",
     "results/test_fairness.py",
-    "test_common.py",
 )
 
 if sys.platform == "darwin" and os.environ.get("GITHUB_ACTIONS"):
@@ -76,14 +72,6 @@ def whole_run(tmp_path_factory):
     """A folder that lasts for this run of the tests, and that all of its workers share."""
     own = tmp_path_factory.getbasetemp()
     return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-
-
-@pytest.fixture(scope="session", autouse=True)
-def common_work(whole_run):
-    """As in a build, the built-in images are drawn once, and our records are judged once."""
-    (whole_run / "common").mkdir(exist_ok=True)
-    with environ.variables({_common.VARIABLE: str(whole_run / "common")}):
-        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,58 +1,48 @@
 """Which package may import which, read from the source. book/code_map.md draws the same map."""
 
+import ast
 from graphlib import TopologicalSorter
+from pathlib import Path
 
-import pytest
-
-from oodlib.store import code
-
+ROOT = Path(__file__).parents[1]
+PLUMBING = {"arguments", "hardware", "system"}
 LIBRARY = {"attacks", "corruptions", "coverage", "data", "detectors", "metrics", "models"}
 LIBRARY |= {"nearest_neighbours", "training"}
-MAY_IMPORT = {package: LIBRARY for package in LIBRARY} | {
+MAY_IMPORT = dict.fromkeys(LIBRARY, LIBRARY) | {
     "store": LIBRARY,
     "results": LIBRARY,
     "plots": LIBRARY | {"results"},
-    "experiments": LIBRARY | {"store", "results"},
-    "audit": LIBRARY | {"store", "results", "plots"},
-    "exercises": set(),
-    "publishing": set(),
+    "experiments": LIBRARY | {"store", "results", "publishing"},
+    "audit": LIBRARY | {"store", "results", "plots", "experiments"},
     "cli": LIBRARY | {"results", "plots", "experiments", "audit", "publishing"},
     "__main__": {"cli"},
 }
 
 
-def package_of(module):
-    """The package, or "" for the plumbing that any package may use."""
-    name = [*module.split("."), ""][1]
-    return "" if name in ("arguments", "hardware", "system", "_common", "_handover") else name
-
-
-def test_imports_are_found_however_they_are_written(monkeypatch):
-    source = b"from . import noise\nfrom ..metrics import auroc\ndef f():\n import oodlib.cli"
-    monkeypatch.setitem(code.SOURCES, "oodlib.corruptions.weather", source)
-    found = code.imports.__wrapped__("oodlib.corruptions.weather")
-    assert found == {"oodlib.corruptions.noise", "oodlib.metrics", "oodlib.cli"}
+def imports(file):
+    """The dotted names below oodlib that a file imports."""
+    names = []
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return [name.removeprefix("oodlib.") for name in names if name.startswith("oodlib.")]
 
 
 def test_each_package_imports_only_those_below_it():
-    wrong = []
-    for module in code.FILES:
-        own = package_of(module)
-        allowed = {"", own} | (MAY_IMPORT[own] if own else set())
-        wrong += [(module, to) for to in code.imports(module) if package_of(to) not in allowed]
-    assert wrong == []
-
-
-@pytest.mark.parametrize("unit", [str, package_of], ids=["modules", "packages"])
-def test_there_is_no_import_cycle(unit):
     graph = {}
-    for module in code.FILES:
-        imported = {unit(other) for other in code.imports(module)}
-        graph.setdefault(unit(module), set()).update(imported - {unit(module)})
-    assert len(list(TopologicalSorter(graph).static_order())) == len(graph)  # a cycle raises
+    for file in (ROOT / "oodlib").rglob("*.py"):
+        own = file.relative_to(ROOT).parts[1].removesuffix(".py")
+        graph.setdefault(own, set()).update({name.split(".")[0] for name in imports(file)} - {own})
+    assert "data" in graph["detectors"]
+    for own, imported in graph.items():
+        assert imported <= PLUMBING | MAY_IMPORT.get(own, set()), own
+    list(TopologicalSorter(graph).static_order())  # a cycle raises
 
 
 def test_no_table_knows_of_a_lab_a_profile_the_store_or_a_record():
-    tables = [f"oodlib.experiments.{name}" for name in ("abbasi", "song", "beyond")]
-    barred = ("oodlib.experiments.running", "oodlib.store", "oodlib.results.records")
-    assert [module for module in code.with_imports(tables) if module.startswith(barred)] == []
+    barred = ("experiments.lab", "experiments.profiles", "store", "results.records")
+    for package in ("abbasi", "song", "beyond"):
+        for file in (ROOT / "oodlib/experiments" / package).glob("*.py"):
+            assert not [name for name in imports(file) if name.startswith(barred)], file

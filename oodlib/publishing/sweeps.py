@@ -59,7 +59,9 @@ def _typed(name: str, text: str, declaration: str) -> Any:
         wanted, is_right = "a list, as [1, 2] or ['a', 'b']", isinstance(value, list | tuple | dict)
     if not is_right:
         raise ValueError(f"{name} must be {wanted}; got {text!r}.")
-    return float(value) if isinstance(default, float) else value
+    if isinstance(default, float):
+        return float(value)
+    return list(value) if isinstance(value, tuple) else value
 
 
 def run(

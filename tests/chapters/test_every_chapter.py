@@ -54,6 +54,8 @@ def test_it_has_one_path_to_each_table(chapter, run_cells, settings_read, monkey
 
     monkeypatch.setitem(sys.modules, "IPython.display", None)  # a table needs no Jupyter
     for name, table in whole.tables.items():
+        assert not table.duplicated(list(table.columns[:-4])).any(), name
+        assert not (table["low"] > table["high"]).any(), name
         cells.execute(cells.needed(code, [name]), whole.variables["lab"].parameters)
         newest = max(Path.cwd().glob("*/*.csv"), key=lambda file: file.stat().st_mtime_ns)
         pd.testing.assert_frame_equal(records.read(newest).table, table)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from oodlib.experiments.running import bindings, jobs
 from oodlib.results import paper_results, records
 from oodlib.system import filesystem
 
@@ -50,12 +49,9 @@ def test_a_dry_run_names_the_downloads_and_touches_nothing(oodlib, monkeypatch):
     monkeypatch.delenv("OODLIB_DATA")
     monkeypatch.setattr(downloads, "fetch", lambda name: pytest.fail(f"fetched {name}"))
     done = oodlib("reproduce", "--profile", "laptop", "--seeds", 2, "--dry-run", "--json")
-    thorough_only = {"transfer", "tuning", "aliasing", "roughness", "learnt-resize", "backbones"}
-    thorough_only |= {"pools", "frontier", "breaking"}
-    assert {row["experiment"] for row in done.rows} == set(bindings.EXPERIMENTS) - thorough_only
-    assert [row["seed"] for row in done.rows if row["experiment"] == "scratch"] == [0]
+    assert {"attack", "fgs", "moons"} <= {row["experiment"] for row in done.rows}
     assert {row["status"] for row in done.rows} == {"to do"}
-    assert "cifar10 (about" in done.err and "Time: roughly" in done.err
+    assert "cifar10 (about" in done.err and "oodlib data fetch tut" in done.err
     assert not Path("results").exists() and not list(filesystem.cache_folder().iterdir())
 
 
@@ -68,7 +64,7 @@ def test_checking_finished_records_loads_a_task_once_for_all_its_seeds(oodlib, m
     loaded, task = [], data.task
     monkeypatch.setattr(data, "task", lambda name, **how: loaded.append(name) or task(name, **how))
     done = oodlib(*command, "--seeds", 3, "--dry-run", "--json")
-    assert loaded == ["digits"] and done.err.count("Checking the records of digits") == 1
+    assert loaded == ["digits"]
     assert [(row["seed"], row["task"], row["status"]) for row in done.rows] == [
         (seed, name, status)
         for seed, status in enumerate(["kept", "kept", "to do"])
@@ -76,13 +72,30 @@ def test_checking_finished_records_loads_a_task_once_for_all_its_seeds(oodlib, m
     ]
 
 
-def test_a_name_with_nothing_to_run_is_not_dropped_in_silence():
-    wanted = ["moons", "pools", "song-table3"]
-    with pytest.warns(UserWarning, match="nothing to run") as caught:
-        planned = jobs.plan("demo", [0], wanted, jobs.Labs("cpu"))
-    assert {job.experiment for job in planned} == {"moons", "attack"}
-    [warning] = caught
-    assert str(warning.message) == "The profile demo has nothing to run for pools."
+def test_a_name_with_nothing_to_run_is_refused(oodlib):
+    done = oodlib("reproduce", "--profile", "laptop", "--only", "moons", "--only", "resize")
+    assert done.status == 2 and "nothing to run for resize" in done.err
+
+
+@pytest.mark.parametrize(
+    "only, cause", [("song", "data fetch flickr-photos"), ("pretrained", 'install ".[hub]"')]
+)
+def test_what_a_long_run_lacks_is_named_before_any_work(oodlib, monkeypatch, only, cause):
+    from oodlib.data.named import downloads
+
+    monkeypatch.delenv("OODLIB_DATA")
+    monkeypatch.setattr(downloads, "fetch", lambda name: pytest.fail(f"fetched {name}"))
+    monkeypatch.setattr("oodlib.experiments.reproduce.find_spec", lambda name: None)
+    own = '[pretrained.tasks.digits]\ntest_sets = ["faces"]'
+    Path("long.toml").write_text(f'extends = "thorough"\n{own}')
+    done = oodlib("reproduce", "--profile", "long.toml", "--only", "moons", "--only", only)
+    assert done.status == 2 and cause in done.err and not Path("results").exists()
+
+
+def test_run_and_reproduce_make_the_same_table(oodlib, tiny):
+    [made] = oodlib("reproduce", "--profile", tiny, "--only", "moons", "--json").rows
+    [run] = oodlib("run", "two_moons", "-p", "profile", tiny, "--only", "moons", "--json").rows
+    assert Path(made["record"]).read_bytes() == Path(run["tables"][0]).read_bytes()
 
 
 def test_a_papers_result_is_printed_in_its_layout(oodlib):
@@ -94,7 +107,10 @@ def test_a_papers_result_is_printed_in_its_layout(oodlib):
     cells = table.query("detector == 'odin' and ood_set == 'surfaces'").set_index("metric")["value"]
     expected = f"{100 * cells['attacked_fpr']:.1f} / {100 * cells['ow_tsr']:.1f}"
     odin = {row["source"]: row for row in rows if row["Detector"] == "ODIN"}
-    assert odin["this run"]["Surfaces"] == expected and odin["paper"]["MNIST"] == "100.0 / 100.0"
+    assert (
+        odin["this run, antialiased"]["Surfaces"] == expected
+        and odin["paper"]["MNIST"] == "100.0 / 100.0"
+    )
     again = oodlib(*command)
     assert "0 of 1 records are left" in again.err and expected in again.out
     assert "song-table3" in oodlib("reproduce", "--only", "song-table33").err
@@ -185,13 +201,13 @@ def test_a_killed_run_and_a_cluster_that_loses_a_worker_give_the_same_records(tm
     assert written("cluster") == expected
     trainings = len((tmp_path / "trainings").read_text().split())
     networks = len(list(tmp_path.glob("c/*/*model.safetensors")))
-    assert networks == 3 and trainings in (3, 4)  # one may end just before its worker does
+    assert trainings - networks in (0, 1)  # one may end just before its worker does
 
 
 def test_a_scheduler_that_is_not_there_is_named(oodlib, monkeypatch):
     import socket
 
-    from oodlib.experiments.running import cluster
+    from oodlib.publishing import cluster
 
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)

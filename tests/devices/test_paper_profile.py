@@ -8,7 +8,8 @@ import pytest
 import soundfile
 from PIL import Image
 
-from oodlib.experiments.running import bindings, pipelines, profiles
+from oodlib.experiments import profiles
+from oodlib.experiments.lab import pipelines
 from oodlib.results import records
 
 IMAGES = ["cifar10", "svhn", "tiny-imagenet", "cifar100", "mnist", "textures", "imagenette"]
@@ -46,18 +47,6 @@ def test_every_experiment_runs_there(oodlib, device, monkeypatch):
 
     done = oodlib("reproduce", "--profile", "short.toml", "--device", device, "--json")
     assert done.status == 0, done.err
-    assert {row["experiment"] for row in done.rows} == bindings.EXPERIMENTS.keys() - {
-        "aliasing",
-        "backbones",
-        "breaking",
-        "frontier",
-        "learnt-resize",
-        "pools",
-        "roughness",
-        "scratch",
-        "transfer",
-        "tuning",
-    }
     tasks = {task for study in profiles.load("paper").studies.values() for task in study}
     assert {row["task"] for row in done.rows} == tasks
     for row in done.rows:

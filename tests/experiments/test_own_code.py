@@ -1,7 +1,6 @@
 """A network, a loss and a detector of one's own, as text and as objects."""
 
 import importlib
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch.nn.functional as F
 
 from oodlib import detectors, experiments, metrics, models, plots, training
 from oodlib.experiments.lab.parsing import as_plain, parse
-from oodlib.results import pooling, records
+from oodlib.results import records
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -159,7 +158,7 @@ def test_each_detector_has_its_row_and_its_options_beat_the_profiles(lab, mine):
     assert (systems["knn"].detector.k, systems["knn k=7"].detector.k) == (1, 7)
     logits = models.logits(lab.vanilla(), lab.task.validation.inputs).double()
     for index in (2, 5):
-        expected = metrics.threshold(logits[:, index])
+        expected = metrics.threshold(logits[:, index], rule="papers")
         assert systems[f"Logit index={index}"].detector.threshold == pytest.approx(expected)
 
 
@@ -252,32 +251,18 @@ def test_a_module_is_trained_as_a_copy_and_serves_one_task(labs, mine):
         assert own.replace(task="letters").settings.network == "tiny-cnn width=4"
 
 
-def test_a_record_from_before_the_setting_objective_counts_until_one_is_set(oodlib, tiny, mine):
-    def profile(song=""):
-        text = Path(tiny).read_text().replace("[song]\n", f'[song]\nmethods = ["msp"]\n{song}\n')
-        Path("small.toml").write_text(
-            text.replace("[song.tasks.letters]", "[abbasi.tasks.letters]")
-        )
+def test_a_record_follows_an_edit_to_the_users_module(oodlib, tiny):
+    own = '[song]\nmethods = ["msp"]\nobjective = "loss:Always"\n'
+    text = Path(tiny).read_text().replace("[song]\n", own)
+    Path("small.toml").write_text(text.replace("[song.tasks.letters]", "[abbasi.tasks.letters]"))
 
-    def statuses(*flags):
-        done = oodlib(
-            "reproduce", "--profile", "small.toml", "--only", "detection", "--json", *flags
-        )
-        assert done.status == 0, done.err
-        return [row["status"] for row in done.rows]
+    def reproduce():
+        [row] = oodlib("reproduce", "--profile", "small.toml", "--only", "detection", "--json").rows
+        return row["status"], values(records.read(Path(row["record"])).table, "accuracy")
 
-    profile()
-    assert statuses("--seeds", 2) == ["written", "written"]
-    first, second = sorted(Path("results/small").glob("*.json"))
-    provenance = json.loads(first.read_bytes())
-    assert provenance["settings"].pop("objective") == []
-    first.write_text(json.dumps(provenance))
-    assert statuses("--seeds", 2, "--dry-run") == ["kept", "kept"]
-    assert not pooling.differences(*(records.read(f.with_suffix(".csv")) for f in (first, second)))
-
-    profile('objective = "mine:Always label=1"')
-    assert statuses("--seeds", 2, "--dry-run") == ["to do", "to do"]
-    assert statuses("--seeds", 1) == ["written"] and statuses("--seeds", 1) == ["kept"]
-    record = records.read(first.with_suffix(".csv"))
-    assert record.provenance["settings"]["objective"] == ["Always label=1"]
-    assert set(record.table["detector"]) == {"msp", "msp + Always label=1"}
+    Path("loss.py").write_text(MINE)
+    _, before = reproduce()
+    assert reproduce() == ("kept", before)
+    Path("loss.py").write_text(MINE.replace("batch.y * 0 + self.label", "batch.y"))
+    status, after = reproduce()
+    assert status == "written" and after["msp + Always"] == after["msp"] > before["msp + Always"]

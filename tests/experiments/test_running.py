@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from oodlib import attacks, detectors, experiments, metrics, models, training
-from oodlib.experiments.lab import bindings
+from oodlib.experiments import recorded
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -11,16 +11,7 @@ def values(table, metric, *keys):
     return table[table["metric"] == metric].set_index(list(keys))["value"]
 
 
-@pytest.mark.parametrize("name", bindings.EXPERIMENTS)
-def test_a_table_is_tidy(name, labs):
-    table = experiments.run(name, labs[bindings.EXPERIMENTS[name].studies[0]])
-    assert list(table.columns[:2]) == ["task", "seed"]
-    assert list(table.columns[-5:]) == ["metric", "value", "n", "low", "high"]
-    assert not table.duplicated(list(table.columns[:-4])).any()
-    assert not (table["low"] > table["high"]).any()
-
-
-# For every notebook parameter: an experiment that it must change, and a new value.
+# Parameters, each with a table that it must change, and a new value.
 CHANGES = {
     "seed": ("moons", 1),
     "noise": ("moons", 0.3),
@@ -65,7 +56,8 @@ CHANGES = {
 @pytest.mark.parametrize("parameter", CHANGES)
 def test_a_parameter_changes_the_run(parameter, labs):
     name, value = CHANGES[parameter]
-    lab = labs[bindings.EXPERIMENTS[name].studies[0]]
+    study = {"whitebox": "abbasi", "pools": "predictors"}.get(name)
+    lab = labs[study or next(iter(recorded.chapters()[name]))]
     if parameter == "resize_set":  # more than there are faces
         lab = lab.replace(test_samples=60)
     if parameter == "steps":
@@ -98,13 +90,6 @@ def test_each_restart_of_the_longer_attack_has_a_start_of_its_own(labs, monkeypa
     monkeypatch.setattr(attacks, "open_world", watched)
     experiments.run("breaking", lab)
     assert len(seeds) == 3
-
-
-def test_every_notebook_parameter_is_tried_above(root):
-    from oodlib.publishing import notebooks
-
-    offered = {p for name in notebooks.names() for p in notebooks.parameters(notebooks.read(name))}
-    assert offered - {*CHANGES, "restarts"} == {"profile", "device", "second_task"}
 
 
 def test_the_rejection_matrix_is_the_share_in_the_dustbin(labs):

@@ -1,12 +1,10 @@
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from oodlib import detectors, experiments
-from oodlib.experiments.lab import profiles
-from oodlib.experiments.lab.parsing import FIELDS, parse
+from oodlib import detectors, experiments, models
+from oodlib.experiments import profiles
+from oodlib.experiments.lab.parsing import parse
 
 
 @pytest.mark.parametrize(
@@ -108,14 +106,30 @@ def test_none_in_replace_is_the_profiles_value():
     assert (settings.device, settings.k, settings.test_samples) == ("auto", 4, 400)
 
 
-def test_papermill_may_set_a_parameter_that_the_reader_has_added(monkeypatch):
-    cells = ["", "seed = 0\nmy_rate = 0.1", "# Parameters\nmy_rate = 0.2"]
-    shell = SimpleNamespace(user_ns={"In": cells})
-    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
-    assert experiments.configure("moons", seed=3).settings.seed == 3
-    cells[-1] = "# Parameters\nmy_rat = 0.2"
+def test_papermill_may_set_a_parameter_that_the_reader_has_added():
+    declared = {"_ii": 'study = "moons"\nmy_rate = 0.1', "study": "moons", "my_rate": 0.2}
+    lab = experiments.configure_from(declared | {"_i": "# Parameters\nmy_rate = 0.2"})
+    assert lab.log.parameters == {"my_rate": 0.2}
     with pytest.raises(ValueError, match="Did you mean 'my_rate'"):
-        experiments.configure("moons", seed=3)
+        experiments.configure_from(declared | {"_i": "# Parameters\nmy_rat = 0.2"})
+
+
+def test_running_the_set_up_again_takes_no_later_variable_for_a_parameter():
+    variables = {"study": "song", "steps": 3}
+    experiments.configure_from(variables)
+    variables |= {"steps": 4, "systems": {"odin": None}, "ood_name": "faces"}
+    assert experiments.configure_from(variables).log.parameters == {"steps": 4}
+
+
+def test_an_mlp_gets_the_size_of_the_tasks_inputs(tiny):
+    lab = experiments.configure("abbasi", profile=tiny, network="mlp", epochs=0.1)
+    assert models.logits(lab.vanilla(), lab.task.test.inputs[:2]).shape == (2, 10)
+
+
+def test_images_that_are_small_already_are_no_resize_set(tiny):
+    lab = experiments.configure("resize", profile=tiny, resize_set="letters")
+    with pytest.raises(ValueError, match="have only 28 px"):
+        _ = lab.large_sets
 
 
 @pytest.mark.parametrize("name", ["demo", "laptop", "thorough", "paper"])
@@ -125,11 +139,6 @@ def test_no_profile_of_ours_leaks(name):
         s = profile.settings("song", {"task": task})
         seen = {*s.outliers, *s.validation_sets}
         assert s.test_sets and not seen & {*s.test_sets, "tiny-imagenet", "mnist"}
-
-
-def test_the_manual_lists_every_setting(root):
-    page = (root / "book/rerunning.md").read_text("utf-8")
-    assert [name for name in FIELDS if f"`{name}`" not in page] == []
 
 
 def test_a_chosen_detector_that_trains_on_outliers_keeps_them_on_another_task():

@@ -1,16 +1,14 @@
-"""What the thorough profile needs: records in parts, both resizes, and sets that fail to come."""
+"""What the thorough profile needs: both resizes, and sets that fail to come."""
 
 from pathlib import Path
 
-import pandas as pd
 import pytest
 import torch
-from oodlib.experiments.lab.bindings import song
 
 from oodlib import data, experiments, models, training
 from oodlib.data.named import downloads
-from oodlib.experiments.lab import jobs, pipelines, profiles, runs
-from oodlib.results import records
+from oodlib.experiments import profiles, reproduce
+from oodlib.experiments.lab import pipelines
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -27,42 +25,10 @@ def small(tiny):
     return write
 
 
-def test_parts_hold_the_rows_of_the_whole_record_and_only_a_lost_one_is_redone(oodlib, small):
-    def reproduce(lines):
-        profile = small("abbasi", lines)
-        return oodlib("reproduce", "--profile", profile, "--only", "transfer", "--json").rows
-
-    [whole] = reproduce("")
-    expected = records.read(Path(whole["record"])).table
-    paths = [Path(row["record"]) for row in reproduce("record_parts = true")]
-    assert paths[1].name == "transfer-digits-seed0-dashes.csv" and len(paths) == 5
-    assert sorted(paths) == sorted(Path("results").rglob("*.csv"))
-    joined = pd.concat([records.read(path).table for path in paths], ignore_index=True)
-    pd.testing.assert_frame_equal(joined, expected)
-    assert set(experiments.against_paper("transfer")["source"]) >= {"Yours (small)"}
-
-    paths[2].unlink()
-    statuses = [row["status"] for row in reproduce("record_parts = true")]
-    assert statuses == ["kept", "kept", "written", "kept", "kept"]
-
-
-def test_a_dry_run_names_the_study_and_the_part_of_each_record(oodlib, small):
-    profile = small("song", 'record_parts = true\nmethods = ["a-cnn", "odin"]')
-    done = oodlib("reproduce", "--profile", profile, "--only", "detection", "--dry-run", "--json")
-    named = [(row["study"], row["part"]) for row in done.rows if row["task"] == "digits"]
-    assert named == [("song", "a-cnn"), ("song", "odin")]
-
-
-def test_one_networks_parts_come_together_and_a_study_can_limit_its_seeds(small):
-    profile = small("song", 'record_parts = true\nmax_seeds = 1\nmethods = ["a-cnn", "odin"]')
-    planned = jobs.plan(profile, [0, 1], ["moons", "detection", "attack"], jobs.Labs(None))
-    assert [job.seed for job in planned if job.task == "moons"] == [0, 1]
-    assert [job.name for job in planned if job.task == "digits"] == [
-        "detection (a-cnn)",
-        "attack (a-cnn)",
-        "detection (odin)",
-        "attack (odin)",
-    ]
+def test_a_study_can_limit_its_seeds(small):
+    jobs = reproduce.plan(small("song", "max_seeds = 1"), [0, 1], ["moons", "attack"], Path(), None)
+    planned = [(job.table, job.lab.settings.seed) for job in jobs]
+    assert planned == [("moons", 0), ("attack", 0), ("moons", 1)]
 
 
 def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
@@ -81,9 +47,7 @@ def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
         x = data.load("surfaces", "test", size=28, resize=resize).draw(20).inputs
         wins = (detector.score(x)[:, None] > id_scores).double().mean()
         assert found[resize, "surfaces"] == pytest.approx(float(wins))
-    parts = runs.parts("detection", lab)
-    shown = [song.detection(lab, part)[0].args[2]["surfaces"] for part in parts]
-    assert not torch.equal(*shown)
+    assert not torch.equal(*(sets["surfaces"] for sets in lab.inputs_by_resize().values()))
 
 
 def test_a_small_candidate_cuts_the_others_only_when_asked(labs):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jupytext
 import pytest
 
 from oodlib.publishing import stamps
@@ -38,7 +37,8 @@ def test_publishing_needs_no_torch():
 
 
 def test_a_notebook_is_stale_after_new_data_but_not_after_bytecode():
-    notebook = jupytext.reads("# %%\ntask = 'mine'\n", "py:percent")
+    notebook = Path("chapter.py")
+    notebook.write_text("# %%\ntask = 'mine'\n")
     Path("mine").mkdir()
     before = stamps.of_notebook(notebook, {}, "")
     Path("mine/module.pyc").touch()
@@ -80,7 +80,7 @@ def test_a_book_with_folded_cells_source_links_and_a_chapter_commented_out(oodli
 def test_a_failed_notebook_is_never_published(oodlib, book):
     notebook, page = Path("notebooks/one.py"), Path("_build/book/notebooks/one.html")
     notebook.write_text("# %% [markdown]\n# # One\n# %%\nimport uuid\n# %%\nuuid.uuid4().hex\n")
-    assert "Running one" in oodlib("build").err
+    assert "Running 1 of 1: one" in oodlib("build").err
     [executed], good = (filesystem.cache_folder() / "notebooks").iterdir(), page.read_text("utf-8")
     assert re.search("'([0-9a-f]{32})'", executed.read_text("utf-8"))[1] in good  # it ran once
     assert oodlib("build").err == ""
@@ -92,6 +92,16 @@ def test_a_failed_notebook_is_never_published(oodlib, book):
     notebook.write_text("# %% [markdown]\n# # One\n# [Nowhere](nowhere.md)\n\n# %%\n1\n")
     assert "nowhere" in oodlib("build").err
     assert page.read_text("utf-8") == good
+
+
+@pytest.mark.book
+def test_a_page_follows_an_edit_to_a_module_that_its_module_imports(oodlib, book):
+    Path("notebooks/one.py").write_text("# %% [markdown]\n# # One\n# %%\nimport mine\nmine.N * 3\n")
+    Path("mine.py").write_text("from helper import N\n")
+    for number in (1111, 22222):
+        Path("helper.py").write_text(f"N = {number}\n")
+        assert oodlib("build").status == 0
+        assert str(3 * number) in Path("_build/book/notebooks/one.html").read_text("utf-8")
 
 
 BARS = """\
@@ -118,7 +128,8 @@ def test_a_build_shows_terms_and_on_real_data_bars_but_its_pages_hold_neither(
 ):
     monkeypatch.delenv("TQDM_DISABLE")
     Path("notebooks/one.py").write_text(BARS)
-    done = oodlib("build", "--profile", profile, "--out", "site")
+    jobs = ("--jobs", 2) if profile == "demo" else ()
+    done = oodlib("build", "--profile", profile, "--out", "site", *jobs)
     assert done.status == 0, done.err
     assert "The terms" in done.err and ("Counting" in done.err) == (profile == "laptop")
     page = Path("site/notebooks/one.html").read_text("utf-8")

@@ -7,11 +7,10 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-import jupytext
 import numpy as np
 import pytest
 
-from oodlib.publishing import overrides
+from oodlib.publishing import sweeps
 
 NOTEBOOK = """\
 # %% tags=["parameters"]
@@ -80,6 +79,12 @@ def test_a_download_and_training_show_in_the_terminal_and_leave_no_bars(
     assert [line.split()[0] for line in kept] == ["Fetching", "Credit:", "2"]
 
 
+def typed(name, text):
+    Path("mine.py").write_text(NOTEBOOK)
+    [run] = sweeps.plan(Path("mine.py"), {name: [text]}, [], as_text=["noise", "seed"])
+    return run.parameters[name]
+
+
 @pytest.mark.parametrize(
     "name, text, expected",
     [
@@ -92,13 +97,14 @@ def test_a_download_and_training_show_in_the_terminal_and_leave_no_bars(
         ("sizes", "4, 8", [4, 8]),
         ("anything", "1e-3", 0.001),
         ("anything", "1/4", 0.25),
+        *[("anything", name, name) for name in ("2024_01", "007", "0x10", "2024/01", "1j")],
         ("anything", "my photos/cats", "my photos/cats"),
         ("noise", "1/4", "1/4"),  # `configure` reads these two itself
         ("seed", "7", "7"),
     ],
 )
 def test_a_readers_parameter_gets_the_type_of_its_default(name, text, expected):
-    value = overrides.typed(jupytext.reads(NOTEBOOK, "py:percent"), {name: text})[name]
+    value = typed(name, text)
     assert (value, type(value)) == (expected, type(expected))
 
 
@@ -113,4 +119,4 @@ def test_a_readers_parameter_gets_the_type_of_its_default(name, text, expected):
 )
 def test_a_value_of_another_kind_is_refused(name, text, cause):
     with pytest.raises(ValueError, match=cause):
-        overrides.typed(jupytext.reads(NOTEBOOK, "py:percent"), {name: text})
+        typed(name, text)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments
-from oodlib.experiments.running import bindings
+from oodlib.models.saving import fingerprint
 from oodlib.results import published, records
-from oodlib.store import code
+from oodlib.system import own_code
 
 
 def test_reproduce_writes_skips_and_mends(oodlib, tiny, tmp_path, monkeypatch):
@@ -53,34 +53,44 @@ def protection(oodlib, digits):
     return reproduce
 
 
-def test_a_record_depends_on_the_settings_that_its_run_read(protection, digits):
+def test_a_record_depends_on_its_chapters_parameters_and_its_data(protection, digits):
     def status(lines):
         return protection(lines, "--json").rows[0]["status"]
 
     assert status("") == "written"
     about = records.read(Path("results/small/protection-digits-seed0.csv")).provenance
     assert about["settings"]["k"] == 4 and about["settings"]["epochs"] == 0.1
-    assert status("gap_weight = 3\ntuning_steps = 9") == "kept"
+    assert status("gap_weight = 3\nalpha_count = 9") == "kept"
     assert status("k = 3") == "written"
     np.save("mine.npy", digits.test_set("faces").inputs[1:].numpy())
     assert status("k = 3") == "written"
 
 
-def test_a_record_lists_the_same_settings_whether_or_not_the_store_had_its_networks(oodlib, tiny):
-    listed = []
-    for words in [(), ("--out", "again")]:
-        done = oodlib("reproduce", "--profile", tiny, "--only", "mixing", "--json", *words)
-        listed.append(records.read(Path(done.rows[0]["record"])).provenance["settings"])
-    assert listed[0] == listed[1]
-    assert {"network", "epochs", "robust_steps", "training_steps", "epsilon"} <= listed[0].keys()
-
-
-def test_a_record_names_its_code_and_other_code_is_pointed_out(protection, monkeypatch):
+def test_a_record_names_its_network_and_other_code_is_pointed_out(protection, monkeypatch):
     protection()
-    assert "other code" not in protection().err
-    source = code.SOURCES["oodlib.coverage"]
-    monkeypatch.setitem(code.SOURCES, "oodlib.coverage", source + b"\nEDITED = True")
-    assert "1 of the finished records were made by other code" in protection().err
+    record = records.read(Path("results/small/protection-digits-seed0.csv"))
+    network = experiments.configure("abbasi", profile="small.toml").vanilla()
+    assert set(record.table["network"]) == {"tiny-cnn width=2"}
+    assert list(record.provenance["networks"]) == [fingerprint(network.state_dict())]
+    assert "another version" not in protection().err
+    monkeypatch.setattr(own_code, "LIBRARY_DIGEST", "edited")
+    assert "1 of the others are from another version" in protection().err
+
+
+def test_a_record_follows_an_edit_to_its_cells_and_replaces_older_parts(oodlib, tiny):
+    def status():
+        return oodlib("reproduce", "--profile", tiny, "--only", "moons", "--json").rows[0]["status"]
+
+    oodlib("init", ".")
+    Path("notebooks/two_moons.ipynb").unlink()
+    part = Path("results/tiny/moons-moons-seed0-vanilla.csv")
+    records.write(part, pd.DataFrame({"value": [1]}), {})
+    assert status() == "written" and not part.exists()
+    page = Path("notebooks/two_moons.py")
+    for line, expected in [("# a remark", "kept"), ("changed = True", "written")]:
+        text = page.read_text("utf-8")
+        page.write_text(text.replace("\nsettings = ", f"\n{line}\nsettings = ", 1), "utf-8")
+        assert status() == expected
 
 
 def test_seeds_on_different_data_are_not_pooled(protection, digits):
@@ -146,9 +156,7 @@ def test_our_records_open_and_come_from_committed_code(root):
     paths = list(root.glob("book/results/*/*.csv"))
     assert paths
     for path in paths:
-        provenance = records.read(path).provenance
-        assert provenance["experiment"] in bindings.EXPERIMENTS
-        assert len(provenance["commit"]) == 40
+        assert len(records.read(path).provenance["commit"]) == 40
 
 
 @pytest.mark.parametrize(

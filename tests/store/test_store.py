@@ -1,13 +1,16 @@
 import copy
 import functools
+import inspect
 import threading
 
 import pytest
 import torch
 
-from oodlib import corruptions, data, detectors, models, store, training
+from oodlib import attacks, corruptions, data, detectors, metrics, models, store, training
+from oodlib.data.named import downloads
 from oodlib.experiments import song
-from oodlib.store import code, entries
+from oodlib.publishing import cells
+from oodlib.store import entries, keys
 from oodlib.system import filesystem
 
 
@@ -36,43 +39,82 @@ def weights(objective=None, seed=0, noise=0.1):
     ).body.head.weight
 
 
-@pytest.fixture
-def edit(monkeypatch, tmp_path):
-    """Add a line to a module's file and, unless `restart` is off, to the code that runs too."""
-
-    def add_line(module, line, restart=True):
-        source = code.SOURCES[module] + line.encode()
-        (tmp_path / module).write_bytes(source)
-        monkeypatch.setitem(code.FILES, module, tmp_path / module)
-        if restart:
-            monkeypatch.setitem(code.SOURCES, module, source)
-
-    return add_line
-
-
 def test_a_key_covers_settings_and_data(trainings):
     assert torch.equal(weights(), weights()) and len(trainings) == 1
     weights(seed=1), weights(noise=0.2)
     assert len(trainings) == 3
 
 
-def test_editing_a_loss_retrains_but_a_plot_or_a_comment_does_not(trainings, edit):
-    weights()
-    edit("oodlib.plots.charts", "WIDTH = 3\n")
-    edit("oodlib.training.objectives", "# a remark\n")
-    weights()
-    assert len(trainings) == 1
-    edit("oodlib.training.objectives", "WEIGHT = 2\n")
-    weights()
-    assert len(trainings) == 2
+@pytest.mark.parametrize(
+    "edited, matters",
+    [
+        (attacks.open_world, True),
+        (models.logits, True),
+        (detectors.Energy.measure, True),
+        (metrics.bootstrap, True),
+        (detectors.KNN.learn, False),
+        (metrics.fpr_at_tpr, False),  # in the same file as the bootstrap
+        (downloads.fetch, False),
+        (training.Dustbin.loss, False),
+    ],
+)
+def test_a_key_follows_only_the_code_that_the_call_can_run(edited, matters, monkeypatch):
+    def key():
+        return keys.key(song.attack_table, detectors.Energy(MODEL), attacks.open_world)
+
+    before = key()
+    monkeypatch.setattr(inspect.unwrap(edited), "__code__", (lambda: None).__code__)
+    assert before and (key() != before) == matters
 
 
-def test_an_edit_that_the_running_python_may_have_missed_bypasses_it(trainings, edit):
-    weights()
-    edit("oodlib.training.objectives", "WEIGHT = 2\n", restart=False)
-    with pytest.warns(UserWarning, match="objectives was edited after oodlib was imported"):
-        weights()
-    assert len(trainings) == 2 and len(list(entries.folder().glob("*.safetensors"))) == 1
+PAGE = """
+import torch
+from oodlib import training
+scale = 2
+logits = object()
+
+def doubled(x):
+    return scale * torch.relu(x)
+
+class Mine(training.Plain):
+    def loss(self, model, batch):
+        return doubled(batch.logits(model)[0]).mean()
+"""
+
+
+def key_of(source):
+    page = cells.execute([cells.Cell(source, [])], {})
+    return keys.key(page["Mine"]())
+
+
+@pytest.mark.parametrize(
+    "old, new, matters",
+    [
+        ("scale = 2", "scale = 3", True),
+        ("scale *", "-scale *", True),
+        ("relu", "tanh", True),
+        (".mean()", ".sum()", True),
+        ("def doubled(x):", 'def doubled(x):  # a remark\n    "A docstring."', False),
+        ("logits = object()", "", False),
+    ],
+)
+def test_a_notebooks_own_loss_is_kept_until_it_or_what_it_uses_changes(old, new, matters):
+    before, after = key_of(PAGE), key_of(PAGE.replace(old, new))
+    assert before and after and (before != after) == matters
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("scale = 2", "scale = object()"),
+        ("scale = 2", "import pytest as scale"),
+        ("scale = 2", "from pytest import approx as scale"),
+        ("scale *", "torch.load('scale.pt') *"),
+        ("    return scale", "    from mine import scale\n    return scale"),
+    ],
+)
+def test_one_that_uses_what_may_change_unseen_is_not_kept(old, new):
+    assert key_of(PAGE.replace(old, new)) is None
 
 
 @pytest.fixture
@@ -92,12 +134,10 @@ def corrupt(digits, classifier, monkeypatch):
     return computes
 
 
-def test_a_tables_key_follows_from_its_arguments_and_its_code(corrupt, edit):
+def test_a_tables_key_follows_from_its_arguments_and_its_code(corrupt):
     assert corrupt() and not corrupt() and not corrupt(seed=0)
     assert corrupt(seed=1)
     corrupt.detector.threshold += 1
-    assert corrupt() and not corrupt()
-    edit("oodlib.corruptions.weather", "DENSITY = 2\n")
     assert corrupt() and not corrupt()
 
 

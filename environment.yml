@@ -8,8 +8,10 @@ dependencies:
   - faiss-cpu>=1.9,<2
   - filelock>=3.13,<5
   - ipykernel>=6.17,<8  # Colab has 6.17
+  - jinja2>=3.1,<4
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16,<2
+  - lazy-loader>=0.4,<1
   - matplotlib-base>=3.9,<4
   - mlxtend>=0.23,<1
   - numpy>=2,<3

@@ -4,6 +4,7 @@ Version 3 holds a whole table with every digit, and says which networks, paramet
 user's made it. Version 2 could be one `part` of a table, and version 1 lacks `code`. All are read.
 """
 
+import csv
 import hashlib
 import io
 import json
@@ -36,19 +37,22 @@ class Record:
     provenance: dict[str, Any]
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """The rows, which are read when first asked for."""
+    def columns(self) -> dict[str, list]:
+        """The cells of each column, which are read when first asked for."""
         with _naming(self.path):
             text = self.path.read_text(encoding="utf-8-sig")
             if self.provenance["sha256"] != _checksum(text):
                 raise ValueError("it has changed since it was written")
-        cells = pd.read_csv(io.StringIO(text), dtype=object, na_filter=False)  # "NA" is a name
         texts = self.provenance["text_columns"]
-        columns = {
-            name: [from_text(cell) for cell in column] if name in texts else _numbers(column)
-            for name, column in cells.items()
+        return {
+            name: list(map(from_text, cells)) if name in texts else _numbers(cells)
+            for name, *cells in zip(*csv.reader(io.StringIO(text.strip("\n"))), strict=True)
         }
-        return pd.DataFrame(columns)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The `columns`, as a table."""
+        return pd.DataFrame(self.columns)
 
     @property
     def seed(self) -> int:
@@ -88,7 +92,7 @@ def write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
             csv_file.write_bytes(text.encode())
 
 
-def _numbers(cells: pd.Series) -> list[float]:
+def _numbers(cells: list[str]) -> list[float]:
     """Whole numbers if they all are, and otherwise floats with every digit."""
     try:
         return [int(cell) for cell in cells]
@@ -117,7 +121,7 @@ def _opened(path: Path) -> Record:
 def read(path: Path) -> Record:
     """Read a record and check it, given the path of its CSV."""
     record = _opened(path)
-    _ = record.table
+    _ = record.columns
     return record
 
 

@@ -180,7 +180,8 @@ class Lab(LabData):
         is_own = not isinstance(settings.network, str)
         if start is None:
             classes = len(samples.classes)
-            start = descriptions.build_network(settings.network, classes, seed)
+            shape = tuple(samples.inputs.shape[1:])
+            start = descriptions.build_network(settings.network, classes, seed, input_shape=shape)
         if settings.recipe:
             recipe = recipes.adapted(recipes.RECIPES[settings.recipe], samples, trained=is_tuning)
         elif is_own:

@@ -248,7 +248,7 @@ class LabData:
         names = self.download([settings.resize_set])
         if not names or self.task.sound or self.task.train.inputs.ndim != 4:
             return {}
-        side = loading.typical_side(names[0])
+        side = settings.resize_from
         if side < 2 * settings.size:
             raise ValueError(
                 f"The images of {names[0]} have only {side} px, so shrinking them to "

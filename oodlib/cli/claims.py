@@ -20,14 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from oodlib.experiments.running import profiles
-    from oodlib.plots import verdicts
-    from oodlib.results.claims import judging
+def _folders(profile: str | None, results: Path | None) -> list[Path]:
+    """The folders of records to read, strongest first. A reader's own displace the book's."""
+    from oodlib.results import comparison
 
-    findings = judging.profile_verdicts(
-        arguments.profile, results=arguments.results, check_profile=profiles.load, say=note
-    )
-    as_row = verdicts.as_json if arguments.json else verdicts.as_line
+    names = [Path(profile).stem] if profile else comparison.PROFILES
+    roots = [results] if results else [comparison.readers_folder(), comparison.our_folder()]
+    folders = []
+    for name in names:
+        folders += [root / name for root in roots if any((root / name).glob("*.json"))][:1]
+    if folders:
+        note(f"Reading the records in {' and '.join(map(str, folders))}")
+        return folders
+
+    if profile:
+        from oodlib.experiments import profiles
+
+        profiles.load(profile)  # it refuses a name that is misspelt
+    if results:
+        raise ValueError(f"There are no records in {results / names[-1]}.")
+    note(f"There are no records yet. Run: oodlib reproduce --profile {profile}")
+    return [roots[0] / names[-1]]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from oodlib.results.claims import judging, wording
+
+    findings = judging.strongest(_folders(arguments.profile, arguments.results))
+    as_row = wording.as_json if arguments.json else wording.as_line
     print_table([as_row(finding) for finding in findings], as_json=arguments.json)
-    note(verdicts.tally(findings) + verdicts.stand_ins(findings))
+    note(wording.tally(findings) + wording.stand_ins(findings))

@@ -1,5 +1,3 @@
 """What becomes of a table: its rows, its record, the papers' numbers and the verdicts."""
 
-from oodlib.results import rows
-
-__all__ = ["rows"]
+__all__ = ["rows"]  # it is not imported here, as it needs scipy and the verdicts do not

@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import pandas as pd
 
-from oodlib.results import pooling, reading, records
+from oodlib.results import pooling, records
 from oodlib.results.published import published
+from oodlib.results.reading import having, stand_ins
+from oodlib.results.records import Record
 from oodlib.system import filesystem
 
 #: The profiles whose records can give a verdict, strongest first.
@@ -16,8 +20,6 @@ PROFILES = ("paper", "thorough", "laptop")
 BESIDE_SONG = ("densenet", "robust")
 NETWORKS = {"densenet": "DenseNet", "recent": "DenseNet", "robust": "small network"}
 
-Run = tuple[records.Record, str]  # a record, and what to call the run that it is from
-
 
 def our_folder() -> Path:
     """The records that come with the book."""
@@ -25,9 +27,8 @@ def our_folder() -> Path:
 
 
 def readers_folder() -> Path:
-    """The reader's own ``results``: here or, from inside ``notebooks``, beside that."""
-    here = Path.cwd()
-    return here.parent / "results" if here.name == "notebooks" else here / "results"
+    """The reader's own records."""
+    return filesystem.readers_folder() / "results"
 
 
 def own_records() -> list[Path]:
@@ -35,89 +36,100 @@ def own_records() -> list[Path]:
     return sorted({file.parent for file in readers_folder().glob("*/*-seed*.json")})
 
 
-def against_paper(name: str, study: str, *, strongest: bool = False) -> pd.DataFrame:
-    """The published numbers and every record of one experiment: see `experiments.against_paper`."""
-    tables = []
+def against_paper(name: str, study: str | None = None, *, strongest: bool = False) -> pd.DataFrame:
+    """One experiment's published numbers and every record of it, in one table.
+
+    It has the columns of the experiment's table, and five more: `source` ("Paper", "Ours (laptop)"
+    or "Yours (...)"), `paper_task` (the task that a stand-in takes the place of), `note`, and each
+    record's `profile` and `study`, which are empty in the paper's rows. Each resize gets a source
+    of its own, and so do seeds with other settings, data or devices.
+
+    Args:
+        name: The name of the table, such as "detection".
+        study: By default "abbasi" or "song" if either has recorded the table, and otherwise the
+            study that has. Song's tables include the records on the published DenseNet and on the
+            small robust network.
+        strongest: Keep our rows for each task only from the strongest profile that has it.
+    """
+    ours = _recorded(our_folder())
+    yours = _recorded(readers_folder())
+    studies = [one.provenance["study"] for one in having(ours + yours, experiment=name)]
+    study = study or min(studies, key=lambda one: one not in ("abbasi", "song"), default=None)
+
+    ours = _shown(ours, name, study)
+    if strongest:
+        ours = [record for record in ours if _is_strongest(record, ours)]
+    tables = [*_labelled(ours, "Ours"), *_labelled(_shown(yours, name, study), "Yours")]
     paper = published(_shown_under(name, study), study)
     if not paper.empty:
-        about = {"paper_task": paper["task"], "note": "", "profile": "", "study": ""}
-        tables.append(paper.assign(source="Paper", **about))
-    for owner, results in (("Ours", our_folder()), ("Yours", readers_folder())):
-        folders = sorted(results.glob("*/"))
-        runs = [found for folder in folders for found in _runs(folder, name, study)]
-        if strongest and owner == "Ours":
-            runs = _of_strongest_profiles(runs)
-        for record, run in runs:
-            tables += _labelled(record, owner, run)
+        tables.insert(0, paper.assign(source="Paper", note="", profile="", study=""))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def _of_strongest_profiles(runs: list[Run]) -> list[Run]:
-    """The runs without those whose task a stronger profile has recorded too."""
-    profiles_by_task = defaultdict(set)
-    for record, _ in runs:
-        profiles_by_task[record.provenance["task"]].add(record.provenance["profile"])
-    best = {task: min(names, key=PROFILES.index) for task, names in profiles_by_task.items()}
-    return [
-        (record, run)
-        for record, run in runs
-        if record.provenance["profile"] == best[record.provenance["task"]]
-    ]
+def _recorded(results: Path) -> list[Record]:
+    """The records of every profile. The parts of a table come in the order of its rows."""
+
+    def place(record: Record) -> tuple:
+        about = record.provenance
+        part = about["parts"].index(about["part"]) if about.get("parts") else 0
+        return about["profile"], record.seed, part
+
+    recorded = [record for folder in results.glob("*/") for record in records.in_folder(folder)]
+    return sorted(recorded, key=place)
 
 
-def _shown_under(name: str, study: str) -> str:
+def _shown_under(name: str, study: str | None) -> str:
     """The experiment whose page a study's table belongs on. The DenseNet's is Song's Table 2."""
     return "architecture" if (name, study) == ("detection", "densenet") else name
 
 
-def _labelled(record: records.Record, owner: str, run: str) -> list[pd.DataFrame]:
-    """A record's rows with their source. Each resize is a source of its own."""
-    stand_ins = reading.stand_ins(record)
-    note = " ".join(f"{wanted}>{used}" for wanted, used in stand_ins.items())
-    table = record.table.assign(
-        paper_task=record.paper_task,
-        note=note,
-        profile=record.provenance["profile"],
-        study=record.provenance["study"],
-    )
-    if "resize" not in table:
-        return [table.assign(source=f"{owner} ({run})")]
-    by_resize = table.groupby("resize", sort=False)
-    return [rows.assign(source=f"{owner} ({run}, {resize})") for resize, rows in by_resize]
+def _shown(recorded: list[Record], name: str, study: str | None) -> list[Record]:
+    """The study's records of an experiment and, for Song's, those that stand beside them."""
+    shown = []
+    for record in recorded:
+        made_by = record.provenance["experiment"], record.provenance["study"]
+        is_beside = study == "song" and made_by[1] in BESIDE_SONG and _shown_under(*made_by) == name
+        if made_by == (name, study) or is_beside:
+            shown.append(record)
+    return shown
 
 
-def _place_in_its_table(record: records.Record) -> tuple[int, int]:
-    """Sort by this, and the parts of a table come in the order of its rows, not of their names."""
-    parts = record.provenance.get("parts")
-    return record.seed, parts.index(record.provenance["part"]) if parts else 0
+def _is_strongest(record: Record, ours: list[Record]) -> bool:
+    """Whether no stronger profile has recorded its task."""
+    about = record.provenance
+    stronger = PROFILES[: PROFILES.index(about["profile"])]
+    return not any(having(ours, profile=profile, task=about["task"]) for profile in stronger)
 
 
-def _runs(folder: Path, name: str, study: str) -> Iterator[Run]:
-    """Each record of an experiment in one profile's folder, and what to call the run it is from.
+def _labelled(recorded: list[Record], owner: str) -> Iterator[pd.DataFrame]:
+    """Each record's rows, with their source.
 
-    That is the profile's name. Where the seeds of a task are unlike, it also says which seeds go
-    together, so that no figure averages over the others.
+    Where the seeds of a task are unlike, the source says which go together, so that no figure
+    averages over the others.
     """
-    by_task = defaultdict(list)
-    candidates = records.in_folder(folder, name)
-    if name == "architecture":
-        candidates += records.in_folder(folder, "detection-densenet")
-    for record in sorted(candidates, key=_place_in_its_table):
-        experiment, own_study = record.provenance["experiment"], record.provenance["study"]
-        is_asked_for = (experiment, own_study) == (name, study)
-        is_beside = study == "song" and own_study in BESIDE_SONG
-        if is_asked_for or (is_beside and _shown_under(experiment, own_study) == name):
-            by_task[own_study, record.provenance["task"]].append(record)
-    for (own_study, _), seeds in by_task.items():
-        groups = pooling.like_groups(seeds)
-        for group in groups:
-            run = group[0].provenance["profile"]
-            if own_study in NETWORKS:
-                run += f", {NETWORKS[own_study]}"
-            if len(groups) > 1:
-                other = groups[1] if group is groups[0] else groups[0]
-                reasons = [found for one in other for found in pooling.differences(group[0], one)]
-                run += f", {pooling.name_seeds(record.seed for record in group)} only"
-                run += f": others differ in {reasons[0]}" if reasons else ""
+    runs = defaultdict(list)
+    for record in recorded:
+        runs[itemgetter("profile", "study", "task")(record.provenance)].append(record)
+    for (profile, study, _), seeds in runs.items():
+        run = f"{profile}, {NETWORKS[study]}" if study in NETWORKS else profile
+        for group in pooling.like_groups(seeds):
+            source = f"{owner} ({run}{_only(group, seeds)}"
             for record in group:
-                yield record, run
+                table = record.table
+                resize = ", " + table["resize"] if "resize" in table else ""
+                yield table.assign(
+                    source=source + resize + ")",
+                    paper_task=record.paper_task,
+                    note=" ".join(map(">".join, stand_ins(record).items())),
+                    profile=profile,
+                    study=study,
+                )
+
+
+def _only(group: list[Record], seeds: list[Record]) -> str:
+    """Words that set a group apart from the other seeds; "" if there are no others."""
+    for member, other in product(group, seeds):
+        for difference in pooling.differences(member, other):
+            names = pooling.name_seeds(record.seed for record in group)
+            return f", {names} only: others differ in {difference}"
+    return ""

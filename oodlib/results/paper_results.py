@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 
@@ -30,7 +31,7 @@ class Result:
     chapter: str
     experiment: str
     metrics: tuple[str, ...]
-    rows: tuple[str, ...]
+    rows: tuple[str, ...] = ("outliers",)
     columns: str = "metric"
     task: str = ""
     where: Mapping[str, str] = field(default_factory=dict)
@@ -59,27 +60,34 @@ class View:
     remark: str = ""
 
 
+#: Most of Song's results are like Table 1: an FPR for each of the six detectors on each OOD set.
+_of_song = partial(
+    Result,
+    metrics=("fpr",),
+    rows=("detector",),
+    columns="ood_set",
+    task=CIFAR,
+    where={"family": "six"},
+)
+
 RESULTS = {
     "abbasi-figure1": Result(
         title="Three MLPs on the two moons",
         chapter="two_moons",
         experiment="moons",
         metrics=("probes_rejected", "probe_confidence"),
-        rows=("outliers",),
     ),
     "abbasi-figure2": Result(
         title="SE, CR and CD of each candidate",
         chapter="protection_metrics",
         experiment="protection",
         metrics=("se", "cr", "cd"),
-        rows=("outliers",),
     ),
     "abbasi-figure3": Result(
         title="CR and CD against k",
         chapter="protection_metrics",
         experiment="sensitivity",
         metrics=("cr", "cd"),
-        rows=("outliers",),
         columns="k",
     ),
     "abbasi-figure4": Result(
@@ -87,7 +95,6 @@ RESULTS = {
         chapter="rejection",
         experiment="rejection",
         metrics=("ood_rejection",),
-        rows=("outliers",),
         columns="ood_set",
     ),
     "abbasi-figure5": Result(
@@ -103,82 +110,51 @@ RESULTS = {
         chapter="rejection",
         experiment="rejection",
         metrics=("accuracy", "rejection", "error", "mean_ood_rejection"),
-        rows=("outliers",),
     ),
     "abbasi-table2": Result(
         title="Calibrated networks",
         chapter="calibrated_networks",
         experiment="calibration",
         metrics=("unseen_auroc", "unseen_fpr"),
-        rows=("outliers",),
     ),
-    "song-table1": Result(
+    "song-table1": _of_song(
         title="Six detectors on six OOD sets",
         chapter="six_detectors",
         experiment="detection",
-        metrics=("fpr",),
-        rows=("detector",),
-        columns="ood_set",
-        task=CIFAR,
-        where={"family": "six"},
     ),
-    "song-table2": Result(
+    "song-table2": _of_song(
         title="The same with DenseNet",
         chapter="six_detectors",
         experiment="architecture",
-        metrics=("fpr",),
-        rows=("detector",),
-        columns="ood_set",
-        task=CIFAR,
-        where={"family": "six"},
     ),
-    "song-table3": Result(
+    "song-table3": _of_song(
         title="The end-to-end attack",
         chapter="end_to_end_attack",
         experiment="attack",
         metrics=("attacked_fpr", "ow_tsr"),
-        rows=("detector",),
-        columns="ood_set",
-        task=CIFAR,
-        where={"family": "six"},
     ),
-    "song-table4": Result(
+    "song-table4": _of_song(
         title="The attack after adversarial training",
         chapter="robustness_tradeoff",
         experiment="robust-attack",
         metrics=("attacked_fpr", "ow_tsr"),
-        rows=("detector",),
-        columns="ood_set",
-        task=CIFAR,
-        where={"family": "six"},
     ),
-    "song-table5": Result(
+    "song-table5": _of_song(
         title="Clean FPR after adversarial training",
         chapter="robustness_tradeoff",
         experiment="robust",
-        metrics=("fpr",),
-        rows=("detector",),
-        columns="ood_set",
-        task=CIFAR,
         where={"family": "six", "training": "robust"},
     ),
-    "song-table6": Result(
+    "song-table6": _of_song(
         title="Detection for Tiny-ImageNet",
         chapter="six_detectors",
         experiment="detection",
-        metrics=("fpr",),
-        rows=("detector",),
-        columns="ood_set",
         task=TINY,
-        where={"family": "six"},
     ),
-    "song-table7": Result(
+    "song-table7": _of_song(
         title="Tiny-ImageNet after adversarial training",
         chapter="robustness_tradeoff",
         experiment="robust",
-        metrics=("fpr",),
-        rows=("detector",),
-        columns="ood_set",
         task=TINY,
         where={"family": "six", "training": "robust"},
     ),

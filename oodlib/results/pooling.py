@@ -4,17 +4,25 @@ from collections.abc import Iterable
 
 from oodlib.results.records import Record
 
+#: The parts of a provenance that must agree, and what to call one of their entries.
+COMPARED = {
+    "settings": "{}",
+    "parameters": "{}",
+    "data": "the data of {}",
+    "own_code": "the code of {}",
+}
+
 
 def conflicts(first: Record, second: Record) -> list[str]:
-    """The settings and sets that both records name, and on which they differ. The seed may."""
-    ours, theirs = first.provenance, second.provenance
-    # A record lists only what it depends on, so the two lists need not be the same.
-    shared_settings = sorted(ours["settings"].keys() & theirs["settings"].keys() - {"seed"})
-    found = [name for name in shared_settings if ours["settings"][name] != theirs["settings"][name]]
-    for name in sorted(ours["data"].keys() & theirs["data"].keys()):
-        if ours["data"][name] != theirs["data"][name]:
-            found.append(f"the data of {name}")
-    return found
+    """The settings, sets and modules that both records name, and on which they differ."""
+    found = []
+    for section, words in COMPARED.items():
+        # A record lists only what its chapter has, so the two lists need not be the same.
+        ours = first.provenance.get(section, {})
+        theirs = second.provenance.get(section, {})
+        shared = ours.keys() & theirs.keys() - {"seed", "device"}
+        found += [words.format(name) for name in sorted(shared) if ours[name] != theirs[name]]
+    return list(dict.fromkeys(found))
 
 
 def differences(first: Record, second: Record) -> list[str]:

@@ -1,6 +1,5 @@
 """The papers' published numbers (book/reported), in the same columns as our own tables."""
 
-from collections.abc import Callable, Sequence
 from functools import cache
 
 import pandas as pd
@@ -61,14 +60,15 @@ COLUMNS = {
     "rejection_percent": "value",
 }
 NOT_IN_PERCENT = ("se", "cd")
+STANDALONE = ["autoencoder", "deep-svdd"]
+PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
 DUSTBIN_CLASS = 3  # as Fig. 1 of Abbasi et al. numbers it
 
 
 def _read(name: str) -> pd.DataFrame:
     """One of the files, with our names for things, and with fractions for percentages."""
     path = filesystem.book_folder() / "book" / "reported" / f"{name}.csv"
-    table = pd.read_csv(path, encoding="utf-8")
-    table = table.rename(columns=COLUMNS).drop(columns="source", errors="ignore")
+    table = pd.read_csv(path).rename(columns=COLUMNS).drop(columns="source", errors="ignore")
     table = table.map(lambda cell: NAMES.get(cell, cell))  # `replace` is many times slower
     if "value" in table:
         values = table["value"] / 100
@@ -88,14 +88,6 @@ def _moons() -> pd.DataFrame:
     return long.assign(task="moons")
 
 
-def _protection() -> pd.DataFrame:
-    return _read("abbasi-figure2").rename(columns={"ood_set": "outliers"})
-
-
-def _calibration() -> pd.DataFrame:
-    return _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set="")
-
-
 def _rejection() -> pd.DataFrame:
     bars = _read("abbasi-figure4").query("ood_set != 'AVG'").assign(metric="ood_rejection")
     table = _read("abbasi-table1")[["task", "outliers", "metric", "value"]]
@@ -110,22 +102,22 @@ def _fgs() -> pd.DataFrame:
     return pd.concat([table.dropna(), level.assign(alpha=0.0), level.assign(alpha=largest_alpha)])
 
 
-def _song(*, tables: Sequence[int]) -> pd.DataFrame:
+def _means(table: pd.DataFrame) -> pd.DataFrame:
+    """The mean of each metric over the OOD sets."""
+    keys = list(table.columns.drop(["ood_set", "value"]))
+    means = table.groupby(keys, sort=False, as_index=False)["value"].mean()
+    return means.assign(metric="mean_" + means["metric"], ood_set="")
+
+
+def _song(*numbers: int) -> pd.DataFrame:
     """Some of Song's tables, with the means over the sets that are not noise added."""
-    table = pd.concat([_read(f"song-table{number}") for number in tables], ignore_index=True)
-    fpr = table["ood_input"].map({"clean": "fpr", "adversarial": "attacked_fpr"})
+    table = pd.concat(_read(f"song-table{number}") for number in numbers).reset_index(drop=True)
+    fpr = table.pop("ood_input").map({"clean": "fpr", "adversarial": "attacked_fpr"})
     table["metric"] = table["metric"].where(table["metric"] == "ow_tsr", fpr)
-    table["training"] = table["training"].replace({"adversarial": "robust"})
-    keys = ["task", "training", "detector", "metric"]
-    natural = table[table["ood_set"].map(is_natural)]
-    means = natural.groupby(keys, sort=False, as_index=False)[["value"]].mean()
-    means = means.assign(metric="mean_" + means["metric"], ood_set="")
-    return pd.concat([table[[*keys, "ood_set", "value"]], means]).assign(family="six")
-
-
-def _robust() -> pd.DataFrame:
-    """The clean FPR before and after adversarial training, of the detectors with a classifier."""
-    return _song(tables=[1, 6, 5, 7]).query("detector not in ['autoencoder', 'deep-svdd']")
+    table = table.drop(columns="architecture").replace("adversarial", "robust").assign(family="six")
+    if table["training"].nunique() == 1:
+        del table["training"]
+    return pd.concat([table, _means(table[table["ood_set"].map(is_natural)])])
 
 
 def _frontier() -> pd.DataFrame:
@@ -133,40 +125,37 @@ def _frontier() -> pd.DataFrame:
 
     Two detectors do not read the classifier, so their clean FPR is still that of Table 1.
     """
-    standalone = _song(tables=[1]).query("detector in ['autoencoder', 'deep-svdd']")
-    table = pd.concat([_song(tables=[4, 5]), standalone])
-    table = table[table["ood_set"].isin(["voc12", "imagenet", "internet-photos"])]
-    table = table[table["metric"].isin(["fpr", "ow_tsr"])]
-    keys = ["task", "detector", "metric"]
-    means = table.groupby(keys, sort=False, as_index=False)[["value"]].mean()
-    return means.assign(metric="mean_" + means["metric"], ood_set="", family="six")
+    table = pd.concat([_song(4, 5), _song(1).query(f"detector in {STANDALONE}")])
+    return _means(table.query(f"ood_set in {PHOTOGRAPHS} and metric in ['fpr', 'ow_tsr']"))
 
 
-READERS: dict[str, Callable[[], pd.DataFrame]] = {
+READERS = {
     "moons": _moons,
-    "protection": _protection,
+    "protection": lambda: _read("abbasi-figure2").rename(columns={"ood_set": "outliers"}),
     "rejection": _rejection,
-    "calibration": _calibration,
+    "calibration": lambda: _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set=""),
     "fgs": _fgs,
-    "detection": lambda: _song(tables=[1, 6]).drop(columns="training"),
-    "architecture": lambda: _song(tables=[2]).drop(columns="training"),
-    "attack": lambda: _song(tables=[3]).drop(columns="training"),
-    "robust": _robust,
-    "robust-attack": lambda: _song(tables=[4]).drop(columns="training"),
+    "detection": lambda: _song(1, 6),
+    "architecture": lambda: _song(2),
+    "attack": lambda: _song(3),
+    "robust": lambda: _song(1, 6, 5, 7).query(f"detector not in {STANDALONE}"),
+    "robust-attack": lambda: _song(4),
     "frontier": _frontier,
 }
 
 
 @cache
-def _table(name: str) -> pd.DataFrame:
-    return READERS[name]()
-
-
-def published(name: str, study: str) -> pd.DataFrame:
+def on_every_task(name: str) -> pd.DataFrame:
     """What the paper gives for one experiment; empty where it gives no numbers."""
     if name not in READERS:
         return pd.DataFrame()
-    table = _table(name)
-    is_sound = table["task"] == "urbansound8k"
-    rows = table[is_sound] if study == "sound" else table[~is_sound]
-    return rows.assign(seed=0)
+    table = READERS[name]()
+    return table.assign(seed=0, paper_task=table["task"])
+
+
+def published(name: str, study: str | None) -> pd.DataFrame:
+    """The same, for the sounds alone if the study is "sound", and otherwise without them."""
+    table = on_every_task(name)
+    if table.empty:
+        return table
+    return table[(table["task"] == "urbansound8k") == (study == "sound")]

@@ -1,7 +1,6 @@
-"""From a folder of records to the tables that a criterion reads."""
+"""From a folder's records to the tables that a criterion reads."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import pandas as pd
@@ -13,6 +12,11 @@ from oodlib.results.records import OWN_NETWORK, SONG_STUDIES, Record
 #: The papers' sets for which a profile may name the stand-in outright.
 SONG_SETS = ("voc12", "imagenet", "internet-photos")
 ABBASI_SETS = ("svhn", "lsun", "isun")
+
+
+def having(recorded: Iterable[Record], **wanted: object) -> list[Record]:
+    """The records whose provenance has these values."""
+    return [record for record in recorded if wanted.items() <= record.provenance.items()]
 
 
 def paper_task(record: Record) -> str:
@@ -27,107 +31,61 @@ def stand_ins(record: Record) -> dict[str, str]:
     about = record.provenance
     found = dict(about["stand_ins"])
     for wanted in SONG_SETS if about["study"] in SONG_STUDIES else ABBASI_SETS:
-        stand_in = catalogue.entry(wanted).stand_in
-        if stand_in and wanted not in about["data"] and stand_in in about["data"]:
+        stand_in = catalogue.entry(wanted).stand_ins[0]
+        if wanted not in about["data"] and stand_in in about["data"]:
             found.setdefault(wanted, stand_in)
     if paper_task(record) != record.paper_task:
         found[paper_task(record)] = record.paper_task
     return found
 
 
-def _table_name(record: Record) -> str:
-    about = record.provenance
-    if about["study"] in OWN_NETWORK:
-        return f"{about['study']}/{about['experiment']}"
-    return about["experiment"]
-
-
 def _refuse_unlike(runs: Sequence[Record]) -> None:
-    """Raise if the records of one experiment and task differ in more than their seeds."""
+    """Raise if two records of one experiment and task differ in more than their seeds."""
     for first, second in combinations(runs, 2):
-        differences = pooling.differences(first, second)
-        if differences:
-            about = first.provenance
-            which = f"Seeds {first.seed} and {second.seed}"
-            if first.seed == second.seed:
-                which = f"Two parts of seed {first.seed}"
+        if paper_task(first) != paper_task(second):
+            continue
+        if differences := pooling.differences(first, second):
             raise ValueError(
-                f"{which} of {about['experiment']} on {about['task']} differ in "
+                f"Two records of {first.provenance['experiment']} on {first.provenance['task']} "
+                f"({pooling.name_seeds([first.seed, second.seed])}) differ in "
                 f"{', '.join(differences)}, so they cannot be judged together. Move one of "
                 "them away, or run oodlib reproduce again for all of them."
             )
 
 
-def unlike_experiments(
-    recorded: Sequence[Record], read: Collection[tuple[str, str]], study: str | None
-) -> str:
-    """Why the experiments that a claim has read cannot be compared; "" if they can.
-
-    Args:
-        recorded: The records that `tables` has accepted, so that any one speaks for its table.
-        read: The experiment and the paper's task of each table that was read.
-        study: The study that the claim is judged on, if there are records of it.
-    """
-    examples = {(_table_name(record), paper_task(record)): record for record in recorded}
-    has_study = any(record.provenance["study"] == study for record in recorded)
-    prefix = f"{study}/" if has_study else ""
-    keys = [(prefix + experiment, task) for experiment, task in sorted(read)]
-    for first, second in combinations([examples[key] for key in keys if key in examples], 2):
-        ours, theirs = first.provenance, second.provenance
-        is_one_setup = (ours["study"], ours["task"]) == (theirs["study"], theirs["task"])
-        conflicts = pooling.conflicts(first, second)
-        if is_one_setup and conflicts:
-            return (
-                f"the records of {ours['experiment']} and {theirs['experiment']} differ in "
-                + ", ".join(conflicts)
-            )
-    return ""
-
-
 def _is_complete(record: Record, runs: Sequence[Record]) -> bool:
-    """Whether its seed has all that a criterion needs.
+    """Whether its seed has all that a criterion needs, if it is one part of a table.
 
     Abbasi's claims rank the candidates, so they need every part. Song's name the cells that they
     read, and each leaves out a seed that lacks one.
     """
-    if record.provenance["study"] in SONG_STUDIES:
+    about = record.provenance
+    if about["study"] in SONG_STUDIES:
         return True
-    present = {other.provenance.get("part") for other in runs if other.seed == record.seed}
-    return present >= set(record.provenance.get("parts", []))
+    of_task = having(runs, task=about["task"])
+    present = {other.provenance.get("part") for other in of_task if other.seed == record.seed}
+    return present >= set(about.get("parts", []))
 
 
 def _rows(record: Record) -> pd.DataFrame:
-    """A record's table, with its task in the paper and the settings that preconditions ask for."""
-    settings = record.provenance["settings"]
-    table = record.table.assign(
-        paper_task=paper_task(record),
-        from_scratch=settings.get("from_scratch", False),
-        tuning_steps=settings.get("tuning_steps", 0),
-    )
+    """A record's table, whose rows name their record, their task in the paper and their resize."""
+    table = record.table.assign(record=record, paper_task=paper_task(record))
     if "resize" not in table:
-        test_resizes = settings.get("test_resizes") or [settings.get("resize", "antialiased")]
-        table["resize"] = test_resizes[0]
+        settings = record.provenance["settings"]
+        table["resize"] = (settings.get("test_resizes") or [settings.get("resize")])[0]
     return table
 
 
-def _quick(table: pd.DataFrame) -> pd.DataFrame:
-    """With its text as Python objects, from which pandas selects a few rows much faster."""
-    return table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), object)).copy()
+def table(recorded: Sequence[Record], study: str | None, experiment: str) -> pd.DataFrame:
+    """One experiment's records in one table, which may be empty.
 
-
-def tables(recorded: Sequence[Record]) -> dict[str, pd.DataFrame]:
-    """Each experiment's records in one table. Those of `OWN_NETWORK` go by "study/experiment"."""
-    runs_by_table = defaultdict(list)
-    for record in recorded:
-        runs_by_table[_table_name(record), paper_task(record)].append(record)
-
-    parts = defaultdict(list)
-    for (name, _), runs in runs_by_table.items():
-        _refuse_unlike(runs)
-        for record in runs:
-            if _is_complete(record, runs):
-                parts[name].append(_rows(record))
-    joined = {name: _quick(pd.concat(own, ignore_index=True)) for name, own in parts.items()}
-    if "densenet/detection" in joined:  # it is the second architecture
-        joined.setdefault("architecture", joined["densenet/detection"])
-    return joined
+    They are those of `study` if it has any records at all, and otherwise those of the studies
+    that have no network of their own.
+    """
+    usual = [record for record in recorded if record.provenance["study"] not in OWN_NETWORK]
+    runs = having(having(recorded, study=study) or usual, experiment=experiment)
+    if experiment == "architecture" and not runs:  # the published DenseNet is a second one
+        runs = having(recorded, study="densenet", experiment="detection")
+    _refuse_unlike(runs)
+    tables = [_rows(record) for record in runs if _is_complete(record, runs)]
+    return pd.concat(tables) if tables else pd.DataFrame()

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from oodlib import experiments, plots
-from oodlib.results import comparison, records
+from oodlib.results import comparison, published, records
 from oodlib.results.claims import CLAIMS, song
 from oodlib.results.claims.evidence import Evidence
-from oodlib.results.claims.judging import Decision, decide, paper_tables
+from oodlib.results.claims.judging import Decision, as_columns, decide, paper_table
 
 # What the papers' numbers give, worked out from their tables apart from this code.
 PUBLISHED = {
@@ -37,6 +37,10 @@ PUBLISHED = {
     ("S14", "tiny-imagenet"): [2.2, 10.5],
 }
 NO_NUMBERS = {"A5", "A12", "S7", "S8", "S9", "S15"}  # the papers give too few for a verdict
+
+
+def evidence_of(tables, task, stand_ins=None):
+    return Evidence(lambda name: as_columns(tables.get(name, {})), task, stand_ins or {})
 
 
 def made_up(columns, rows):
@@ -64,9 +68,10 @@ def tables():
         (d, s, "", c, "fpr_change", changes[c]) for d, s, c in product(pair, sets, changes)
     ]
     criterion = made_up("outliers", [(name, "criterion", v) for name, v in criteria.items()])
-    return paper_tables() | {
+    papers = {name: published.on_every_task(name) for name in published.READERS}
+    return papers | {
         "sensitivity": made_up("outliers k", [(n, k, m, (i + k) / 99) for (i, n), k, m in by_k]),
-        "rejection": pd.concat([paper_tables()["rejection"], criterion]),
+        "rejection": pd.concat([papers["rejection"], criterion]),
         "corruption": made_up("detector ood_set group corruption", corruption),
         "mixing": made_up(
             "training", [("natural", "separability", 0.9), ("robust", "separability", 0.8)]
@@ -81,13 +86,13 @@ def test_the_claims_are_the_27():
 @pytest.mark.parametrize("name", CLAIMS)
 def test_the_papers_meet_their_own_criteria(name, tables):
     for task in CLAIMS[name].tasks:
-        decision = decide(CLAIMS[name], Evidence(paper_tables(), task))
+        decision = decide(CLAIMS[name], Evidence(paper_table, task))
         assert decision.verdict == ("not tested" if name in NO_NUMBERS else "agrees")
         if (name, task) in PUBLISHED:
             values = [check.value for check in decision.checks]
             assert values == pytest.approx(PUBLISHED[name, task], abs=0.11)
     if name in NO_NUMBERS:
-        assert decide(CLAIMS[name], Evidence(tables, "cifar10")).verdict == "agrees"
+        assert decide(CLAIMS[name], evidence_of(tables, "cifar10")).verdict == "agrees"
 
 
 MOST, LEAST = "outliers == 'cifar100-disjoint'", "outliers == 'svhn'"
@@ -171,7 +176,7 @@ def changed(tables, names, metric, rows, value):
 def test_each_check_can_fail_by_itself(name, tables):
     task = "cifar10" if "cifar10" in CLAIMS[name].tasks else CLAIMS[name].tasks[0]
     for place, spoiler in enumerate(SPOILERS[name]):
-        decision = decide(CLAIMS[name], Evidence(changed(tables, *spoiler), task))
+        decision = decide(CLAIMS[name], evidence_of(changed(tables, *spoiler), task))
         assert decision.verdict == "disagrees"
         only_this_fails = [other != place for other in range(len(SPOILERS[name]))]
         assert [check.holds for check in decision.checks] == only_this_fails
@@ -183,7 +188,7 @@ def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
         return {name: pd.concat([part.assign(seed=seed) for seed, part in enumerate(parts)])}
 
     def verdict(claim, more):
-        return decide(CLAIMS[claim], Evidence(tables | more, "cifar10")).verdict
+        return decide(CLAIMS[claim], evidence_of(tables | more, "cifar10")).verdict
 
     noise = f"{MAHA} and ood_set == 'uniform'"
     assert verdict("S4", with_seeds("detection", noise, 0, 0, 0.15)) == "agrees"
@@ -196,10 +201,10 @@ def test_the_mean_over_seeds_decides_and_their_range_can_explain_a_move(tables):
 def test_a_stand_in_counts_except_for_the_authors_own_photographs(tables):
     stand_ins = {"internet-photos": "flickr-photos"}
     swapped = {"detection": tables["detection"].replace({"ood_set": stand_ins})}
-    evidence = Evidence(swapped, "cifar10", stand_ins)
+    evidence = evidence_of(swapped, "cifar10", stand_ins)
     assert decide(CLAIMS["S1"], evidence).verdict == "agrees"
     assert decide(CLAIMS["S3"], evidence).verdict == "not tested"
-    assert decide(CLAIMS["S1"], Evidence(swapped, "cifar10")) == Decision(
+    assert decide(CLAIMS["S1"], evidence_of(swapped, "cifar10")) == Decision(
         "not tested", reason="the records have nothing on internet-photos"
     )
 
@@ -336,7 +341,7 @@ def test_unlike_seeds_are_refused(section, change, named, oodlib):
     path.write_text(json.dumps(about))
     done = oodlib("claims", "--results", "elsewhere")
     assert done.status == 2
-    assert f"Seeds 0 and 2 of protection on cifar10 differ in {named}," in done.err
+    assert f"protection on cifar10 (seeds 0 and 2) differ in {named}," in done.err
 
 
 def test_a_profile_without_records(oodlib, tiny):

@@ -1,5 +1,6 @@
 """Preconditions, straddled limits and the choice of records, tried on made-up records."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -180,3 +181,50 @@ def test_the_densenet_stands_beside_table_2_with_a_source_for_each_resize():
     }
     assert "voc12>imagenet-objects" in yours["note"].iloc[0]
     assert not experiments.against_paper("detection")["source"].str.contains("DenseNet").any()
+
+
+def test_a_whole_record_with_both_resizes_is_judged_and_shown_as_its_parts_are():
+    for detector, fpr in (("mahalanobis", 0.05), ("odin", 0.2)):
+        write(detector, "aliased", fpr)
+        write(detector, "antialiased", fpr + 0.5)
+    in_parts = finding("S3")
+    parts = records.in_folder(Path("results/thorough"))
+    whole = pd.concat([part.table for part in parts]).assign(profile="thorough", network="dense")
+    shutil.rmtree("results")
+    path = Path("results/thorough/detection-densenet-cifar10-seed0.csv")
+    records.write(path, whole, parts[0].provenance)
+
+    assert in_parts.verdict == "agrees" and repr(finding("S3")) == repr(in_parts)
+    shown = experiments.against_paper("detection", study="densenet").query("source != 'Paper'")
+    yours = shown[shown["source"].str.startswith("Yours") & (shown["metric"] == "fpr")]
+    assert yours.groupby("source")["value"].min().to_dict() == {
+        "Yours (thorough, DenseNet, aliased)": 0.05,
+        "Yours (thorough, DenseNet, antialiased)": 0.55,
+    }
+
+
+@pytest.mark.parametrize(
+    "section, named", [("own_code", "the code of mine.py"), ("parameters", "mine.py")]
+)
+def test_seeds_that_ran_other_code_or_parameters_of_the_readers_are_not_pooled(section, named):
+    for seed in (0, 1):
+        write("mahalanobis", "aliased", 0.05, seed=seed)
+    for record in records.in_folder(Path("results/thorough")):
+        about = record.provenance | {section: {"mine.py": record.seed}}
+        records.write(record.path, record.table, about)
+    with pytest.raises(ValueError, match=f"differ in {named},"):
+        finding("S2")
+
+
+@pytest.mark.parametrize(
+    "name, studies",
+    [
+        ("moons", {"", "moons"}),
+        ("protection", {"", "abbasi"}),
+        ("pools", {"predictors"}),
+        ("learnt-resize", {"resize"}),
+        ("tuning", {"song", "densenet"}),
+    ],
+)
+def test_a_table_is_shown_for_its_usual_study(name, studies):
+    assert set(experiments.against_paper(name)["study"]) == studies

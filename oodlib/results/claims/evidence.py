@@ -2,20 +2,37 @@
 
 import math
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from statistics import fmean
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-Relation = Literal["≥", "≤", ">", "<"]
+#: A table, as an array for each column. A verdict on one run asks it thousands of small
+#: questions, which a DataFrame would take seconds to answer.
+Columns = dict[str, np.ndarray]
 RELATIONS = {"≥": operator.ge, "≤": operator.le, ">": operator.gt, "<": operator.lt}
 NOT_RATES = ("se", "cd", "probes_rejected")
 
 
 class NotTested(Exception):
     """The records cannot decide a claim. The message says why."""
+
+
+class Means(dict):
+    """A number for each set, detector or the like. To ask for one that is absent is `NotTested`."""
+
+    def __missing__(self, name: object) -> float:
+        raise NotTested(f"the records have nothing on {name}")
+
+
+def require(present: Collection, names: Iterable) -> None:
+    """Raise `NotTested` unless each of `names` is present."""
+    absent = [str(name) for name in names if name not in present]
+    if absent:
+        raise NotTested(f"the records have nothing on {', '.join(absent)}")
 
 
 @dataclass(frozen=True)
@@ -27,7 +44,7 @@ class SeedGroup:
         chosen: The set that they chose for each role, such as "most protective".
     """
 
-    seeds: tuple[int, ...]
+    seeds: Sequence[int]
     chosen: Mapping[str, str]
 
 
@@ -38,7 +55,7 @@ class Check:
     Attributes:
         measure: What the value is, in words. No two checks of a criterion share it.
         value: The mean over the seeds, or NaN if it could not be measured.
-        relation: How the value must compare with the bound.
+        relation: How the value must compare with the bound: one of `RELATIONS`.
         bound: The limit that the criterion sets.
         digits: The decimals to show.
         among: The seeds that the value is from, unless it is from all of them.
@@ -47,11 +64,11 @@ class Check:
 
     measure: str
     value: float
-    relation: Relation
+    relation: str
     bound: float
     digits: int = 1
     among: SeedGroup | None = None
-    sets: Mapping[str, str] = field(default_factory=dict, compare=False)
+    sets: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def holds(self) -> bool | None:
@@ -64,119 +81,108 @@ class Check:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Results tables, by experiment, seen from one task. Tasks and sets go by the papers' names.
+    """Results tables, seen from one task. Tasks and sets go by the papers' names.
 
     Attributes:
-        tables: Each has the columns of `experiments.run`, and `paper_task`.
+        table: Gives an experiment's table, with a column `paper_task`. It may be empty.
         task: The task that is being judged.
         stand_ins: For each of the papers' sets that was missing, the set used in its place.
-        read: The (experiment, task) of each table that has been looked at so far.
-        seeds: Those whose rows count; None for all.
+        read: The (experiment, task) of each table whose values have been read so far.
+        seeds: Those whose rows count; if there are none, all do.
     """
 
-    tables: Mapping[str, pd.DataFrame]
+    table: Callable[[str], Columns]
     task: str
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     read: set[tuple[str, str]] = field(default_factory=set)
-    seeds: tuple[int, ...] | None = None
+    seeds: Sequence[int] = ()
 
     def on(self, task: str) -> "Evidence":
         """The same tables, seen from another task."""
         return replace(self, task=task)
 
-    def of_seeds(self, seeds: Collection[int]) -> "Evidence":
-        """The same tables, with only the rows of these seeds."""
-        return replace(self, seeds=tuple(seeds))
-
-    def preferring(self, study: str | None) -> "Evidence":
-        """Only the tables of a study that has a network of its own, if there are any."""
-        prefix = f"{study}/"
-        tables = self.tables.items()
-        own = {
-            name.removeprefix(prefix): table for name, table in tables if name.startswith(prefix)
-        }
-        return replace(self, tables=own or self.tables)
-
     def resampled(self, generator: np.random.Generator) -> "Evidence":
         """The tables read so far, with each value drawn anew to match its own 95% interval."""
         tables = {}
-        for name in sorted({experiment for experiment, _ in self.read}):
-            table = self.tables[name]
+        for name in sorted(dict(self.read)):
+            table = self.table(name)
             value = table["value"]
-            bounds = table.reindex(columns=["low", "high"])
-            deviates = generator.standard_normal(len(table)) / 1.96
-            reach = np.where(deviates > 0, bounds["high"] - value, value - bounds["low"])
-            tables[name] = table.assign(value=value + deviates * np.nan_to_num(reach))
-        return replace(self, tables=tables)
+            deviates = generator.standard_normal(len(value)) / 1.96
+            end = np.where(deviates > 0, table.get("high", value), table.get("low", value))
+            tables[name] = table | {"value": value + abs(deviates) * np.nan_to_num(end - value)}
+        return replace(self, table=lambda name: tables.get(name, {}))
 
     def natural_baseline(self, experiment: str) -> str:
         """The training to compare a robust network with: that of equal accuracy, if it was run."""
-        return "natural" if self.rows(experiment, training="matched").empty else "matched"
+        return "matched" if self.rows(experiment, training="matched") else "natural"
 
     def used(self, name: str) -> str:
         """The set that played the part of `name`."""
         return self.stand_ins.get(name, name)
 
-    def rows(self, experiment: str, **where: str) -> pd.DataFrame:
-        """An experiment's rows for this task that have the values `where`. There may be none.
+    def rows(self, experiment: str, **where: Any) -> Columns:
+        """This task's rows that have the value, or one of the values, `where`; or else nothing.
 
         Where a table has both resizes and none is asked for, it is the aliased one, as Song's.
         """
-        table = self.tables.get(experiment, pd.DataFrame())
-        conditions = {"paper_task": self.task, **where}
-        if not set(conditions) <= set(table.columns):
-            return pd.DataFrame()
-        matches = [table[column].to_numpy() == value for column, value in conditions.items()]
-        if self.seeds is not None:
-            matches.append(np.isin(table["seed"], self.seeds))
-        rows = table[np.logical_and.reduce(matches)]
-        if "resize" in rows and "resize" not in where:
-            is_aliased = rows["resize"].to_numpy() == "aliased"
-            return rows[is_aliased] if is_aliased.any() else rows
-        return rows
+        table = self.table(experiment)
+        where["paper_task"] = self.task
+        if self.seeds:
+            where["seed"] = self.seeds
+        if where.keys() - table.keys():
+            return {}
+        places = np.arange(len(table["value"]))
+        for name, wanted in where.items():
+            places = places[np.isin(table[name][places], wanted)]
+        if "resize" in table and "aliased" in table["resize"][places]:
+            places = places[table["resize"][places] == "aliased"]
+        return {name: column[places] for name, column in table.items() if len(places)}
 
-    def by_seed(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:
-        """One metric for each seed and value of `keys`. Rates are in percent."""
+    def rows_read(self) -> list[Columns]:
+        """The `rows` of each table whose values have been read so far."""
+        return [self.on(task).rows(experiment) for experiment, task in sorted(self.read)]
+
+    def values(self, experiment: str, metric: str, *by: str, **where: Any) -> dict[Any, list]:
+        """The seeds' values of a metric, for each value of the columns `by`. Rates are percent."""
         rows = self.rows(experiment, metric=metric, **where)
-        if rows.empty:
+        if not rows:
             raise NotTested(f"there is no record of {experiment} that has {metric}")
         self.read.add((experiment, self.task))
-        index = pd.MultiIndex.from_arrays([rows[key] for key in ("seed", *keys)])
-        values = pd.Series(rows["value"].to_numpy(), index)
-        return values if metric in NOT_RATES else 100 * values
+        scale = 1 if metric in NOT_RATES else 100
+        groups = defaultdict(list)
+        for value, *key in zip(rows["value"], *map(rows.__getitem__, by), strict=True):
+            if not math.isnan(value):
+                groups[tuple(key)].append(scale * value)
+        return dict(sorted(groups.items()))
 
-    def mean(self, experiment: str, metric: str, *keys: str, **where: str) -> pd.Series:
-        """`by_seed`, averaged over the seeds."""
-        return self.by_seed(experiment, metric, *keys, **where).groupby(list(keys)).mean()
+    def mean(self, experiment: str, metric: str, by: str = "outliers", **where: Any) -> Means:
+        """The mean of a metric, for each value of one column."""
+        groups = self.values(experiment, metric, by, **where)
+        return Means({name: fmean(values) for (name,), values in groups.items()})
 
-    def grid(
-        self, experiment: str, metric: str, rows: str, columns: str, **where: str
-    ) -> pd.DataFrame:
-        """`mean`, as a table."""
-        return self.mean(experiment, metric, rows, columns, **where).unstack()
+    def over_sets(
+        self,
+        experiment: str,
+        sets: Iterable[str],
+        names: Collection[str],
+        *,
+        metric: str = "fpr",
+        by: str = "detector",
+        combine: Callable[[list[float]], float] = fmean,
+        **where: str,
+    ) -> dict[str, float]:
+        """For each of `names` in the column `by`, its means on these OOD sets, combined into one.
 
-    def seeds_read(self) -> list[int]:
-        """The seeds that every table read so far has."""
-        seeds = [set(self.on(task).rows(experiment)["seed"]) for experiment, task in self.read]
-        return sorted(set.intersection(*seeds)) if seeds else []
-
-
-def require(values: pd.Series, names: Iterable) -> None:
-    """Raise `NotTested` unless there is a value for each of `names`."""
-    present = values.dropna().index
-    absent = [str(name) for name in dict.fromkeys(names) if name not in present]
-    if absent:
-        raise NotTested(f"the records have nothing on {', '.join(absent)}")
-
-
-def pick(values: pd.Series, names: Iterable) -> pd.Series:
-    """The named entries, each once. All of them must be there."""
-    names = list(dict.fromkeys(names))
-    require(values, names)
-    return values[names]
+        Every one of them must have been tested on every set.
+        """
+        cells = self.values(experiment, metric, by, "ood_set", **where)
+        used = dict.fromkeys(map(self.used, sets))
+        require(dict(cells.keys()), names)
+        require([one for one in used if all((name, one) in cells for name in names)], used)
+        return {name: combine([fmean(cells[name, one]) for one in used]) for name in names}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Claim:
     """A claim in plain words, and the criterion that decides it.
 
@@ -185,11 +191,11 @@ class Claim:
         source: Where it says so.
         chapter: The notebook that tests it.
         criterion: The claim agrees when all of its checks hold.
+        preconditions: Each says what the run lacks for a conclusive verdict, or else gives "".
         tasks: The paper's tasks that it is about.
         in_words: What the paper gives in place of numbers.
         unlike_seeds: Finds the groups of seeds that must not be averaged with one another. Where
             there are any, the criterion must hold for each.
-        preconditions: Each says what the run lacks for a conclusive verdict, or else gives "".
         study: The study whose network the claim is judged on, in a profile that has it.
     """
 
@@ -197,8 +203,8 @@ class Claim:
     source: str
     chapter: str
     criterion: Callable[[Evidence], list[Check]]
-    tasks: tuple[str, ...]
+    preconditions: Sequence[Callable[[Evidence], str]] = ()
+    tasks: Sequence[str] = ("cifar10",)
     in_words: str = ""
-    unlike_seeds: Callable[[Evidence], list[SeedGroup]] | None = None
-    preconditions: tuple[Callable[[Evidence], str], ...] = ()
+    unlike_seeds: Callable[[Evidence], list[SeedGroup]] = lambda evidence: []
     study: str | None = None

@@ -1,31 +1,26 @@
 """From a folder of records to a verdict on each claim and task."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from oodlib import _common
 from oodlib.results import comparison, published, reading, records
-from oodlib.results.claims import abbasi, song
-from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested
-from oodlib.results.comparison import PROFILES
-from oodlib.results.records import Record
+from oodlib.results.claims import abbasi, preconditions, song
+from oodlib.results.claims.evidence import Check, Claim, Columns, Evidence, NotTested
 
 Spread = tuple[float, float]  # from low to high
-Verdict = Literal["agrees", "disagrees", "inconclusive", "not tested"]
-AGREES: Verdict = "agrees"
-DISAGREES: Verdict = "disagrees"
-INCONCLUSIVE: Verdict = "inconclusive"
-NOT_TESTED: Verdict = "not tested"
+AGREES = "agrees"
+DISAGREES = "disagrees"
+INCONCLUSIVE = "inconclusive"
+NOT_TESTED = "not tested"
 
-CLAIMS: dict[str, Claim] = abbasi.CLAIMS | song.CLAIMS
-PAPER_TASKS = {"moons", *abbasi.ALL_TASKS, *song.TINY}
+CLAIMS = abbasi.CLAIMS | song.CLAIMS
+PAPER_TASKS = {task for claim in CLAIMS.values() for task in claim.tasks}
 DRAWS = 100  # of each value, to carry the bootstrap intervals of a single run over to a check
 
 
@@ -33,9 +28,13 @@ DRAWS = 100  # of each value, to carry the bootstrap intervals of a single run o
 class Decision:
     """A verdict, the checks behind it, and the reason if it is "not tested"."""
 
-    verdict: Verdict
+    verdict: str
     checks: Sequence[Check] = ()
     reason: str = ""
+
+    def value_of(self, check: Check) -> float:
+        """The value that another decision's check has in this one, or NaN."""
+        return {own.measure: own.value for own in self.checks}.get(check.measure, math.nan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,8 +60,8 @@ class Finding:
 
     claim: str
     task: str
-    verdict: Verdict
-    outcome: Verdict
+    verdict: str
+    outcome: str
     profile: str
     checks: Sequence[Check]
     spreads: Sequence[Spread]
@@ -73,16 +72,23 @@ class Finding:
     reason: str
 
 
+def as_columns(table: pd.DataFrame) -> Columns:
+    return {str(name): column.to_numpy() for name, column in table.items()}
+
+
+@cache
+def paper_table(experiment: str) -> Columns:
+    """The published numbers, as a criterion reads them."""
+    return as_columns(published.on_every_task(experiment))
+
+
 def _checks(claim: Claim, evidence: Evidence) -> list[Check]:
-    """The criterion's checks: on all seeds together or, if they are unlike, on each group."""
-    groups = claim.unlike_seeds(evidence) if claim.unlike_seeds else []
-    if not groups:
-        return claim.criterion(evidence)
+    """The criterion's checks: on each group of seeds if they are unlike, or else on them all."""
     checks = []
-    for group in groups:
-        for check in claim.criterion(evidence.of_seeds(group.seeds)):
+    for group in claim.unlike_seeds(evidence):
+        for check in claim.criterion(replace(evidence, seeds=group.seeds)):
             checks.append(replace(check, among=group))
-    return checks
+    return checks or claim.criterion(evidence)
 
 
 def decide(claim: Claim, evidence: Evidence) -> Decision:
@@ -101,63 +107,37 @@ def decide(claim: Claim, evidence: Evidence) -> Decision:
     return Decision(AGREES, checks)
 
 
-@cache
-def paper_tables() -> dict[str, pd.DataFrame]:
-    """The published numbers, as a criterion reads them."""
-    tables = {}
-    for name in published.READERS:
-        table = pd.concat([published.published(name, study) for study in ("abbasi", "sound")])
-        tables[name] = table.assign(paper_task=table["task"])
-    return tables
+def _spread(check: Check, trials: Iterable[Decision], tail: float = 0) -> Spread:
+    """The range of a check's value over some decisions, without this share at either end."""
+    values = pd.Series([trial.value_of(check) for trial in trials], dtype=float)
+    return values.quantile(tail), values.quantile(1 - tail)
 
 
-def _stand_ins(name: str, task: str, recorded: Sequence[Record]) -> dict[str, str]:
-    """The stand-ins in the records of this task that belong to the paper of the claim `name`."""
-    stand_ins = {}
-    for record in recorded:
-        is_same_paper = (record.provenance["study"] in records.SONG_STUDIES) == (
-            name in song.CLAIMS
-        )
-        is_other_study = record.provenance["study"] in records.OWN_NETWORK and (
-            record.provenance["study"] != CLAIMS[name].study
-        )
-        if reading.paper_task(record) == task and is_same_paper and not is_other_study:
-            stand_ins.update(reading.stand_ins(record))
-    return stand_ins
+def _spreads(
+    claim: Claim, evidence: Evidence, checks: Sequence[Check], by_seed: Mapping[int, Decision]
+) -> list[Spread]:
+    """Each check's range over its seeds or, for a single run, its 95% interval.
 
-
-def _value_in(decision: Decision, check: Check) -> float:
-    """The value that the same check has in another decision, or NaN."""
-    values = {other.measure: other.value for other in decision.checks}
-    return values.get(check.measure, math.nan)
-
-
-def _spread(check: Check, by_seed: Mapping[int, Decision]) -> Spread:
-    """The lowest and the highest value of a check on any one of its seeds."""
-    seeds = check.among.seeds if check.among else by_seed
-    values = pd.Series([_value_in(by_seed[seed], check) for seed in seeds], dtype=float)
-    return values.min(), values.max()
-
-
-def _intervals(claim: Claim, evidence: Evidence, checks: Sequence[Check]) -> list[Spread]:
-    """Each check's 95% interval, from those of the values that it reads, taken as independent."""
-    generator = np.random.default_rng(0)
-    draws = [decide(claim, evidence.resampled(generator)) for _ in range(DRAWS)]
-    values = [
-        pd.Series([_value_in(draw, check) for draw in draws], dtype=float) for check in checks
+    The interval comes from those of the values that the check reads, taken as independent.
+    """
+    if len(by_seed) == 1:
+        generator = np.random.default_rng(0)
+        draws = [decide(claim, evidence.resampled(generator)) for _ in range(DRAWS)]
+        return [_spread(check, draws, tail=0.025) for check in checks]
+    return [
+        _spread(check, [by_seed[seed] for seed in (check.among or evidence).seeds])
+        for check in checks
     ]
-    return [(own.quantile(0.025), own.quantile(0.975)) for own in values]
 
 
 def _unmet_precondition(claim: Claim, evidence: Evidence) -> str:
     """What the run lacks for its result to count; "" if nothing."""
-    for precondition in claim.preconditions:
+    for precondition in (*claim.preconditions, preconditions.like_experiments):
         try:
-            lack = precondition(evidence)
+            if lack := precondition(evidence):
+                return lack
         except NotTested as reason:
-            lack = f"its precondition cannot be checked, as {reason}"
-        if lack:
-            return lack
+            return f"its precondition cannot be checked, as {reason}"
     return ""
 
 
@@ -166,95 +146,106 @@ def is_firm(decision: Decision, spreads: Sequence[Spread]) -> bool:
 
     An agreement needs every check to hold throughout; a disagreement, one to fail throughout.
     """
-    met = []
-    for check, spread in zip(decision.checks, spreads, strict=True):
-        values = [value for value in (check.value, *spread) if not math.isnan(value)]
-        met.append({check.is_met_by(value) for value in values})
+    met = [
+        {check.is_met_by(value) for value in (check.value, *spread) if not math.isnan(value)}
+        for check, spread in zip(decision.checks, spreads, strict=True)
+    ]
     if decision.verdict == AGREES:
         return all(outcomes == {True} for outcomes in met)
     return {False} in met
 
 
-def _finding(name: str, evidence: Evidence, profile: str, recorded: Sequence[Record]) -> Finding:
+def _by_seed(claim: Claim, evidence: Evidence) -> dict[int, Decision]:
+    """The decision on each seed that has all the rows that the criterion reads."""
+    if not decide(claim, evidence).checks:
+        return {}
+    seeds = set.intersection(*(set(rows["seed"]) for rows in evidence.rows_read()))
+    decisions = {seed: decide(claim, replace(evidence, seeds=[seed])) for seed in seeds}
+    return {seed: decision for seed, decision in decisions.items() if decision.checks}
+
+
+def _finding(name: str, evidence: Evidence, profile: str) -> Finding:
     """The verdict on one claim, beside the criterion on each seed and on the paper's numbers."""
     claim = CLAIMS[name]
+    by_seed = _by_seed(claim, evidence)
+    evidence = replace(evidence, seeds=list(by_seed))
     ours = decide(claim, evidence)
-    seeds = evidence.seeds_read() if ours.checks else []
-    by_seed = {seed: decide(claim, evidence.of_seeds([seed])) for seed in seeds}
-    finished = [seed for seed in seeds if by_seed[seed].checks]
-    if finished:  # a seed that still lacks a part does not count yet
-        seeds, by_seed = finished, {seed: by_seed[seed] for seed in finished}
-        evidence = evidence.of_seeds(finished)
-        ours = decide(claim, evidence)
-    paper = decide(claim, Evidence(paper_tables(), evidence.task))
+    paper = decide(claim, Evidence(paper_table, evidence.task))
     # Where we have no figures, the paper's can still be shown.
     checks = ours.checks or [replace(check, value=math.nan) for check in paper.checks]
-    if len(seeds) == 1:
-        spreads = _intervals(claim, evidence, checks)
-    else:
-        spreads = [_spread(check, by_seed) for check in checks]
+    spreads = _spreads(claim, evidence, checks, by_seed)
 
-    verdict, reason = ours.verdict, ours.reason
-    if verdict != NOT_TESTED:
-        reason = _unmet_precondition(claim, evidence)
-        reason = reason or reading.unlike_experiments(recorded, evidence.read, claim.study)
-        if not reason and not is_firm(ours, spreads):
-            reason = "the seeds fall" if len(seeds) > 1 else "its interval falls"
-            reason += " on both sides of a limit"
-        if reason:
-            verdict = INCONCLUSIVE
+    doubt = ""
+    if ours.verdict != NOT_TESTED:
+        doubt = _unmet_precondition(claim, evidence)
+        if not doubt and not is_firm(ours, spreads):
+            doubt = "the seeds fall" if len(by_seed) > 1 else "its interval falls"
+            doubt += " on both sides of a limit"
     return Finding(
         claim=name,
         task=evidence.used(evidence.task),
-        verdict=verdict,
+        verdict=INCONCLUSIVE if doubt else ours.verdict,
         outcome=ours.verdict,
         profile=profile,
         checks=checks,
         spreads=spreads,
-        paper=[_value_in(paper, check) for check in checks],
-        seeds=len(seeds),
+        paper=[paper.value_of(check) for check in checks],
+        seeds=len(by_seed),
         agreeing=[decision.verdict for decision in by_seed.values()].count(AGREES),
         stand_ins=evidence.stand_ins,
-        reason=reason,
+        reason=doubt or ours.reason,
     )
 
 
-def _findings(folder: Path, names: Sequence[str]) -> dict[tuple[str, str], Finding]:
-    """By claim and task, one folder's findings: on the paper's tasks, and others that decide it."""
+def _stand_ins(name: str, task: str, recorded: Sequence[records.Record]) -> dict[str, str]:
+    """The stand-ins in those records of a task that bear on the claim `name`."""
+    found = {}
+    for record in recorded:
+        study = record.provenance["study"]
+        if name in song.CLAIMS:
+            bears_on_it = study in ("song", CLAIMS[name].study)
+        else:
+            bears_on_it = study not in records.SONG_STUDIES
+        if bears_on_it and reading.paper_task(record) == task:
+            found.update(reading.stand_ins(record))
+    return found
+
+
+def _cases(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Evidence]]:
+    """Each claim with a folder's evidence: on the paper's tasks, and on others that decide it."""
     recorded = records.in_folder(folder)
-    tables = reading.tables(recorded)
-    recorded_tasks = dict.fromkeys(reading.paper_task(record) for record in recorded)
+    recorded_tasks = dict.fromkeys(map(reading.paper_task, recorded))
 
-    def on(name: str, task: str) -> Finding:
-        evidence = Evidence(tables, task, _stand_ins(name, task, recorded))
-        return _finding(name, evidence.preferring(CLAIMS[name].study), folder.name, recorded)
+    @cache
+    def table(study: str | None, experiment: str) -> Columns:
+        return as_columns(reading.table(recorded, study, experiment))
 
-    findings = {}
+    def on(name: str, task: str) -> Evidence:
+        return Evidence(partial(table, CLAIMS[name].study), task, _stand_ins(name, task, recorded))
+
     for name in names:
-        tasks = list(CLAIMS[name].tasks)
-        others = {}
-        if tasks != list(song.TINY):  # those claims are about the harder task, and no other
-            tried = {task: on(name, task) for task in recorded_tasks if task not in PAPER_TASKS}
-            others = {(name, task): finding for task, finding in tried.items() if finding.checks}
-        if others:
-            tasks = [task for task in tasks if task in recorded_tasks]
-        findings.update({(name, task): on(name, task) for task in tasks} | others)
-    return findings
+        claim = CLAIMS[name]
+        others = [
+            task
+            for task in recorded_tasks
+            if task not in PAPER_TASKS
+            and claim.tasks != song.HARDER_TASK  # those claims are about no other
+            and decide(claim, on(name, task)).checks
+        ]
+        own = [task for task in claim.tasks if task in recorded_tasks or not others]
+        for task in own + others:
+            yield name, on(name, task)
 
 
-def _strongest(folders: Sequence[Path], chapter: str | None = None) -> list[Finding]:
+def strongest(folders: Iterable[Path], chapter: str | None = None) -> list[Finding]:
     """For each claim and task, the finding of the first folder whose records test it."""
-    names = [name for name, claim in CLAIMS.items() if chapter in (None, claim.chapter)]
-    best: dict[tuple[str, str], Finding] = {}
+    best: dict = {name: {} for name, claim in CLAIMS.items() if chapter in (None, claim.chapter)}
     for folder in folders:
-        for key, finding in _findings(folder, names).items():
-            if key not in best or best[key].verdict == NOT_TESTED:
-                best[key] = finding
-    return sorted(best.values(), key=lambda finding: names.index(finding.claim))
-
-
-def _has_records(folder: Path) -> bool:
-    return any(folder.glob("*.json"))
+        for name, evidence in _cases(folder, best):
+            earlier = best[name].get(evidence.task)
+            if earlier is None or earlier.verdict == NOT_TESTED:
+                best[name][evidence.task] = _finding(name, evidence, folder.name)
+    return [finding for by_task in best.values() for finding in by_task.values()]
 
 
 def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) -> list[Finding]:
@@ -270,44 +261,6 @@ def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) ->
         chapter: Keep only the claims that this notebook tests.
     """
     if folder:
-        return _strongest([Path(folder)], chapter)
-    ours = [comparison.our_folder() / profile for profile in PROFILES]
-    ours = [folder for folder in ours if _has_records(folder)]
-    if _common.is_shared():  # a build needs every chapter's, so they are judged together
-        findings = _common.once(_strongest, ours)
-        return [one for one in findings if chapter in (None, CLAIMS[one.claim].chapter)]
-    return _strongest(ours, chapter)
-
-
-def profile_verdicts(
-    profile: str | None,
-    *,
-    results: Path | None,
-    check_profile: Callable[[str], object],
-    say: Callable[[str], None],
-) -> list[Finding]:
-    """The `verdicts` on the records of a profile.
-
-    Args:
-        profile: Its name, or the path of its file. With None, each claim is judged on the strongest
-            of `PROFILES` that tests it.
-        results: The folder that holds a folder for each profile. By default the reader's own, or
-            the book's if the reader has no records of this profile.
-        check_profile: Raises if there is no such profile. It is asked only if there are no records.
-        say: Is told which records are read.
-    """
-    names = [Path(profile).stem] if profile else PROFILES
-    roots = [results] if results else [comparison.readers_folder(), comparison.our_folder()]
-    folders = []
-    for name in names:
-        folders += [root / name for root in roots if _has_records(root / name)][:1]
-    if folders:
-        say(f"Reading the records in {' and '.join(map(str, folders))}")
-        return _strongest(folders)
-
-    if profile:
-        check_profile(profile)
-    if results:
-        raise ValueError(f"There are no records in {results / names[-1]}.")
-    say(f"There are no records yet. Run: oodlib reproduce --profile {profile}")
-    return verdicts(comparison.our_folder() / names[-1])
+        return strongest([Path(folder)], chapter)
+    ours = [comparison.our_folder() / profile for profile in comparison.PROFILES]
+    return strongest(filter(Path.is_dir, ours), chapter)

@@ -4,8 +4,12 @@ Each function here looks at the evidence and returns what it lacks, or "" if it 
 limits come from the papers' own baselines, and apply to agreements as to disagreements.
 """
 
+from itertools import combinations
+from typing import Any
+
 from oodlib.data import is_natural
-from oodlib.results.claims.evidence import Evidence, pick
+from oodlib.results import pooling
+from oodlib.results.claims.evidence import Evidence
 
 #: The accuracy of the vanilla networks in Table 1 of Abbasi et al.
 PAPER_ACCURACY = {"svhn": 95.53, "cifar10": 88.04, "urbansound8k": 67.27}
@@ -22,7 +26,10 @@ CHANCE_AUROC = 50
 
 OBJECTS = ("voc12", "imagenet")
 PHOTOS = ("voc12", "internet-photos")
-PAIR = ("odin", "mahalanobis")
+#: The two detectors that the paper also tests on Tiny-ImageNet and on corruptions, with titles.
+PAIR = {"odin": "ODIN", "mahalanobis": "Mahalanobis"}
+#: The two that its attack cannot get noise past.
+RESISTING = {"mahalanobis": "Mahalanobis", "autoencoder": "Autoencoder"}
 
 
 def _at_least(what: str, value: float, limit: float) -> str:
@@ -33,6 +40,24 @@ def _at_most(what: str, value: float, limit: float) -> str:
     return "" if value <= limit else f"{what} is {value:.1f}%, over the limit of {limit:g}%"
 
 
+def _setting(evidence: Evidence, experiment: str, name: str, **where: str) -> Any:
+    """A setting of the record that holds these rows; 0 if there is none."""
+    for record in evidence.rows(experiment, **where).get("record", []):
+        return record.provenance["settings"].get(name, 0)
+    return 0
+
+
+def like_experiments(evidence: Evidence) -> str:
+    """Every claim needs this: the tables that it reads of one study and task had one set-up."""
+    for first, second in combinations([rows["record"][-1] for rows in evidence.rows_read()], 2):
+        ours, theirs = first.provenance, second.provenance
+        conflicts = ", ".join(pooling.conflicts(first, second))
+        if conflicts and (ours["study"], ours["task"]) == (theirs["study"], theirs["task"]):
+            names = f"{ours['experiment']} and {theirs['experiment']}"
+            return f"the records of {names} differ in {conflicts}"
+    return ""
+
+
 # Abbasi et al.
 
 
@@ -41,7 +66,7 @@ def a_task_like_the_papers(evidence: Evidence) -> str:
     if evidence.task not in PAPER_ACCURACY:
         return ""  # a reader's own task has no baseline in the paper
     paper = PAPER_ACCURACY[evidence.task]
-    accuracy = evidence.by_seed("rejection", "accuracy", outliers="").mean()
+    accuracy = evidence.mean("rejection", "accuracy")[""]
     if 100 - accuracy < (100 - paper) / 2:
         return (
             f"the task is too easy: the vanilla network has {accuracy:.1f}%, the paper's {paper}%"
@@ -50,19 +75,17 @@ def a_task_like_the_papers(evidence: Evidence) -> str:
 
 
 def sets_to_rank(evidence: Evidence) -> str:
-    candidates = evidence.mean("protection", "cr", "outliers").index
-    count = sum(is_natural(name) for name in candidates)
+    count = sum(map(is_natural, evidence.mean("protection", "cr")))
     return "" if count >= 3 else f"{count} natural sets are too few to rank"
 
 
 def a_cnns_from_scratch(evidence: Evidence) -> str:
-    rows = evidence.rows("rejection")
-    is_from_scratch = not rows.empty and rows["from_scratch"][rows["outliers"] != ""].all()
+    is_from_scratch = _setting(evidence, "rejection", "from_scratch", metric="ood_rejection")
     return "" if is_from_scratch else "the A-CNNs were fine-tuned, not trained from scratch"
 
 
 def a_cnns_that_keep_id_data(evidence: Evidence) -> str:
-    rejection = evidence.mean("rejection", "rejection", "outliers").max()
+    rejection = max(evidence.mean("rejection", "rejection").values())
     return _at_most("one A-CNN's rejection of ID data", rejection, MAX_ID_REJECTION)
 
 
@@ -71,12 +94,7 @@ def a_cnns_that_keep_id_data(evidence: Evidence) -> str:
 
 def _accuracy(evidence: Evidence, experiment: str = "detection", **where: str) -> float:
     """The accuracy of the plain classifier, which is the one that Mahalanobis reads."""
-    return evidence.by_seed(experiment, "accuracy", detector="mahalanobis", **where).mean()
-
-
-def _mean_fpr(evidence: Evidence, detector: str, sets: tuple[str, ...]) -> float:
-    by_set = evidence.mean("detection", "fpr", "ood_set", detector=detector)
-    return pick(by_set, map(evidence.used, sets)).mean()
+    return evidence.mean(experiment, "accuracy", "detector", **where)["mahalanobis"]
 
 
 def a_strong_classifier(evidence: Evidence) -> str:
@@ -84,13 +102,12 @@ def a_strong_classifier(evidence: Evidence) -> str:
 
 
 def the_papers_resize(evidence: Evidence) -> str:
-    is_aliased = not evidence.rows("detection", resize="aliased").empty
+    is_aliased = evidence.rows("detection", resize="aliased")
     return "" if is_aliased else "the photographs were antialiased, unlike the paper's"
 
 
 def enough_training_on_outliers(evidence: Evidence) -> str:
-    rows = evidence.rows("detection", detector="outlier-exposure")
-    steps = 0 if rows.empty else rows["tuning_steps"].min()
+    steps = _setting(evidence, "detection", "tuning_steps", detector="outlier-exposure")
     if steps < MIN_TUNING_STEPS:
         return f"Outlier Exposure had {steps:g} steps, under the {MIN_TUNING_STEPS:,} that it needs"
     return ""
@@ -106,13 +123,13 @@ def equally_accurate_architectures(evidence: Evidence) -> str:
 
 def mahalanobis_works_on_objects(evidence: Evidence) -> str:
     """Its FPR has room to double, or to rise by 30 points. In the paper it is 9.1%."""
-    return _at_most("the clean FPR of Mahalanobis", _mean_fpr(evidence, "mahalanobis", OBJECTS), 30)
+    [fpr] = evidence.over_sets("detection", OBJECTS, ["mahalanobis"]).values()
+    return _at_most("the clean FPR of Mahalanobis", fpr, 30)
 
 
 def room_to_get_worse(evidence: Evidence) -> str:
     """On CIFAR-10 both detectors are within about 20 points of the paper's worse one, at 43%."""
-    easier = evidence.on("cifar10")
-    worst = max(_mean_fpr(easier, detector, PHOTOS) for detector in PAIR)
+    worst = max(evidence.on("cifar10").over_sets("detection", PHOTOS, PAIR).values())
     return _at_most("one detector's FPR on CIFAR-10", worst, 65)
 
 
@@ -122,26 +139,22 @@ def a_learnt_harder_task(evidence: Evidence) -> str:
 
 def detectors_no_worse_than_chance(evidence: Evidence) -> str:
     """A detector that ranks OOD images as the more ID has been tuned the wrong way round."""
-    auroc = evidence.grid("detection", "auroc", "detector", "ood_set")
-    photos = pick(auroc.max(), map(evidence.used, PHOTOS)).index
-    lowest = pick(auroc[photos].mean(axis=1), PAIR).min()
+    lowest = min(evidence.over_sets("detection", PHOTOS, PAIR, metric="auroc").values())
     return _at_least("one detector's AUROC on the harder task", lowest, CHANCE_AUROC)
 
 
 def an_attack_that_works(evidence: Evidence) -> str:
     """A failed attack on noise shows something only if the same attack succeeds on photographs."""
-    success = evidence.grid("attack", "ow_tsr", "detector", "ood_set")
-    on_objects = success[pick(success.max(), map(evidence.used, OBJECTS)).index].mean(axis=1)
-    lowest = pick(on_objects, ["mahalanobis", "autoencoder"]).min()
+    lowest = min(evidence.over_sets("attack", OBJECTS, RESISTING, metric="ow_tsr").values())
     return _at_least("the attack's success from photographs", lowest, 80)
 
 
 def a_robust_classifier(evidence: Evidence) -> str:
     accuracy = _accuracy(evidence, "robust", training="robust")
-    attacked = evidence.by_seed("robust", "pgd_accuracy", detector="mahalanobis", training="robust")
+    attacked = evidence.mean("robust", "pgd_accuracy", "detector", training="robust")
     if accuracy < ROBUST_ACCURACY:
         return _at_least("the robust network's accuracy", accuracy, ROBUST_ACCURACY)
-    return _at_least("its accuracy under PGD-20", attacked.mean(), ROBUST_PGD_ACCURACY)
+    return _at_least("its accuracy under PGD-20", attacked["mahalanobis"], ROBUST_PGD_ACCURACY)
 
 
 def an_equally_accurate_natural_one(evidence: Evidence) -> str:

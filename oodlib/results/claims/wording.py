@@ -1,0 +1,177 @@
+"""The verdicts on the papers' claims, in words. The command prints them, and `plots` draws them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from oodlib.data.named import catalogue
+from oodlib.results.claims import CLAIMS, song
+from oodlib.results.claims.evidence import Check, SeedGroup
+from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED, Finding
+from oodlib.results.pooling import name_seeds
+
+BLANK = "–"
+MOST_DIGITS = 6  # a check compares no more than these
+OUTCOMES = {
+    "every": "held on every task that gave a verdict",
+    "some": "held on some tasks only",
+    "none": "did not hold",
+    "inconclusive": "stayed inconclusive",
+    "untested": "could not be tested",
+}
+
+
+@dataclass(frozen=True)
+class CheckText:
+    """One check in words: what it measures and needs, the paper's figure, ours, and our spread."""
+
+    measure: str
+    needs: str
+    paper: str
+    ours: str
+    spread: str
+
+
+def _title(name: str) -> str:
+    return catalogue.entry(name).title
+
+
+def _number(value: float, check: Check) -> str:
+    """A value of this check, with more digits where rounding would carry it across the limit."""
+    if math.isnan(value):
+        return BLANK
+    digits = check.digits
+    while digits < MOST_DIGITS and check.is_met_by(round(value, digits)) != check.is_met_by(value):
+        digits += 1
+    return f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def group_in_words(group: SeedGroup) -> str:
+    """Which seeds these are, and which sets they chose."""
+    choices = " and ".join(f"{_title(name)} as {role}" for role, name in group.chosen.items())
+    return f"{name_seeds(group.seeds)}, with {choices}"
+
+
+def figures(finding: Finding) -> list[CheckText]:
+    """Each of a finding's checks, in words."""
+    in_words = CLAIMS[finding.claim].in_words
+    texts = []
+    for check, paper, spread in zip(finding.checks, finding.paper, finding.spreads, strict=True):
+        low, high = (_number(end, check) for end in spread)
+        text = CheckText(
+            measure=check.measure,
+            needs=f"{check.relation}\N{NO-BREAK SPACE}{check.bound:g}",
+            paper=in_words if in_words and math.isnan(paper) else _number(paper, check),
+            ours=_number(check.value, check),
+            spread="" if low == high else f"{low} to {high}",
+        )
+        texts.append(text)
+    return texts
+
+
+def is_provisional(finding: Finding) -> bool:
+    """Whether it has too few seeds. A claim of Song's may rest on one run of a strong network."""
+    enough = 3 if finding.claim not in song.CLAIMS or CLAIMS[finding.claim].study == "robust" else 1
+    return finding.verdict in (AGREES, DISAGREES) and finding.seeds < enough
+
+
+def seeds(finding: Finding) -> str:
+    """Which records a verdict is from, how many of their seeds agree, and what is lacking."""
+    if finding.verdict == NOT_TESTED:
+        return finding.reason
+    text = f"{finding.agreeing} of {finding.seeds} seeds agree" if finding.seeds > 1 else "one seed"
+    text = f"{finding.profile} records; {text}"
+    if is_provisional(finding):
+        text += ", so provisional"
+    if finding.verdict == INCONCLUSIVE:
+        text += f"; {finding.reason}"
+    if any(check.among for check in finding.checks):
+        text += "; each choice of set is judged apart"
+    return text
+
+
+def stand_ins(findings: Sequence[Finding]) -> str:
+    """Sentences that name every stand-in behind these verdicts."""
+    used: dict[str, str] = {}
+    for finding in findings:
+        used.update(finding.stand_ins)
+    sentences = ""
+    for stand_in in dict.fromkeys(used.values()):
+        wanted = " and ".join(_title(name) for name in used if used[name] == stand_in)
+        sentences += f" {_title(stand_in)} stands in for {wanted}."
+    return sentences
+
+
+def by_claim(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Each claim's findings, one for each task."""
+    grouped: dict[str, list[Finding]] = {}
+    for finding in findings:
+        grouped.setdefault(finding.claim, []).append(finding)
+    return grouped
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """A sentence that counts the claims by their verdicts over all of their tasks."""
+    counts: Counter[str] = Counter()
+    for of_claim in by_claim(findings).values():
+        verdicts = {finding.verdict for finding in of_claim}
+        if AGREES in verdicts:
+            counts["some" if DISAGREES in verdicts else "every"] += 1
+        elif DISAGREES in verdicts:
+            counts["none"] += 1
+        else:
+            counts["inconclusive" if INCONCLUSIVE in verdicts else "untested"] += 1
+    parts = [f"{counts[kind]} {words}" for kind, words in OUTCOMES.items() if counts[kind]]
+    if not parts:
+        return "There are no claims here."
+    listed = f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+    sentence = f"Of {counts.total()} claims, {listed}."
+    if any(is_provisional(finding) for finding in findings):
+        sentence += " Some rest on fewer than three seeds, and are provisional."
+    return sentence
+
+
+# For the command line
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    """A finding as one entry of ``oodlib claims --json``."""
+    checks = []
+    for check, text in zip(finding.checks, figures(finding), strict=True):
+        if check.among:
+            text = replace(text, measure=f"{text.measure} ({group_in_words(check.among)})")
+        checks.append(asdict(text))
+    return {
+        "claim": finding.claim,
+        "task": finding.task,
+        "verdict": finding.verdict,
+        "outcome": finding.outcome,
+        "profile": finding.profile,
+        "statement": CLAIMS[finding.claim].statement,
+        "checks": checks,
+        "seeds": finding.seeds,
+        "stand_ins": finding.stand_ins,
+        "reason": finding.reason,
+    }
+
+
+def _listed(texts: list[str]) -> str:
+    """The checks' figures, joined by commas. Where none is a number, the first speaks for all."""
+    has_numbers = any(character.isdigit() for character in "".join(texts))
+    return ", ".join(texts if has_numbers else texts[:1])
+
+
+def as_line(finding: Finding) -> dict[str, Any]:
+    """A finding as one line of ``oodlib claims``."""
+    texts = figures(finding)
+    return {
+        "claim": finding.claim,
+        "task": finding.task,
+        "verdict": finding.verdict,
+        "paper": _listed([text.paper for text in texts]),
+        "ours": _listed([text.ours for text in texts]),
+        "note": seeds(finding),
+        "statement": CLAIMS[finding.claim].statement,
+    }

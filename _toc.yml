@@ -29,6 +29,7 @@ parts:
     chapters:
       - file: book/rerunning
       - file: book/paper_results
+      - file: book/metrics
       - file: book/hardware
       - file: book/commands
       - file: book/data

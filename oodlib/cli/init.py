@@ -1,4 +1,4 @@
-"""Copy the notebooks and the book's pages into a folder, to edit and build there."""
+"""Copy the notebooks and the book's pages into a folder, to edit, build and publish from there."""
 
 import argparse
 from pathlib import Path

@@ -1,7 +1,6 @@
 """The book's Sphinx extension, which ``_config.yml`` names."""
 
 import re
-import shutil
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,19 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
+from oodlib.publishing import copying
+
 GLOSSARY = "book/glossary"
 MATHJAX = "tex-chtml.js"
 #: What that file may load later: fonts, rarer commands, and the aids in a formula's menu.
-MATHJAX_PARTS = ("a11y", "input/tex/extensions", "output", "ui")
-MATHJAX_SPEECH = ("sre/mathmaps/base.json", "sre/mathmaps/en.json")
+MATHJAX_PARTS = (
+    "a11y",
+    "input/tex/extensions",
+    "output",
+    "ui",
+    "sre/mathmaps/base.json",
+    "sre/mathmaps/en.json",
+)
 #: Aids to debugging, the sources of translations, and second copies of fonts for old browsers.
 UNUSED = ("**/*.map", "locales/**/*.[mp]o", "vendor/fontawesome/**/*.ttf")
 
@@ -77,12 +84,9 @@ def finish_static_files(app: Sphinx, error: Exception | None) -> None:
     for pattern in UNUSED:
         for file in static.glob(pattern):
             file.unlink()
-    mathjax = Path(str(resources.files("sphinx-mathjax-offline"))) / "static" / "mathjax"
-    for part in MATHJAX_PARTS:
-        shutil.copytree(mathjax / part, static / "mathjax" / part, dirs_exist_ok=True)
-    for name in (MATHJAX, *MATHJAX_SPEECH):
-        (static / "mathjax" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(mathjax / name, static / "mathjax" / name)
+    mathjax = Path(str(resources.files("sphinx-mathjax-offline")), "static/mathjax")
+    files = copying.source_files(mathjax, [MATHJAX, *MATHJAX_PARTS])
+    copying.copy(mathjax, files, static / "mathjax")
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -13,6 +13,7 @@ GITHUB = "https://github.com/"
 ADDRESS = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~-]+)+", re.ASCII)
 IF_MISSING = """\
 if not getattr(util.find_spec("oodlib"), "origin", None):  # a mere folder has no origin"""
+# The cell sets no plain variable, as `configure_from` would take that for a parameter.
 FROM_ADDRESS = """\
 # If oodlib is missing, this installs it. No package that is already here is replaced.
 import subprocess
@@ -20,9 +21,11 @@ import sys
 from importlib import invalidate_caches, util
 
 {if_missing}
-    source = "git+{address}"
-    command = [sys.executable, "-m", "pip", "install", "--no-deps", source]
-    pip = subprocess.run(command, capture_output=True, text=True)
+    pip = subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "git+{address}"],
+        capture_output=True,
+        text=True,
+    )
     if pip.returncode:
         raise RuntimeError(pip.stderr)
     invalidate_caches()
@@ -54,10 +57,10 @@ def address(root: Path, given: str | None) -> str:
     return text
 
 
-def links(name: str, repository: str, notebook: Notebook | None = None) -> str:
+def links(name: str, repository: str, notebook: Notebook) -> str:
     """The markup that offers a page's notebook, and its handout unless it has nothing to solve."""
     files = {f"{name}.ipynb": ("Download this notebook", "Open in Colab")}
-    if notebook is None or any("solution" in tags(cell) for cell in notebook["cells"]):
+    if any("solution" in tags(cell) for cell in notebook["cells"]):
         files[f"{name}{HANDOUT}.ipynb"] = ("Download the handout", "Open the handout in Colab")
 
     offers = [
@@ -71,19 +74,6 @@ def links(name: str, repository: str, notebook: Notebook | None = None) -> str:
     return f'<p class="take-away">{" ".join(offers)}</p>'
 
 
-def _clean(notebook: Notebook) -> Notebook:
-    """A copy without outputs, whose cells have the same ids every time."""
-    notebook = copy.deepcopy(notebook)
-    notebook.nbformat_minor = max(notebook.nbformat_minor, 5)
-    for index, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{index}"
-        cell.metadata.pop("lines_to_next_cell", None)
-        if cell.cell_type == "code":
-            cell.outputs = []
-            cell.execution_count = None
-    return notebook
-
-
 def _with_install_cell(notebook: Notebook, repository: str) -> Notebook:
     """A copy whose first code cell installs oodlib or asks for it, in place of any earlier such."""
     from nbformat.v4 import new_code_cell
@@ -92,9 +82,10 @@ def _with_install_cell(notebook: Notebook, repository: str) -> Notebook:
     notebook.cells = [cell for cell in notebook.cells if "install" not in tags(cell)]
     template = FROM_ADDRESS if repository else NO_ADDRESS
     source = template.format(if_missing=IF_MISSING, address=repository)
-    kinds = [cell.cell_type for cell in notebook.cells]
-    first_code = kinds.index("code") if "code" in kinds else len(kinds)
-    notebook.cells.insert(first_code, new_code_cell(source, metadata={"tags": ["install"]}))
+    kinds = [cell.cell_type for cell in notebook.cells] + ["code"]
+    notebook.cells.insert(
+        kinds.index("code"), new_code_cell(source, metadata={"tags": ["install"]})
+    )
     return notebook
 
 
@@ -103,28 +94,17 @@ def alone(notebook: Notebook, repository: str) -> Notebook:
     notebook = _with_install_cell(notebook, repository)
     if repository.startswith(GITHUB):  # the reference pages do not travel with the notebook
         for cell in notebook.cells:
-            if cell.cell_type == "markdown":
-                cell.source = cell.source.replace("](../book/", f"]({repository}/blob/HEAD/book/")
-    return _clean(notebook)
+            cell.source = cell.source.replace("](../book/", f"]({repository}/blob/HEAD/book/")
+    return notebook
 
 
 def for_students(notebook: Notebook, repository: str) -> Notebook:
     """The notebook with the install cell and the marks of a slide deck, and with no solution."""
-    from nbformat.v4 import new_code_cell
-
     notebook = _with_install_cell(notebook, repository)
-    cells = []
-    has_stub = False
-    for cell in notebook.cells:
-        if "solution" not in tags(cell):
-            cells.append(cell)
-            has_stub = has_stub or "stub" in tags(cell)
-        elif cell.cell_type == "code":
-            if not has_stub:  # a student still needs somewhere to write
-                cells.append(new_code_cell("# Your answer", metadata={"tags": ["answer"]}))
-            has_stub = False
-    notebook.cells = cells
-    return _clean(slides.marked(notebook))
+    notebook.cells = slides.marked(
+        [cell for cell in notebook.cells if "solution" not in tags(cell)]
+    )
+    return notebook
 
 
 def offer(name: str, notebook: Notebook, repository: str, folder: Path) -> None:
@@ -135,8 +115,14 @@ def offer(name: str, notebook: Notebook, repository: str, folder: Path) -> None:
 
 
 def write(notebook: Notebook, path: Path) -> None:
-    """Save it as an .ipynb file."""
+    """Save it as an .ipynb file without outputs, whose cells have the same ids every time."""
     import nbformat
 
+    notebook = copy.deepcopy(notebook)
+    notebook.nbformat_minor = 5  # the first that has ids
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        if cell.cell_type == "code":
+            cell.update(outputs=[], execution_count=None)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8")
+    nbformat.write(notebook, path)

@@ -26,7 +26,10 @@ def add_missing() -> None:
     """Install what a notebook needs and lacks, with every installed package held as it is."""
     installed = _installed()
     missing = []
-    for requirement in _needed():
+    for requirement in map(Requirement, metadata.requires("oodlib") or []):
+        is_extra = requirement.marker and not requirement.marker.evaluate({"extra": ""})
+        if is_extra or requirement.name in FOR_PUBLISHING:
+            continue
         version = installed.get(canonicalize_name(requirement.name))
         if version is None:
             missing.append(str(requirement))
@@ -35,16 +38,6 @@ def add_missing() -> None:
             warnings.warn(message, stacklevel=2)
     if missing:
         _install(missing, installed)
-
-
-def _needed() -> list[Requirement]:
-    """oodlib's requirements, but for its extras and those for publishing."""
-    needed = []
-    for requirement in map(Requirement, metadata.requires("oodlib") or []):
-        applies = requirement.marker is None or requirement.marker.evaluate({"extra": ""})
-        if applies and requirement.name not in FOR_PUBLISHING:
-            needed.append(requirement)
-    return needed
 
 
 def _installed() -> dict[str, Version]:

@@ -8,16 +8,17 @@ from typing import Any
 from oodlib.publishing import contents
 from oodlib.publishing.notebooks import Cell, Notebook, tags
 
-#: For a folded cell with one of these tags, the words on the button that opens and closes it.
-PROMPTS = {
-    "parameters": ("Show the parameters", "Hide the parameters"),
-    "setup": ("Show the set-up", "Hide the set-up"),
-    "source": ("Show the function's source", "Hide the source"),
-    "check": ("Show the check", "Hide the check"),
-    "solution": ("Show a solution", "Hide the solution"),
-    "result": ("Show the result", "Hide the result"),
+#: For a folded cell with one of these tags, what the button that opens and closes it calls it.
+FOLDS = {
+    "parameters": "the parameters",
+    "setup": "the set-up",
+    "source": "the source",
+    "check": "the check",
+    "solution": "a solution",
+    "result": "the result",
 }
-FOLDED = {"hide-cell", "hide-input", "hide-output"}
+#: A page says what its run used, so it hides how the values were passed and how they are shown.
+REMOVED = {"injected-parameters": "remove-cell", "describe": "remove-input"}
 LINK = re.compile(r"(?<!!)\[(?P<text>[^\[\]]*)\]\((?P<target>[^()#\s]+)(#[^()\s]*)?\)")
 
 
@@ -37,9 +38,8 @@ def stage(notebook: Notebook, links: str, left_out: Collection[str]) -> None:
             cell["source"] = unlinked("".join(cell["source"]), "notebooks", left_out)
 
     offer = {"cell_type": "markdown", "id": "take-away", "metadata": {}, "source": links}
-    parameters = _place_of("parameters", cells)
-    cells.insert(len(cells) if parameters is None else parameters, offer)
-    _put_parameters_under_setup(cells)
+    places = (place for place, cell in enumerate(cells) if "parameters" in tags(cell))
+    cells.insert(next(places, len(cells)), offer)
 
 
 def _settings(part: Notebook | Cell) -> dict[str, Any]:
@@ -47,30 +47,16 @@ def _settings(part: Notebook | Cell) -> dict[str, Any]:
     return part["metadata"].setdefault("mystnb", {})
 
 
-def _place_of(tag: str, cells: list[Cell]) -> int | None:
-    return next((place for place, cell in enumerate(cells) if tag in tags(cell)), None)
-
-
 def _stage_cell(cell: Cell) -> None:
-    if "injected-parameters" in tags(cell):
-        tags(cell).append("remove-cell")  # the page says what the run used
-    if FOLDED.intersection(tags(cell)):
-        for tag, (show, hide) in PROMPTS.items():
-            if tag in tags(cell):
-                _settings(cell).update(code_prompt_show=show, code_prompt_hide=hide)
+    for tag in tags(cell):
+        if tag in REMOVED:
+            cell["metadata"]["tags"] = [REMOVED[tag]]
+        elif tag in FOLDS:
+            name = FOLDS[tag]
+            _settings(cell).update(code_prompt_show=f"Show {name}", code_prompt_hide=f"Hide {name}")
     for output in cell.get("outputs", []):  # Sphinx reads alternative text from the cell
-        alt = output.get("metadata", {}).get("image/png", {}).get("alt")
-        if alt:
+        if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
             _settings(cell)["image"] = {"alt": alt}
-
-
-def _put_parameters_under_setup(cells: list[Cell]) -> None:
-    """Move the parameters below the cell that shows a table of the values that the run used."""
-    parameters = _place_of("parameters", cells)
-    setup = _place_of("setup", cells)
-    if parameters is not None and setup is not None and parameters < setup:
-        cell = cells.pop(parameters)
-        cells.insert(setup, cell)  # the set-up has just moved up by one
 
 
 def unlinked(markdown: str, folder: str, left_out: Collection[str]) -> str:

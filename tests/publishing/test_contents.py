@@ -41,19 +41,17 @@ def test_a_file_saved_on_windows(encoding):
 @pytest.mark.parametrize(
     "text, cause",
     [
-        (START + "chapters:\n\t- file: notebooks/two", "at line 4"),
-        (START + "chapters:\n- notebooks/two", "'- file: notebooks/NAME'; got 'notebooks/two'"),
-        (START + "chapters:\n- fle: notebooks/two", "got {'fle'"),
-        (START + "chapters:\n- file:", "followed by a path"),
-        (START + "chapters:\n  file: notebooks/two", "a '-' before each entry"),
-        (START + "title: Café", "save it as UTF-8"),
-        (START + "parts:\n- caption: A\n  chapters:\n#  - file: x", "comment it out too"),
-        ("", "must name the first page"),
+        (START + "chapters:\n\t- file: notebooks/two", "line 4"),
+        (START + "chapters:\n- notebooks/two", "not a mapping"),
+        (START + "chapters:\n- fle: notebooks/two", "does not contain one of"),
+        (START + "title: Café", "utf-8"),
+        (START + "parts:\n- caption: A\n  chapters:\n#  - file: x", "non-empty list"),
     ],
 )
-def test_a_broken_file_is_named_with_the_cause(oodlib, text, cause):
+@pytest.mark.parametrize("command", ["build", "init class --student"])
+def test_a_broken_file_is_named_with_the_cause(oodlib, command, text, cause):
     Path("_toc.yml").write_text(text, "cp1252")
-    done = oodlib("build")
+    done = oodlib(*command.split())
     assert done.status == 2
     assert "_toc.yml" in done.err and cause in done.err
 

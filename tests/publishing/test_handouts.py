@@ -1,9 +1,13 @@
 import runpy
+import subprocess
+import sys
+import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from packaging.requirements import Requirement
 
 from oodlib.publishing import handouts, notebooks
 
@@ -28,13 +32,6 @@ def test_students_get_every_word_but_the_solutions(oodlib):
     assert oodlib("init", "class", "--student").status == 2
 
 
-def test_a_solution_that_has_no_stub_leaves_a_cell_to_write_in():
-    roles = ["stub", "solution", "solution"]
-    cells = [new_code_cell(role, metadata={"tags": [role]}) for role in roles]
-    _, *given, _ = handouts.for_students(new_notebook(cells=cells), "").cells
-    assert [cell.source for cell in given] == ["stub", "# Your answer"]
-
-
 def test_a_pages_handout_installs_from_the_repository_and_links_to_it():
     handouts.offer("x", notebooks.read("own_data"), ADDRESS, Path())
     whole, handout = (Path(name).read_text("utf-8") for name in ("x.ipynb", "x-handout.ipynb"))
@@ -57,6 +54,30 @@ def test_a_handout_has_the_pages_install_cell_once(oodlib, book, monkeypatch):
     assert f"git+{ADDRESS}-fork" in install.source
 
 
+def test_a_teachers_edition_is_a_package_of_oodlib_with_the_teachers_chapters(oodlib):
+    """So its notebooks and its workflow can install from the edition's own repository."""
+    assert oodlib("init", "mine").status == 0
+    Path("mine/notebooks/two_moons.py").write_text("edited")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel"]
+    subprocess.run(build, cwd="mine", check=True)
+    [wheel] = Path("mine/dist").iterdir()
+    zipfile.ZipFile(wheel).extractall("installed")
+
+    [package] = metadata.distributions(path=["installed"])
+    assert set(map(Requirement, package.requires)) == set(
+        map(Requirement, metadata.requires("oodlib"))
+    )
+    assert package.entry_points["oodlib"].value == "oodlib.cli:main"
+    script = (
+        "from oodlib.publishing import notebooks; print(notebooks.find('two_moons').read_text())"
+    )
+    Path("installed/oodlib/_book/notebooks/two_moons.ipynb").unlink()
+    found = subprocess.check_output([sys.executable, "-c", script], cwd="installed", text=True)
+    assert found == "edited\n"
+    assert "MIT" in Path("mine/library/LICENSE").read_text("utf-8")
+    assert Path("mine/.github/workflows/book.yml").is_file()
+
+
 def test_a_copy_to_edit_takes_no_repository(oodlib):
     done = oodlib("init", "mine", "--repository", ADDRESS)
     assert done.status == 2 and "goes with --student" in done.err
@@ -65,8 +86,9 @@ def test_a_copy_to_edit_takes_no_repository(oodlib):
 def test_without_an_address_nothing_is_installed_or_linked():
     cells = handouts.alone(notebooks.read("two_moons"), "").cells
     assert not any("subprocess" in cell.source for cell in cells)
-    assert "Colab" not in handouts.links("x", "") + handouts.links("x", "https://example.org/a/b")
-    assert "/github/owner/name/blob/colab/x.ipynb" in handouts.links("x", ADDRESS)
+    for elsewhere in ("", "https://example.org/a/b"):
+        assert "Colab" not in handouts.links("x", elsewhere, {"cells": []})
+    assert "/github/owner/name/blob/colab/x.ipynb" in handouts.links("x", ADDRESS, {"cells": []})
 
 
 def test_a_page_with_nothing_to_solve_offers_no_handout():

@@ -46,7 +46,9 @@ def run_cell(requirements, monkeypatch):
             patch.setattr(metadata, "distributions", lambda: present)
             patch.setattr(metadata, "requires", lambda _: [*requirements, "ruff; extra == 'lint'"])
             patch.setattr(subprocess, "run", pip)
-            exec(cell.source, {})
+            exec(cell.source, variables := {})
+        plain = [name for name, value in variables.items() if isinstance(value, str | list)]
+        assert not plain  # `configure_from` would take one for a parameter
         return calls, held
 
     return run

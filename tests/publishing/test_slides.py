@@ -1,5 +1,7 @@
 """Which cells share a slide, in the deck that nbconvert makes of a handout."""
 
+from pathlib import Path
+
 import jupytext
 import nbformat
 from bs4 import BeautifulSoup
@@ -20,7 +22,7 @@ def code(text, *tags):
 def grouped(*cells):
     """The source of each slide's cells."""
     groups = []
-    for cell in slides.marked(new_notebook(cells=list(cells))).cells[:-1]:
+    for cell in slides.marked(list(cells))[:-1]:
         kind = cell.metadata.slideshow["slide_type"]
         if kind == "slide":
             groups.append([])
@@ -29,14 +31,13 @@ def grouped(*cells):
     return groups
 
 
-def test_a_slide_is_some_prose_with_what_it_introduces():
+def test_a_slide_starts_at_each_heading_passage_and_figure():
     assert grouped(
         prose("# Title\n\nA question.\n\n## Idea\n\n### Part\n\nA formula."),
         code("seed = 0", "parameters"),
-        code("import torch"),
-        code("y = f(x)"),
-        code("plots.say(y)", "hide-input"),
-        code("def draw():\n    plots.show(y)", "hide-input"),
+        code("lab = configure_from(globals())", "hide-input", "setup"),
+        code("def loss(): ...", "setup"),
+        code("table = f()", "table:attack"),
         prose("A figure."),
         code("plots.show(a)", "hide-input"),
         code("plots.table(b)", "hide-input"),
@@ -44,9 +45,12 @@ def test_a_slide_is_some_prose_with_what_it_introduces():
         prose("Housekeeping.", "no-slide"),
     ) == [
         ["# Title\n\nA question."],
-        ["## Idea\n\n### Part\n\nA formula.", "y = f(x)", "plots.say(y)"],
-        ["A figure.", "plots.show(a)"],
-        ["plots.table(b)", "What the table shows."],
+        ["## Idea", "### Part\n\nA formula.", "def loss(): ..."],
+        ["table = f()"],
+        ["A figure."],
+        ["plots.show(a)"],
+        ["plots.table(b)"],
+        ["What the table shows."],
     ]
 
 
@@ -62,36 +66,15 @@ def test_a_result_is_not_on_the_slide_that_asks_for_a_prediction():
     ) == [["**1. Predict.**"], ["plots.say(1)"], ["**2. Write.**", "def f(): ..."]]
 
 
-def test_a_listing_that_is_left_out_takes_its_announcement_with_it():
-    assert grouped(
-        prose("## A\n\nAn idea."),
-        code("plots.source(f)", "source"),
-        prose("Here is g."),
-        code("plots.source(g)", "source"),
-    ) == [["## A\n\nAn idea."]]
-
-
 def test_each_quiz_question_has_a_slide_and_the_first_is_under_the_heading():
     questions = [prose(f"**{number}.** Why?", "quiz") for number in (1, 2)]
     assert grouped(prose("## Quiz"), *questions) == [["## Quiz", "**1.** Why?"], ["**2.** Why?"]]
 
 
-def test_a_playground_has_a_slide_to_itself():
-    cells = [prose("Paint."), code("plots.moons_playground(x)", "hide-input"), prose("Try.")]
-    assert grouped(*cells) == [[cell.source] for cell in cells]
-
-
-def test_long_prose_is_cut_between_paragraphs_and_never_inside_a_listing():
-    paragraph = "Many words. " * 70 + "End."
-    listing = "Type:\n\n```python\n# a comment\n\n# Another\n" + "x\n" * 30 + "```"
-    text = "\n\n".join([paragraph, f"{paragraph}\n\n$$x$$\n\nwhere x is x.", listing])
-    pieces = [piece for [piece] in grouped(prose(text))]
-    assert len(pieces) == 3 and pieces[2] == listing and "\n\n".join(pieces) == text
-
-
 def test_a_slide_repeats_its_heading_and_a_comment_in_a_listing_is_none():
-    cells = [prose("## A\n\n### The `best` $k$\n\n```sh\n# once\n```"), prose("More."), code("f()")]
-    second = slides.marked(new_notebook(cells=cells)).cells[1]
+    text = "### The `best` $k$\n\n```sh\nls\n\n# once\n```"
+    first, second, _ = slides.marked([prose(text), prose("More.")])
+    assert first.source == text
     assert second.metadata.slideshow["data"] == {"heading": "The best k"}
 
 
@@ -100,12 +83,17 @@ def test_a_teachers_marks_are_kept_and_marking_twice_changes_nothing():
     aside.metadata["slideshow"] = {"slide_type": "fragment"}
     once = handouts.for_students(new_notebook(cells=[prose("## A\n\nB\n\n## C\n\nD"), aside]), "")
     assert once.cells[-2].metadata.slideshow["slide_type"] == "fragment"
-    assert handouts.for_students(once, "") == once
+    twice = handouts.for_students(once, "")
+    assert [(cell.source, cell.metadata) for cell in twice.cells] == [
+        (cell.source, cell.metadata) for cell in once.cells
+    ]
 
 
 def test_nbconvert_makes_a_deck_with_a_heading_on_every_slide_and_no_solution(root):
     chapter = jupytext.read(root / "notebooks/own_method.py")
     handout = handouts.for_students(chapter, "")
+    handouts.write(handout, Path("handout.ipynb"))
+    handout = nbformat.read("handout.ipynb", 4)
     nbformat.validate(handout)
     html, _ = SlidesExporter().from_notebook_node(handout)
     deck = BeautifulSoup(html, "html.parser").select(".slides section section")

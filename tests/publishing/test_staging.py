@@ -12,26 +12,30 @@ def staged(**tags_by_source):
     return {cell["source"]: cell["metadata"] for cell in notebook.cells}
 
 
-def test_the_parameters_are_folded_under_the_set_up():
+def test_a_fold_says_what_it_holds_and_the_values_used_need_no_unfolding():
     cells = staged(
         parameters=["parameters", "hide-input"],
         injected=["injected-parameters"],
         setup=["hide-input", "setup"],
-        source=["source", "hide-output"],
+        describe=["hide-input", "describe"],
+        drawing=["hide-input"],
     )
-    assert list(cells) == ["title", "links", "injected", "setup", "parameters", "source"]
-    assert "remove-cell" in cells["injected"]["tags"]
-    assert [list(cells[name]["mystnb"].values()) for name in ("setup", "parameters", "source")] == [
-        ["Show the set-up", "Hide the set-up"],
-        ["Show the parameters", "Hide the parameters"],
-        ["Show the function's source", "Hide the source"],
+    assert list(cells) == [
+        "title",
+        "links",
+        "parameters",
+        "injected",
+        "setup",
+        "describe",
+        "drawing",
     ]
+    assert cells["injected"]["tags"] == ["remove-cell"]
+    assert cells["describe"]["tags"] == ["remove-input"]
+    assert list(cells["setup"]["mystnb"].values()) == ["Show the set-up", "Hide the set-up"]
+    assert "mystnb" not in cells["drawing"]
 
 
-def test_a_notebook_without_those_tags_keeps_its_order_and_prompts():
-    cells = staged(parameters=["parameters"], drawing=["hide-input"])
-    assert list(cells) == ["title", "links", "parameters", "drawing"]
-    assert not any("mystnb" in metadata for metadata in cells.values())
+def test_a_page_without_parameters_offers_its_notebook_at_the_end():
     assert list(staged(code=[])) == ["title", "code", "links"]
 
 

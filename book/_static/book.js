@@ -1,8 +1,6 @@
-/* Fits figures, tables and formulas to a narrow page, so that nothing has to be swiped into view. */
+/* Fits tables and formulas to a narrow page, so that nothing has to be swiped into view. */
 
 (() => {
-  const SVG = "http://www.w3.org/2000/svg";
-  const TALLEST_ENTRY = 70; // of a legend, in the image's pixels
   const LONGEST_FIGURE = 24; // characters in a cell that holds a number and its interval
   const NARROWEST_PROSE = innerWidth > 540 ? 130 : 220; // pixels, for a column of sentences
   const SMALLEST_FORMULA = 0.7; // of its usual size
@@ -15,39 +13,6 @@
       width = element.clientWidth;
       requestAnimationFrame(fit);
     }).observe(element);
-  }
-
-  // Figures. `plots.show` says in the caption where a figure may be cut.
-
-  function crop(image, rectangle) {
-    const whole = document.createElementNS(SVG, "image");
-    whole.setAttribute("href", image.src);
-    whole.setAttribute("width", image.naturalWidth);
-    whole.setAttribute("height", image.naturalHeight);
-
-    const scale = parseFloat(image.style.width) / image.naturalWidth;
-    const part = document.createElementNS(SVG, "svg");
-    part.setAttribute("viewBox", rectangle.join(" "));
-    part.setAttribute("width", rectangle[2] * scale);
-    part.append(whole);
-    return part;
-  }
-
-  async function addPieces(caption) {
-    const output = caption.closest(".output").previousElementSibling;
-    const image = output.querySelector("img") ?? output;
-    await image.decode();
-
-    const figure = document.createElement("div");
-    Object.assign(figure, { className: "pieces", role: "img", ariaLabel: image.alt });
-    for (const rectangles of JSON.parse(caption.dataset.pieces)) {
-      const piece = document.createElement("span");
-      piece.classList.toggle("panel", rectangles[0][3] > TALLEST_ENTRY);
-      piece.append(...rectangles.map((rectangle) => crop(image, rectangle)));
-      figure.append(piece);
-    }
-    output.classList.add("in-pieces");
-    output.after(figure);
   }
 
   // Tables
@@ -133,7 +98,6 @@
     if (share < 1) frame.style.fontSize = `${Math.max(share, SMALLEST_FORMULA)}em`;
   }
 
-  document.querySelectorAll("[data-pieces]").forEach(addPieces);
   for (const table of document.querySelectorAll("article table")) {
     nameCells(table);
     onNewWidth(table.parentElement, () => fitTable(table));

@@ -1,61 +1,44 @@
 """Figures and tables for the book: a DataFrame in, a Figure out.
 
-A chart draws one panel for each source and task in its table, so the same call shows a single
-run, or our records beside the paper's numbers. Seeds are averaged where they
-differ in nothing else. ``figure.savefig("figure.pdf")`` embeds TrueType fonts.
+A chart has a panel, and a table a section, for each source and task in its table, so the same call
+shows a single run, or our records beside the paper's numbers. Only rows that differ in nothing but
+their seed are averaged. Those that differ in their network, their resize or any other column get
+a panel each. ``figure.savefig("figure.pdf")`` embeds TrueType fonts.
 """
 
-from oodlib.plots.charts import bars, bubbles, embedding, lines, matrix, scatter
-from oodlib.plots.findings import frontier, pool_scatter
-from oodlib.plots.listings import source
-from oodlib.plots.notebook import compare, describe, describe_records, play, say, show
-from oodlib.plots.pictures import contact_sheet, gallery, neighbours, regions
-from oodlib.plots.playgrounds import (
-    attack_playground,
-    coverage_playground,
-    moons_playground,
-    threshold_playground,
-)
-from oodlib.plots.scores import histograms, roc
-from oodlib.plots.story import story
-from oodlib.plots.storyboard import Scene, storyboard
-from oodlib.plots.tables import table
-from oodlib.plots.verdict_rows import claims, scoreboard
-from oodlib.plots.verdicts import tally
-from oodlib.plots.vocabulary import title
+import lazy_loader
 
-__all__ = [
-    "attack_playground",
-    "Scene",
-    "bars",
-    "bubbles",
-    "claims",
-    "compare",
-    "contact_sheet",
-    "coverage_playground",
-    "describe",
-    "describe_records",
-    "embedding",
-    "frontier",
-    "gallery",
-    "histograms",
-    "lines",
-    "matrix",
-    "moons_playground",
-    "neighbours",
-    "play",
-    "pool_scatter",
-    "regions",
-    "roc",
-    "say",
-    "scatter",
-    "scoreboard",
-    "show",
-    "source",
-    "story",
-    "storyboard",
-    "table",
-    "tally",
-    "threshold_playground",
-    "title",
-]
+# Each module is imported when it is first used, so that commands need not wait for seaborn.
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submodules=["panels"],
+    submod_attrs={
+        "charts": [
+            "bars",
+            "bubbles",
+            "embedding",
+            "frontier",
+            "lines",
+            "matrix",
+            "pool_scatter",
+            "scatter",
+        ],
+        "listings": ["source"],
+        "notebook": ["compare", "describe", "describe_records", "play", "say"],
+        "palette": ["colours"],
+        "pictures": ["contact_sheet", "gallery", "neighbours", "regions"],
+        "playgrounds": [
+            "attack_playground",
+            "coverage_playground",
+            "moons_playground",
+            "threshold_playground",
+        ],
+        "rendering": ["show"],
+        "scores": ["histograms", "roc"],
+        "storyboards": ["Scene", "storyboard"],
+        "tables": ["table"],
+        "verdict_rows": ["claims", "scoreboard"],
+        "verdicts": ["tally"],
+        "vocabulary": ["title"],
+    },
+)

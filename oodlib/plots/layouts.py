@@ -3,20 +3,13 @@
 import pandas as pd
 
 from oodlib.plots import averaging
-from oodlib.plots.vocabulary import COLUMNS, metric, title
+from oodlib.plots.vocabulary import column_title, metric, title
 from oodlib.results.paper_results import RESULTS, Result, View
-
-
-def legend(result: Result) -> str:
-    """What a cell holds, unless the headings of the columns say so."""
-    if result.columns == "metric":
-        return ""
-    return " / ".join(metric(name).title for name in result.metrics)
 
 
 def _cell(result: Result, means: pd.DataFrame) -> str:
     """The values of the result's metrics among these means, joined by slashes."""
-    values = dict(zip(means["metric"], means["value"], strict=True))
+    values = means.set_index("metric")["value"]
     texts = [
         f"{values[name]:z.{metric(name).digits}f}" for name in result.metrics if name in values
     ]
@@ -24,30 +17,35 @@ def _cell(result: Result, means: pd.DataFrame) -> str:
 
 
 def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
-    """The means over seeds of one task's rows: for each line, its cells by their headings."""
+    """The means over seeds: for each line, its cells by their headings.
+
+    If the table holds unlike runs, each line starts with the name of its own.
+    """
     if table.empty:
         return []
-    table = averaging.prepared(table)
-    table = table[table["metric"].isin(result.metrics)]
     for column, value in result.where.items():
         table = table[table[column] == value]
-    means = averaging.average(table, [*result.rows, result.columns])
+    parts = averaging.parts(table, result.metrics, [*result.rows, result.columns])
     if result.columns == "metric":
         headings = {name: metric(name).title for name in result.metrics}
     else:
-        headings = {value: title(value) for value in means[result.columns].unique()}
+        headings = {value: title(value) for part in parts for value in part.means[result.columns]}
 
     lines = []
-    for _, rows in means.groupby(list(result.rows), sort=False):
-        line = {COLUMNS.get(key, key): title(rows[key].iloc[0]) for key in result.rows}
-        for value, text in headings.items():
-            line[text] = _cell(result, rows[rows[result.columns] == value])
-        lines.append(line)
+    for part in parts:
+        for _, means in part.means.groupby(list(result.rows), sort=False):
+            line = {"Run": ", ".join(part.title)} if len(parts) > 1 else {}
+            line |= {column_title(key): title(means[key].iloc[0]) for key in result.rows}
+            for value, text in headings.items():
+                line[text] = _cell(result, means[means[result.columns] == value])
+            lines.append(line)
     return lines
 
 
 def heading(view: View) -> str:
-    """Two lines that say what a view shows, and what its cells hold."""
+    """Two lines that say what a view shows and, unless its columns do, what its cells hold."""
     result = RESULTS[view.result]
     task = title(view.table["task"].iloc[0])
-    return f"{view.result}: {result.title}. {task}, {view.source}{view.remark}.\n{legend(result)}"
+    in_a_cell = () if result.columns == "metric" else result.metrics
+    legend = " / ".join(metric(name).title for name in in_a_cell)
+    return f"{view.result}: {result.title}. {task}, {view.source}{view.remark}.\n{legend}"

@@ -1,28 +1,25 @@
-"""Showing figures and sentences in a notebook, so that they read alike in Jupyter and the book."""
+"""Sentences and sounds in a notebook, shown so that they read alike in Jupyter and the book."""
 
-import base64
 import io
-import json
 from collections.abc import Iterable, Mapping
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from matplotlib.figure import Figure
+from IPython import display
 
-from oodlib.plots import rendering
-from oodlib.plots.parameters import Run, parameter_table
-from oodlib.plots.tables import Html
-from oodlib.plots.vocabulary import title
+from oodlib.detectors import methods
+from oodlib.hardware import devices
+from oodlib.plots.markup import Html, data_url
+from oodlib.plots.vocabulary import short_path, substitutions, title
 
 
 def say(text: str, *, caption: bool = False) -> None:
     """Show a sentence, usually one with measured numbers in it."""
-    from IPython.display import display
-
     markup = f"<em>{escape(text)}</em>" if caption else escape(text)
-    display(Html(f"<p>{markup}</p>"))
+    display.display(Html(f"<p>{markup}</p>"))
 
 
 def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4) -> None:
@@ -30,8 +27,7 @@ def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4
 
     Both are tensors, arrays or numbers. The tolerance is both relative and absolute.
     """
-    ours = torch.as_tensor(mine, dtype=torch.float64, device="cpu").detach()
-    theirs = torch.as_tensor(library, dtype=torch.float64, device="cpu").detach()
+    ours, theirs = _as_doubles(mine), _as_doubles(library)
     if ours.shape != theirs.shape:
         outcome = f"differs from the library's, in shape: {[*ours.shape]} against {[*theirs.shape]}"
     elif torch.allclose(ours, theirs, tolerance, tolerance, equal_nan=True):
@@ -41,63 +37,59 @@ def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4
     say(f"This page's {name} {outcome}. The tables below are made by this page's code.")
 
 
-def show(figure: Figure, caption: str) -> None:
-    """Show a figure on white, with a caption that is also its alternative text."""
-    from IPython.display import Image, display
-
-    drawn = rendering.render(figure)
-    # Colab has IPython 7, whose Image takes no `alt` argument.
-    display(Image(drawn.png, width=drawn.width, metadata={"alt": caption}))
-    pieces = f' data-pieces="{json.dumps(drawn.pieces)}"' if drawn.pieces else ""
-    display(Html(f"<p{pieces}><em>{escape(caption)}</em></p>"))
-
-
-def _player(waveform: np.ndarray, rate: int, name: str) -> str:
-    import soundfile
-
-    file = io.BytesIO()
-    soundfile.write(file, waveform, rate, "PCM_16", format="WAV")
-    source = f"data:audio/wav;base64,{base64.b64encode(file.getvalue()).decode()}"
-    return f'<audio controls aria-label="{escape(name)}" src="{source}"></audio> '
+def _as_doubles(values: object) -> torch.Tensor:
+    if isinstance(values, torch.Tensor):
+        return values.detach().cpu().double()
+    return torch.tensor(np.array(values, float))
 
 
 def play(clips: Mapping[str, np.ndarray], rate: int) -> None:
-    """Show a labelled row of players for each entry's waveforms. The sound is in the page."""
-    from IPython.display import display
+    """Show a named row of players for each entry's waveforms. The sound is in the page."""
+    import soundfile
 
-    lines = []
+    markup = ""
     for name, waveforms in clips.items():
-        players = "".join(_player(waveform, rate, title(name)) for waveform in waveforms)
-        lines.append(f"<p>{escape(title(name))}<br>{players}</p>")
-    display(Html("".join(lines)))
+        shown = escape(title(name))
+        markup += f"<p>{shown}<br>"
+        for waveform in waveforms:
+            file = io.BytesIO()
+            soundfile.write(file, waveform, rate, "PCM_16", format="WAV")
+            source = data_url("audio/wav", file.getvalue())
+            markup += f'<audio controls aria-label="{shown}" src="{source}"></audio> '
+        markup += "</p>"
+    display.display(Html(markup))
 
 
-def substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
-    """Sentences that name each stand-in and each missing set. Each starts with a space."""
-    sentences = []
-    for used in dict.fromkeys(stand_ins.values()):
-        wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
-        sentences.append(f" {title(used)} stands in for {wanted}.")
-    for name in missing:
-        sentences.append(f" {title(name)} is missing and is left blank.")
-    return "".join(sentences)
+def _as_typed(value: object) -> str:
+    """A setting as one would type it, but without the start of an absolute path."""
+    if value in (None, "", (), []):
+        return "not set"
+    if isinstance(value, tuple | list):
+        return ", ".join(map(_as_typed, value))
+    if isinstance(value, type | methods.Variant):
+        return methods.name_of(value)
+    return title(value) if isinstance(value, float) else short_path(str(value))
 
 
-def describe(lab: Run) -> None:
-    """Say what this run uses, and name every stand-in and every missing set.
+def describe(lab: Any) -> None:
+    """Say what a run uses, and name every stand-in and every missing set.
 
-    A table follows, with the value used for each parameter that was passed to `configure`.
+    `lab` is from `experiments.configure`. A folded table has the value of each of its parameters.
     """
-    from IPython.display import display
-
     settings = lab.settings
     say(
         f"This run: profile {lab.profile}, task {title(lab.task_name)}, "
-        f"network {settings.network}, seed {settings.seed}."
+        f"network {_as_typed(settings.network)}, seed {settings.seed}."
         + substitutions(lab.stand_ins, lab.missing)
     )
-    if lab.parameter_names:
-        display(parameter_table(lab))
+    chosen = {"task": lab.task_name, "device": devices.choose(settings.device)}
+    rows = ""
+    for name in lab.parameter_names:
+        value = _as_typed(chosen.get(name, getattr(settings, name)))
+        rows += f"<tr><th>{escape(name)}</th><td>{escape(value)}</td></tr>"
+    if rows:
+        table = f'<table class="parameters">{rows}</table>'
+        display.display(Html(f"<details><summary>Its parameters</summary>{table}</details>"))
 
 
 def _seed_counts(rows: pd.DataFrame) -> str:
@@ -111,18 +103,17 @@ def _seed_counts(rows: pd.DataFrame) -> str:
 
 def _stand_ins(notes: Iterable[str]) -> dict[str, str]:
     """The stand-ins in the `note` column, which holds pairs such as "svhn>gtsrb10"."""
-    pairs = {pair for note in notes for pair in note.split()}
-    return dict(pair.split(">") for pair in sorted(pairs))
+    return dict(pair.split(">") for pair in sorted(" ".join(notes).split()))
 
 
 def describe_records(table: pd.DataFrame) -> None:
     """Say where the rows from `experiments.against_paper` come from: seeds and stand-ins."""
     if table.empty:
         return
-    previous = None
+    previous = ""
     for source, rows in table[table["source"] != "Paper"].groupby("source", sort=False):
-        stand_ins = _stand_ins(rows["note"].unique())
-        is_repeat = stand_ins and stand_ins == previous
-        sentences = " It has the same stand-ins." if is_repeat else substitutions(stand_ins)
-        say(f"{source}: {_seed_counts(rows)}.{sentences}")
-        previous = stand_ins
+        sentences = substitutions(_stand_ins(rows["note"].unique()))
+        is_repeat = sentences and sentences == previous
+        shown = " It has the same stand-ins." if is_repeat else sentences
+        say(f"{source}: {_seed_counts(rows)}.{shown}")
+        previous = sentences

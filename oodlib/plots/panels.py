@@ -1,100 +1,85 @@
-"""What all figures share: the style, the grid of panels, and the legend."""
+"""What all figures share: seaborn's theme, the grid of panels, and the legend."""
 
-import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec
+import textwrap
+from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
+import seaborn as sns
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-P = ParamSpec("P")
 WIDTH = 7.6  # inches: the width of a page's text
-LONE_PANEL_WIDTH = 5.0  # a phone shrinks it, but not so far that its text is lost
-LETTER_WIDTH = 0.078  # inches, on average, in a legend
-SAMPLE_WIDTH = 0.65  # inches: the line before a legend's entry, and the gap after it
-STYLE: dict[Any, Any] = {
-    **dict.fromkeys(["axes.facecolor", "figure.facecolor"], "white"),
-    **dict.fromkeys(["axes.edgecolor", "axes.labelcolor", "text.color"], "0.15"),
-    **dict.fromkeys(["xtick.color", "ytick.color"], "0.15"),
-    "axes.grid": False,
+LONE_PANEL_WIDTH = 4.6  # a phone shrinks it, but not so far that its text is lost
+TITLE_LETTERS = 66  # across a row of panels
+THEME = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("paper", font_scale=1.05),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 11,
     "axes.titley": 1.0,  # or else matplotlib measures every tick again to place the title
-    "font.family": "DejaVu Sans",
-    "font.size": 10,
-    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "xtick.minor.size": 0,
+    "font.family": "DejaVu Sans",  # it has the arrows, and comes with matplotlib
+    "text.parse_math": False,  # a user's name between dollar signs is no formula
 }
-TRUETYPE: dict[Any, int] = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+#: A decorator that draws in the theme, and leaves the caller's own settings as they were.
+themed = matplotlib.rc_context(THEME)
 
 
 class PaperFigure(Figure):
     """A figure whose PDF embeds TrueType fonts. Many publishers refuse matplotlib's Type 3."""
 
-    #: In rows of pictures, the column before which a phone may start the rows again.
-    middle_column = 0
-
     def savefig(self, fname: Any, **options: Any) -> None:
         # A file of many pages writes its fonts when it is closed, under the caller's own settings.
-        is_one_of_many = isinstance(fname, PdfPages)
-        with matplotlib.rc_context({} if is_one_of_many else TRUETYPE):
+        fonts: Any = {} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42, "ps.fonttype": 42}
+        with matplotlib.rc_context(fonts):
             super().savefig(fname, **options)
-
-
-def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
-    """Draw in the book's style, without changing the caller's own."""
-
-    @functools.wraps(draw)
-    def wrapper(*args: P.args, **options: P.kwargs) -> Figure:
-        with matplotlib.rc_context(STYLE):
-            return draw(*args, **options)
-
-    return wrapper
-
-
-def grid(count: int, *, columns: int = 2, height: float = 3.2) -> tuple[Figure, list[Axes]]:
-    """A figure with `count` panels, filled row by row."""
-    columns = min(count, columns)
-    rows = math.ceil(count / columns)
-    width = WIDTH if columns > 1 else LONE_PANEL_WIDTH
-    figure = PaperFigure(figsize=(width, rows * height), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-
-
-def legend(figure: Figure, *, columns: int = 3) -> None:
-    """One legend for all panels, below them."""
-    entries: dict[str, Artist] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
-    if entries:
-        letters = max(len(line) for name in entries for line in name.split("\n"))
-        room = figure.get_figwidth() // (SAMPLE_WIDTH + LETTER_WIDTH * letters)
-        columns = max(1, min(columns, int(room)))
-        place: Any = "outside lower center"
-        figure.legend(entries.values(), entries.keys(), loc=place, ncols=columns)
-
-
-class TicksWithin(MaxNLocator):
-    """The usual ticks, without those that a quantity cannot reach."""
-
-    def __init__(self, lowest: float, highest: float, *, whole: bool = False) -> None:
-        super().__init__("auto", steps=[1, 2, 2.5, 5, 10], integer=whole)
-        self.lowest = lowest
-        self.highest = highest
-
-    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
-        ticks = super().tick_values(vmin, vmax)
-        return [tick for tick in ticks if self.lowest <= round(tick, 9) <= self.highest]
 
 
 def nothing(text: str = "There are no results for this figure.") -> Figure:
     """What a chart shows when its table has no rows for it."""
-    figure = PaperFigure(figsize=(LONE_PANEL_WIDTH, 0.6), facecolor="white")
-    figure.text(0.5, 0.5, text, ha="center", va="center")
+    figure = PaperFigure(figsize=(LONE_PANEL_WIDTH, 0.6))
+    figure.suptitle(text)
     return figure
+
+
+def wrapped(text: str, width: int = 21) -> str:
+    """The text in lines of at most this many characters. Names such as CIFAR-10 stay whole."""
+    return textwrap.fill(text, width, break_on_hyphens=False)
+
+
+@themed
+def grid(
+    titles: int | Sequence[Sequence[str]], *, columns: int = 2, height: float = 3.2
+) -> tuple[Figure, list]:
+    """A figure, and its panels row by row: so many, or one for each title, given as its lines.
+
+    Each is a subfigure with its own labels, so that a phone can show one below another. seaborn's
+    ``FacetGrid`` has no subfigures, and lays its figure out several times over.
+    """
+    if not titles:
+        return nothing(), []
+    if isinstance(titles, int):
+        titles = [[]] * titles
+    columns = min(len(titles), columns)
+    rows = math.ceil(len(titles) / columns)
+    width = WIDTH if columns > 1 else LONE_PANEL_WIDTH
+    figure = PaperFigure(figsize=(width, rows * height), layout="constrained")
+    places = figure.add_gridspec(rows, columns)
+    for index, lines in enumerate(titles):
+        text = "\n".join(wrapped(line, TITLE_LETTERS // max(columns, 2)) for line in lines)
+        figure.add_subfigure(places[index]).add_subplot(title=text).locator_params(nbins=5)
+    return figure, figure.axes
+
+
+def legend(figure: Any, entries: Sequence = ()) -> None:
+    """A legend below a figure or a subfigure: these artists, or else all that have a label."""
+    entries = entries or [
+        one for axes in figure.axes for one in axes.get_legend_handles_labels()[0]
+    ]
+    named = {wrapped(entry.get_label()): entry for entry in entries}
+    if named:
+        figure.legend(named.values(), named, loc="outside lower center", ncols=2)

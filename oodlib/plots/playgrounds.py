@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from torch import Tensor, nn
 
@@ -11,13 +10,9 @@ from oodlib import metrics, models
 from oodlib.arguments import validate
 from oodlib.data.samples import Samples, as_inputs, labels_of, to_float
 from oodlib.detectors import Dustbin
-from oodlib.plots.tables import Html
+from oodlib.plots.markup import Html, web_file
 from oodlib.plots.vocabulary import title
 from oodlib.plots.weights import layers, packed
-
-
-def _web_file(name: str) -> str:
-    return (Path(__file__).with_name("web") / name).read_text(encoding="utf-8")
 
 
 def _playground(name: str, data: dict, *, uses: Sequence[str] = ()) -> Html:
@@ -27,8 +22,8 @@ def _playground(name: str, data: dict, *, uses: Sequence[str] = ()) -> Html:
     """
     text = json.dumps(data, allow_nan=False).replace("<", "\\u003c")  # a name cannot end the script
     box = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-    style = _web_file("playground.css")
-    scripts = "\n".join(_web_file(f"{script}.js") for script in ["elements", *uses, name])
+    style = web_file("playground.css")
+    scripts = "\n".join(web_file(f"{script}.js") for script in ["elements", *uses, name])
     start = (
         f'for (const box of document.querySelectorAll("#{box}")) {{\n'
         f"  box.replaceChildren();\n  {name}(box, {text});\n}}"

@@ -1,90 +1,61 @@
-"""From a figure to a PNG file for a page."""
+"""From a figure to a picture on a page."""
 
 import io
-from dataclasses import dataclass
+from html import escape
+from typing import Any
 
+import matplotlib.pyplot as plt
 import PIL.Image
-import PIL.ImageOps
+from IPython import display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Bbox
 
-from oodlib.plots import pieces
-from oodlib.plots.panels import PaperFigure
+from oodlib.plots.markup import Html, data_url, png
 
 DRAWN_DPI = 160
-SHOWN_DPI = 100  # the same for every figure, so that all their text has one size
-MARGIN = 8  # drawn pixels
-
-Rectangle = tuple[int, int, int, int]  # left, top, width, height
+SHOWN = 100 / DRAWN_DPI  # of the drawn size. It is the same for all, so that all text has one size
 
 
-@dataclass(frozen=True)
-class Rendering:
-    """A figure's file, the width to show it at, and its `pieces` in the file's own pixels."""
+def _drawn(figure: Figure) -> tuple[PIL.Image.Image, list[PIL.Image.Image]]:
+    """A figure's picture and, if it has panels side by side, theirs and its legend's."""
+    if not figure.subfigs:
+        file = io.BytesIO()
+        figure.savefig(file, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches="tight")
+        return PIL.Image.open(file).convert("RGB"), []
 
-    png: bytes
-    width: int
-    pieces: list[list[Rectangle]]
-
-
-def render(figure: Figure) -> Rendering:
-    """The figure on white, without its empty margins."""
-    if isinstance(figure, PaperFigure):
-        image, parts = _drawn_with_pieces(figure)
-    else:
-        image, parts = _saved(figure, "tight"), []
-
-    if not any(axes.images for axes in figure.axes):  # only a photograph needs more colours
-        image = _in_256_colours(image)
-    png = io.BytesIO()
-    image.save(png, "png", compress_level=4)
-    return Rendering(png.getvalue(), round(image.width * SHOWN_DPI / DRAWN_DPI), parts)
-
-
-def _saved(figure: Figure, inches: Bbox | str) -> PIL.Image.Image:
-    """Any part of any figure, by matplotlib's own means, which lay it out and draw it twice."""
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches=inches)
-    return PIL.Image.open(png).convert("RGB")
-
-
-def _drawn_with_pieces(figure: PaperFigure) -> tuple[PIL.Image.Image, list[list[Rectangle]]]:
-    own_dpi = figure.dpi
     figure.set_dpi(DRAWN_DPI)
-    try:
-        image, shown = _drawn(figure)
-        return image, [[_within(box, shown) for box in piece] for piece in pieces.of(figure)]
-    finally:
-        figure.set_dpi(own_dpi)
-
-
-def _drawn(figure: PaperFigure) -> tuple[PIL.Image.Image, Bbox]:
-    """An image, and the part of the figure that it shows. It is drawn once, if nothing juts out."""
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    width, height = canvas.get_width_height()
-    image = PIL.Image.frombytes("RGBA", (width, height), bytes(canvas.buffer_rgba())).convert("RGB")
-    left, top, right, bottom = PIL.ImageOps.invert(image).getbbox() or (0, 0, 0, 0)
-
-    if left == 0 or top == 0 or right == width or bottom == height:
-        inches = figure.get_tightbbox().padded(MARGIN / DRAWN_DPI)
-        return _saved(figure, inches), Bbox(inches.get_points() * DRAWN_DPI)
-
-    inked = PIL.ImageOps.expand(image.crop((left, top, right, bottom)), MARGIN, "white")
-    return inked, Bbox.from_extents(left, height - bottom, right, height - top).padded(MARGIN)
-
-
-def _within(box: Bbox, shown: Bbox) -> Rectangle:
-    """A box of the figure, which counts upwards, as a rectangle of its image."""
-    box = Bbox.intersection(box, shown) or box
-    return round(box.x0 - shown.x0), round(shown.y1 - box.y1), round(box.width), round(box.height)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # `savefig` would draw it twice
+    image = PIL.Image.frombytes("RGBA", size, pixels).convert("RGB")
+    if not any(axes.images for axes in figure.axes):
+        image = _in_256_colours(image)
+    boxes = [part.get_window_extent() for part in [*figure.subfigs, *figure.legends]]
+    panels = [image.crop((box.x0, size[1] - box.y1, box.x1, size[1] - box.y0)) for box in boxes]
+    return image, panels if panels[0].width < 0.6 * image.width else []
 
 
 def _in_256_colours(image: PIL.Image.Image) -> PIL.Image.Image:
     """A chart looks the same with a palette, and its file is a third of the size."""
     reduced = image.quantize(method=PIL.Image.Quantize.FASTOCTREE)
     # The palette's white is an average of the palest colours, which would grey the background.
-    palette = reduced.getpalette() or []
-    reduced.putpalette([255 if level >= 252 else level for level in palette])
+    reduced.putpalette([255 if level >= 252 else level for level in reduced.getpalette() or []])
     return reduced
+
+
+def show(figure: Any, caption: str) -> None:
+    """Show a figure on white, with a caption that is also its alternative text.
+
+    It may be one of ours, or any figure, axes or grid from matplotlib or seaborn. On a phone, the
+    book shows the panels of ours one below another.
+    """
+    figure = figure.figure
+    plt.close(figure)  # or a notebook would show pyplot's figures a second time
+    image, panels = _drawn(figure)
+    # Colab has IPython 7, whose Image takes no `alt` argument.
+    width = round(SHOWN * image.width)
+    display.display(display.Image(png(image), width=width, metadata={"alt": caption}))
+    stacked = "".join(
+        f'<img class="panel" style="display: none" alt="{escape(caption)}" '
+        f'width="{SHOWN * panel.width:.0f}" src="{data_url("image/png", png(panel))}">'
+        for panel in panels
+    )
+    display.display(Html(f"{stacked}<p><em>{escape(caption)}</em></p>"))

@@ -1,22 +1,17 @@
 """A finding as a small picture: the paper's value and ours, on either side of a check's limit."""
 
-import math
-from html import escape
+import numpy as np
 
-from oodlib.plots.verdicts import figures
-from oodlib.results.claims.evidence import Check
 from oodlib.results.claims.judging import Finding
 
 WIDTH = 140  # pixels
-HEIGHT = 14
-LIMIT = WIDTH / 2
-CLEARANCE = (
-    6  # between a mark's centre and the limit or an edge, so that its side is never in doubt
+LIMIT = 70
+CLEARANCE = 6  # from a mark's centre to the limit or an edge, so that its side is never in doubt
+KEY = "◇ the paper. ● ours, with its interval. The claim holds in the shaded half."
+BACKGROUND = (
+    '<path class="axis" d="M0 7H140"/><rect class="zone" x="70" y="1" width="70" height="12"/>'
+    '<path class="limit" d="M70 0V14"/>'
 )
-
-
-def _known(*values: float) -> list[float]:
-    return [value for value in values if not math.isnan(value)]
 
 
 def deciding_check(finding: Finding) -> int:
@@ -26,65 +21,31 @@ def deciding_check(finding: Finding) -> int:
     that fails somewhere. Among equals, it is the first for which the paper has a value.
     """
 
-    def weight(place: int) -> tuple[bool, ...]:
+    def weight(place: int) -> tuple:
         check = finding.checks[place]
-        met = {check.is_met_by(value) for value in _known(check.value, *finding.spreads[place])}
-        has_paper = not math.isnan(finding.paper[place])
-        return met == {False}, check.holds is False, False in met, has_paper
+        values = [check.value, *finding.spreads[place]]
+        met = {check.is_met_by(value) for value in values if np.isfinite(value)}
+        return met == {False}, check.holds is False, False in met, np.isfinite(finding.paper[place])
 
     return max(range(len(finding.checks)), key=weight)
 
 
-def _position(value: float, check: Check, reach: float) -> float:
-    """Where a value is drawn: right of the limit if it meets the check, and otherwise left."""
-    distance = CLEARANCE + (LIMIT - 2 * CLEARANCE) * abs(value - check.bound) / reach
-    return round(LIMIT + distance if check.is_met_by(value) else LIMIT - distance, 1)
-
-
-def _diamond(x: float) -> str:
-    return f'<path class="paper" d="M{x} 1l6 6l-6 6l-6-6z"/>'
-
-
-def _dot(x: float, low: float, high: float) -> str:
-    return f'<path class="spread" d="M{low} 7H{high}"/><circle class="ours" cx="{x}" cy="7" r="3"/>'
-
-
-def _zone(start: float, width: float) -> str:
-    area = f'<rect class="zone" x="{start}" y="1" width="{width}" height="{HEIGHT - 2}"/>'
-    return f'{area}<path class="limit" d="M{start} 0V{HEIGHT}"/>'
-
-
-def _svg(shapes: str, width: int, description: str) -> str:
-    size = f'width="{width}" height="{HEIGHT}"'
-    return f'<svg {size} role="img"><title>{escape(description)}</title>{shapes}</svg>'
-
-
 def picture(finding: Finding) -> str:
-    """The `deciding_check`, on a scale that just holds its values."""
-    if not finding.checks:
-        return _svg("", WIDTH, "There are no values.")
-    place = deciding_check(finding)
-    check = finding.checks[place]
-    paper = _known(finding.paper[place])
-    ours = _known(check.value, *finding.spreads[place])
-    reach = max((abs(value - check.bound) for value in paper + ours), default=0) or 1
-
-    shapes = f'<path class="axis" d="M0 7H{WIDTH}"/>{_zone(LIMIT, LIMIT)}'
-    if paper:
-        shapes += _diamond(_position(paper[0], check, reach))
-    if check.holds is not None:
-        positions = [_position(value, check, reach) for value in ours]
-        shapes += _dot(positions[0], min(positions), max(positions))
-    text = figures(finding)[place]
-    description = f"{text.measure}. Needs {text.needs}. Paper: {text.paper}. Ours: {text.ours}."
-    return _svg(shapes, WIDTH, description)
-
-
-def key() -> str:
-    """What the marks in a `picture` mean."""
-    entries = [
-        _svg(_diamond(7), 14, "A diamond") + " the paper",
-        _svg(_dot(14, 2, 26), 28, "A dot on a bar") + " ours, with its interval",
-        _svg(_zone(1, 20), 21, "A shaded zone") + " where the claim holds",
-    ]
-    return "".join(f"<span>{entry}</span> " for entry in entries)
+    """The `deciding_check`, on a scale that just holds its values. Those that meet it lie right."""
+    shapes = ""
+    if finding.checks:
+        place = deciding_check(finding)
+        check = finding.checks[place]
+        values = np.array([finding.paper[place], check.value, *finding.spreads[place]])
+        distances = abs(values - check.bound)
+        scale = (LIMIT - 2 * CLEARANCE) / np.nanmax([*distances, 1e-9])
+        sides = [1 if check.is_met_by(value) else -1 for value in values]
+        paper, *ours = np.round(LIMIT + sides * (CLEARANCE + scale * distances), 1)
+        shapes = BACKGROUND
+        if np.isfinite(paper):
+            shapes += f'<path class="paper" d="M{paper} 1l6 6l-6 6l-6-6z"/>'
+        if check.holds is not None:
+            shapes += f'<path class="spread" d="M{np.nanmin(ours)} 7H{np.nanmax(ours)}"/>'
+            shapes += f'<circle class="ours" cx="{ours[0]}" cy="7" r="3"/>'
+    # The row's table gives the same numbers in words.
+    return f'<svg viewBox="0 0 {WIDTH} 14" aria-hidden="true">{shapes}</svg>'

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from oodlib.plots.notebook import substitutions
-from oodlib.plots.tables import BLANK
-from oodlib.plots.vocabulary import title
+from oodlib.plots.vocabulary import BLANK, substitutions, title
 from oodlib.results.claims import CLAIMS, song
 from oodlib.results.claims.evidence import Check, SeedGroup
 from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED, Finding

@@ -130,7 +130,8 @@ def test_sliding_a_threshold(page):
         page.get_by_label("Detector").select_option(label=name)
         for kind in list(kinds)[1:]:
             page.get_by_role("button", name=kind).click()
-            expected = [metrics.threshold(sets["ID"]), metrics.fpr_at_tpr(sets["ID"], sets[kind])]
+            start = metrics.threshold(sets["ID"], rule="papers")
+            expected = [start, metrics.fpr_at_tpr(sets["ID"], sets[kind])]
             assert shown(page, "τ", "FPR") == expected
             cuts = []
             for position in ("40", "170", "333"):
@@ -244,6 +245,7 @@ def assert_walks_are_torchs(page, defenders, *, target, epsilon, weight):
         assert found["isAccepted"].tolist() == accepted.tolist()
         assert found["hasSucceeded"].tolist() == succeeded.tolist()
         assert ("Rejected" not in words, "succeeds" in words) == (accepted[-1], succeeded[-1])
+        assert ("holds" in words) == (not accepted[0] and not accepted[-1])
     return torch.tensor(walks[0][0]["image"]).view(1, 28, 28)
 
 

@@ -1,11 +1,12 @@
 import io
-from itertools import combinations
 
+import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.text import Text
+import torch
 
-from oodlib import plots
+from oodlib import experiments, plots
 
 
 def results(names, **metrics):
@@ -23,30 +24,47 @@ def test_bars_show_the_mean_over_seeds_in_percent():
     assert [bar.get_width() for bar in axes.patches] == pytest.approx([20, 60])
 
 
-def test_rows_that_differ_in_something_else_are_not_averaged():
+def test_rows_that_nothing_tells_apart_are_refused():
     with pytest.raises(ValueError, match="Several rows"):
         plots.bars(results("aa", fpr=[0.1, 0.5]), "fpr")
 
 
-def test_labels_of_crowded_bubbles_do_not_overlap():
-    table = results("abcde", se=[2, 2, 2, 2.01, 0], cr=[0.5, 0.5, 0.51, 0.5, 0], cd=[1] * 5)
-    figure = plots.bubbles(table)
-    figure.draw_without_rendering()
-    boxes = [Text.get_window_extent(text) for text in figure.axes[0].texts]
-    assert len(boxes) == 5 and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+def test_each_bubble_is_named_with_its_size_and_keeps_its_sets_colour():
+    table = results(["svhn", "mine", "lsun"], se=[2, 2, 0], cr=[0.5, 0.51, 0], cd=[1, 2, 3])
+    [panel] = plots.bubbles(table).subfigs
+    [points] = panel.axes[0].collections
+    [legend] = panel.legends
+    assert points.get_offsets().tolist() == [[2, 50], [2, 51], [0, 0]]
+    assert [text.get_text() for text in legend.texts] == [
+        "SVHN (1.00)",
+        "mine (2.00)",
+        "LSUN (3.00)",
+    ]
+    drawn = [matplotlib.colors.to_hex(colour) for colour in points.get_facecolors()]
+    assert drawn == [entry.get_color() for entry in legend.legend_handles]
+    assert drawn[2] == plots.colours(["lsun"])["lsun"] and len(set(drawn)) == 3
 
 
 def test_a_users_name_stays_text():
     table = results([r"<b>$\oops$"], fpr=[0.123])
     assert r"&lt;b&gt;$\oops$</th><td>12.3<" in plots.table(table, "fpr")
-    figure = plots.bars(table, "fpr")
-    figure.savefig(io.BytesIO())  # as a formula, it would raise
-    assert "oops" in figure.axes[0].get_yticklabels()[0].get_text()
+    table = table.assign(k=1, ood_set=table["outliers"], task=table["outliers"])
+    for figure in [
+        plots.bars(table, "fpr"),
+        plots.matrix(table, "fpr"),
+        plots.lines(table, "fpr", x="k", by="outliers"),
+    ]:
+        figure.savefig(io.BytesIO(), dpi=20)  # as a formula, it would raise
+
+
+def test_two_sets_with_one_title_are_not_averaged():
+    [axes] = plots.bars(results(["gaussian", "gaussian-narrow"], fpr=[0.1, 0.5]), "fpr").axes
+    assert [bar.get_width() for bar in axes.patches] == pytest.approx([10, 50])
 
 
 def test_a_missing_set_is_a_marked_blank():
     table = pd.concat([results("a", fpr=[0.1]), results(["tut"], missing=[float("nan")])])
-    assert 'TUT scenes</th><td colspan="1"><em>not available' in plots.table(table, "fpr")
+    assert "TUT scenes (not available)</th><td>–<" in plots.table(table, "fpr")
 
 
 def test_an_interval_spans_every_seeds_and_one_without_width_is_left_out():
@@ -62,25 +80,43 @@ def test_a_number_that_rounds_to_zero_has_no_sign():
     assert "<td>0.0<br><small>0.0 to 10.0</small></td>" in plots.table(table, "fpr_change")
 
 
-def test_an_axis_has_no_tick_that_its_metric_cannot_reach():
-    [axes] = plots.bubbles(results("ab", se=[0, 2], cr=[0, 1], cd=[1, 1])).axes
-    assert axes.get_xlim()[0] < 0 and axes.get_ylim()[1] > 120
-    assert min(axes.get_xticks()) == min(axes.get_yticks()) == 0
-    assert max(axes.get_yticks()) == 100
+def test_a_matrix_has_its_sets_on_the_diagonal_and_explains_a_blank():
+    table = results("aab", fpr=[0.1, 0.2, 0.3]).assign(ood_set=["x", "a", "x"])
+    [axes] = plots.matrix(table, "fpr").axes
+    cells = {text.get_position(): text.get_text() for text in axes.texts}
+    assert cells == {(0.5, 0.5): "20", (1.5, 0.5): "10", (1.5, 1.5): "30"}
+    assert [text.get_text() for text in axes.get_xticklabels()] == ["a", "x"]
+    assert "no value" in axes.get_xlabel()
 
 
-def test_labels_keep_off_the_line_that_joins_their_points():
-    table = results(["first", "second", "third"], fpr=[0.1, 0.5, 0.9], auroc=[0.5, 0.5, 0.5])
-    figure = plots.scatter(table, "fpr", "auroc", joined=True)
-    figure.draw_without_rendering()
-    [axes] = figure.axes
-    line = axes.lines[0].get_path().transformed(axes.transData)
-    boxes = [Text.get_window_extent(text) for text in axes.texts]
-    assert len(boxes) == 3 and not any(line.intersects_bbox(box, filled=False) for box in boxes)
+def test_the_papers_robust_systems_are_means_over_its_three_sets_of_photographs():
+    table = experiments.against_paper("frontier", study="hardened")
+    [axes] = plots.frontier(table[table["source"] == "Paper"], aim=(0.45, 0.2)).axes
+    points, corner = axes.collections
+    assert len(points.get_offsets()) == 6
+    assert points.get_offsets().min(0).tolist() == pytest.approx([57.6, 23.7], abs=0.05)
+    assert corner.get_paths()[0].get_extents().bounds == pytest.approx((0, 0, 45, 20))
 
 
-def test_a_blank_cell_of_a_matrix_is_explained():
-    table = results("aab", fpr=[0.1, 0.2, 0.3]).assign(ood_set=["x", "y", "x"])
-    figure = plots.matrix(table, "fpr")
-    assert [text.get_text() for text in figure.axes[0].texts] == ["10", "20", "30", "–"]
-    assert "– means no value" in figure.get_suptitle()
+def test_a_pool_is_one_point_at_the_mean_of_its_seeds():
+    table = results(["", "", ""], cr=[0.1, 0.3, 0.9], mean_fpr=[0.5, 0.7, 0.1])
+    table = table.assign(seed=[0, 1, 0] * 2, pool=[0, 0, 1] * 2, sources=["a", "a", "a + b"] * 2)
+    [axes] = plots.pool_scatter(table, ["cr"]).axes
+    np.testing.assert_allclose(axes.collections[0].get_offsets(), [[20, 60], [90, 10]])
+
+
+@pytest.mark.parametrize("threshold", [-5.0, 0.0, 3.0, 4.5, 9.0, 50.0])
+def test_the_bars_left_of_the_threshold_hold_exactly_the_accepted_inputs(threshold):
+    scores = torch.arange(10.0)
+    [axes] = plots.histograms({"odin": {"ID": scores}}, thresholds={"odin": threshold}).axes
+    outline = axes.collections[0].get_paths()[0].vertices
+    width = np.diff(np.unique(outline[:, 0])).min()
+    x, y = outline[:, 0].clip(max=threshold), outline[:, 1]
+    area = abs(np.sum(x * np.roll(y, 1) - y * np.roll(x, 1))) / 2  # the shoelace formula
+    assert area / width == pytest.approx(10 * (scores <= threshold).sum().item(), abs=1e-6)
+
+
+def test_a_roc_curve_counts_the_inputs_at_or_below_each_threshold():
+    sets = {"ID": torch.tensor([3.0, 1, 2, 5]), "faces": torch.tensor([2.0, 4, 6, 7])}
+    [axes] = plots.roc({"odin": sets}).axes
+    assert axes.lines[0].get_xydata()[1:].tolist() == [[0, 25], [25, 50], [25, 75], [50, 100]]

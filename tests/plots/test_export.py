@@ -36,7 +36,7 @@ def test_a_table_has_its_intervals_signs_and_blanks():
         r"Change in FPR (\%)~$\downarrow$ \\ \midrule",
         r"kNN k=10 & 12.3 {\scriptsize (10.0--15.0)} & $-$2.0 {\scriptsize ($-$5.0 to 1.0)} \\",
         r"ODIN & 100.0 & -- \\",
-        r"Maximum softmax & \multicolumn{2}{c}{\emph{not available}} \\",
+        r"Maximum softmax (not available) & -- & -- \\",
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -49,7 +49,7 @@ def test_sections_of_unlike_widths_fit_in_the_widest():
     assert shown.to_latex().startswith(r"\begin{tabular}{lrr}")
     assert body(shown) == [
         r"\multicolumn{3}{l}{\emph{AUROC (\%)~$\uparrow$}} \\",
-        r"\multicolumn{2}{l}{\emph{Natural training}} \\",
+        r"\multicolumn{3}{l}{\emph{Natural training}} \\",
         r"Detector & a \\ \midrule",
         r"ODIN & 50.0 \\",
         r"\multicolumn{3}{l}{\emph{Adversarial training}} \\",
@@ -86,10 +86,11 @@ def test_an_empty_table_is_not_exported():
     ids=["chart", "picture"],
 )
 def test_a_pdf_embeds_truetype_fonts_and_no_setting_changes(draw):
+    before = dict(matplotlib.rcParams)
     pdf = io.BytesIO()
     draw().savefig(pdf, format="pdf")
     assert b"/FontFile2" in pdf.getvalue() and b"/Type3" not in pdf.getvalue()
-    assert matplotlib.rcParams["pdf.fonttype"] == 3
+    assert dict(matplotlib.rcParams) == before
 
 
 def test_a_pdf_of_many_pages_is_written_wholly_under_the_callers_settings():

@@ -44,6 +44,25 @@ def test_stand_ins_are_named_again_only_when_they_change(monkeypatch):
     ]
 
 
+@pytest.mark.parametrize(
+    "mine, library, outcome",
+    [
+        (torch.ones(2, requires_grad=True), np.ones(2)[::-1], "agrees with the library's"),
+        (1000.05, 1000, "agrees with the library's"),
+        (0.00005, 0, "agrees with the library's"),
+        (torch.tensor([True, False]), [True, True], "differs from the library's, by up to 1"),
+        ([1, 2.5], [1, 2], "differs from the library's, by up to 0.5"),
+        (float("nan"), 1, "differs from the library's, by up to nan"),
+        (torch.ones(2, 1), [1, 1], "differs from the library's, in shape: [2, 1] against [2]"),
+    ],
+)
+def test_a_comparison_says_what_it_found(mine, library, outcome, monkeypatch):
+    said = []
+    monkeypatch.setattr(notebook, "say", said.append)
+    plots.compare("loss", mine, library)
+    assert said == [f"This page's loss {outcome}. The tables below are made by this page's code."]
+
+
 def test_a_figure_gets_its_alternative_text_in_a_way_that_colabs_ipython_7_knows(monkeypatch):
     class ImageOfVersion7(display.Image):
         def __init__(self, data, width=None, metadata=None):

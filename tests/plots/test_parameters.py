@@ -63,20 +63,14 @@ def test_each_parameter_has_the_value_that_was_used(described, monkeypatch):
 
 
 def test_an_unset_value_is_put_in_words_and_a_zero_is_not(described):
-    _, table = described("song", methods=None, tuning_rate=None, attack_sets=[], seed=0, noise=0)
-    assert values(table) == {
-        "methods": "each table&#x27;s own",
-        "tuning_rate": "the recipe&#x27;s",
-        "attack_sets": "every test set",
-        "seed": "0",
-        "noise": "0",
-    }
+    _, table = described("song", methods=None, attack_sets=[], seed=0)
+    assert values(table) == {"methods": "not set", "attack_sets": "not set", "seed": "0"}
+    assert table.startswith("<details>")
 
 
-def test_a_missing_set_is_not_listed_and_the_candidates_are_tested_on(described):
-    sentence, table = described("abbasi", outliers=["dashes", "svhn"], test_sets=["faces"])
+def test_a_missing_set_is_named(described):
+    sentence, _ = described("abbasi", outliers=["dashes", "svhn"])
     assert "SVHN is missing" in sentence
-    assert values(table) == {"outliers": "dashes", "test_sets": "dashes, faces"}
 
 
 def test_a_path_is_shortened_and_stays_text(described, tmp_path):

@@ -1,4 +1,4 @@
-"""A table straight from a table function has no `task`, `seed` or `family`, and may be empty."""
+"""A table straight from a table function has no `task` or `seed`, and may be empty."""
 
 from functools import partial
 
@@ -42,7 +42,7 @@ def test_bars_and_matrix():
 def test_lines():
     table = plain("cd", [5, 3], outliers=["faces", "faces"], k=[4, 2])
     [axes] = plots.lines(table, "cd", x="k", by="outliers", log=True).axes
-    assert axes.lines[0].get_xydata().tolist() == [[2, 3], [4, 5]]
+    assert axes.lines[0].get_xydata().ravel() == pytest.approx([2, 3, 4, 5])
 
 
 def test_embedding():
@@ -53,27 +53,10 @@ def test_embedding():
     assert axes.get_title() == "Natural training"
 
 
-def test_story():
-    rejection = plain("unseen_matched_rejection", [0.6, 0.2], outliers=["faces", "dashes"])
-    attack = plain("", [0.1, 0.9], detector="odin")
-    attack["metric"] = ["mean_clean_fpr", "mean_attacked_fpr"]
-    left, right = plots.story(rejection, attack).axes
-    assert [bar.get_width() for bar in left.patches] == pytest.approx([20, 60])
-    assert [line.get_xdata()[0] for line in right.lines] == pytest.approx([10, 90])
-
-
-def test_the_family_follows_from_the_detector():
-    markup = plots.table(FPR, "fpr", by="detector", split="family")
-    assert markup.index("The paper&#x27;s detectors") < markup.index("<th>ODIN</th><td>10.0<")
-    assert markup.index("ODIN") < markup.index("Not in the paper") < markup.index("kNN")
-    assert layouts.laid_out(RESULTS["song-table1"], FPR) == [{"Detector": "ODIN", "Faces": "10.0"}]
-    assert "family" not in FPR
-
-
 def test_a_section_for_zero_has_its_title():
     table = FPR.assign(training_epsilon=[0.0, 8 / 255])
     figure = plots.matrix(table, "fpr", rows="detector", split="training_epsilon")
-    assert [axes.get_title() for axes in figure.axes] == ["0", "8/255"]
+    assert [axes.get_title().split("\n")[0] for axes in figure.axes] == ["0", "8/255"]
 
 
 @pytest.mark.parametrize("empty", [rows.table([]), pd.DataFrame(), FPR[:0]])
@@ -83,8 +66,7 @@ def test_an_empty_table_says_so(empty):
         plots.embedding,
         partial(plots.bars, metrics="fpr"),
         partial(plots.lines, metrics="fpr", x="alpha", by="series"),
-        partial(plots.matrix, name="fpr", split="family"),
-        partial(plots.story, attack=empty),
+        partial(plots.matrix, name="fpr"),
     ]
     for chart in charts:
         assert chart(empty).texts[0].get_text() == "There are no results for this figure."

@@ -89,11 +89,12 @@ def test_a_place_comes_with_its_sets_and_a_users_names_stay_text():
 
 
 def test_each_term_links_once_to_an_entry_that_the_glossary_has(root):
-    page = plots.claims([finding(Check("FPR & FPR of IDs", 1, "≤", 5))], links=True)
-    assert re.findall(r"glossary.html#term-(.*?)\">(.*?)<", page) == [("FPR", "FPR")]
-    lines = (root / "book/glossary.md").read_text("utf-8").splitlines()
-    entries = {line.replace(" ", "-").removesuffix(r"\*") for line in lines}
-    assert set(verdict_rows.TERMS.values()) <= entries
+    page = verdict_rows._linked("FPR, FPR of IDs, and Adversarial training")
+    links = re.findall(r"glossary.html#term-(.*?)\">(.*?)<", page)
+    assert links == [("FPR", "FPR"), ("adversarial-training", "Adversarial training")]
+    assert set(verdict_rows.TERMS) <= set(
+        (root / "book/glossary.md").read_text("utf-8").splitlines()
+    )
 
 
 def test_the_tally_counts_claims_and_not_tasks():

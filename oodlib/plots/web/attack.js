@@ -51,8 +51,10 @@ function chart(svg, systems, walks, shown) {
   });
 }
 
-function verdict({ isAccepted, hasSucceeded, answer }, classes) {
-  if (!isAccepted) return "Rejected: the detector holds.";
+function verdict(walk, step, classes) {
+  const { isAccepted, hasSucceeded, answer } = walk[step];
+  if (!isAccepted && walk[0].isAccepted) return "Rejected now, but the untouched image was accepted.";
+  if (!isAccepted) return step ? "Rejected: the detector holds." : "Rejected before the attack.";
   if (hasSucceeded) return `Accepted as “${classes[answer]}”: the attack succeeds.`;
   if (answer === classes.length) return "Accepted, but the dustbin is still its likeliest class.";
   return `Accepted as “${classes[answer]}”, which is not the target.`;
@@ -110,7 +112,7 @@ function attack(box, data) {
     chart(svg, systems, walks, step);
     outcomes.forEach(({ showImage, output }, i) => {
       showImage(walks[i][step].image);
-      output.textContent = verdict(walks[i][step], classes);
+      output.textContent = verdict(walks[i], step, classes);
     });
     moment.set(step);
   }

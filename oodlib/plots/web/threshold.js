@@ -12,16 +12,18 @@ function axis(detector) {
   const [first, last] = ends(detector.id);
   const [low, high] = ends([detector.id, ...detector.ood.map(([, scores]) => scores)].flat());
   const reach = last - first || 1;
-  return [
-    Math.max(Math.min(low, first), first - reach) - reach / 20,
-    Math.min(Math.max(high, last), last + 2 * reach) + reach / 20,
-  ];
+  const left = Math.max(Math.min(low, first), first - reach) - reach / 20;
+  const right = Math.min(Math.max(high, last), last + 2 * reach) + reach / 20;
+  // It is moved by under half a bin, so that the threshold starts on an edge between two bins.
+  const width = (right - left) / BINS;
+  const shift = detector.start - left - width * Math.round((detector.start - left) / width);
+  return [left + shift, right + shift];
 }
 
 function histogram(scores, low, high) {
   const shares = Array(BINS).fill(0);
   for (const score of scores) {
-    const bin = clamp(Math.floor((BINS * (score - low)) / (high - low)), 0, BINS - 1);
+    const bin = clamp(Math.ceil((BINS * (score - low)) / (high - low) - 1e-9) - 1, 0, BINS - 1);
     shares[bin] += 1 / scores.length;
   }
   return shares;

@@ -1,17 +1,14 @@
 """A story in a row of pictures. It is markup, so it follows the page's width and theme."""
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 
 from torch import Tensor
 from torchvision.transforms.functional import to_pil_image
 
 from oodlib.data.samples import to_float
-from oodlib.plots.tables import Html
+from oodlib.plots.markup import Html, data_url, png, web_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +30,21 @@ class Scene:
     text: str
 
 
-def _address(image: Tensor) -> str:
-    pixels = (255 * to_float(image).detach().cpu()).round().byte()
-    png = io.BytesIO()
-    to_pil_image(pixels).save(png, "png")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-
-
 def _markup(scene: Scene) -> str:
+    pixels = (255 * to_float(scene.image)).round().byte()
+    source = data_url("image/png", png(to_pil_image(pixels)))
     kind, mark = ("right", "✓") if scene.is_right else ("wrong", "✗")
-    description = escape(f"The image that is given the answer: {scene.answer}")
-    image = f'<img src="{_address(scene.image)}" alt="{description}">'
-    answer = f'<span class="{kind}">{mark} {escape(scene.answer)}</span>'
-    words = f"<p><b>{escape(scene.heading)}</b> {escape(scene.text)}</p>"
-    return f'<div class="scene"><div class="picture">{image}{answer}</div>{words}</div>'
+    answer = escape(scene.answer)
+    return (
+        '<div class="scene"><div class="picture">'
+        f'<img src="{source}" alt="The image that is given the answer: {answer}">'
+        f'<span class="{kind}">{mark} {answer}</span></div>'
+        f"<p><b>{escape(scene.heading)}</b> {escape(scene.text)}</p></div>"
+    )
 
 
 def storyboard(scenes: Sequence[Scene]) -> Html:
     """The scenes side by side or, on a phone, one below another."""
-    style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+    style = web_file("storyboard.css")
     row = "".join(map(_markup, scenes))
     return Html(f'<style>{style}</style><div class="storyboard"><div>{row}</div></div>')

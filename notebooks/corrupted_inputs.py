@@ -73,22 +73,23 @@ from oodlib.plots import title
 plots.describe(lab)
 
 # %% tags=["hide-input"]
+from functools import partial
+
 import skimage.data
 import torch
 import torch.nn.functional as F
 
 from oodlib import corruptions
-from oodlib.results import rows
 
 square = torch.tensor(skimage.data.cat()[:300, 75:375])  # height x width x channels, 0 to 255
 photo = square.permute(2, 0, 1)[None] / 255  # a batch of one image, in [0, 1]
 photo = F.interpolate(photo, 32, mode="area").contiguous()
 
+damaged = partial(corruptions.apply, seed=settings.seed)
+
 sheet = {"clean": {"": photo[0]}}
 for group, names in corruptions.GROUPS.items():
-    sheet[group] = {
-        name: corruptions.apply(photo, name, severity=5, seed=settings.seed)[0] for name in names
-    }
+    sheet[group] = {name: damaged(photo, name, 5)[0] for name in names}
 plots.show(
     plots.contact_sheet(sheet),
     "One photograph of 32 × 32 pixels, under each corruption at its strongest. Every one of these "
@@ -172,16 +173,13 @@ def corrupt(x, name, severity, *, seed=0):
 # %%
 levels = range(1, 6)
 by_hand = torch.cat([corrupt(photo, "contrast", severity) for severity in levels])
-by_library = torch.cat([corruptions.apply(photo, "contrast", severity) for severity in levels])
+by_library = torch.cat([damaged(photo, "contrast", severity) for severity in levels])
 plots.compare("contrast", by_hand, by_library)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.gallery(
-        {"By hand": by_hand, "Library": by_library},
-        under=[f"Severity {severity}" for severity in levels],
-    ),
-    "The photograph fades as the severity rises. The top row is made by this page's code.",
+    plots.gallery({"By hand": by_hand}, under=[f"Severity {severity}" for severity in levels]),
+    "The photograph fades as the severity rises.",
 )
 
 # %% [markdown]
@@ -192,7 +190,8 @@ plots.show(
 # We test ODIN and Mahalanobis, unless you name other detectors in the parameter `methods`. To begin
 # with, we take the last of them and one OOD set, and blur that set at three severities. Every image
 # will be corrupted many times, so we keep only the first `corruption_samples` of each set. The
-# clean FPRs therefore differ a little from those of the last chapter.
+# clean FPRs therefore differ a little from those of the last chapter. Here and below, `damaged` is
+# `corruptions.apply` with this run's seed.
 
 # %%
 systems = experiments.systems(lab, ["odin", "mahalanobis"])
@@ -212,8 +211,7 @@ def accepted(x):
 
 versions = {"Clean": ood}
 for severity in [1, 3, 5]:
-    blurred = corruptions.apply(ood, "gaussian_blur", severity, seed=settings.seed)
-    versions[f"Severity {severity}"] = blurred
+    versions[f"Severity {severity}"] = damaged(ood, "gaussian_blur", severity)
 
 # %% tags=["hide-input"]
 plots.show(
@@ -263,10 +261,7 @@ plots.source(song.corruption_table)
 
 # %% tags=["hide-input"]
 results = lab.labelled(tables[0]).drop(columns="resize")
-listed = ", ".join(str(severity) for severity in settings.severities)
-at_severity = f"at severity {listed} of 5"
-if len(settings.severities) > 1:
-    at_severity = f"averaged over severities {listed}"
+at_severity = "at severity " + " and ".join(map(str, settings.severities))
 plots.show(
     plots.matrix(results, "group_fpr", rows="group", split="detector"),
     f"Each group's mean FPR, {at_severity}. Compare each row with the clean one at the top.",
@@ -365,24 +360,21 @@ plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
 # pushes OOD images over the threshold, it may push ID images over it too. The paper does not test
 # that, so we do. The threshold was set to accept 95% of ID images, a share called the
 # [true positive rate](../book/glossary.md#tpr) (TPR). We measure it again under four corruptions.
-# The helpers in `rows` give each share an interval, and gather the results into a table.
+# Each image counts once, so seaborn's error bars show how the share varies with the images.
 
 # %%
+import seaborn as sns
+
 id_images = lab.task.test.draw(200, seed=settings.seed).inputs
 
-measured = [{"corruption": "clean"} | rows.share("tpr", detector.accepts(id_images))]
+by_image = {"clean": detector.accepts(id_images).double()}
 for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
-    by_severity = [
-        detector.accepts(corruptions.apply(id_images, corruption, severity, seed=settings.seed))
-        for severity in settings.severities
-    ]
-    by_image = torch.stack(by_severity).double().mean(dim=0)
-    tpr = rows.mean_share("tpr", [by_image], settings.resamples)
-    measured += rows.about(tpr, corruption=corruption)
+    verdicts = [detector.accepts(damaged(id_images, corruption, s)) for s in settings.severities]
+    by_image[corruption] = torch.stack(verdicts).double().mean(dim=0)
 
-# %% tags=["hide-input"]
-plots.say(f"{title(method)} on corrupted ID images, {at_severity}:")
-plots.table(rows.table(measured), "tpr", by="corruption")
+axes = sns.barplot(by_image, orient="y", seed=0)
+axes.set(xlabel="TPR", xlim=(0, 1))
+plots.show(axes.figure, f"{title(method)} on corrupted ID images, {at_severity}.")
 
 # %% [markdown]
 # Wherever that share falls, the detector is reacting to the corruption itself. One that rejects
@@ -402,10 +394,8 @@ plots.table(rows.table(measured), "tpr", by="corruption")
 # %% tags=["result", "hide-output"]
 autoencoder = experiments.pipeline(lab, "autoencoder").detector
 for name, x in ood_sets.items():
-    blurred = corruptions.apply(x, "gaussian_blur", severity=5, seed=settings.seed)
-    noisy = corruptions.apply(x, "gaussian_noise", severity=5, seed=settings.seed)
-    by_blur = autoencoder.score(blurred) / autoencoder.score(x)
-    by_noise = autoencoder.score(noisy) / autoencoder.score(x)
+    by_blur = autoencoder.score(damaged(x, "gaussian_blur", 5)) / autoencoder.score(x)
+    by_noise = autoencoder.score(damaged(x, "gaussian_noise", 5)) / autoencoder.score(x)
     plots.say(
         f"{title(name)}: blur multiplies a typical image's score by {by_blur.median():.2f}, "
         f"and noise multiplies it by {by_noise.median():.2f}."
@@ -488,9 +478,8 @@ check_mosaic.require(mosaic)
 
 # %% tags=["result", "hide-output"]
 if check_mosaic.passed:
-    floats = ood / 255 if ood.dtype == torch.uint8 else ood
     blocks = [block for block in (1, 2, 4) if ood.shape[2] % block == ood.shape[3] % block == 0]
-    mosaics = {block: mosaic(floats, block) for block in blocks}
+    mosaics = {block: mosaic(ood / 255, block) for block in blocks}
     plots.show(
         plots.gallery(
             {f"Blocks of {b}\n{accepted(x):.0%} accepted": x for b, x in mosaics.items()}
@@ -548,9 +537,7 @@ check_best_tries.require(best_tries)
 
 # %% tags=["result", "hide-output"]
 if check_best_tries.passed:
-    tries = [ood]  # leaving an image alone is a try too
-    for corruption in corruptions.NAMES:
-        tries.append(corruptions.apply(ood, corruption, severity=5, seed=settings.seed))
+    tries = [ood] + [damaged(ood, name, 5) for name in corruptions.NAMES]  # doing nothing is a try
     for name, (victim, _) in systems.items():
         scores = victim.score(torch.cat(tries)).view(len(tries), len(ood))
         chosen = best_tries(torch.stack(tries), scores)

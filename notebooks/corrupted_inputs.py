@@ -244,7 +244,7 @@ tables = [
     ).assign(resize=shrunk)
     for shrunk, sets in lab.inputs_by_resize().items()
 ]
-under_corruption = lab.save("corruption", tables)
+results = lab.save("corruption", tables)
 
 # %% [markdown] tags=["no-slide"]
 # Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
@@ -256,11 +256,9 @@ plots.source(song.corruption_table)
 # %% [markdown]
 # ### The five groups
 #
-# The first figure averages the FPR over the corruptions in each group. Where the table has several
-# resizes, the figures show the first.
+# The first figure averages the FPR over the corruptions in each group.
 
 # %% tags=["hide-input"]
-results = lab.labelled(tables[0]).drop(columns="resize")
 at_severity = "at severity " + " and ".join(map(str, settings.severities))
 plots.show(
     plots.matrix(results, "group_fpr", rows="group", split="detector"),

@@ -426,7 +426,7 @@ plots.source(song.detection_table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(detection.query("family == 'six'"), "fpr", rows="detector", split="resize"),
+    plots.matrix(detection.query("family == 'six'"), "fpr", rows="detector"),
     "The paper's six detectors, where lighter is better. Read along a row to see how much one "
     "detector's FPR depends on the OOD set.",
 )
@@ -457,7 +457,7 @@ plots.say(
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(detection.query("family == 'other'"), "fpr", rows="detector", split="resize"),
+    plots.matrix(detection.query("family == 'other'"), "fpr", rows="detector"),
     "The baselines, on the same sets. Compare each column with the same one in the last figure.",
 )
 
@@ -522,6 +522,7 @@ grid = sns.catplot(
     col="detector",
     col_wrap=2,
     height=2.6,
+    palette="colorblind",
 )
 grid.set(xlabel="FPR", ylabel="OOD set", xlim=(0, 1)).set_titles("{col_name}")
 plots.show(grid.figure, "The same detectors and sets, on the two networks. Shorter is better.")

@@ -1,9 +1,8 @@
 """From a folder's records to the tables that a criterion reads."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
-
-import pandas as pd
 
 from oodlib.data.named import catalogue
 from oodlib.results import pooling
@@ -67,17 +66,19 @@ def _is_complete(record: Record, runs: Sequence[Record]) -> bool:
     return present >= set(about.get("parts", []))
 
 
-def _rows(record: Record) -> pd.DataFrame:
-    """A record's table, whose rows name their record, their task in the paper and their resize."""
-    table = record.table.assign(record=record, paper_task=paper_task(record))
-    if "resize" not in table:
-        settings = record.provenance["settings"]
-        table["resize"] = (settings.get("test_resizes") or [settings.get("resize")])[0]
-    return table
+def _column(record: Record, name: str) -> list:
+    """One column of a record. Where its table has none, the provenance may say, or else is NaN."""
+    settings = record.provenance["settings"]
+    implied = {
+        "record": record,
+        "paper_task": paper_task(record),
+        "resize": (settings.get("test_resizes") or [settings.get("resize")])[0],
+    }
+    return record.columns.get(name) or [implied.get(name, math.nan)] * len(record.columns["value"])
 
 
-def table(recorded: Sequence[Record], study: str | None, experiment: str) -> pd.DataFrame:
-    """One experiment's records in one table, which may be empty.
+def table(recorded: Sequence[Record], study: str | None, experiment: str) -> dict[str, list]:
+    """One experiment's records in one table, as a list for each column. It may be empty.
 
     They are those of `study` if it has any records at all, and otherwise those of the studies
     that have no network of their own.
@@ -87,5 +88,6 @@ def table(recorded: Sequence[Record], study: str | None, experiment: str) -> pd.
     if experiment == "architecture" and not runs:  # the published DenseNet is a second one
         runs = having(recorded, study="densenet", experiment="detection")
     _refuse_unlike(runs)
-    tables = [_rows(record) for record in runs if _is_complete(record, runs)]
-    return pd.concat(tables) if tables else pd.DataFrame()
+    runs = [record for record in runs if _is_complete(record, runs)]
+    names = {name for run in runs for name in (*run.columns, "record", "paper_task", "resize")}
+    return {name: [cell for run in runs for cell in _column(run, name)] for name in names}

@@ -12,5 +12,5 @@ def test_every_metric_in_our_records_is_defined(root):
     recorded = set()
     for folder in root.glob("book/results/*/"):
         for record in records.in_folder(folder):
-            recorded.update(record.table["metric"])
+            recorded.update(record.columns["metric"])
     assert "ow_tsr" in recorded and recorded - defined == set()

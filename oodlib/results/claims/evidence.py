@@ -150,7 +150,7 @@ class Evidence:
         self.read.add((experiment, self.task))
         scale = 1 if metric in NOT_RATES else 100
         groups = defaultdict(list)
-        for value, *key in zip(rows["value"], *map(rows.__getitem__, by), strict=True):
+        for value, *key in zip(rows["value"].tolist(), *map(rows.__getitem__, by), strict=True):
             if not math.isnan(value):
                 groups[tuple(key)].append(scale * value)
         return dict(sorted(groups.items()))

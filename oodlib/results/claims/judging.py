@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ NOT_TESTED = "not tested"
 
 CLAIMS = abbasi.CLAIMS | song.CLAIMS
 PAPER_TASKS = {task for claim in CLAIMS.values() for task in claim.tasks}
+MEASURES = ("value", "low", "high")
 DRAWS = 100  # of each value, to carry the bootstrap intervals of a single run over to a check
 
 
@@ -72,8 +74,9 @@ class Finding:
     reason: str
 
 
-def as_columns(table: pd.DataFrame) -> Columns:
-    return {str(name): column.to_numpy() for name, column in table.items()}
+def as_columns(table: Any) -> Columns:
+    """A DataFrame, or a list for each column, as a criterion reads it."""
+    return {name: np.array(table[name], float if name in MEASURES else object) for name in table}
 
 
 @cache

@@ -1,32 +1,30 @@
-"""From a name or a path to `Samples`."""
+"""From a name or a path to `Samples`, or to the inputs of a detector."""
 
+import math
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from statistics import median_low
+from typing import Any
 
 import numpy as np
+from torch import Tensor
 
-from oodlib import _common
 from oodlib.arguments import validate
-from oodlib.data.formats import arrays, folders, label_tables, parquet, sounds
-from oodlib.data.formats.images import RESIZES, Resize, middle, side_before_crop
-from oodlib.data.formats.listing import Listing, Parts
+from oodlib.data.formats import arrays, folders, images, parquet, sounds
+from oodlib.data.formats.images import Resize
+from oodlib.data.formats.listing import Listing, Parts, Unreadable, check_memory, class_key, reading
 from oodlib.data.formats.sounds import SoundFormat
 from oodlib.data.named import builtin, catalogue, downloads, hub_sounds, layouts
-from oodlib.data.named.downloads import data_folder
-from oodlib.data.samples import Kind, Samples, Split
+from oodlib.data.preprocessing import Crop, Preprocessing
+from oodlib.data.samples import Samples, Split
 
 Source = str | Path
-Choice = TypeVar("Choice", bound=Split | None)
-
-FORMATS = "images, sounds, .parquet, .npy or .npz"
 
 
-def is_named(source: Source) -> bool:
+def is_named(source: object) -> bool:
     """Whether `source` names one of our sets. A name wins over a folder: write ./name for that."""
     return isinstance(source, str) and (source in builtin.SETS or source in catalogue.ENTRIES)
 
@@ -34,28 +32,17 @@ def is_named(source: Source) -> bool:
 def identity(source: Source) -> Source:
     """A value that is equal for two sources if they are the same files under different names."""
     if is_named(source):
-        return catalogue.entry(str(source)).files_of or source
+        return catalogue.files_of(str(source))
     return Path(source).expanduser().resolve()
 
 
 def as_typed(source: str) -> str:
     """What a person who types `source` means: a folder here wins over our set of that name."""
-    if is_named(source) and Path(source).is_dir() and Path.cwd() != data_folder().resolve():
+    is_here = is_named(source) and Path(source).is_dir()
+    if is_here and Path.cwd() != downloads.data_folder().resolve():
         warnings.warn(f"Using the folder ./{source}, not our set of that name.", stacklevel=2)
         return f"./{source}"
     return source
-
-
-def _path(source: Source) -> Path:
-    if not isinstance(source, str | Path):
-        raise ValueError(f"A data set is a name or a path; got {source!r:.60}.")
-    path = Path(source).expanduser()
-    if source and path.exists():
-        return path
-    looks_like_a_path = isinstance(source, Path) or path.name != source or path.suffix
-    if looks_like_a_path:
-        raise ValueError(f"The file or folder {source} does not exist.")
-    raise validate.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
 
 
 def available(source: Source) -> bool:
@@ -65,16 +52,13 @@ def available(source: Source) -> bool:
     """
     if not is_named(source):
         return _path(source).exists()
-    name = catalogue.entry(str(source)).files_of or str(source)
+    name = catalogue.files_of(str(source))
     return name in builtin.SETS or bool(downloads.locate(name)) or downloads.on_first_use(name)
 
 
 def or_stand_in(source: str) -> str:
     """`source` if it is available, or else the name of its best stand-in that is."""
-    for name in (source, *catalogue.entry(source).stand_ins):
-        if available(name):
-            return name
-    return source
+    return next(filter(available, (source, *catalogue.entry(source).stand_ins)), source)
 
 
 def known_as(source: Source) -> str:
@@ -82,117 +66,97 @@ def known_as(source: Source) -> str:
     if is_named(source):
         return str(source)
     path = _path(source)
-    copy = _recognise(path)
-    if copy:
-        return copy.name
-    return hub_sounds.recognise(path) or ""
+    copy = layouts.recognise(path)
+    return copy.name if copy else hub_sounds.recognise(path)
 
 
-def _recognise(path: Path) -> layouts.Copy | None:
-    return layouts.recognise(path) if path.is_dir() else None
+class Reader:
+    """A set, found and if need be downloaded, whose splits share one white level.
 
+    Attributes:
+        name: What it is `known_as`.
+        parts: Its splits.
+    """
 
-def _parquet_parts(path: Path, group_fields: int = 0) -> Parts:
-    return hub_sounds.parts(path) or parquet.parts(path, group_fields)
+    def __init__(self, source: Source, preprocessing: Preprocessing | None = None) -> None:
+        self.source = source
+        self.preprocessing = preprocessing or Preprocessing()
+        self.name = known_as(source)
+        self.parts = _parts(source, self.preprocessing)
+        self.white = self.preprocessing.white_level(read() for read in self.parts.values())
 
+    def listing(self, split: str | None) -> Listing:
+        """One split, not yet decoded. A lone one need not be named."""
+        if split is None and len(self.parts) == 1:
+            [split] = self.parts
+        if split not in self.parts:
+            names = ", ".join(filter(None, self.parts))
+            choices = f"Choose from: {names}." if names else "It has none: omit split."
+            problem = f"has no split {split!r}" if split else "needs a split"
+            raise ValueError(f"{self.source} {problem}. {choices}")
+        listed = self.parts[split]()
+        if listed.groups and catalogue.entry(self.name).freesound:
+            # The official folds put a few recordings on both sides of a split.
+            others = [read() for other, read in self.parts.items() if other != split]
+            elsewhere = {group for other in others for group in other.groups or ()}
+            return listed.keep([group not in elsewhere for group in listed.groups])
+        return listed
 
-def _file_parts(folder: Path) -> Parts:
-    parts = label_tables.parts(folder) or folders.parts(folder)
-    if parts:
-        folders.warn_of_other_types(folder)
-    return parts
+    def decode(self, listed: Listing) -> Samples:
+        """One of its listings in memory."""
+        inputs = self._inputs(listed)
+        labels, classes = _numbered(listed)
+        entry = catalogue.entry(self.name)
+        options = self.preprocessing.options()
+        options["white"] = self.white.value or options["white"]
+        samples = Samples(inputs, labels, classes, listed.groups, entry.mirror, None, options)
+        if entry.only_classes:
+            samples = catalogue.with_only(samples, entry.only_classes)
+        return catalogue.without_overlap(samples, entry.apart_from, self.name)
 
-
-def _parts_at(path: Path, group_fields: int = 0) -> Parts:
-    """The splits of a file or folder in any of the general formats."""
-    if path.is_dir():
-        parts = _parquet_parts(path, group_fields) or _file_parts(path) or arrays.parts(path)
-        if not parts:
-            raise ValueError(f"There is no data in {path}: it has no {FORMATS} files.")
-        return parts
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        return _parquet_parts(path)
-    if suffix in folders.SUFFIXES:
-        return {None: partial(folders.of_files, [path], path)}
-    parts = arrays.parts(path) if suffix in arrays.SUFFIXES else {}
-    if not parts:
-        raise ValueError(f"Cannot read {path}. Data must be {FORMATS} files, or a folder of them.")
-    return parts
-
-
-def _parts(source: Source) -> Parts:
-    """The splits of any source that lies on disk, once it has been downloaded if need be."""
-    if not is_named(source):
-        path = _path(source)
-        copy = _recognise(path)
-        return copy.parts if copy and copy.parts else _parts_at(path)
-
-    entry = catalogue.ENTRIES[str(source)]
-    name = entry.files_of or str(source)
-    if downloads.on_first_use(name):
-        downloads.fetch(name)
-    copy = downloads.locate(name)
-    if copy is None:
-        raise ValueError(
-            f"The data set {source} is not in {data_folder()}. {downloads.advice(name)} "
-            "If you have it elsewhere, name that folder with --data or OODLIB_DATA."
-        )
-    return copy.parts or _parts_at(copy.root, entry.group_fields)
+    def _inputs(self, listed: Listing) -> Any:
+        """The samples, decoded one by one straight into the array that will hold them."""
+        what = f"The {listed.count:,} {listed.kind} of {listed.origin}"
+        if not listed.count:
+            raise ValueError(f"There are no {listed.kind} in {listed.origin}.")
+        if listed.kind == "vectors":  # before any of them is looked at
+            check_memory(4 * np.size(listed.contents), what)
+        elif listed.kind == "images":
+            check_memory(listed.count * 3 * self.preprocessing.size**2, what)
+        inputs = None
+        problems = []
+        for row, x in enumerate(self.preprocessing.inputs(listed, self.white)):
+            if isinstance(x, ValueError):
+                problems.append(str(x))
+                continue
+            if inputs is None:
+                check_memory(listed.count * x.nbytes, what)
+                inputs = np.empty((listed.count, *x.shape), x.dtype)
+            inputs[row] = x
+        if problems:
+            raise Unreadable(*problems)
+        return inputs
 
 
 def splits(source: Source) -> tuple[Split, ...]:
     """The splits that a source comes with; none for a plain folder."""
-    if is_named(source) and source in builtin.SETS:
-        return builtin.SPLITS
-    return tuple(split for split in _parts(source) if split)
+    return tuple(filter(None, Reader(source).parts))
 
 
-def _chosen(source: Source, split: str | None, present: Sequence[Choice]) -> Choice:
-    """The one of the `present` splits that is asked for. A lone one need not be named."""
-    if split is None and len(present) == 1:
-        return present[0]
-    for candidate in present:
-        if candidate == split:
-            return candidate
-    names = ", ".join(filter(None, present))
-    choices = f"Choose from: {names}." if names else "It has none: omit split."
-    problem = "needs a split" if split is None else f"has no split {split!r}"
-    raise ValueError(f"{source} {problem}. {choices}")
+def listing(source: Source, split: str | None) -> Listing:
+    """One split, not yet decoded."""
+    return Reader(source).listing(split)
 
 
-def listing(source: Source, split: str | None, sound: SoundFormat | None = None) -> Listing:
-    """One split, not yet decoded, of any source but the built-in images."""
-    if is_named(source) and source in builtin.SOUNDS:
-        return builtin.sound_set(
-            str(source), _chosen(source, split, builtin.SPLITS), _format(sound)
-        )
-
-    parts = _parts(source)
-    chosen = _chosen(source, split, list(parts))
-    listed = parts[chosen]()
-    if listed.groups and catalogue.entry(known_as(source)).freesound:
-        # The official folds put a few recordings on both sides of a split.
-        elsewhere: set[int] = set()
-        for other, list_other in parts.items():
-            if other != chosen:
-                elsewhere.update(list_other().groups or ())
-        return listed.keep([group not in elsewhere for group in listed.groups])
-    return listed
-
-
-def kind(source: Source) -> Kind:
-    """Whether a source holds images, sounds or vectors."""
-    if is_named(source):
-        return "sounds" if source in builtin.SOUNDS else catalogue.entry(str(source)).kind
-    list_first_split = next(iter(_parts(source).values()))
-    return list_first_split().kind
-
-
-def _format(sound: SoundFormat | None) -> SoundFormat:
-    if not isinstance(sound, SoundFormat | None):
-        raise ValueError(f"sound must be a data.SoundFormat; got {sound!r:.60}.")
-    return sound or SoundFormat()
+def typical_side(source: Source) -> int:
+    """The median shorter side of a set's images as they are stored, from about 100 headers."""
+    *_, read_last = Reader(source).parts.values()  # usually the test split, which is small
+    listed = read_last()
+    if listed.kind != "images":
+        raise ValueError(f"{source} holds {listed.kind}, not images.")
+    some = islice(listed.contents, 0, None, math.ceil(listed.count / 100))
+    with reading(source):
+        return median_low(map(images.shorter_side, some))
 
 
 def load(
@@ -201,8 +165,9 @@ def load(
     *,
     size: int = 32,
     resize: Resize = "antialiased",
-    crop: float = 1.0,
+    crop: Crop = 1.0,
     sound: SoundFormat | None = None,
+    white: int | None = None,
 ) -> Samples:
     """Load a named set, a folder or a file into memory.
 
@@ -216,30 +181,14 @@ def load(
         resize: "antialiased" keeps an image's central square, and smooths it as it shrinks.
             "aliased" squashes the whole image with no smoothing, as ``cv2.resize`` does by default.
         crop: The share of each side to keep, as timm's ``crop_pct``: an image is resized to
-            size / crop, and its middle is cut out.
+            size / crop, and its middle is cut out. A hub model's ``crop`` is its own processor,
+            which then does all the resizing.
         sound: How sounds are transformed; by default, ``SoundFormat()``.
+        white: The value that is white in images of more than 8 bits; by default, the set's own.
     """
-    size = validate.whole("size", size)
-    validate.all_known("resize", [resize], RESIZES)
-    sound = _format(sound)
-    if validate.number("crop", crop, 0, 1, above=True) < 1 and kind(source) == "images":
-        side = side_before_crop(size, crop)
-        larger = load(source, split, size=side, resize=resize)
-        kept = middle(side, size)
-        return replace(larger, inputs=larger.inputs[:, :, kept, kept].contiguous())
-
-    name = known_as(source)
-    if name in builtin.IMAGES:
-        split = _chosen(source, split, builtin.SPLITS)
-        return _common.once(builtin.image_set, name, split, size, resize)
-
-    samples = listing(source, split, sound).decode(size, resize, sound)
-    entry = catalogue.entry(name)
-    if entry.only_classes:
-        samples = catalogue.with_only(samples, entry.only_classes)
-    if entry.apart_from:
-        samples = catalogue.without_overlap(samples, entry.apart_from, name)
-    return replace(samples, mirror=entry.mirror)
+    options = {"resize": resize, "crop": crop, "sound": sound, "white": white}
+    reader = Reader(source, Preprocessing.of(size, options))
+    return reader.decode(reader.listing(split))
 
 
 def files(source: Source, split: Split | None = None) -> list[Path]:
@@ -248,11 +197,10 @@ def files(source: Source, split: Split | None = None) -> list[Path]:
     With it, ``zip(data.files(folder), detector.accepts(detector.read(folder)))`` names each
     verdict. The source must be a path that leads to a file for each sample.
     """
-    if not is_named(source):
-        paths = list(takewhile(lambda one: isinstance(one, Path), listing(source, split).contents))
-        if paths:
-            return paths
-    raise ValueError(f"{source} is not a folder with a file for each sample.")
+    paths = None if is_named(source) else listing(source, split).contents
+    if not isinstance(paths, list):
+        raise ValueError(f"{source} is not a folder with a file for each sample.")
+    return paths
 
 
 def waveforms(
@@ -262,9 +210,85 @@ def waveforms(
 
     Each row is one mono clip in [-1, 1], at ``sound.rate`` samples a second.
     """
-    count = validate.whole("count", count)
-    sound = _format(sound)
-    if kind(source) != "sounds":
-        raise ValueError(f"{source} holds {kind(source)}, not sounds.")
-    clips = islice(listing(source, split, sound).named(), count)
-    return np.stack([sounds.waveform(clip, sound, name) for clip, name in clips]).clip(-1, 1)
+    sound = sound or SoundFormat()
+    listed = Reader(source, Preprocessing(sound=sound)).listing(split)
+    if listed.kind != "sounds":
+        raise ValueError(f"{source} holds {listed.kind}, not sounds.")
+    clips = islice(listed.contents, validate.whole("count", count))
+    with reading(source):
+        return np.stack([sounds.waveform(clip, sound) for clip in clips]).clip(-1, 1)
+
+
+def read(source: Source, input_shape: Sequence[int], options: Mapping[str, Any]) -> Tensor:
+    """A file or a folder as the inputs of a detector, given its shape and its `preprocessing`."""
+    reader = Reader(Path(source), Preprocessing.of(input_shape[-1], options, input_shape))
+    return reader.decode(reader.listing(None)).inputs
+
+
+def each_input(
+    paths: Sequence[Path], input_shape: Sequence[int], options: Mapping[str, Any]
+) -> Iterator[tuple[str, np.ndarray | ValueError]]:
+    """As `read`, but one sample at a time: its name, and its input or why it has none.
+
+    A file of many samples gives names such as "x.npy[3]". All other files share one white level.
+    """
+    preprocessing = Preprocessing.of(input_shape[-1], options, input_shape)
+    of_loose_files = preprocessing.white_level([Listing("images", "", len(paths), paths)])
+    for file in paths:
+        try:
+            if not file.is_file():
+                raise ValueError("It is a broken link, or no ordinary file.")
+            if file.suffix.lower() not in arrays.SUFFIXES | {".parquet"}:
+                [x] = preprocessing.inputs(folders.of_files([file], file), of_loose_files)
+                yield str(file), x
+                continue
+            reader = Reader(file, preprocessing)
+            for split in reader.parts:
+                name = f"{file}[{split}]" if len(reader.parts) > 1 else file
+                for row, x in enumerate(preprocessing.inputs(reader.listing(split), reader.white)):
+                    yield f"{name}[{row}]", x
+        except ValueError as error:
+            yield str(file), error
+
+
+def _path(source: Source) -> Path:
+    if not isinstance(source, Source):
+        raise ValueError(f"A data set is a name or a path; got {source!r:.60}.")
+    path = Path(source).expanduser()
+    if source and path.exists():
+        return path
+    if path.name != source or path.suffix:
+        raise ValueError(f"The file or folder {source} does not exist.")
+    raise validate.unknown("data set or folder", source, [*builtin.SETS, *catalogue.ENTRIES])
+
+
+def _parts(source: Source, preprocessing: Preprocessing) -> Parts:
+    """The splits of a built-in set, of an official copy, or of files in any general format."""
+    name = str(source) if is_named(source) else ""
+    if name in builtin.SETS:
+        draw = partial(builtin.listing, name, side=preprocessing.side, sound=preprocessing.sound)
+        return {split: partial(draw, split) for split in builtin.SPLITS}
+    copy = downloads.require(catalogue.files_of(name)) if name else layouts.recognise(_path(source))
+    if copy and copy.parts:
+        return copy.parts
+    path = copy.root if copy else _path(source)
+    parts = (
+        hub_sounds.parts(path)
+        or parquet.parts(path, catalogue.entry(name).group_fields)
+        or folders.parts(path)
+        or arrays.parts(path)
+    )
+    if not parts:
+        raise ValueError(f"There is no data in {path}: no images, sounds, .parquet, .npy or .npz.")
+    return parts
+
+
+def _numbered(listed: Listing) -> tuple[Any, tuple[str, ...]]:
+    """Each sample's class as a number, and the names. A class keeps the first of its spellings."""
+    if not listed.labels:
+        return None, ()
+    names = dict.fromkeys([*listed.classes, *listed.labels])
+    first_of: dict[str, str] = {}
+    class_of = {name: first_of.setdefault(class_key(name), name) for name in names}
+    number_of = {name: number for number, name in enumerate(first_of.values())}
+    return [number_of[class_of[name]] for name in listed.labels], tuple(number_of)

@@ -1,9 +1,9 @@
 """`Samples`, the one form that data takes in the library, and the checks on raw inputs."""
 
 import hashlib
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -21,12 +21,10 @@ def as_tensor(x: object, name: str = "x") -> Tensor:
     """A tensor from a tensor, an array or nested lists of numbers."""
     if isinstance(x, Tensor):
         return x
-    if isinstance(x, Samples):
-        raise ValueError(f"{name} must be a tensor or an array: pass samples.inputs.")
-    if isinstance(x, Dataset | DataLoader):
+    if isinstance(x, Samples | Dataset | DataLoader):
         raise ValueError(
-            f"{name} must be a tensor or an array here, as all of it is needed at once. "
-            "Loop over the DataLoader, and pass each batch."
+            f"{name} must be a tensor or an array here. Of Samples, pass samples.inputs; "
+            "of a DataLoader, pass each batch."
         )
     try:
         return torch.from_numpy(np.require(x, requirements=["C", "W"]))
@@ -34,9 +32,25 @@ def as_tensor(x: object, name: str = "x") -> Tensor:
         raise ValueError(f"{name} must be a tensor or an array of numbers ({error}).") from error
 
 
-def as_inputs(x: Array, name: str = "x") -> Tensor:
-    """Check a batch of inputs: N x D vectors, or N x C x H x W images as uint8 or in [0, 1]."""
-    x = as_tensor(x, name)
+def columns_of(x: object) -> tuple[str, ...] | None:
+    """The names of the columns of a DataFrame, or of `Samples` that were made from one."""
+    columns = getattr(x, "columns", None)
+    return None if columns is None else tuple(map(str, columns))
+
+
+def as_inputs(
+    x: "Array | Samples", name: str = "x", columns: Sequence[str] | None = None
+) -> Tensor:
+    """Check a batch of inputs: N x D vectors, or N x C x H x W images as uint8 or in [0, 1].
+
+    If its columns have names, they are put in the order of any `columns`.
+    """
+    own = columns_of(x)
+    x = x.inputs if isinstance(x, Samples) else as_tensor(x, name)
+    if own and columns and own != tuple(columns):
+        if sorted(own) != sorted(set(columns)):
+            raise ValueError(f"{name} has the columns {own}, but needs {tuple(columns)}.")
+        x = x[:, [own.index(column) for column in columns]]
     shape = tuple(x.shape)
     if x.ndim not in (2, 4):
         raise ValueError(
@@ -95,6 +109,8 @@ class Samples:
         groups: N integers, or None. Samples that share one (frames of one traffic sign, say)
             are never put on different sides of a split.
         mirror: Whether a mirrored image keeps its class, so that training may mirror it.
+        columns: The names of a vector's values. A DataFrame brings its own.
+        preprocessing: For loaded samples, how a file became an input, as a detector keeps it.
     """
 
     inputs: Tensor
@@ -102,11 +118,14 @@ class Samples:
     classes: tuple[str, ...] = ()
     groups: Tensor | None = None
     mirror: bool = False
+    columns: tuple[str, ...] | None = None
+    preprocessing: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         inputs = as_inputs(self.inputs, "inputs").detach()
         classes = tuple(map(str, self.classes))
-        checked: dict[str, object] = {"inputs": inputs, "classes": classes}
+        columns = columns_of(self.inputs) or self.columns
+        checked: dict[str, object] = {"inputs": inputs, "classes": classes, "columns": columns}
         if self.labels is not None:
             labels = as_labels(self.labels, len(inputs))
             largest = int(labels.max())
@@ -116,8 +135,7 @@ class Samples:
             checked["classes"] = classes or tuple(map(str, range(largest + 1)))
         if self.groups is not None:
             checked["groups"] = as_labels(self.groups, len(inputs), "groups")
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)  # plain assignment is barred: we are frozen
+        vars(self).update(checked)  # plain assignment is barred: we are frozen
 
     def __len__(self) -> int:
         return len(self.inputs)

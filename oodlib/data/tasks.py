@@ -2,23 +2,29 @@
 
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from oodlib.data import loading
+from oodlib.data import copies, loading
 from oodlib.data.formats.images import Resize
-from oodlib.data.formats.listing import read_all
+from oodlib.data.formats.listing import Listing, class_key, read_all
 from oodlib.data.formats.sounds import SoundFormat
 from oodlib.data.named import catalogue
-from oodlib.data.samples import Kind, Samples, Split, labels_of
+from oodlib.data.preprocessing import Crop, Preprocessing
+from oodlib.data.samples import Samples, Split, as_inputs
 
+IN_MEMORY = "your data"  # the name of a set that has neither a name nor a path
 MAX_VALIDATION = 2000
 # The splits that can serve each purpose, best first.
 FOR_TRAINING: tuple[Split, ...] = ("train", "validation", "test")
 FOR_TESTING: tuple[Split, ...] = ("test", "validation", "train")
+
+Set = loading.Source | Samples
+BySplit = dict[Split | None, Samples]
 
 
 class NoClasses(ValueError):
@@ -38,6 +44,9 @@ class Splits:
 class Task(Splits):
     """The splits of an ID set (`train`, `validation`, `test`), and how its OOD sets are loaded.
 
+    An OOD set is a name, a path or `Samples`. It is prepared as the task was, and loses the
+    classes, the recordings and (unless `keep_copies`) the samples that the task has.
+
     Attributes:
         name: The name or path that it came from.
         size: The side of its images.
@@ -52,207 +61,182 @@ class Task(Splits):
     sound: SoundFormat | None = None
     held_out: tuple[Split, ...] = ()
     resize: Resize = "antialiased"
-    crop: float = 1.0
-
-    def outliers(self, source: loading.Source) -> Splits:
-        """An OOD set in three splits, without the classes and recordings that this task has."""
-        self._check(source)
-        present = _present(source)
-        loaded = read_all(partial(self._load, source, split) for split in present)
-        return _three_splits(source, dict(zip(present, loaded, strict=True)))
-
-    def test_set(self, source: loading.Source) -> Samples:
-        """An OOD set that is never trained on: its test split, or all of it if it has none."""
-        self._check(source)
-        return self._load(source, _first_of(FOR_TESTING, _present(source)))
-
-    def pool(self, source: loading.Source) -> Samples:
-        """An OOD set that is only trained on: its training split, or all of it if it has none."""
-        self._check(source)
-        return self._load(source, _first_of(FOR_TRAINING, _present(source)))
+    crop: Crop = 1.0
 
     @property
-    def _kind(self) -> Kind:
-        if self.sound:
-            return "sounds"
-        return "vectors" if self.train.inputs.ndim == 2 else "images"
+    def preprocessing(self) -> dict[str, Any]:
+        """How a file becomes one of its inputs: options for `load`, which a detector keeps."""
+        own = {"resize": self.resize, "crop": self.crop, "sound": self.sound}
+        return Preprocessing.of(self.size, self.train.preprocessing | own).options()
 
-    def _check(self, source: loading.Source) -> None:
-        """Refuse a source that cannot be an OOD set of this task."""
-        kind = loading.kind(source)
-        if loading.identity(source) == loading.identity(self.name):
-            raise ValueError(f"{source} is the task itself, so it cannot also be an OOD set.")
-        if kind != self._kind:
-            raise ValueError(f"{source} holds {kind}, but the task {self.name} is on {self._kind}.")
+    def outliers(self, source: Set) -> Splits:
+        """An OOD set in three splits."""
+        return _three_splits(source, self._load(source))
 
-    def _load(self, source: loading.Source, split: Split | None) -> Samples:
-        """One split of an OOD set in this task's format, without what the two share."""
-        samples = loading.load(
-            source, split, size=self.size, resize=self.resize, crop=self.crop, sound=self.sound
-        )
-        width = samples.inputs.shape[1]
-        task_width = self.train.inputs.shape[1]
-        if samples.inputs.ndim == 2 and width != task_width:
-            raise ValueError(f"{source} has {width} values a vector, and the task {task_width}.")
-
-        # A task may be built by hand, under a name that is neither a set nor a path.
-        is_a_path = Path(self.name).expanduser().exists()
-        task_name = loading.known_as(self.name) if is_a_path else self.name
-        ood_name = loading.known_as(source)
-        samples = catalogue.without_overlap(samples, task_name, ood_name)
-        if catalogue.entry(task_name).freesound and catalogue.entry(ood_name).freesound:
-            samples = self._without_our_recordings(samples, source)
+    def test_set(self, source: Set, *, keep_copies: bool = False) -> Samples:
+        """An OOD set that is never trained on: its test split, or all of it if it has none."""
+        [samples] = self._load(source, FOR_TESTING, keep_copies).values()
         return samples
 
-    def _without_our_recordings(self, samples: Samples, source: loading.Source) -> Samples:
-        for part in (self.train, self.validation, self.test):
-            if samples.groups is None or part.groups is None:
-                continue
-            shared = torch.isin(samples.groups, part.groups)
-            if shared.all():
-                raise ValueError(f"Every recording of {source} is also in {self.name}.")
-            samples = samples[~shared]
+    def pool(self, source: Set, *, keep_copies: bool = False) -> Samples:
+        """An OOD set that is only trained on: its training split, or all of it if it has none."""
+        [samples] = self._load(source, FOR_TRAINING, keep_copies).values()
         return samples
 
+    def _load(
+        self, source: Set, best: tuple[Split, ...] = (), keep_copies: bool = False
+    ) -> BySplit:
+        """The `best` split of an OOD set, or else all, without what it shares with this task."""
+        name = _name(source)
+        if isinstance(source, Samples):
+            columns = self.train.columns
+            inputs = as_inputs(source, name, columns)
+            parts: BySplit = {None: replace(source, inputs=inputs, columns=columns)}
+        elif loading.identity(source) == loading.identity(self.name):
+            raise ValueError(f"{name} is the task itself, so it cannot also be an OOD set.")
+        else:
+            reader = loading.Reader(source, Preprocessing.of(self.size, self.preprocessing))
+            wanted = [_first_of(best, reader.parts)] if best else reader.parts
+            parts = _decoded(reader, {split: reader.listing(split) for split in wanted})
 
-def _present(source: loading.Source) -> tuple[Split | None, ...]:
-    """The splits to load. None stands for the whole of a source that is not divided."""
-    return loading.splits(source) or (None,)
+        ours, theirs = _known_as(self.name), _known_as(name)
+        own_parts = (self.train, self.validation, self.test)
+        for split, samples in parts.items():
+            self._check_shape(samples, name)
+            samples = catalogue.without_overlap(samples, ours, theirs)
+            if catalogue.entry(ours).freesound and catalogue.entry(theirs).freesound:
+                recordings = [part.groups for part in own_parts if part.groups is not None]
+                if recordings and samples.groups is not None:
+                    samples = samples[~torch.isin(samples.groups, torch.cat(recordings))]
+            if not (ours and theirs or keep_copies):  # two named sets stay as the papers have them
+                samples = copies.without(name, samples, {self.name: own_parts})
+            parts[split] = samples
+        return parts
+
+    def _check_shape(self, samples: Samples, name: str) -> None:
+        """Images that were read at this task's `size` need agree only in their channels."""
+        ours, theirs = self.train.inputs.shape[1:], samples.inputs.shape[1:]
+        compared = 1 if samples.preprocessing and len(ours) == len(theirs) else None
+        if ours[:compared] != theirs[:compared]:
+            raise ValueError(
+                f"{name} is another kind of data than {self.name}: "
+                f"its inputs have the shape {tuple(theirs)}, and the task's {tuple(ours)}."
+            )
+
+
+def task(
+    source: Set,
+    *,
+    size: int = 32,
+    resize: Resize = "antialiased",
+    crop: Crop = 1.0,
+    sound: SoundFormat | None = None,
+    white: int | None = None,
+    labelled: bool = True,
+) -> Task:
+    """Load a labelled set as a classification task; the options are as in `load`.
+
+    Where the source has no validation split, a tenth of its training data (at most 2,000
+    samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
+    Copies of a sample stay on one side. `Samples` are split in the same way, and not resized.
+    With ``labelled=False`` the classes are dropped, as detectors on a backbone need none.
+    """
+    name = _name(source)
+    if isinstance(source, Samples):
+        parts: BySplit = {None: source}
+        size = source.inputs.shape[-1] if source.inputs.ndim == 4 else size
+    else:
+        options = {"resize": resize, "crop": crop, "sound": sound, "white": white}
+        reader = loading.Reader(source, Preprocessing.of(size, options))
+        listings = {split: reader.listing(split) for split in reader.parts}
+        parts = _decoded(reader, _with_labels(name, listings) if labelled else listings)
+        sound = reader.preprocessing.sound if listings.popitem()[1].kind == "sounds" else None
+    if labelled:
+        _check_classes(name, _classes_shown(parts[_first_of(FOR_TRAINING, parts)]))
+    else:
+        parts = {split: replace(parts[split], labels=None, classes=()) for split in parts}
+
+    cut = _three_splits(source, parts)
+    untrained = _classes_shown(cut.test) | _classes_shown(cut.validation)
+    untrained -= _classes_shown(cut.train)
+    if untrained:
+        raise ValueError(f"{name} has no training samples of: {', '.join(sorted(untrained))}.")
+    held_out = FOR_TRAINING[1 : 4 - len(parts)]
+    return Task(cut.train, cut.validation, cut.test, name, size, sound, held_out, resize, crop)
+
+
+def _name(source: Set) -> str:
+    if isinstance(source, Samples):
+        return IN_MEMORY
+    hides_a_name = isinstance(source, Path) and loading.is_named(str(source))
+    return f"./{source}" if hides_a_name else str(source)  # Path("./mnist") prints as mnist
+
+
+def _known_as(name: str) -> str:
+    """As `loading.known_as`, but a task may be made under a name that is no set and no path."""
+    exists = loading.is_named(name) or Path(name).expanduser().exists()
+    return loading.known_as(name) if exists else ""
 
 
 def _first_of(preferred: tuple[Split, ...], present: Collection[Split | None]) -> Split | None:
     return next((split for split in preferred if split in present), None)
 
 
-def _three_splits(source: loading.Source, parts: dict[Split | None, Samples]) -> Splits:
+def _decoded(reader: loading.Reader, listings: dict[Split | None, Listing]) -> BySplit:
+    loaded = read_all(partial(reader.decode, listing) for listing in listings.values())
+    return dict(zip(listings, loaded, strict=True))
+
+
+def _three_splits(source: Set, parts: BySplit) -> Splits:
     """Use the splits that a source has and cut the others, in the same way for every seed."""
-    unused = dict(parts)
-    train = unused.pop(_first_of(FOR_TRAINING, unused))
-    test = unused.pop("test", None) or unused.pop("validation", None)
-    validation = unused.get("validation")
+    name = _name(source)
+    train, *others = [parts[split] for split in (None, *FOR_TRAINING) if split in parts]
+    if not _known_as(name):  # named sets stay as the papers have them
+        for index, samples in enumerate(others):
+            earlier = {f"another split of {name}": [train, *others[:index]]}
+            others[index] = copies.without(f"a held-out split of {name}", samples, earlier)
+        if len(others) < 2:
+            train = copies.grouped(train)
     try:
-        if test is None:
+        if not others:
             train, test = train.hold_out(max(1, len(train) // 5))
-            message = f"{source} has no train/test split: holding out {len(test)}."
-            warnings.warn(message, stacklevel=3)
-        if validation is None:
-            a_tenth = max(1, len(train) // 10)
-            train, validation = train.hold_out(min(MAX_VALIDATION, a_tenth))
+            warnings.warn(f"{name} has no train/test split: holding out {len(test)}.", stacklevel=3)
+            others = [test]
+        if len(others) == 1:
+            train, validation = train.hold_out(min(MAX_VALIDATION, max(1, len(train) // 10)))
+            others.insert(0, validation)
     except ValueError as error:
-        raise ValueError(f"{source} is too small to split. {error}") from error
-    return Splits(train, validation, test)
-
-
-def _held_out(split_count: int) -> tuple[Split, ...]:
-    """The splits that `_three_splits` cuts from the training data of a source with so many."""
-    if split_count == 1:
-        return ("validation", "test")
-    if split_count == 2:
-        return ("validation",)
-    return ()
+        raise ValueError(f"{name} is too small to split. {error}") from error
+    return Splits(train, *others)
 
 
 def _classes_shown(samples: Samples) -> set[str]:
     """The classes that have at least one sample."""
-    return {samples.classes[label] for label in labels_of(samples).unique().tolist()}
+    labels = [] if samples.labels is None else samples.labels.unique().tolist()
+    return {samples.classes[label] for label in labels}
 
 
-def _check_labels(source: loading.Source, labels: Collection[str] | None) -> None:
-    if labels is None:
+def _check_classes(name: str, classes: set[str]) -> None:
+    if not classes:
         raise NoClasses(
-            f"{source} has no labels. Put each class in a folder of its own, "
+            f"{name} has no labels. Put every file in a folder for its class, "
             "or add a labels.csv, a label column or an array."
         )
-    if len(set(labels)) < 2:
-        only = ", ".join(set(labels))
-        raise NoClasses(f"{source} has a single class ({only}). A classifier needs at least two.")
+    if len(classes) == 1:
+        raise NoClasses(f"{name} has a single class ({min(classes)}). A classifier needs two.")
 
 
-def _labelled_splits(source: loading.Source) -> list[Split | None]:
-    """The splits that a task can use. This decodes nothing, so a mistake is found early."""
-    listings = {split: loading.listing(source, split) for split in _present(source)}
-    training = listings[_first_of(FOR_TRAINING, listings)]
-    _check_labels(source, training.labels)
-    labelled = []
-    for split, listing in listings.items():
-        classes = set(listing.labels or ())
-        if len(classes) > 1 or classes.intersection(training.classes):
-            labelled.append(split)
-        else:  # a lone class that training lacks, as in test/unknown/, is no label either
-            lone = f" but {classes.pop()!r}, which is not a training class" if classes else ""
-            message = f"The {split} split of {source} has no labels{lone}: leaving it out."
+def _with_labels(name: str, listings: dict[Split | None, Listing]) -> dict[Split | None, Listing]:
+    """The splits that a task can use. Nothing is decoded yet, so a mistake is found early."""
+    shown = {split: set(map(class_key, set(listings[split].labels or ()))) for split in listings}
+    training = _first_of(FOR_TRAINING, shown)
+    _check_classes(name, shown[training])
+    trained = shown[training].union(map(class_key, listings[training].classes))
+    usable = {}
+    for split, classes in shown.items():
+        if len(classes) > 1 or classes & trained:  # test/unknown/ is no label either
+            usable[split] = listings[split]
+        else:
+            message = f"The {split} split of {name} has no labels: leaving it out."
             warnings.warn(message, stacklevel=3)
-    return labelled
-
-
-def task(
-    source: loading.Source,
-    *,
-    size: int = 32,
-    resize: Resize = "antialiased",
-    crop: float = 1.0,
-    sound: SoundFormat | None = None,
-) -> Task:
-    """Load a labelled set as a classification task; the options are as in `load`.
-
-    Where the source has no validation split, a tenth of its training data (at most 2,000
-    samples) is held out. Where it has no test split, a fifth is, with a warning that says so.
-    """
-    present = _present(source) if loading.is_named(source) else _labelled_splits(source)
-    load = partial(loading.load, source, size=size, resize=resize, crop=crop, sound=sound)
-    parts = dict(zip(present, read_all(partial(load, split) for split in present), strict=True))
-    training = parts[_first_of(FOR_TRAINING, present)]
-    _check_labels(source, None if training.labels is None else _classes_shown(training))
-
-    for split in present:
-        if parts[split].labels is None:
-            message = f"The {split} split of {source} has no labels: leaving it out."
-            warnings.warn(message, stacklevel=2)
-            del parts[split]
-
-    splits = _three_splits(source, parts)
-    tested = _classes_shown(splits.test) | _classes_shown(splits.validation)
-    untrained = tested - _classes_shown(splits.train)
-    if untrained:
-        raise ValueError(f"{source} has no training samples of: {', '.join(sorted(untrained))}.")
-
-    return _as_task(source, splits, len(parts), size, resize, crop, sound)
-
-
-def unlabelled_task(source: loading.Source, *, size: int, crop: float = 1.0) -> Task:
-    """A set that has no classes, split as in `task`. Detectors on a backbone need no more."""
-    present = _present(source)
-    load = partial(loading.load, source, size=size, crop=crop)
-    loaded = read_all(partial(load, split) for split in present)
-    parts = {
-        split: Samples(samples.inputs, groups=samples.groups)
-        for split, samples in zip(present, loaded, strict=True)
-    }
-    splits = _three_splits(source, parts)
-    return _as_task(source, splits, len(parts), size, "antialiased", crop, None)
-
-
-def _as_task(
-    source: loading.Source,
-    splits: Splits,
-    own_splits: int,
-    size: int,
-    resize: Resize,
-    crop: float,
-    sound: SoundFormat | None,
-) -> Task:
-    name = str(source)
-    if isinstance(source, Path) and loading.is_named(name):
-        name = f"./{name}"  # Path("./mnist") prints as mnist, which would name our set
-    is_on_sounds = loading.kind(source) == "sounds"
-    return Task(
-        splits.train,
-        splits.validation,
-        splits.test,
-        name=name,
-        size=size,
-        sound=(sound or SoundFormat()) if is_on_sounds else None,
-        held_out=_held_out(own_splits),
-        resize=resize,
-        crop=crop,
-    )
+    return usable

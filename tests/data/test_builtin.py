@@ -1,25 +1,26 @@
 """The sets that need no download are repeatable, and their splits do not share samples."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from scipy.stats import norm
 
 from oodlib import data
-from oodlib.data.named import builtin
+from oodlib.data.named import builtin, strokes
 
 
 def contents(x):
     return {row.tobytes() for row in np.asarray(x)}
 
 
-@pytest.mark.parametrize("name", builtin.IMAGES)
-def test_images_are_repeatable_and_splits_differ(name):
-    size = 4 if name in builtin.NOISES else 28
+@pytest.mark.parametrize("name", [*builtin.PICTURES, *builtin.SPREADS])
+def test_splits_differ_and_no_global_random_number_is_drawn(name):
+    size = 4 if name in builtin.SPREADS else 28
     state = np.random.get_state()[1].copy(), np.random.get_state()[2], torch.get_rng_state()
     train, test = (data.load(name, split, size=size) for split in ("train", "test"))
-    again = builtin.image_set(name, "test", size, "antialiased")  # drawn anew, never shared
-    assert test.fingerprint() == again.fingerprint() and test.classes == train.classes
+    assert test.classes == train.classes
     assert test.inputs.shape[1:] == (3, size, size) and not train.mirror
     assert not contents(train.inputs) & contents(test.inputs)
     assert np.array_equal(state[0], np.random.get_state()[1])
@@ -31,6 +32,22 @@ def test_sounds_are_repeatable_and_splits_differ(name):
     train, test, again = (data.waveforms(name, s, 12) for s in ("train", "test", "test"))
     assert np.array_equal(test, again) and len(contents(train) | contents(test)) == 24
     assert np.abs(test).max(1).min() > 0.05
+
+
+@pytest.mark.parametrize("name", ["digits", "letters", "scribbles", "photos", "crops"])
+def test_pictures_are_the_same_when_they_are_made_again(name, tmp_path, monkeypatch):
+    kept = builtin._picture_set(name, "test")
+    monkeypatch.setenv("OODLIB_CACHE", str(tmp_path))
+    again = builtin._picture_set.__wrapped__(name, "test")
+    assert all(map(np.array_equal, kept.contents, again.contents)) and kept.labels == again.labels
+
+
+def test_drawings_from_the_cache_folder_equal_fresh_ones(monkeypatch):
+    monkeypatch.setitem(builtin.PICTURE_COUNTS, "test", 20)
+    draw = partial(builtin._picture_set.__wrapped__, "letters", "test")
+    fresh = draw()
+    monkeypatch.setattr(strokes, "_framed", None)  # nothing can be drawn again
+    assert np.array_equal(draw().contents, fresh.contents) and draw().labels == fresh.labels
 
 
 def test_digits_are_balanced_and_labelled(digits):

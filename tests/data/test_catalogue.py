@@ -42,7 +42,7 @@ def test_only_shared_classes_go(task, ood_set, shared, other):
 
 def test_entries_refer_only_to_entries_and_have_plain_names():
     for name, entry in catalogue.ENTRIES.items():
-        others = {*entry.stand_ins, entry.files_of, entry.apart_from, entry.overlaps_as} - {None}
+        others = {*entry.stand_ins, entry.files_of, entry.apart_from, entry.overlaps_as} - {""}
         assert others <= catalogue.ENTRIES.keys() - {name}
         assert name.replace("-", "").isalnum() and name.islower()
         assert entry.kind in ("images", "sounds") and entry.credit

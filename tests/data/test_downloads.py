@@ -9,6 +9,7 @@ import tarfile
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -155,7 +156,6 @@ def test_without_a_connection_the_advice_works(server, home):
         server.offer("lsun", {"a.tar.gz": ARCHIVE}, port=unanswered.getsockname()[1])
         with pytest.raises(ValueError, match=r"save it as .*a\.tar\.gz and run"):
             downloads.fetch("lsun")
-        assert kept(home) == []
         (home / "lsun" / "a.tar.gz").write_bytes(ARCHIVE[:50])
         with pytest.raises(ValueError, match=r"a\.tar\.gz does not have the checksum"):
             downloads.fetch("lsun")
@@ -192,17 +192,16 @@ def test_an_archive_in_the_cache_needs_neither_pooch_nor_platformdirs(
     assert len(data.load("lsun")) == 1 and server.requests == []
 
 
-@pytest.mark.filterwarnings("ignore:.*new checksum")
-@pytest.mark.parametrize("saved_from_the_branch", [False, True])
-def test_esc50_is_found_in_the_zip_of_its_commit_or_of_the_branch(
-    server, home, saved_from_the_branch
-):
+def test_a_zip_with_the_right_names_and_other_content_is_refused(server):
     [real] = REAL_DOWNLOADS["esc50"].files
-    top = "ESC-50-master" if saved_from_the_branch else f"ESC-50-{Path(real.url).stem}"
-    archive = zipped({f"{top}/meta/esc50.csv": b"", f"{top}/audio/1-2-A-0.wav": b""})
-    server.offer("esc50", {real.name: b"other" if saved_from_the_branch else archive}, clips=1)
-    if saved_from_the_branch:
-        (home / "ESC-50-master.zip").write_bytes(archive)
+    top = f"ESC-50-{Path(real.url).stem}"
+    members = {f"{top}/meta/esc50.csv": b"", f"{top}/audio/1-2-A-0.wav": b"a dog"}
+    server.offer("esc50", {real.name: zipped(members)})
+    genuine = server.answers[real.name]
+    server.answer(real.name, zipped(dict.fromkeys(members, b"")))
+    with pytest.raises(ValueError, match="wrong checksum"):
+        downloads.fetch("esc50")
+    server.answers[real.name] = genuine
     assert downloads.fetch("esc50").name == top
 
 
@@ -219,7 +218,7 @@ def test_an_interrupted_set_is_absent_and_resumes_at_the_next_file(server, home)
 
 def test_what_earlier_fetches_left_is_cleared_away(server, home):
     server.offer("lsun", {"a.tar.gz": ARCHIVE})
-    for leftover in (".lsun.partial/unpacked/half", "lsun/unpacked/README"):
+    for leftover in ("lsun/.unpacked/half", "lsun/unpacked/README"):
         (home / leftover).parent.mkdir(parents=True)
         (home / leftover).touch()
     downloads.fetch("lsun")
@@ -247,33 +246,29 @@ def test_a_set_that_arrives_while_it_is_looked_for_has_one_path(server, home, mo
     assert downloads.fetch("lsun") == home / "lsun/unpacked/LSUN_resize"
 
 
-@pytest.mark.parametrize("absolute", [False, True])
-def test_a_tar_cannot_write_outside_its_folder(server, home, absolute):
-    name = (home / "escaped").as_posix() if absolute else "../../escaped"
-    server.offer("lsun", {"a.tar.gz": tarred(PICTURE | {name: b"x"})})
-    with pytest.raises(ValueError, match="escaped would be unpacked outside"):
+@pytest.mark.parametrize("way", ["path", "link", "zip"])
+def test_an_archive_cannot_write_outside_its_folder(server, home, way):
+    archives = {
+        "path": {"a.tar.gz": tarred(PICTURE | {"../../escaped": b"x"})},
+        "link": {"a.tar.gz": tarred(PICTURE | {"door/escaped": b"x"}, links=[("door", home)])},
+        "zip": {"a.zip": zipped(PICTURE | {"../../escaped": b"x"})},
+    }
+    server.offer("lsun", archives[way])
+    with suppress(ValueError):
         downloads.fetch("lsun")
-    assert kept(home) == ["lsun/a.tar.gz"] and not loading.available("lsun")
+    assert all(file.startswith("lsun/") for file in kept(home))
+    assert loading.available("lsun") == (way == "zip")  # of which such a name is only skipped
 
 
-@pytest.mark.parametrize("name", ["a.tar.gz", "a.zip"])
-def test_links_and_zip_paths_stay_inside(server, home, name):
-    by_link = tarred(PICTURE | {"door/escaped": b"x"}, links=[("door", home)])
-    by_path = zipped(PICTURE | {"../../escaped": b"x"})
-    server.offer("lsun", {name: by_path if name == "a.zip" else by_link})
-    downloads.fetch("lsun")
-    assert [file.startswith("lsun/unpacked/") for file in kept(home)] == [True, True]
-
-
-def test_an_archive_of_something_else_is_not_installed(server, home):
+def test_an_archive_of_something_else_is_not_installed(server):
     server.offer("isun", {"a.tar.gz": ARCHIVE})
     with pytest.raises(ValueError, match="does not hold isun"):
         downloads.fetch("isun")
-    assert kept(home) == ["isun/a.tar.gz"]
+    assert not loading.available("isun")
 
 
 def test_a_new_set_of_class_folders_needs_no_reader_of_its_own(server, monkeypatch, seen):
-    layout = layouts.Layout("pets", layouts.READERS["folders"], "train/cat", ("pets-v1",))
+    layout = layouts.Layout("pets", "train/cat", ("pets-v1",))
     monkeypatch.setattr(layouts, "LAYOUTS", (layout,))
     monkeypatch.setitem(catalogue.ENTRIES, "pets", catalogue.Entry("Pets"))
     (picture,) = PICTURE.values()
@@ -282,18 +277,6 @@ def test_a_new_set_of_class_folders_needs_no_reader_of_its_own(server, monkeypat
     downloads.fetch("pets")
     assert seen(data.load("pets", "train")) == {7: "cat"}
     assert seen(data.load("pets", "test")) == {7: "dog"}
-
-
-def test_a_zip_of_sounds_may_be_packed_anew_if_its_clips_are_all_there(server):
-    members = dict.fromkeys(["ESC-50-master/meta/esc50.csv", "ESC-50-master/audio/1.wav"], b"")
-    server.offer("esc50", {"a.zip": b"as it once was"}, clips=2)
-    for wrong in (zipped(members), b"<html>"):
-        server.answer("a.zip", wrong)
-        with pytest.raises(ValueError, match="wrong checksum"):
-            downloads.fetch("esc50")
-    server.answer("a.zip", zipped(members | {"ESC-50-master/audio/2.wav": b""}))
-    with pytest.warns(UserWarning, match="new checksum, but still holds 2 clips"):
-        assert downloads.fetch("esc50").name == "ESC-50-master"
 
 
 def grey(value):

@@ -44,6 +44,12 @@ def test_labels_follow_training_when_a_class_is_missing_from_test(tmp_path, pict
     assert test.classes == ("a", "b", "c") and test.labels.tolist() == [2]
 
 
+def test_folders_that_differ_in_case_are_one_class_unless_they_are_letters(tmp_path, pictures):
+    pictures(tmp_path, {"train/a": [1], "train/cat": [2], "test/A": [3], "test/CAT": [4]})
+    test = data.load(tmp_path, "test")
+    assert test.classes == ("a", "cat", "A") and test.labels.tolist() == [2, 1]
+
+
 def test_an_accent_matches_however_it_is_stored(tmp_path, pictures):
     pictures(tmp_path, {"train/bar": [1], "train/cafe\u0301": [2], "test/caf\u00e9": [3]})
     test = data.load(tmp_path, "test")

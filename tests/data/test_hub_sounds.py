@@ -77,11 +77,10 @@ def test_splits_of_whole_folds_are_kept(tmp_path, hub_file):
     assert recordings(data.load(tmp_path, "test")) == [21]
 
 
-def test_splits_that_cut_across_folds_are_replaced_aloud(tmp_path, hub_file):
+def test_splits_that_cut_across_folds_are_replaced(tmp_path, hub_file):
     hub_file(tmp_path / "train.parquet", URBAN[1:], URBAN_COLUMNS)
     hub_file(tmp_path / "test.parquet", URBAN[:1], URBAN_COLUMNS)
-    with pytest.warns(UserWarning, match="cut across its folds"):
-        assert recordings(data.load(tmp_path, "test")) == [14]
+    assert recordings(data.load(tmp_path, "test")) == [14]
 
 
 def test_another_set_with_such_columns_keeps_its_recordings_together(tmp_path, hub_file):

@@ -1,7 +1,5 @@
 """An image file gives the picture that a viewer shows, by default through an antialiased resize."""
 
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -110,20 +108,9 @@ def test_large_or_damaged_metadata_spoils_no_picture(tmp_path):
     assert data.load(tmp_path).inputs[:, 0, 0, 0].tolist() == [77, 77, 77]
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "it is empty"),
-        (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC. Run `pip install pillow-heif`"),
-        (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
-        (b"<html>Not found</html>", "no image in a format that we read"),
-    ],
-)
-def test_a_file_that_is_something_else_says_what(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    monkeypatch.setattr(images, "_reads_heic", images._reads_heic.__wrapped__)
-    (tmp_path / "a.jpg").write_bytes(content)
-    with pytest.raises(ValueError, match=cause):
+def test_a_file_that_is_something_else_says_what_it_may_be(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(ValueError, match=r"a\.jpg: .*no image.*git lfs pull"):
         data.load(tmp_path)
 
 

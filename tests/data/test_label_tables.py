@@ -60,8 +60,6 @@ def test_numbers_are_classes_in_the_order_of_their_value(load):
     [
         (PLAIN + "004.png,café", r"line 5 \('004.png'\)", LABELS),
         (PLAIN.replace("big dog", "#N/A"), r"Left out.*002\.png", {1: "café", 3: "café"}),
-        (PLAIN.replace("big dog", "Café"), "'Café' and 'café'", LABELS | {2: "Café"}),
-        ("file,width,height\n001.png,8,8", "gives no labels", dict.fromkeys(LABELS)),
     ],
 )
 def test_nothing_is_dropped_or_guessed_silently(load, seen, text, warning, expected):
@@ -70,19 +68,51 @@ def test_nothing_is_dropped_or_guessed_silently(load, seen, text, warning, expec
 
 
 def test_a_table_that_is_unclear_is_refused(load, tmp_path, pictures):
-    with pytest.raises(ValueError, match="Line 5 .* 'cat', and line 2 'café'"):
+    with pytest.raises(ValueError, match="Line 5 .* a second label"):
         load(PLAIN + "001.png,cat")
     with pytest.raises(ValueError, match="'tset', not train"):
         load("file,label,split\n001.png,a,train\n002.png,b,train\n003.png,a,tset")
+    with pytest.raises(ValueError, match="gives no labels"):
+        load("file,width,height\n001.png,8,8")
     (tmp_path / "001.png").replace(tmp_path / "001.jpg")
     with pytest.raises(ValueError, match=r"Line 2 .* could mean .*001\.jpg, .*001\.png"):
         load("id,label\n001,a")
 
 
-def test_class_folders_win_aloud(load, tmp_path, pictures, seen):
-    pictures(tmp_path, {"b": [4]})
-    with pytest.warns(UserWarning, match=r"labels\.csv is not read"):
-        assert seen(load(PLAIN, folder="a")) == {1: "a", 2: "a", 3: "a", 4: "b"}
+def test_spellings_of_a_class_are_one_class_and_different_numbers_are_not(load):
+    samples = load("file,label\n001.png,Big cat\n002.png,dog\n003.png,BIG_CAT")
+    assert samples.labels.tolist() == [0, 1, 0] and len(samples.classes) == 2
+    assert load('file,label\n001.png,1\n002.png,"1,000"\n003.png,1.0').labels.tolist() == [0, 1, 0]
+
+
+def test_the_table_wins_over_subfolders(tmp_path, pictures, seen):
+    pictures(tmp_path, {"batch1": [1, 2], "batch2": [3]})
+    (tmp_path / "labels.csv").write_text(PLAIN, "utf-8")
+    assert seen(data.load(tmp_path)) == LABELS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,split\n001.png,train\n002.png,train\n003.png,test",
+        "file,label,split\na/001.png,a,train\nb/002.png,b,train\nb/003.png,,test",
+    ],
+)
+def test_a_table_splits_class_folders(tmp_path, pictures, seen, text):
+    (pictures(tmp_path, {"a": [1], "b": [2, 3]}) / "labels.csv").write_text(text)
+    assert seen(data.load(tmp_path, "train")) == {1: "a", 2: "b"}
+    assert seen(data.load(tmp_path, "test")) == {3: "b"}
+
+
+def test_captions_beside_class_folders_are_no_labels_and_a_workbook_is_not_ignored(
+    tmp_path, pictures, seen
+):
+    pictures(tmp_path, {"a": [1], "b": [2]})
+    (table := tmp_path / "metadata.csv").write_text("file_name,text\na/001.png,hi\nb/002.png,ho")
+    assert seen(data.load(tmp_path)) == {1: "a", 2: "b"}
+    table.replace(tmp_path / "labels.xlsx")
+    with pytest.raises(ValueError, match="CSV UTF-8"):
+        data.load(tmp_path)
 
 
 TRAIN, TEST = "file,label\n001.png,a\n002.png,b\n", "file,label\n003.png,b\n"

@@ -1,10 +1,15 @@
-"""Pixel values outside the usual range keep their content, or there is a warning."""
+"""Pixel values outside the usual range keep their content: a set has one white level."""
+
+import json
+import struct
+import zlib
 
 import numpy as np
 import pytest
 import tifffile
 
 from oodlib import data
+from oodlib.data import loading
 
 RAMP = np.linspace(0, 1, 64, dtype=np.float32).reshape(8, 8)
 
@@ -31,24 +36,50 @@ def test_floats_that_overshoot_share_a_scale_with_those_that_do_not(tmp_path, wh
 def test_a_cameras_array_has_one_scale_for_all_its_splits(bits, dtype):
     bright = RAMP[None] * (2**bits - 1)
     np.savez("set.npz", x_train=bright.astype(dtype), x_test=(bright / 5).astype(dtype))
-    with pytest.warns(UserWarning, match=f"read as {bits}-bit"):
-        assert (greys("set.npz", "train").max(), greys("set.npz", "test").max()) == (255, 51)
+    assert (greys("set.npz", "train").max(), greys("set.npz", "test").max()) == (255, 51)
 
 
-@pytest.mark.parametrize(
-    ("pictures", "warning"),
-    [
-        ([(RAMP * 1023).astype(np.uint16)], r"65535 is white in .*0\.tif.* 1\.6% .*too dark"),
-        ([np.dstack([RAMP * 4095] * 3).astype(np.uint16)], "too dark"),
-        ([RAMP * 3], "too dark"),
-        ([RAMP * 2 - 1], r"spans \[-1, 1\] and is clipped"),
-        ([RAMP, RAMP * 255], "different scales"),
-    ],
-)
-def test_files_that_lose_content_are_named(tmp_path, pictures, warning):
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("options", [{}, {"byteorder": ">"}, {"compression": "zlib"}])
+def test_deep_files_keep_their_levels(tmp_path, white, channels, options):
+    values = np.dstack([RAMP * white] * channels).round().astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", values.squeeze(), **options)
+    assert np.abs(greys(tmp_path) - 255 * RAMP).max() < 0.7
+
+
+def test_a_deep_colour_png(tmp_path):
+    def chunk(kind, body):
+        return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+
+    header = struct.pack(">2I5B", 1, 1, 16, 2, 0, 0, 0)
+    pixel = zlib.compress(struct.pack(">B3H", 0, 1023, 401, 4))
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", pixel) + chunk(b"IEND", b"")
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+    assert data.load(tmp_path, size=1).inputs.flatten().tolist() == [255, 100, 1]
+
+
+@pytest.mark.parametrize(("white", "glare"), [(1, 3), (1, 255), (255, 4000), (1023, 65535)])
+def test_one_bright_sample_changes_no_other(white, glare):
+    np.save("set.npy", np.stack([RAMP * white] * 9 + [RAMP * glare]))
+    assert np.abs(greys("set.npy")[:9] - 255 * RAMP).max() < 0.51
+
+
+def test_later_files_get_the_white_of_the_task(tmp_path):
+    np.save("task.npy", np.random.default_rng(0).integers(0, 4096, (10, 8, 8), np.uint16))
+    with pytest.warns(UserWarning, match="holding out"):
+        task = data.task("task.npy", size=8, labelled=False)
+    tifffile.imwrite(dim := tmp_path / "dim.tif", (RAMP * 819).astype(np.uint16))  # a fifth
+    kept = json.loads(json.dumps(task.preprocessing))
+    [(_, scored)] = loading.each_input([dim], (3, 8, 8), kept)
+    assert kept["white"] == 4095 and scored.max() == task.test_set(dim).inputs.max() == 51
+
+
+@pytest.mark.parametrize("pictures", [[RAMP * 3], [RAMP * 2 - 1], [RAMP, RAMP * 255]])
+def test_normalised_files_and_mixed_scales_are_refused(tmp_path, pictures):
     for index, picture in enumerate(pictures):
         tifffile.imwrite(tmp_path / f"{index}.tif", picture)
-    with pytest.warns(UserWarning, match=warning):
+    with pytest.raises(ValueError, match="must lie on one scale"):
         data.load(tmp_path)
 
 

@@ -48,7 +48,7 @@ def test_urbansound8k_is_split_by_fold_and_no_recording_crosses(home, urban, pla
 def test_a_misnamed_clip_is_named(home, urban, tone):
     urban(home / "urbansound8k")
     tone(home / "urbansound8k" / "fold1" / "mine.wav")
-    with pytest.raises(ValueError, match=r"mine\.wav is not named like"):
+    with pytest.raises(ValueError, match=r"mine\.wav, which is not named like"):
         data.load("urbansound8k", "train")
 
 

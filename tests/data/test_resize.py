@@ -66,15 +66,10 @@ def test_built_in_sets_are_resized_so_too():
 
 
 def test_a_task_resizes_its_ood_sets_as_it_does_its_own(tmp_path):
-    dot = np.zeros((9, 9), np.uint8)
-    dot[4, 4] = 255  # the one pixel that an aliased resize to 1 x 1 reads
-    x = np.stack([dot] * 4)
-    np.savez(tmp_path / "task.npz", x_train=x, y_train=[0, 0, 1, 1], x_test=x, y_test=[0, 0, 1, 1])
-    np.savez(ood := tmp_path / "ood.npz", x_train=x, x_test=x)
-
-    def greys(task):
-        sets = [task.train, task.test, task.test_set(ood), task.pool(ood), task.outliers(ood).train]
-        return {grey for samples in sets for grey in samples.inputs.unique().tolist()}
-
-    assert greys(data.task(tmp_path / "task.npz", size=1, resize="aliased")) == {255}
-    assert max(greys(data.task(tmp_path / "task.npz", size=1))) < 10
+    x = np.zeros((16, 9, 9), np.uint8)
+    x[:, 4, 4] = 200 + np.arange(16)  # the one pixel that an aliased resize to 1 x 1 reads
+    np.savez(tmp_path / "task.npz", x_train=x[:4], y_train=[0, 0, 1, 1], x_test=x[4:5], y_test=[0])
+    np.savez(ood := tmp_path / "ood.npz", x_train=x[8:12], x_test=x[12:])
+    task = data.task(tmp_path / "task.npz", size=1, resize="aliased")
+    assert task.test.inputs.unique().tolist() == [204]
+    assert task.test_set(ood).inputs.unique().tolist() == [212, 213, 214, 215]

@@ -85,3 +85,21 @@ def test_bad_formats_are_refused(tmp_path, tone):
         data.SoundFormat(hop=0)
     with pytest.raises(ValueError, match="empty mel bands"):
         data.load(tone(tmp_path / "a.wav"), sound=data.SoundFormat(window=64))
+
+
+def test_a_flac_with_no_length_in_its_header_is_read(tmp_path, tone):
+    file = tone(tmp_path / "a.flac", seconds=1)
+    expected = data.load(file).inputs
+    content = bytearray(file.read_bytes())
+    content[22:26] = bytes(4)  # the count of samples, which a recorder that streams leaves at 0
+    file.write_bytes(content)
+    assert torch.equal(data.load(file).inputs, expected)
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100])
+def test_resampling_keeps_a_tone_and_drops_what_the_new_rate_cannot_hold(tmp_path, tone, rate):
+    [wave] = data.waveforms(tone(tmp_path / "a.wav", rate=rate, seconds=1), None, 1)
+    expected = 0.5 * np.sin(2 * np.pi * 440 * np.arange(16_000) / 16_000)
+    assert np.abs(wave[:16_000] - expected)[50:-50].max() < 2e-3
+    [wave] = data.waveforms(tone(tmp_path / "b.wav", 12_000, rate=48_000, seconds=1), None, 1)
+    assert np.abs(wave[50:15_950]).max() < 5e-3

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from oodlib.data import loading
-from oodlib.data.named import archives, catalogue, downloads, inventory, layouts
+from oodlib.data.named import catalogue, downloads, inventory, layouts
 from oodlib.data.named.sources import DOWNLOADS
 
 
@@ -20,17 +20,8 @@ def test_every_download_has_checksums_and_a_way_to_get_it():
 def test_every_archive_has_a_layout():
     with_a_layout = {layout.name for layout in layouts.LAYOUTS}
     for name, download in DOWNLOADS.items():
-        if any(map(archives.is_archive, download.files)):
+        if any(file.is_archive for file in download.files):
             assert name in with_a_layout
-
-
-def test_a_file_has_its_own_address_or_else_the_shared_one():
-    assert [file.url for file in DOWNLOADS["svhn"].files] == [
-        "http://ufldl.stanford.edu/housenumbers/train_32x32.mat",
-        "http://ufldl.stanford.edu/housenumbers/test_32x32.mat",
-    ]
-    assert DOWNLOADS["flickr-photos"].files[0].url.endswith("/gallery.md")
-    assert [file.url for file in DOWNLOADS["imagenet"].files] == ["", ""]
 
 
 def test_the_tasks_archives_are_on_two_hosts():
@@ -45,13 +36,6 @@ def test_nothing_on_github_follows_a_branch():
     files = [file for download in DOWNLOADS.values() for file in download.files]
     on_github = [url for file in files for url in (file.url, *file.mirrors) if "github" in url]
     assert on_github and all(re.search("/[0-9a-f]{40}[/.]", url) for url in on_github)
-
-
-def test_the_data_page_has_a_row_for_each_task_with_overlaps(root):
-    page = (root / "book" / "data.md").read_text("utf-8")
-    table = page.split("| Task | Classes are dropped from |")[1].split("\n\n")[0]
-    _, *rows = (root / "oodlib/data/named/overlaps.csv").read_text("utf-8").splitlines()
-    assert set(re.findall(r"^\| `(.*?)`", table, re.M)) == {row.split(",")[0] for row in rows}
 
 
 def test_the_data_page_lists_every_set(root):

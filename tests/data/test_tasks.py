@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from oodlib import data
@@ -132,10 +133,10 @@ def test_ood_sets_lose_shared_classes_and_take_the_tasks_size(task, seen):
 
 
 def test_an_undivided_ood_set(task, tmp_path, pictures, seen):
-    pictures(tmp_path, {".": range(20)})
+    pictures(tmp_path, {".": range(20, 40)})
     with pytest.warns(UserWarning, match="holding out 4"):
         splits = task.outliers(tmp_path)
-    assert sorted(grey for part in parts(splits) for grey in seen(part)) == list(range(20))
+    assert sorted(grey for part in parts(splits) for grey in seen(part)) == [*range(20, 40)]
     assert len(task.test_set(tmp_path)) == len(task.pool(tmp_path)) == 20
 
 
@@ -149,13 +150,29 @@ def test_unfit_ood_sets_are_refused(task):
         task.outliers("cifar10")
     with pytest.raises(ValueError, match="the task itself"):
         data.task("cifar100").test_set("cifar100-disjoint")
-    with pytest.raises(ValueError, match="holds sounds, but the task cifar10 is on images"):
-        task.pool("white-noise")
+    with pytest.raises(ValueError, match="another kind of data than cifar10"):
+        task.test_set("synth-beeps")
 
 
 def test_vectors_must_be_equally_wide(tmp_path):
     x, y = np.eye(6), np.arange(6) % 2
     np.savez(tmp_path / "task.npz", x_train=x, y_train=y, x_test=-x, y_test=y)
     np.save(tmp_path / "other.npy", np.eye(5))
-    with pytest.raises(ValueError, match="5 values a vector, and the task 6"):
+    with pytest.raises(ValueError, match=r"shape \(5,\), and the task's \(6,\)"):
         data.task(tmp_path / "task.npz").test_set(tmp_path / "other.npy")
+
+
+@pytest.mark.filterwarnings("ignore:.*holding out")
+def test_columns_are_matched_by_name():
+    frame = pd.DataFrame({"a": np.arange(20.0), "b": 100.0})
+    task = data.task(data.Samples(frame, np.arange(20) % 2))
+    swapped = data.Samples(pd.DataFrame({"b": [7.0], "a": [8.0]}))
+    assert task.test_set(swapped).inputs.tolist() == [[8, 7]]
+    with pytest.raises(ValueError, match="has the columns .'a', 'c'."):
+        task.test_set(data.Samples(pd.DataFrame({"a": [7.0], "c": [8.0]})))
+
+
+@pytest.mark.filterwarnings("ignore:.*holding out")
+def test_a_task_may_go_without_labels(tmp_path, pictures):
+    task = data.task(pictures(tmp_path, {".": range(20)}), labelled=False)
+    assert list(map(len, parts(task))) == [15, 1, 4] and task.train.labels is None

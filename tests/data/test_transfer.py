@@ -2,7 +2,6 @@
 
 import random
 import socket
-import sys
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +9,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from tqdm import tqdm
 
 from oodlib.data.named import transfer
 
@@ -71,7 +69,9 @@ def server(monkeypatch):
         serving.scripts, serving.requests, serving.pauses = {}, [], []
         serving.finished = threading.Event()
         serving.url = f"http://127.0.0.1:{serving.server_port}"
-        monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=serving.pauses.append))
+        monkeypatch.setattr(
+            transfer, "time", SimpleNamespace(sleep=lambda s: s and serving.pauses.append(s))
+        )
         threading.Thread(target=serving.serve_forever, args=(0.005,), daemon=True).start()
         yield serving
         serving.finished.set()
@@ -101,7 +101,7 @@ def test_a_host_that_refuses_the_default_user_agent_serves_ours(server):
 def test_mirrors_are_tried_in_order_and_without_a_pause(server, capsys):
     download(server, a=[replies(403)], b=[replies(503)], c=[serves], d=[serves])
     assert (server.requests, server.pauses) == ([("a", 0), ("b", 0), ("c", 0)], [])
-    assert "No file.bin from 127.0.0.1: 403 Forbidden." in capsys.readouterr().err
+    assert "No file.bin yet: 403" in capsys.readouterr().err
 
 
 def test_a_mirror_takes_over_from_a_host_that_is_down(server):
@@ -113,27 +113,20 @@ def test_a_mirror_takes_over_from_a_host_that_is_down(server):
     assert PATH.read_bytes() == CONTENT
 
 
-def test_the_pauses_grow_a_refusal_is_final_and_every_cause_is_named(server):
-    with pytest.raises(ValueError, match="404 Not Found; 127.0.0.1: 503 Service Unavailable"):
+def test_the_pauses_grow_and_every_cause_is_named(server):
+    with pytest.raises(ValueError, match="404 .*/a; 503 .*/b"):
         download(server, a=[replies(404)], b=[replies(503)])
-    assert server.requests == [("a", 0)] + [("b", 0)] * 4 and server.pauses == [1, 3, 9]
-    assert list(PATH.parent.iterdir()) == []
-
-
-@pytest.mark.parametrize(("asked", "pause"), [(20, 20), (3600, 60), ("tomorrow", 1)])
-def test_a_busy_server_gets_the_pause_that_it_asks_for_within_reason(server, asked, pause):
-    download(server, a=[replies(429, headers={"Retry-After": asked}), serves])
-    assert server.pauses == [pause]
+    assert server.requests == [("a", 0), ("b", 0)] * 4 and server.pauses == [1, 3, 9]
 
 
 def test_a_connection_may_break_any_number_of_times_while_the_file_grows(server):
     download(server, a=[breaks(1)])
-    assert server.requests == [("a", block) for block in range(8)] and server.pauses == [1] * 7
+    assert server.requests == [("a", block) for block in range(8)] and server.pauses == []
 
 
 def test_a_mirror_goes_on_where_another_broke_off(server):
-    download(server, a=[breaks(3)], b=[serves])
-    assert server.requests == [("a", 0), ("b", 3)]
+    download(server, a=[breaks(3), replies(503)], b=[serves])
+    assert server.requests == [("a", 0), ("a", 3), ("b", 3)]
 
 
 @pytest.mark.parametrize(
@@ -142,11 +135,11 @@ def test_a_mirror_goes_on_where_another_broke_off(server):
 def test_a_server_that_stalls_is_asked_again(server, monkeypatch, before, blocks):
     monkeypatch.setattr(transfer, "TIMEOUT", (15, 0.5))
     download(server, a=[stalls_after(before), serves])
-    assert ("a", blocks) in server.requests[1:] and server.pauses
+    assert ("a", blocks) in server.requests[1:]
 
 
 def test_the_next_call_goes_on_from_what_a_failed_one_left(server):
-    with pytest.raises(ValueError, match="the connection broke"):
+    with pytest.raises(ValueError, match="Connection broken"):
         download(server, a=[breaks(5), breaks(0)])
     assert not PATH.exists() and PARTIAL.read_bytes() == CONTENT[: 5 * BLOCK]
     download(server, a=[serves])
@@ -160,7 +153,7 @@ def test_a_server_that_ignores_the_range_starts_the_file_again(server):
 
 def test_a_server_that_cannot_resume_and_always_breaks_is_given_up(server):
     cut = replies(200, CONTENT[: 2 * BLOCK], {"Content-Length": len(CONTENT)})
-    with pytest.raises(ValueError, match="the connection broke"):
+    with pytest.raises(ValueError, match="Connection broken"):
         download(server, a=[cut])
     assert server.pauses == [1, 3, 9]
 
@@ -172,12 +165,6 @@ def test_a_redirect_is_followed_with_the_range(server):
     assert server.requests == [("a", 0), ("moved", 0), ("a", 3), ("moved", 3)]
 
 
-def test_a_circle_of_redirects_is_given_up(server):
-    with pytest.raises(ValueError, match="redirects without end"):
-        download(server, a=[replies(302, headers={"Location": "/a"})])
-    assert server.pauses == []
-
-
 def test_a_web_page_does_not_take_the_place_of_what_has_arrived(server):
     page = replies(
         200, b"<html>Log in to the hotel's network</html>", {"Content-Type": "text/html"}
@@ -186,12 +173,10 @@ def test_a_web_page_does_not_take_the_place_of_what_has_arrived(server):
     assert server.requests == [("a", 0), ("a", 3), ("a", 3)]
 
 
-def test_a_truncation_that_only_the_checksum_shows_is_tried_once_more(server):
-    unannounced = replies(200, CONTENT[:BLOCK], {"Content-Length": None})
+def test_an_address_that_sends_a_wrong_file_is_not_asked_again(server):
     with pytest.raises(ValueError, match="wrong checksum"):
-        download(server, a=[unannounced])
-    assert server.requests == [("a", 0)] * 2 and list(PATH.parent.iterdir()) == []
-    download(server, a=[unannounced, serves])
+        download(server, a=[replies(200, CONTENT[:BLOCK], {"Content-Length": None})])
+    assert server.requests == [("a", 0)] and list(PATH.parent.iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -204,38 +189,3 @@ def test_what_a_killed_process_left_is_checked(server, left, starts):
     PARTIAL.write_bytes(left)
     download(server, a=[serves])
     assert [start for _, start in server.requests] == starts
-
-
-@pytest.mark.parametrize("second", [serves, replies(200, CONTENT)], ids=["resumed", "restarted"])
-def test_the_bar_counts_the_whole_file(server, monkeypatch, second):
-    bars = []
-
-    def shown(**options):
-        bars.append(tqdm(**options, disable=False))
-        return bars[-1]
-
-    monkeypatch.setattr(transfer, "tqdm", shown)
-    download(server, a=[breaks(3), second])
-    assert [(bar.n / BLOCK, bar.total / BLOCK) for bar in bars] == [(3, 8), (8, 8)]
-
-
-def test_a_second_fetch_says_that_it_waits(monkeypatch):
-    events, has_spoken = [], threading.Event()
-    monkeypatch.setattr(transfer, "say", lambda text: (events.append(text), has_spoken.set()))
-
-    def second():
-        with transfer.locked(PATH):
-            events.append("second")
-
-    with transfer.locked(PATH):
-        (thread := threading.Thread(target=second)).start()
-        has_spoken.wait(60)
-        events.append("first")
-    thread.join()
-    assert events == ["Waiting for another process, which is fetching file.bin.", "first", "second"]
-
-
-def test_without_pooch_the_error_names_it(server, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pooch", None)
-    with pytest.raises(ValueError, match="needs pooch"):
-        download(server, a=[serves])

@@ -1,18 +1,28 @@
-"""Folders of image or sound files: one folder for each class, or no labels at all."""
+"""Folders of image or sound files: which are splits, and which are classes."""
 
 import os
-import re
 import unicodedata
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from oodlib.data.formats import images, sounds
-from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, some, split_named_in
+from oodlib.data.formats import label_tables, sounds
+from oodlib.data.formats.label_tables import MEDIA as SUFFIXES
+from oodlib.data.formats.label_tables import Row
+from oodlib.data.formats.listing import (
+    Listing,
+    Parts,
+    class_key,
+    group_id,
+    some,
+    split_named_in,
+    without_split,
+)
 from oodlib.data.samples import Kind, Split
 
-SUFFIXES = images.SUFFIXES | sounds.SUFFIXES
 SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 # Notes, tables and thumbnail caches: nobody takes these for samples.
 SIDE_SUFFIXES = frozenset(
@@ -21,61 +31,31 @@ SIDE_SUFFIXES = frozenset(
 )
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """What a folder holds, in the same order on every system, without hidden files."""
-    with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(SYSTEM_NAMES)]
-    return sorted(visible, key=lambda entry: entry.name)
-
-
-def suffix_of(name: str) -> str:
-    """A file name's suffix, in lower case."""
-    return os.path.splitext(name)[1].lower()
-
-
-def own_files(folder: Path) -> list[Path]:
-    """The files of any type that lie directly in `folder`."""
-    return [folder / entry.name for entry in _entries(folder) if not entry.is_dir()]
-
-
-def files(folder: Path, suffixes: Collection[str] | None = SUFFIXES) -> Iterator[Path]:
-    """The files of the given types, or of any, in `folder` and below it.
-
-    No link is followed in a circle.
-    """
-    return _walk(folder, suffixes, ancestors=())
-
-
-def _walk(
-    folder: Path, suffixes: Collection[str] | None, ancestors: tuple[Path, ...]
+def files(
+    path: Path, suffixes: Collection[str] | None = SUFFIXES, above: tuple[Path, ...] = ()
 ) -> Iterator[Path]:
-    ancestors += (folder.resolve(),)
-    for entry in _entries(folder):
-        path = folder / entry.name
-        if entry.is_dir():
-            if not (entry.is_symlink() and _leads_back(path, ancestors)):
-                yield from _walk(path, suffixes, ancestors)
-        elif suffixes is None or suffix_of(entry.name) in suffixes:
+    """The files of the given types, or of any, at `path` or below it, without hidden ones.
+
+    Their order is the same on every system. No link is followed back to a folder `above` it.
+    """
+    if not path.is_dir():
+        if suffixes is None or path.suffix.lower() in suffixes:
             yield path
-
-
-def _leads_back(link: Path, ancestors: tuple[Path, ...]) -> bool:
-    target = link.resolve()
-    return any(ancestor.is_relative_to(target) for ancestor in ancestors)
-
-
-def warn_of_other_types(folder: Path) -> None:
-    """Name the files that may be samples, but whose type we do not read."""
-    expected = SUFFIXES | SIDE_SUFFIXES
-    others = [file for file in files(folder, None) if suffix_of(file.name) not in expected]
-    if others:
-        warnings.warn(f"Left out, as we do not read their type: {some(others)}.", stacklevel=2)
+        return
+    real = path.resolve()
+    if not any(folder.is_relative_to(real) for folder in above):
+        for inside in _visible(path):
+            yield from files(inside, suffixes, (*above, real))
 
 
 def subfolders(folder: Path) -> list[Path]:
     """The folders in `folder` that hold images or sounds."""
-    inside = [Path(entry) for entry in _entries(folder) if entry.is_dir()]
-    return [subfolder for subfolder in inside if any(files(subfolder))]
+    return [path for path in _visible(folder) if path.is_dir() and any(files(path))]
+
+
+def kind_of(file: Path) -> Kind:
+    """Whether a file is taken for a sound or for an image."""
+    return "sounds" if file.suffix.lower() in sounds.SUFFIXES else "images"
 
 
 def of_files(
@@ -86,117 +66,128 @@ def of_files(
     groups: Sequence[int] | None = None,
 ) -> Listing:
     """The listing of files that are either all images or all sounds."""
-    example_of_kind = {_kind(path): path for path in paths}
-    if not example_of_kind:
-        raise ValueError(f"There are no images or sounds in {origin}.")
-    if len(example_of_kind) > 1:
-        both = " and ".join(map(str, example_of_kind.values()))
-        raise ValueError(f"{origin} mixes images and sounds, such as {both}. Keep one kind.")
-    return Listing(_kind(paths[0]), origin, len(paths), paths, labels, classes, groups)
+    example_of = {kind_of(path): path for path in paths}
+    if len(example_of) > 1:
+        raise ValueError(f"{origin} mixes images and sounds: {some([*example_of.values()])}.")
+    kind = next(iter(example_of), "images")
+    return Listing(kind, origin, len(paths), paths, labels, classes, groups)
 
 
-def _kind(file: Path) -> Kind:
-    return "sounds" if file.suffix.lower() in sounds.SUFFIXES else "images"
+def parts(path: Path) -> Parts:
+    """The splits of a folder or of one file, or nothing if it holds no images or sounds.
 
-
-def read(folder: Path, training: Path | None = None) -> Listing:
-    """The files of one split, labelled by the folders that they lie in.
-
-    The classes are numbered as in the `training` split, as this one may lack some of them.
+    A file's class and split come from a table of labels, or else from the folders that it is in.
     """
-    paths = list(files(folder))
-    depth = len(folder.parts)
-    loose = [path for path in paths if len(path.parts) == depth + 1]
-    if len(loose) == len(paths):
-        return of_files(paths, folder)
-    if loose and training:
-        raise ValueError(f"{loose[0]} lies beside the class folders. Move it into one, or out.")
-    if loose:
-        problem = f"{loose[0]} lies beside the subfolders, so they are not read as classes."
-        warnings.warn(problem, stacklevel=2)
-        return of_files(paths, folder)
-    labels = [_class_name(path.parts[depth]) for path in paths]
-    classes = [_class_name(subfolder.name) for subfolder in subfolders(training or folder)]
-    return of_files(paths, folder, labels, classes)
-
-
-def _class_name(folder_name: str) -> str:
-    return unicodedata.normalize("NFC", folder_name)  # macOS may store an accent separately
-
-
-def words(name: str) -> list[str]:
-    """The words and numbers in a name: train2017 has "train" and "2017"."""
-    return re.findall(r"[^\W\d_]+|\d+", name.lower())
-
-
-def _named_like_splits(inside: list[Path]) -> list[Path]:
-    """Folders like train/ and test/, or else a family like seg_train/ and seg_test/."""
-    families: dict[tuple[str, ...], list[Path]] = {}
-    for folder in inside:
-        own_words = words(folder.name)
-        if split_named_in(own_words):
-            other_words = tuple(word for word in own_words if word not in SPLIT_NAMES)
-            families.setdefault(other_words, []).append(folder)
-    if () in families:
-        return families[()]
-    # A family of one, such as bullet_train/ or test_tube/, is a class.
-    return [folder for family in families.values() if len(family) > 1 for folder in family]
-
-
-def _splits_among(inside: list[Path]) -> dict[Split | None, Path]:
-    """Those of the folders that are splits, not classes."""
-    candidates = _named_like_splits(inside)
-    # Among bus/ and car/, a train/ that holds only files is a class.
-    if len(candidates) == 1 and len(inside) > 1 and not subfolders(candidates[0]):
+    if not any(files(path)):
         return {}
-    splits: dict[Split | None, Path] = {}
-    for folder in candidates:
-        split = split_named_in(words(folder.name))
-        if split in splits:
-            raise ValueError(f"Both {splits[split]} and {folder} could be the {split} split.")
-        splits[split] = folder
-    return splits
+    if not path.is_dir():
+        return {None: partial(of_files, [path], path)}
+    known = SUFFIXES | SIDE_SUFFIXES
+    if others := [file for file in files(path, None) if file.suffix.lower() not in known]:
+        warnings.warn(f"Left out, as we do not read their type: {some(others)}.", stacklevel=2)
+
+    root = _unwrapped(path)
+    folder_of = _split_folders(root) or {None: root}
+    in_tables = _rows_in_tables(root, folder_of)
+    tabled = {row.label for row in in_tables.values()} - {""}
+    tabled_keys = set(map(class_key, tabled))
+    rows_of: dict[Split | None, dict[Path, Row]] = defaultdict(dict)
+    for split, folder in folder_of.items():
+        for file in files(folder):
+            row = in_tables.get(file, Row())
+            name = class_folder(file, folder)
+            # Beside a table, batch1/ is no class, but cat/ labels the cats that the table lacks.
+            if not row.label and (not tabled or class_key(name) in tabled_keys):
+                row = replace(row, label=name)
+            rows_of[row.split or split][file] = row
+    if len(rows_of) > 1 and None in rows_of:
+        undivided = list(rows_of.pop(None))
+        warnings.warn(f"Left out, as no table gives their split: {some(undivided)}.", stacklevel=2)
+
+    training = rows_of.get("train") or next(iter(rows_of.values()))
+    classes = sorted({row.label for row in training.values()} - {""})
+    if tabled and all(map(str.isdecimal, classes)):
+        classes.sort(key=int)  # as a model's outputs would be
+    return {
+        split: partial(_read, rows, folder_of.get(split, root), classes, bool(tabled), split)
+        for split, rows in rows_of.items()
+    }
 
 
-def _has_loose_files(folder: Path) -> bool:
-    return any(file.parent == folder for file in files(folder))
+def class_folder(file: Path, folder: Path) -> str:
+    """The name of the subfolder of `folder` that holds `file`, or "" if it lies loose."""
+    below = file.parts[len(folder.parts) : -1]
+    return unicodedata.normalize("NFC", below[0]) if below else ""
+
+
+def _read(
+    rows: dict[Path, Row], origin: Path, classes: list[str], by_table: bool, split: Split | None
+) -> Listing:
+    """One split. Either all of its files have labels, or none has."""
+    unlabelled = [file for file in rows if not rows[file].label]
+    if 0 < len(unlabelled) < len(rows):
+        if by_table:
+            message = f"Left out, as no table gives their label: {some(unlabelled)}."
+            warnings.warn(message, stacklevel=2)
+            rows = {file: row for file, row in rows.items() if row.label}
+        elif split:
+            raise ValueError(f"{unlabelled[0]} lies beside the class folders. Move it in, or out.")
+    labels = [row.label for row in rows.values()]
+    groups = None
+    if any(row.group for row in rows.values()):
+        groups = [group_id(class_key(row.group) or file.name) for file, row in rows.items()]
+    return of_files(list(rows), origin, labels if all(labels) else None, classes, groups)
+
+
+def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Path, Row]:
+    """What the tables say of each file. train.csv describes any train/, or else the whole."""
+    rows = {}
+    for home in dict.fromkeys([root, *folder_of.values()]):
+        for table in label_tables.among(_visible(home)):
+            folder = folder_of.get(split_named_in(table.stem), home) if home == root else home
+            has_classes = len(subfolders(folder_of.get("train", folder))) > 1
+            rows |= label_tables.read(table, list(files(folder)), folder, has_classes)
+    return rows
+
+
+def _visible(folder: Path) -> list[Path]:
+    names = sorted(os.listdir(folder))
+    return [folder / name for name in names if not name.startswith(SYSTEM_NAMES)]
+
+
+def _split_folders(root: Path) -> dict[Split | None, Path]:
+    """Folders like train/ and test/, or else a family like seg_train/ and seg_test/."""
+    inside = subfolders(root)
+    families = defaultdict(list)
+    for folder in inside:
+        if split_named_in(folder.name):
+            families[without_split(folder.name)].append(folder)
+    # A family of one, such as bullet_train/ or test_tube/, is a class.
+    in_pairs = [folder for family in families.values() if len(family) > 1 for folder in family]
+    found = families[""] or in_pairs
+    # So is a train/ that holds only files, among bus/ and car/.
+    if len(found) == 1 < len(inside) and not subfolders(found[0]):
+        return {}
+
+    folder_of: dict[Split | None, Path] = {}
+    for folder in found:
+        split = split_named_in(folder.name)
+        if split in folder_of:
+            raise ValueError(f"Both {folder_of[split]} and {folder} could be the {split} split.")
+        folder_of[split] = _unwrapped(folder)
+    others = [folder.name for folder in inside if folder not in found]
+    if found and others:
+        warnings.warn(f"Not splits, so left out of {root}: {some(others)}.", stacklevel=1)
+    return folder_of
 
 
 def _unwrapped(folder: Path) -> Path:
-    """The inner folder of train/train/, which unpacking train.zip often gives; else `folder`."""
-    inner = folder / folder.name
-    if subfolders(folder) == [inner] and not _has_loose_files(folder):
+    """The real top. Unpacking an archive often adds a folder, or repeats one, as train/train/."""
+    inside = [path for path in _visible(folder) if any(files(path))]
+    if len(inside) != 1 or not inside[0].is_dir() or label_tables.among(_visible(folder)):
+        return folder
+    inner = _unwrapped(inside[0])
+    is_repeated = inside[0].name == folder.resolve().name
+    if is_repeated or _split_folders(inner) or label_tables.among(_visible(inner)):
         return inner
     return folder
-
-
-def split_folders(folder: Path) -> dict[Split | None, Path]:
-    """The folder of each split, or nothing if `folder` is not divided in that way."""
-    inside = subfolders(folder)
-    splits = _splits_among(inside)
-    others = ", ".join(path.name for path in inside if path not in splits.values())
-    if splits and others:
-        warnings.warn(f"Not splits, so left out of {folder}: {others}.", stacklevel=1)
-    return {split: _unwrapped(path) for split, path in splits.items()}
-
-
-def wrapped(folder: Path) -> Path | None:
-    """The one subfolder that holds all the images or sounds, if there is such a one."""
-    inside = subfolders(folder)
-    return inside[0] if len(inside) == 1 and not _has_loose_files(folder) else None
-
-
-def parts(folder: Path) -> Parts:
-    """The splits of a folder, or nothing if it holds no images or sounds."""
-    splits = split_folders(folder)
-    if splits:
-        return {split: partial(read, path, splits.get("train")) for split, path in splits.items()}
-
-    # Unpacking an archive often adds a folder around the splits, or repeats the folder's name.
-    inner = wrapped(folder)
-    if inner:
-        inner_parts = parts(inner)
-        is_divided = None not in inner_parts
-        if is_divided or inner.name == folder.resolve().name:
-            return inner_parts
-    return {None: partial(read, folder)} if any(files(folder)) else {}

@@ -1,18 +1,18 @@
 """Decoding an image file, and the two ways of resizing it."""
 
 import io
+import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import IO, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
-from oodlib.data.formats import levels
-
 Resize = Literal["antialiased", "aliased"]
+Content = Path | bytes | np.ndarray  # a file, or pixels with any channels last
 
 RESIZES: tuple[Resize, ...] = get_args(Resize)
 SUFFIXES = frozenset(
@@ -20,11 +20,44 @@ SUFFIXES = frozenset(
     | {".heic", ".heif", ".j2k", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".tga"}
 )
 MAX_PIXELS = 80_000_000
-HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1")  # from a file's fifth byte
+DEEP_COLOUR = re.compile(r"RGB\w?;16")  # Pillow's name for 16 bits a channel, less the byte order
 
 # An editor may leave megabytes of history in a PNG. Pillow's limit on all of its text still holds.
-PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 _OPENING = threading.Lock()
+
+with suppress(ImportError):  # the optional plug-in for the iPhone's format
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+
+
+def decode(content: Content, to_8_bits: Callable[[np.ndarray], np.ndarray]) -> Image.Image:
+    """The picture that a viewer would show: upright, in 8 bits, and laid on white."""
+    image = _stored(content)
+    if isinstance(image, np.ndarray):
+        image = Image.fromarray(image if image.dtype == np.uint8 else to_8_bits(image))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(paper, image.convert("RGBA"))
+    return image
+
+
+def peak(content: Content) -> float:
+    """A picture's highest value if it is not 8-bit, and otherwise 0."""
+    with suppress(Exception):  # a broken file is reported when it is decoded
+        values = np.atleast_3d(np.asarray(_stored(content)))
+        if values.dtype != np.uint8:
+            return float(values[..., :3].max())
+    return 0
+
+
+def shorter_side(content: Content) -> int:
+    """The lesser of a picture's height and width, from its header."""
+    if isinstance(content, np.ndarray):
+        return min(content.shape[:2])
+    with _open(content) as image:
+        return min(image.size)
 
 
 def resize(image: Image.Image, size: int, method: Resize = "antialiased") -> np.ndarray:
@@ -34,32 +67,17 @@ def resize(image: Image.Image, size: int, method: Resize = "antialiased") -> np.
     "aliased" squashes the whole image, and looks at only the four pixels around each new one.
     That leaves a rough pattern of its own, which a detector may notice in place of the content.
     """
-    image = image.convert("RGB")
+    if image.mode != "L":  # grey is resized as one channel
+        image = image.convert("RGB")
     if image.size == (size, size):
-        pixels = np.asarray(image)
-    elif method == "aliased":
-        pixels = _squashed(np.asarray(image), size)
+        pixels = np.atleast_3d(image)
+    elif method == "aliased":  # OpenCV's default, but for its rounding
+        rows_done = _interpolate_rows(np.atleast_3d(image), size)
+        both_done = _interpolate_rows(rows_done.swapaxes(0, 1), size).swapaxes(0, 1)
+        pixels = np.floor(both_done + 0.5).astype(np.uint8)
     else:
-        pixels = np.asarray(ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR))
-    return pixels.transpose(2, 0, 1)
-
-
-def side_before_crop(size: int, crop: float) -> int:
-    """The side to resize to, so that its `middle` of `size` pixels is the share `crop` of it."""
-    return int(size / crop)
-
-
-def middle(side: int, size: int) -> slice:
-    """The central `size` of `side` rows or columns."""
-    margin = round((side - size) / 2)
-    return slice(margin, margin + size)
-
-
-def _squashed(pixels: np.ndarray, size: int) -> np.ndarray:
-    """Bilinear interpolation with no antialiasing: OpenCV's default, but for its rounding."""
-    rows_done = _interpolate_rows(pixels, size)
-    both_done = _interpolate_rows(rows_done.swapaxes(0, 1), size).swapaxes(0, 1)
-    return np.floor(both_done + 0.5).astype(np.uint8)
+        pixels = np.atleast_3d(ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR))
+    return np.broadcast_to(pixels.transpose(2, 0, 1), (3, size, size))
 
 
 def _interpolate_rows(pixels: np.ndarray, count: int) -> np.ndarray:
@@ -67,110 +85,66 @@ def _interpolate_rows(pixels: np.ndarray, count: int) -> np.ndarray:
     last = len(pixels) - 1
     centres = (np.arange(count) + 0.5) * len(pixels) / count - 0.5  # in old rows
     centres = centres.clip(0, last)
-    above = np.floor(centres).astype(int)
+    above = centres.astype(int)
     below = np.minimum(above + 1, last)
     share_below = (centres - above)[:, None, None]
     return (1 - share_below) * pixels[above] + share_below * pixels[below]
 
 
-def _on_white(image: Image.Image) -> Image.Image:
-    """The image with anything transparent laid on white."""
-    if not image.has_transparency_data:
-        return image
-    paper = Image.new("RGBA", image.size, "white")
-    return Image.alpha_composite(paper, image.convert("RGBA"))
-
-
-def _in_8_bits(image: Image.Image, name: str, survey: levels.Survey) -> Image.Image:
-    """A grey image of integers or floats, scaled. Pillow would clip it."""
-    values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    white = 65535
-    if image.mode == "F":
-        white = levels.lowest_white(high, levels.USUAL_WHITES, is_float=True)
-    survey.add(name, low, high, white)
-    return Image.fromarray(levels.to_8_bits(values, white))
-
-
-def _as_shown(image: ImageFile.ImageFile, name: str, survey: levels.Survey) -> Image.Image:
-    """An opened file's picture: upright, with eight bits a channel, and opaque."""
-    has_16_bits = any(";16B" in str(tile) or ";16L" in str(tile) for tile in image.tile)
-    image.load()
-    with suppress(SyntaxError, TypeError, ValueError):  # damaged EXIF data spoils no pixel
-        ImageOps.exif_transpose(image, in_place=True)
+def _stored(content: Content) -> Image.Image | np.ndarray:
+    """The upright picture: an array, unless it is a file of 8 bits."""
+    if isinstance(content, np.ndarray):
+        return content
+    image = _open(content)
+    deep_colour = DEEP_COLOUR.search(str(image.tile))
+    image = _upright(image)
     if image.mode.startswith(("I", "F")):
-        return _in_8_bits(image, name, survey)
-    if has_16_bits:  # of a colour, Pillow has kept the upper eight
-        survey.add(name, 0, 257 * int(np.asarray(image.convert("RGB")).max()), 65535)
-    return _on_white(image)
+        return np.nan_to_num(image, posinf=0, neginf=0)
+    if deep_colour:
+        return 256 * np.asarray(image, np.uint16) + _lower_bytes(content, deep_colour[0])
+    return image
 
 
-@cache
-def _reads_heic() -> bool:
-    """Whether the optional plug-in for the iPhone's format is there. Asking hands it to Pillow."""
-    try:
-        from pillow_heif import register_heif_opener
-    except ImportError:
-        return False
-    register_heif_opener()
-    return True
+def _lower_bytes(content: Path | bytes, layout: str) -> np.ndarray:
+    """Pillow keeps the upper byte of a 16-bit colour. Told the other byte order, it gives these."""
+    image = _open(content)
+    for index, tile in enumerate(image.tile):
+        mode, *others = tile.args if isinstance(tile.args, tuple) else [tile.args]
+        swapped = layout + ("L" if mode == f"{layout}B" else "B")
+        image.tile[index] = tile._replace(args=(swapped, *others))
+    return np.asarray(_upright(image))
 
 
-def _why_unidentified(start: bytes) -> str:
-    """Why Pillow does not know a file that begins with these bytes."""
-    if not start:
-        return "it is empty."
-    if start[4:12] in HEIC_BRANDS and not _reads_heic():
-        return "it is HEIC. Run `pip install pillow-heif`, or export it as JPEG."
-    if start.startswith(b"version https://git-lfs"):
-        return "it is only a Git LFS pointer. Run `git lfs pull`."
-    return "it is damaged, or is no image in a format that we read, such as JPEG or PNG."
+def _upright(image: ImageFile.ImageFile) -> ImageFile.ImageFile:
+    with image:
+        image.load()
+        with suppress(SyntaxError, TypeError, ValueError):  # damaged EXIF data spoils no pixel
+            ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
-def _open(file: IO[bytes]) -> ImageFile.ImageFile:
+def _open(content: Path | bytes) -> ImageFile.ImageFile:
     """An image whose header has been read and checked, and none of its pixels yet."""
-    start = file.read(32)
-    if start[4:12] in HEIC_BRANDS:
-        _reads_heic()
     with _OPENING:  # our limit on pixels takes the place of Pillow's, for this moment only
         pillows_limit = Image.MAX_IMAGE_PIXELS
         Image.MAX_IMAGE_PIXELS = None
         try:
-            image = Image.open(file)
+            image = Image.open(content if isinstance(content, Path) else io.BytesIO(content))
         except UnidentifiedImageError:
-            raise ValueError(_why_unidentified(start)) from None
+            raise ValueError(
+                "it is empty, damaged or no image. HEIC needs `pip install pillow-heif`, "
+                "and a Git LFS pointer `git lfs pull`."
+            ) from None
         finally:
             Image.MAX_IMAGE_PIXELS = pillows_limit
 
-    if image.format == "EPS":  # whatever its suffix, Pillow would have Ghostscript run it
-        raise ValueError("it is a PostScript program. Export it as PNG.")
     width, height = image.size
     if width * height > MAX_PIXELS:
         image.draft(None, (width // 2, height // 2))  # a JPEG can be decoded at half its size
     if image.width * image.height > MAX_PIXELS:
-        raise ValueError(
-            f"at {width:,} x {height:,} it is over the limit of {MAX_PIXELS:,} pixels. Shrink it."
-        )
+        image.close()
+        raise ValueError(f"at {width:,} x {height:,} it has over {MAX_PIXELS:,} pixels. Shrink it.")
+    if image.format == "EPS":  # whatever its suffix, Pillow would have Ghostscript run it
+        image.close()
+        raise ValueError("it is a PostScript program. Export it as PNG.")
     return image
-
-
-def decode(
-    source: Path | io.BytesIO | np.ndarray,
-    size: int,
-    method: Resize,
-    name: str,
-    survey: levels.Survey,
-) -> np.ndarray:
-    """The picture that a viewer would show, resized. `name` identifies it in an error.
-
-    `source` is an image file, or uint8 pixels with any channels last. A file of more than
-    8 bits is noted in `survey`.
-    """
-    if isinstance(source, np.ndarray):
-        return resize(_on_white(Image.fromarray(source)), size, method)
-    try:
-        with source.open("rb") if isinstance(source, Path) else source as file:
-            return resize(_as_shown(_open(file), name, survey), size, method)
-    except Exception as error:  # Pillow's decoders raise errors of every kind on damaged input
-        cause = getattr(error, "strerror", None) or error
-        raise ValueError(f"Cannot read the image {name}: {cause}") from error

@@ -1,185 +1,173 @@
-"""Folders of files whose labels are in a table, such as ``labels.csv`` or ``metadata.csv``."""
+"""A table of files and their labels, such as ``labels.csv``, as people really save it."""
 
+import csv
+import io
+import os
+import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
-from oodlib.data.formats import folders, spreadsheets
-from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, group_id, some, split_named_in
-from oodlib.data.formats.spreadsheets import Row
+from oodlib.data.formats import images, sounds
+from oodlib.data.formats.listing import (
+    class_key,
+    read_text,
+    reading,
+    some,
+    split_named_in,
+    without_split,
+    words,
+)
 from oodlib.data.samples import Split
 
-SUFFIXES = (".csv", ".tsv")
-NAME_WORDS = {"labels", "label", "metadata", *SPLIT_NAMES}  # as in labels.csv or train_labels.csv
+MEDIA = images.SUFFIXES | sounds.SUFFIXES
+NAMES = ("labels", "label", "metadata", "")  # with or without a split, as in train_labels.csv
+DELIMITERS = "\t;|,"
+# The headings of each column, best first. Files' names without a suffix need one of ID_COLUMNS.
+ID_COLUMNS = ("filename", "file", "path", "image", "imagename", "imageid", "img", "id", "name")
+LABEL_COLUMNS = ("label", "labels", "class", "classname", "category", "target")
+NO_VALUE = ("#N/A", "N/A", "NA", "NaN", "nan", "NULL", "null")
 
-SplitFolders = dict[Split | None, Path]
-
-
-def parts(folder: Path) -> Parts:
-    """The splits of a folder, or nothing if no table labels its files."""
-    split_folders = folders.split_folders(folder)
-    tables = _tables(folder, split_folders)
-    if not tables:
-        inner = folders.wrapped(folder)
-        return parts(inner) if inner else {}
-    labelled = next(iter(split_folders.values()), folder)
-    if len(folders.subfolders(split_folders.get("train", labelled))) > 1:
-        warnings.warn(
-            f"The subfolders of {folder} are its classes, so {next(iter(tables))} is not read. "
-            "To use the table, move those subfolders into one, such as images/.",
-            stacklevel=2,
-        )
-        return {}
-
-    row_of: dict[Path, Row] = {}
-    for table, described in tables.items():
-        row_of |= _rows_by_file(table, described)
-    if not row_of:
-        return {}
-    files_of_split = _files_by_split(folder, split_folders, row_of)
-    training_files = files_of_split.get("train") or list(row_of)
-    classes = _in_order({row_of[file].label for file in training_files if file in row_of})
-    return {
-        split: partial(_read, files, split_folders.get(split, folder), row_of, classes)
-        for split, files in files_of_split.items()
-    }
+Lines = dict[int, list[str]]  # the cells of each line, by the line's number
 
 
-def _tables_in(folder: Path) -> list[Path]:
-    named = [file for file in folders.own_files(folder) if _is_named_like_a_table(file)]
-    tables = [file for file in named if file.suffix.lower() in SUFFIXES]
-    if named and not tables:
-        warnings.warn(f'{named[0]} is not read. To use it, save it as "CSV UTF-8".', stacklevel=2)
-    return tables
+@dataclass(frozen=True)
+class Row:
+    """What is known of one file."""
+
+    label: str = ""
+    split: Split | None = None
+    group: str = ""
 
 
-def _is_named_like_a_table(file: Path) -> bool:
-    words = set(folders.words(file.stem))
-    is_a_table = file.suffix.lower() in (*SUFFIXES, ".xlsx", ".xls", ".ods", ".jsonl")
-    return is_a_table and bool(words) and words <= NAME_WORDS
+def among(paths: list[Path]) -> list[Path]:
+    """Those of a folder's files that are named like tables of labels."""
+    tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls")]
+    tables = [path for path in tables if words(path.stem) and without_split(path.stem) in NAMES]
+    readable = [path for path in tables if path.suffix.lower().endswith("sv")]
+    if tables and not readable:
+        raise ValueError(f'We cannot read {tables[0]}. Save it as "CSV UTF-8", or move it out.')
+    return readable
 
 
-def _tables(folder: Path, split_folders: SplitFolders) -> dict[Path, Path]:
-    """Each table, and the folder whose files it describes: train.csv describes any train/."""
-    tables = {}
-    for table in _tables_in(folder):
-        tables[table] = split_folders.get(split_named_in(folders.words(table.stem)), folder)
-    for split_folder in split_folders.values():
-        tables |= dict.fromkeys(_tables_in(split_folder), split_folder)
-    return tables
+def read(table: Path, files: list[Path], folder: Path, has_classes: bool) -> dict[Path, Row]:
+    """The row of each of the `files` in `folder` that a table names.
 
-
-def _rows_by_file(table: Path, folder: Path) -> dict[Path, Row]:
-    """The row of each file in `folder` that the table gives a label."""
-    rows = spreadsheets.read(table)
-    if not any(row.label for row in rows):
-        warnings.warn(
-            f"{table} gives no labels. For that it needs a column of files' names, and one "
-            f"headed {' or '.join(spreadsheets.LABEL_COLUMNS)}.",
-            stacklevel=2,
-        )
-    finder = _Finder(folder)
-    split_of_table = split_named_in(folders.words(table.stem)) or ""
-    row_of: dict[Path, Row] = {}
+    Where the folder `has_classes` (several subfolders), metadata.csv may be about anything else,
+    so it gives labels only under one of their usual headings.
+    """
+    needs_labels = "metadata" not in words(table.stem)
+    index = _index(files, folder)
+    rows: dict[Path, Row] = {}
     absent = []
-    for row in rows:
-        where = f"Line {row.line} of {table}"
-        files = finder.find(row.file)
-        if len(files) > 1:
-            raise ValueError(f"{where} could mean {some(files)}. Give the file's whole path.")
-        if not files:
-            absent.append(f"line {row.line} ({row.file!r})")
-        elif row.label:
-            first = row_of.setdefault(files[0], replace(row, split=row.split or split_of_table))
-            if first.label != row.label:
-                raise ValueError(
-                    f"{where} labels {row.file} {row.label!r}, and line {first.line} "
-                    f"{first.label!r}. A file can have only one class."
-                )
+    for line, (name, label, split, group) in _body(table, needs_labels or not has_classes).items():
+        where = f"Line {line} of {table}"
+        found = _find(name, index)
+        if not found:
+            absent.append(f"line {line} ({name!r})")
+            continue
+        if len(found) > 1:
+            raise ValueError(f"{where} could mean {some(found)}. Give the file's whole path.")
+        if split and not split_named_in(split):
+            raise ValueError(f"{where} has the split {split!r}, not train, validation or test.")
+        row = Row(label, split_named_in(split or table.stem), group)
+        first = rows.setdefault(found[0], row)
+        if (class_key(first.label), first.split) != (class_key(label), row.split):
+            raise ValueError(f"{where} gives {name} a second label or split. It can have one.")
+
+    if needs_labels and set(rows.values()) == {Row()}:
+        raise ValueError(f"{table} gives no labels. Head their column 'label', or move it out.")
     if absent:
         warnings.warn(f"{table} names no file of {folder} in {some(absent)}.", stacklevel=2)
-    _warn_of_spellings({row.label for row in row_of.values()}, table)
-    return row_of
+    return rows
 
 
-class _Finder:
-    """Finds the files of a folder that a cell may mean."""
-
-    def __init__(self, folder: Path) -> None:
-        self.by_path: dict[str, list[Path]] = defaultdict(list)
-        self.by_name: dict[str, list[Path]] = defaultdict(list)
-        for file in folders.files(folder):
-            self.by_path[_plain(file.relative_to(folder).as_posix())].append(file)
-            # A table may leave out the suffix, and a spreadsheet then turns 007 into 7.
-            for name in {file.name, file.stem, file.stem.lstrip("0") or "0"}:
-                self.by_name[_plain(name)].append(file)
-
-    def find(self, cell: str) -> list[Path]:
-        """A path may start anywhere above the folder, even on another machine."""
-        steps = _plain(cell).removeprefix("./").split("/")
-        for start in range(len(steps)):
-            files = self.by_path.get("/".join(steps[start:]))
-            if files:
-                return files
-        return self.by_name.get("/".join(steps), [])
+def _index(files: list[Path], folder: Path) -> dict[str, list[Path]]:
+    """The files that a cell may mean: by their paths, which start with a slash, and by name."""
+    index = defaultdict(list)
+    for file in files:
+        # A table may leave out the suffix, and a spreadsheet then turns 007 into 7.
+        path = f"/{file.relative_to(folder).as_posix()}"
+        for name in {path, file.name, file.stem, file.stem.lstrip("0") or "0"}:
+            index[unicodedata.normalize("NFC", name).casefold()].append(file)
+    return index
 
 
-def _plain(name: str) -> str:
-    """A name without what differs between Windows, macOS and Linux."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
+def _find(cell: str, index: dict[str, list[Path]]) -> list[Path]:
+    """A path may start anywhere above the folder, even on another machine."""
+    name = cell.casefold().removeprefix("./")
+    paths = [f"/{name}"[slash.start() :] for slash in re.finditer("/", f"/{name}")]
+    return next((index[key] for key in [*paths, name] if key in index), [])
 
 
-def _warn_of_spellings(labels: set[str], table: Path) -> None:
-    spellings = defaultdict(list)
-    for label in sorted(labels):
-        spellings[" ".join(label.casefold().split())].append(repr(label))
-    alike = [" and ".join(names) for names in spellings.values() if len(names) > 1]
-    if alike:
-        warnings.warn(f"{table} has {some(alike)}, which are different classes.", stacklevel=2)
+def _body(table: Path, may_guess: bool) -> Lines:
+    """The file, label, split and group in each line below the header; "" for what is missing."""
+    text = read_text(table)
+    with reading(table):
+        lines = max((_cut(text, delimiter) for delimiter in DELIMITERS), key=_count_wide)
+    header, file_column = _start(lines)
+    if file_column is None:
+        return {}
+    headings = _headings(lines.get(header, []))
+    # Tables that were joined repeat their header.
+    body = {n: cells for n, cells in lines.items() if n > header and _headings(cells) != headings}
+    label, split, group = (_column(headings, one) for one in (LABEL_COLUMNS, ["split"], ["group"]))
+    if label is None and may_guess:  # the only other column, unless it is an index with no heading
+        filled = {column for cells in body.values() for column, cell in enumerate(cells) if cell}
+        others = filled - {file_column, split, group}
+        others = {column for column in others if not headings or _cell(headings, column)}
+        label = others.pop() if len(others) == 1 else None
+    columns = (file_column, label, split, group)
+    return {n: [_cell(cells, column) for column in columns] for n, cells in body.items()}
 
 
-def _files_by_split(
-    folder: Path, split_folders: SplitFolders, row_of: dict[Path, Row]
-) -> dict[Split | None, list[Path]]:
-    """Folders decide the splits. Without them a column does, or else the tables' names."""
-    if split_folders:
-        return {split: list(folders.files(path)) for split, path in split_folders.items()}
-    if not any(row.split for row in row_of.values()):
-        return {None: list(folders.files(folder))}
-
-    files_of_split: dict[Split | None, list[Path]] = defaultdict(list)
-    for file in _with_a_label(list(folders.files(folder)), row_of):
-        split = row_of[file].split
-        if split.lower() not in SPLIT_NAMES:
-            raise ValueError(f"The split of {file} is {split!r}, not train, validation or test.")
-        files_of_split[SPLIT_NAMES[split.lower()]].append(file)
-    return files_of_split
+def _cut(text: str, delimiter: str) -> Lines:
+    """The lines that have any text, cut at a delimiter."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    lines = {reader.line_num: list(map(_tidy, cells)) for cells in reader}  # noqa: B035
+    return {number: cells for number, cells in lines.items() if any(cells)}
 
 
-def _with_a_label(files: list[Path], row_of: dict[Path, Row]) -> list[Path]:
-    others = [file for file in files if file not in row_of]
-    if others:
-        warnings.warn(f"Left out, as no table gives their label: {some(others)}.", stacklevel=2)
-    return [file for file in files if file in row_of]
+def _count_wide(lines: Lines) -> int:
+    return sum(len(cells) > 1 for cells in lines.values())
 
 
-def _in_order(labels: set[str]) -> list[str]:
-    """Names in sorted order, and numbers by their value, as a model's outputs would be."""
-    if all(label.isdecimal() for label in labels):
-        return sorted(labels, key=int)
-    return sorted(labels)
+def _tidy(cell: str) -> str:
+    """A cell without what nobody sees in it, and with 3.0 written as 3. 1,000 stays as it is."""
+    visible = re.sub("[\ufeff\u200b]", "", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", unicodedata.normalize("NFC", visible))
 
 
-def _read(files: list[Path], origin: Path, row_of: dict[Path, Row], classes: list[str]) -> Listing:
-    """One split. If no table has any of its files, it has no labels."""
-    if not any(file in row_of for file in files):
-        return folders.of_files(files, origin)
-    files = _with_a_label(files, row_of)
-    labels = [row_of[file].label for file in files]
-    groups = None
-    if any(row_of[file].group for file in files):
-        groups = [group_id(row_of[file].group or file.name) for file in files]
-    return folders.of_files(files, origin, labels, classes, groups)
+def _start(lines: Lines) -> tuple[int, int | None]:
+    """The header's line, or 0 if there is none, and the column that names the files.
+
+    The header is the last line of several cells above the first file. Any before it are titles.
+    """
+    wide = {number: cells for number, cells in lines.items() if sum(map(bool, cells)) > 1}
+    header = 0
+    for number, cells in wide.items():
+        for column, cell in enumerate(cells):
+            if os.path.splitext(cell)[1].lower() in MEDIA:
+                return header, column
+        if _column(_headings(wide.get(header, [])), LABEL_COLUMNS) is None:
+            header = number
+    for number, cells in wide.items():
+        if (id_column := _column(_headings(cells), ID_COLUMNS)) is not None:
+            return number, id_column
+    return 0, None
+
+
+def _headings(cells: list[str]) -> list[str]:
+    """Cells as bare words, so that "File name" and "file_name" are the same heading."""
+    return ["".join(words(cell)) for cell in cells]
+
+
+def _column(headings: list[str], wanted: tuple[str, ...] | list[str]) -> int | None:
+    return next((headings.index(heading) for heading in wanted if heading in headings), None)
+
+
+def _cell(cells: list[str], column: int | None) -> str:
+    cell = dict(enumerate(cells)).get(column, "")  # type: ignore[arg-type]
+    return "" if cell in NO_VALUE else cell

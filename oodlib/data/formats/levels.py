@@ -1,69 +1,49 @@
-"""Pixel values that are not 8-bit: which value is white, and when our choice loses content."""
+"""Pixel values that are not 8-bit: one value is white in the whole of a set."""
 
-import warnings
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
+WHITES = (255, 1023, 4095, 16383, 65535)  # 8, 10, 12, 14 and 16 bits
 OVERSHOOT = 0.1  # of the range: a resize or a filter often leaves floats just outside it
-DARK = 0.25  # of the range, which is as far as 14-bit data gets in a 16-bit file
-USUAL_WHITES = (1, 255, 65535)
-CAMERA_WHITES = (1023, 4095, 16383)  # 10, 12 and 14 bits
-
-
-def lowest_white(peak: float, whites: Collection[int], *, is_float: bool) -> int:
-    """The lowest of `whites` that values up to `peak` fit under, or else the highest."""
-    room = 1 + OVERSHOOT if is_float else 1
-    return min((white for white in whites if peak <= room * white), default=max(whites))
-
-
-def fits(low: float, high: float, white: int) -> bool:
-    """Whether values from `low` to `high` lie in [0, white], give or take the overshoot."""
-    return low >= -OVERSHOOT * white and high <= (1 + OVERSHOOT) * white
-
-
-def to_8_bits(values: np.ndarray, white: int) -> np.ndarray:
-    """Values from 0 to `white` as uint8. Any outside that range are clipped."""
-    return (values / (white / 255)).clip(0, 255).round().astype(np.uint8)
+NORMALISED = 16  # values that peak above 1 but below this have been normalised
 
 
 @dataclass
-class Survey:
-    """What a set's files of more than 8 bits span.
-
-    A file is scaled by itself, so that it gives the same input alone as in any folder. This
-    notices when that does the set harm.
+class WhiteLevel:
+    """A set's white. It is found when a picture first needs it, so 8-bit sets cost nothing.
 
     Attributes:
-        file_by_white: A file for each scale that was used.
-        brightest: The highest value in any of them, as a share of its white.
-        clipped: A file that lost values at either end.
+        peaks: The highest value of each picture in every split, as a generator; 0 if it is 8-bit.
+        known: The white of the data that a detector or a task was made from, if it had one.
+        value: The white in use, once it has been found; 0 if the set has none.
     """
 
-    file_by_white: dict[int, str] = field(default_factory=dict)
-    brightest: float = 0.0
-    clipped: str | None = None
+    peaks: Iterable[float]
+    known: int | None
+    value: int | None = None
 
-    def add(self, name: str, low: float, high: float, white: int) -> None:
-        """Note one file, whose values run from `low` to `high`."""
-        if low or high:  # a black picture is the same on every scale
-            self.file_by_white.setdefault(white, name)
-        self.brightest = max(self.brightest, high / white)
-        if not fits(low, high, white):
-            self.clipped = f"{name} spans [{low:.4g}, {high:.4g}] and is clipped to [0, {white}]"
-
-    def warn(self) -> None:
-        """Warn of whatever has lost content, or has put the files on different scales."""
-        problems = [self.clipped] if self.clipped else []
-        scales = [f"{white} is white in {name}" for white, name in self.file_by_white.items()]
-        if len(scales) > 1:
-            problems.append(f"These files are read on different scales: {', and '.join(scales)}")
-        elif scales and self.brightest < DARK:
-            problems.append(
-                f"{scales[0]} and the files like it, but none reaches more than "
-                f"{self.brightest:.1%} of that, so they come out too dark"
+    def to_8_bits(self, values: np.ndarray) -> np.ndarray:
+        """One picture of the set as uint8. What is brighter than white is clipped."""
+        if self.value is None:
+            self.value = self._find()
+        if not self.value or not values.min() >= -OVERSHOOT * self.value:
+            raise ValueError(
+                f"it spans [{values.min():.3g}, {values.max():.3g}]. The images of a set must lie "
+                "on one scale, from 0 up to 1, 255 or at most 65535. Save them as they were before "
+                "any normalising."
             )
-        for problem in problems:
-            advice = "Rescale all your images by one rule, to fill 8 or 16 bits."
-            warnings.warn(f"{problem}. {advice}", stacklevel=2)
+        return (values / (self.value / 255)).clip(0, 255).round().astype(np.uint8)
+
+    def _find(self) -> int:
+        """The lowest white that fits nine pictures in ten, so that one glare darkens no other."""
+        peaks = [peak / (1 + OVERSHOOT) for peak in self.peaks if peak > 0]
+        dark, bright = np.quantile(peaks or [1], [0.1, 0.9], method="nearest")
+        if bright <= 1:
+            return 1  # values in [0, 1] have been scaled already, whatever took them
+        if self.known and (self.known > 1 or bright < NORMALISED):
+            return self.known
+        if dark <= 1 or bright * (1 + OVERSHOOT) < NORMALISED:
+            return 0
+        return min((white for white in WHITES if bright <= white), default=0)

@@ -1,12 +1,12 @@
 """Reading a sound file, and the one log-mel transform that every sound goes through."""
 
+import io
 import math
-import warnings
 from dataclasses import asdict, dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -58,76 +58,87 @@ class Clip(NamedTuple):
     rate: int
 
 
-def _read(file: Path | IO[bytes], seconds: float, name: str) -> Clip:
-    """The middle `seconds` of a file, with its channels averaged."""
-    import soundfile
-
-    try:
-        if isinstance(file, Path) and file.suffix.lower() == ".m4a":
-            raise ValueError("it is M4A. Convert it to WAV or FLAC.")
-        with soundfile.SoundFile(file) as opened:
-            rate = opened.samplerate
-            wanted = math.ceil(seconds * rate)
-            if opened.frames > MAX_SECONDS * rate:
-                raise ValueError(f"it is over the limit of {MAX_SECONDS} s. Cut it into clips.")
-            start = max(0, (opened.frames - wanted) // 2)
-            channels = opened.read(start + wanted, "float32", always_2d=True)
-        wave = channels[start:].mean(1)
-        if not len(wave) or not np.isfinite(wave).all():
-            raise ValueError("it is empty, or contains NaN or infinity.")
-    except (soundfile.SoundFileError, OSError, ValueError) as error:
-        cause = getattr(error, "error_string", error)
-        raise ValueError(f"Cannot read the sound {name}: {cause}") from error
-    return Clip(wave, rate)
-
-
-@lru_cache(16)
-def _resampler(old: int, new: int) -> torch.nn.Module:
-    from torchaudio.transforms import Resample
-
-    # The filter grows with the terms of this fraction: 44,101 Hz, taken exactly, needs gigabytes.
-    ratio = Fraction(new, old).limit_denominator(1000) or Fraction(1, 1000)
-    return Resample(ratio.denominator, ratio.numerator)
-
-
-def waveform(source: Path | IO[bytes] | Clip, sound: SoundFormat, name: str) -> np.ndarray:
+def waveform(content: Path | bytes | Clip, sound: SoundFormat) -> np.ndarray:
     """The samples behind a sound's patch: the middle of a long clip, or a short one repeated."""
-    seconds = sound.length / sound.rate
-    wave, rate = source if isinstance(source, Clip) else _read(source, seconds, name)
+    wave, rate = content if isinstance(content, Clip) else read(content)
+    wave = _middle(wave, math.ceil(sound.length / sound.rate * rate))
     if rate != sound.rate:
-        wave = _resampler(rate, sound.rate)(torch.from_numpy(wave)).numpy()
-    start = max(0, (len(wave) - sound.length) // 2)
-    wave = wave[start:]
-    repeats = math.ceil(sound.length / len(wave))
-    return np.tile(wave, repeats)[: sound.length]
-
-
-@lru_cache(16)
-def _mel_spectrogram(sound: SoundFormat) -> torch.nn.Module:
-    from torchaudio.transforms import MelSpectrogram
-
-    with warnings.catch_warnings(action="ignore"):  # of empty bands, which we refuse below
-        transform = MelSpectrogram(
-            sound.rate,
-            sound.window,
-            hop_length=sound.hop,
-            n_mels=sound.bands,
-            normalized=True,
-            center=False,
-            mel_scale="slaney",  # the other scale leaves a band empty in the paper's format
-        )
-    if not transform.mel_scale.fb.any(0).all():
-        raise ValueError(f"{sound} has empty mel bands. Use fewer bands or a longer window.")
-    return transform
-
-
-def check(sound: SoundFormat) -> None:
-    """Refuse a format that no sound can be brought to, before any file is blamed for it."""
-    _mel_spectrogram(sound)
+        wave = _resampled(wave, rate, sound.rate)
+    return np.resize(_middle(wave, sound.length), sound.length)
 
 
 def log_mel(wave: np.ndarray, sound: SoundFormat) -> np.ndarray:
     """A bands x frames patch in [0, 1]. The range is fixed, so a quiet sound stays quiet."""
+    window = torch.hann_window(sound.window)
+    x = torch.from_numpy(wave)
+    spectra = x.stft(sound.window, sound.hop, window=window, center=False, return_complex=True)
+    power = (spectra / window.square().sum().sqrt()).abs().square()
+    decibels = 10 * (power.T @ mel_filters(sound)).T.log10()
     low, high = DECIBELS
-    decibels = 10 * _mel_spectrogram(sound)(torch.from_numpy(wave)).log10()
     return ((decibels - low) / (high - low)).clamp(0, 1).numpy()
+
+
+@cache
+def mel_filters(sound: SoundFormat) -> torch.Tensor:
+    """Frequencies x bands: triangles, evenly spaced on Slaney's mel scale.
+
+    That scale is linear up to 15 mel at 1 kHz, and logarithmic from there. HTK's would leave a
+    band empty in the paper's format.
+    """
+    hertz_per_mel = 200 / 3
+    growth = math.log(6.4) / 27
+    top = sound.rate // 2
+    top_mel = top / hertz_per_mel if top < 1000 else 15 + math.log(top / 1000) / growth
+    mels = torch.linspace(0, top_mel, sound.bands + 2)
+    corners = torch.where(mels < 15, mels * hertz_per_mel, 1000 * (growth * (mels - 15)).exp())
+
+    frequencies = torch.linspace(0, top, sound.window // 2 + 1)[:, None]
+    left, centre, right = corners.unfold(0, 3, 1).T
+    rising = (frequencies - left) / (centre - left)
+    falling = (right - frequencies) / (right - centre)
+    filters = rising.minimum(falling).clamp(min=0)
+    if not filters.any(0).all():
+        raise ValueError(f"{sound} has empty mel bands. Use fewer bands or a longer window.")
+    return filters
+
+
+def read(content: Path | bytes) -> Clip:
+    """A whole file, with its channels averaged."""
+    import soundfile
+
+    class Unseekable(soundfile.SoundFile):
+        """soundfile seeks after each read, which fails at the end of a FLAC of unknown length."""
+
+        def seekable(self) -> bool:
+            return False
+
+    if isinstance(content, Path) and content.suffix.lower() == ".m4a":
+        raise ValueError("it is M4A. Convert it to WAV or FLAC.")
+    with Unseekable(content if isinstance(content, Path) else io.BytesIO(content)) as file:
+        rate = file.samplerate
+        # A recorder that streams cannot give the length in the header, so we count what we read.
+        channels = file.read(min(file.frames, MAX_SECONDS * rate + 1), "float32", always_2d=True)
+    if len(channels) > MAX_SECONDS * rate:
+        raise ValueError(f"it is over the limit of {MAX_SECONDS} s. Cut it into clips.")
+    if not len(channels) or not np.isfinite(channels).all():
+        raise ValueError("it is empty, or contains NaN or infinity.")
+    return Clip(channels.mean(1), rate)
+
+
+def _middle(wave: np.ndarray, length: int) -> np.ndarray:
+    start = max(0, (len(wave) - length) // 2)
+    return wave[start : start + length]
+
+
+def _resampled(wave: np.ndarray, old: int, new: int) -> np.ndarray:
+    """The wave at another rate, through a sinc filter with six zeros a side under a Hann window."""
+    from scipy.signal import resample_poly
+
+    # The filter grows with the terms of this fraction, so 44,101 Hz is not taken exactly.
+    ratio = Fraction(new, old).limit_denominator(1000) or Fraction(1, 1000)
+    up, down = ratio.as_integer_ratio()
+    cutoff = 0.99 / max(up, down)
+    reach = int(6 / cutoff)
+    t = cutoff * np.arange(-reach, reach + 1)
+    taps = cutoff * np.sinc(t) * np.cos(np.pi * t / 12) ** 2
+    return resample_poly(wave, up, down, window=taps.astype(np.float32))

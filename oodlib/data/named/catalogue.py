@@ -14,7 +14,8 @@ from typing import Any
 
 from oodlib.data.samples import Kind, Samples, Split, as_tensor, labels_of
 
-TABLES = tomllib.loads(Path(__file__).with_name("datasets.toml").read_text("utf-8"))
+HERE = Path(__file__).parent
+TABLES = tomllib.loads((HERE / "datasets.toml").read_text("utf-8"))
 WORDNET_ID = re.compile(r"n\d{8}")
 
 
@@ -38,7 +39,6 @@ class Entry:
         group_fields: How many leading fields of a training file's name identify one object.
         freesound: Whether its groups are Freesound's recording numbers, which sets can share.
         folds: The official folds that make up each split.
-        recording_column: The column of the hub's Parquet files that names a clip's recording.
         classes: The names of its classes, if its files only number them.
     """
 
@@ -48,16 +48,15 @@ class Entry:
     kind: Kind = "images"
     mirror: bool = False
     stand_ins: tuple[str, ...] = ()
-    files_of: str | None = None
-    origin: str | None = None
+    files_of: str = ""
+    origin: str = ""
     only_classes: tuple[str, ...] = ()
-    apart_from: str | None = None
-    overlaps_as: str | None = None
+    apart_from: str = ""
+    overlaps_as: str = ""
     overlaps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     group_fields: int = 0
     freesound: bool = False
     folds: Mapping[Split, Sequence[int]] = field(default_factory=dict)
-    recording_column: str | None = None
     classes: tuple[str, ...] = ()
 
     @property
@@ -86,9 +85,14 @@ def entry(name: str) -> Entry:
     return ENTRIES.get(name, Entry(name))
 
 
+def files_of(name: str) -> str:
+    """The set whose files hold this one: usually, itself."""
+    return entry(name).files_of or name
+
+
 def origin(name: str) -> str:
     """A name that two sets share if they are cut from one collection, such as ImageNet."""
-    return entry(name).origin or entry(name).files_of or name
+    return entry(name).origin or files_of(name)
 
 
 @cache
@@ -100,10 +104,9 @@ def overlapping_classes(task: str, ood_set: str) -> frozenset[str]:
     if task in entry(ood_set).overlaps:
         return frozenset(entry(ood_set).overlaps[task])
     listed_as = entry(ood_set).overlaps_as or ood_set
-    task = entry(task).files_of or task  # a part of a set keeps clear of all that the whole does
-    with Path(__file__).with_name("overlaps.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["id_task"] == task]
-    return frozenset(row["class"] for row in rows if row["ood_set"] == listed_as)
+    task = files_of(task)  # a part of a set keeps clear of all that the whole does
+    rows = csv.reader((HERE / "overlaps.csv").read_text("utf-8").splitlines())
+    return frozenset(name for *pair, name in rows if pair == [task, listed_as])
 
 
 def _identifiers(class_name: str) -> set[str]:
@@ -124,7 +127,5 @@ def with_only(samples: Samples, classes: Sequence[str]) -> Samples:
 
 def without_overlap(samples: Samples, task: str, ood_set: str) -> Samples:
     """The samples of `ood_set` that show none of the classes that it shares with `task`."""
-    shared: set[str] = set()
-    for class_name in overlapping_classes(task, ood_set):
-        shared |= _identifiers(class_name)
+    shared = set().union(*map(_identifiers, overlapping_classes(task, ood_set)))
     return samples.without({name for name in samples.classes if _identifiers(name) & shared})

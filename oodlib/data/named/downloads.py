@@ -31,19 +31,25 @@ def locate(name: str) -> Copy | None:
     folder = data_folder() / name
     # In this order: if another process moves the set in meanwhile, its files are not taken for
     # a plain folder.
-    has_files = folder.is_dir() and any(folders.files(folder, DATA_SUFFIXES))
-    official = layouts.find(name, folder)
-    if official:
-        return official
-    if has_files:
-        return Copy(folder, name)
-    return layouts.find(name, folder.parent)
+    plain = Copy(folder, name) if any(folders.files(folder, DATA_SUFFIXES)) else None
+    return layouts.find(name, folder) or plain or layouts.find(name, folder.parent)
 
 
 def on_first_use(name: str) -> bool:
     """Whether loading a missing set downloads it. It never does into a folder that a user names."""
-    allowed = name in DOWNLOADS and DOWNLOADS[name].on_first_use
-    return allowed and not os.environ.get("OODLIB_DATA")
+    return name in DOWNLOADS and DOWNLOADS[name].on_first_use and not os.environ.get("OODLIB_DATA")
+
+
+def require(name: str) -> Copy:
+    """The copy of a set that is about to be loaded."""
+    if on_first_use(name):
+        fetch(name)
+    if copy := locate(name):
+        return copy
+    raise ValueError(
+        f"The data set {name} is not in {data_folder()}. {advice(name)} "
+        "If you have it elsewhere, name that folder with --data or OODLIB_DATA."
+    )
 
 
 def advice(name: str) -> str:
@@ -52,9 +58,8 @@ def advice(name: str) -> str:
     if name not in DOWNLOADS:
         return f"It has no download. Put it in {folder}, as Parquet files or as class folders."
     download = DOWNLOADS[name]
-    if download.by_hand:
-        return download.by_hand.format(folder=folder)
-    return f"Run `oodlib data fetch {name}` ({download.size}), or put a copy in {folder}."
+    usual = f"Run `oodlib data fetch {name}` ({download.size}), or put a copy in {folder}."
+    return download.by_hand.format(folder=folder) or usual
 
 
 def fetch(name: str) -> Path:
@@ -63,82 +68,61 @@ def fetch(name: str) -> Path:
     Files and the unpacked set have hidden names until they are whole. So a failure leaves nothing
     that could be taken for the set, and the next fetch goes on from it. A second process waits.
     """
-    copy = locate(name)
-    if copy:
-        return copy.root
     folder = data_folder() / name
-    files = DOWNLOADS[name].files if name in DOWNLOADS else ()
-    if not files or not all(file.url or _at_hand(file, folder) for file in files):
-        raise ValueError(f"{name} cannot be downloaded automatically. {advice(name)}")
-
-    filesystem.check_writable(folder)
-    with transfer.locked(folder):
-        if not locate(name):
-            _announce(name, folder)
-            scratch = folder.with_name(f".{name}.partial")
-            shutil.rmtree(scratch, ignore_errors=True)  # from a process that was killed
-            try:
-                _install(files, folder, scratch)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+    if not locate(name):
+        files = DOWNLOADS[name].files if name in DOWNLOADS else ()
+        if not files or not all(file.url or _saved(file, folder) for file in files):
+            raise ValueError(f"{name} cannot be downloaded automatically. {advice(name)}")
+        filesystem.check_writable(folder)
+        download = DOWNLOADS[name]
+        transfer.say(
+            f"Fetching {name} ({download.size}) into {folder}.\n"
+            f"Credit: {catalogue.entry(name).credit}. Licence: {download.licence}."
+        )
+        with transfer.locked(folder):
+            if not locate(name):
+                _install(files, folder)
     copy = locate(name)
     return copy.root if copy else folder
 
 
-def _announce(name: str, folder: Path) -> None:
-    download = DOWNLOADS[name]
-    credit = catalogue.entry(name).credit
-    transfer.say(f"Fetching {name} ({download.size}) into {folder}.")
-    transfer.say(f"Credit: {credit or 'unknown'}. Licence: {download.licence}.")
-
-
-def _install(files: tuple[File, ...], folder: Path, scratch: Path) -> None:
-    """Get every file into the set's `folder`, and unpack those that are archives."""
-    paths = {}
-    downloaded = []
+def _install(files: tuple[File, ...], folder: Path) -> None:
+    """Get every file into the set's `folder`, and unpack the set if any is an archive."""
+    saved = {file: _saved(file, folder) for file in files}
+    paths = {file: saved[file] or _download(file, folder) for file in files}
+    if not any(file.is_archive for file in files):
+        return
+    scratch = folder / f".{UNPACKED}"
+    for leftover in (scratch, folder / UNPACKED):
+        shutil.rmtree(leftover, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    for file, path in paths.items():
+        transfer.say(f"Unpacking {file.name}")
+        with reading(path):
+            archives.unpack(file, path, scratch)
+    if not layouts.find(folder.name, scratch):
+        raise ValueError(f"What is in {scratch} does not hold {folder.name} as we expect it.")
+    scratch.replace(folder / UNPACKED)
     for file in files:
-        path = _at_hand(file, folder)
-        if path is None:
-            path = _download(file, folder)
-            downloaded.append(path)
-        elif not archives.is_genuine(file, path):
+        if not saved[file]:  # the user's own file is not ours to delete
+            paths[file].unlink()
+
+
+def _saved(file: File, folder: Path) -> Path | None:
+    """A genuine copy that the user saved, or that an interrupted fetch had already finished."""
+    for place in (folder, folder.parent) if file.is_archive else (folder,):
+        path = place / file.name
+        if path.is_file():
+            if archives.is_genuine(file, path):
+                return path
             raise ValueError(
                 f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
                 "again, or, if you trust it, unpack it there yourself."
             )
-        paths[file] = path
-
-    if any(archives.is_archive(file) for file in files):
-        _unpack(paths, folder, scratch)
-        for path in downloaded:
-            path.unlink()
-
-
-def _unpack(paths: dict[File, Path], folder: Path, scratch: Path) -> None:
-    """Put the set together in `scratch`, and move it into its `folder` once it is whole."""
-    for file, path in paths.items():
-        transfer.say(f"Unpacking {file.name}")
-        with reading(path):
-            archives.unpack(file, path, scratch / UNPACKED)
-    if not layouts.find(folder.name, scratch):
-        first = next(path for file, path in paths.items() if archives.is_archive(file))
-        raise ValueError(f"{first} does not hold {folder.name} in the layout we expect.")
-    folder.mkdir(exist_ok=True)
-    shutil.rmtree(folder / UNPACKED, ignore_errors=True)  # what is left of an earlier fetch
-    os.replace(scratch / UNPACKED, folder / UNPACKED)
-
-
-def _at_hand(file: File, folder: Path) -> Path | None:
-    """A copy that the user saved, or that an interrupted fetch had already finished."""
-    places = (folder, folder.parent) if archives.is_archive(file) else (folder,)
-    for place in places:
-        if (place / file.name).is_file():
-            return place / file.name
     return None
 
 
 def _download(file: File, folder: Path) -> Path:
-    """Download a file into the set's `folder`."""
     path = folder / file.name
     urls = (file.url, *file.mirrors)
     try:

@@ -4,45 +4,39 @@ There, every clip is in "train", and columns give its fold and the recording tha
 A random split would put clips of one recording on both sides, so we split by the official folds.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from oodlib.data.formats import parquet
 from oodlib.data.formats.listing import Listing, Parts
 from oodlib.data.named import catalogue
 
+SET_WITH_COLUMN = {"fsID": "urbansound8k", "src_file": "esc50"}
 
-def recognise(path: Path) -> str | None:
-    """The name of the set that a Parquet file or folder holds, if it is one of these two."""
-    files = _files(parquet.shards(path))
-    columns = parquet.shared_columns(files)
-    if not {"audio", "fold"} <= columns:
-        return None
-    for name, entry in catalogue.ENTRIES.items():
-        official_folds = {fold for folds in entry.folds.values() for fold in folds}
-        if entry.recording_column in columns and set(_folds(files)) <= official_folds:
-            return name
-    return None
+
+def recognise(path: Path) -> str:
+    """The name of the set that a Parquet file or folder holds, if it is one of these; else ""."""
+    files = list(chain(*parquet.shards(path).values()))
+    if not files or not parquet.first_column(files[0], ["fold"]):
+        return ""
+    name = SET_WITH_COLUMN.get(parquet.first_column(files[0], SET_WITH_COLUMN) or "", "")
+    return name if _folds(files) <= set(chain(*catalogue.entry(name).folds.values())) else ""
 
 
 def parts(path: Path) -> Parts:
-    """The splits of one of these sets, or nothing if `path` holds something else."""
+    """The official splits, or nothing if `path` is another set or is split into whole folds."""
     name = recognise(path)
-    if name is None:
+    if not name:
         return {}
-    shards = parquet.shards(path)
-    if len(shards) > 1:
-        if _keeps_folds_whole(shards):
-            return parquet.parts(path)
-        message = f"The splits of {path} cut across its folds: using the official folds instead."
-        warnings.warn(message, stacklevel=2)
-
-    entry = catalogue.ENTRIES[name]
-    files = _files(shards)
-    present = set(_folds(files))
+    entry = catalogue.entry(name)
+    shards = parquet.shards(path).values()
+    files = list(chain(*shards))
+    present = _folds(files)
+    if len(shards) > 1 and sum(len(_folds(split)) for split in shards) == len(present):
+        return {}
     return {
         split: partial(_read, files, folds, entry.classes)
         for split, folds in entry.folds.items()
@@ -50,24 +44,13 @@ def parts(path: Path) -> Parts:
     }
 
 
-def _files(shards: parquet.Shards) -> list[Path]:
-    return [file for files in shards.values() for file in files]
-
-
-def _folds(files: list[Path]) -> list[int]:
-    """The fold of each row."""
-    return [fold for file in files for fold in parquet.values(file, "fold")]
-
-
-def _keeps_folds_whole(shards: parquet.Shards) -> bool:
-    """Whether no fold has clips in two of the splits that the files come in."""
-    folds_of_splits = [fold for files in shards.values() for fold in set(_folds(files))]
-    return len(folds_of_splits) == len(set(folds_of_splits))
+def _folds(files: list[Path]) -> set[int]:
+    return set(parquet.values(files, "fold"))
 
 
 def _read(files: list[Path], folds: Sequence[int], official_classes: Sequence[str]) -> Listing:
     """The clips in these folds, with their classes numbered as in the official files."""
-    listing = parquet.read(files, training_files=files)
-    if listing.labels and set(listing.labels) <= set(official_classes):
+    listing = parquet.read(files)
+    if set(listing.classes) <= set(official_classes):
         listing = replace(listing, classes=official_classes)
-    return listing.keep([fold in folds for fold in _folds(files)])
+    return listing.keep([fold in folds for fold in parquet.values(files, "fold")])

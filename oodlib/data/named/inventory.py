@@ -1,7 +1,6 @@
 """Which of the named data sets are present, and fetching the others."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from oodlib.arguments import validate
 from oodlib.data.named import builtin, catalogue, downloads
@@ -13,11 +12,6 @@ def names() -> list[str]:
     return [*catalogue.ENTRIES, *builtin.SETS]
 
 
-def rows() -> list[dict[str, str | None]]:
-    """For each set: whether it is present, its size on disk and as a download, and who needs it."""
-    return [_row(name) for name in names()]
-
-
 def fetch(wanted: Sequence[str], *, say: Callable[[str], None]) -> None:
     """Download those of the `wanted` sets that are missing, and `say` where each one is."""
     validate.all_known("data set", wanted, names())  # before the first, slow download
@@ -25,50 +19,36 @@ def fetch(wanted: Sequence[str], *, say: Callable[[str], None]) -> None:
         if name in builtin.SETS:
             say(f"{name} is built in.")
         else:
-            say(f"{name} is in {downloads.fetch(_files_of(name))}.")
+            say(f"{name} is in {downloads.fetch(catalogue.files_of(name))}.")
 
 
-def _files_of(name: str) -> str:
-    """The set whose files hold this one: usually, itself."""
-    return catalogue.entry(name).files_of or name
+def row(name: str) -> dict[str, str | None]:
+    """Whether a set is present, its size on disk and as a download, and who needs it."""
+    files_of = catalogue.files_of(name)
+    copy = downloads.locate(files_of)
+    download = DOWNLOADS.get(files_of)
+    size = None
+    if name in builtin.SETS:
+        status = "built in"
+    elif copy:
+        status = "present"
+        if copy.root != downloads.data_folder():  # a loose copy has no folder of its own to measure
+            sizes = (file.stat().st_size for file in copy.root.rglob("*") if file.is_file())
+            size = f"{sum(sizes) / 1e6:,.1f} MB"
+    elif downloads.on_first_use(files_of):
+        status = "on first use"
+    elif download:
+        status = "by hand" if download.by_hand else "to fetch"
+    else:
+        status = "missing"
 
-
-def _row(name: str) -> dict[str, str | None]:
-    files_of = _files_of(name)
-    copy = None if name in builtin.SETS else downloads.locate(files_of)
+    uses = ["the demo profile" if name in builtin.SETS else catalogue.entry(name).needed_by]
+    if replaced := [other for other, entry in catalogue.ENTRIES.items() if name in entry.stand_ins]:
+        uses.append(f"stand-in for {', '.join(replaced)}")
     return {
         "name": name,
-        "status": "present" if copy else _status_without_files(files_of),
-        "size": _size(copy.root) if copy else None,
-        "download": DOWNLOADS[files_of].size if files_of in DOWNLOADS else None,
-        "needed_by": _needed_by(name),
+        "status": status,
+        "size": size,
+        "download": download.size if download else None,
+        "needed_by": "; ".join(filter(None, uses)),
     }
-
-
-def _status_without_files(name: str) -> str:
-    if name in builtin.SETS:
-        return "built in"
-    if downloads.on_first_use(name):
-        return "on first use"
-    if name not in DOWNLOADS:
-        return "missing"
-    return "by hand" if DOWNLOADS[name].by_hand else "to fetch"
-
-
-def _size(folder: Path) -> str | None:
-    if folder == downloads.data_folder():  # a loose copy has no folder of its own to measure
-        return None
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
-
-
-def _needed_by(name: str) -> str:
-    uses = []
-    if name in builtin.SETS:
-        uses.append("every profile" if name in builtin.NOISES else "the demo profile")
-    elif catalogue.entry(name).needed_by:
-        uses.append(catalogue.entry(name).needed_by)
-    replaced = [other for other, entry in catalogue.ENTRIES.items() if name in entry.stand_ins]
-    if replaced:
-        uses.append(f"stand-in for {', '.join(replaced)}")
-    return "; ".join(uses)

@@ -12,30 +12,13 @@ import numpy as np
 
 
 class _Record:
-    """Remembers how the pickle asked for a NumPy object to be made."""
+    """Takes the place of a NumPy object, and keeps only the state that the pickle gives it."""
 
     def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
+        pass
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
-
-    def array(self) -> np.ndarray:
-        if hasattr(self, "state"):
-            _, shape, dtype, fortran, content = self.state
-            order = "F" if fortran else "C"
-        else:  # protocol 5
-            content, dtype, shape, order = self.arguments
-        flat = np.frombuffer(_bytes(content), dtype.arguments[0])
-        return flat.reshape(shape, order="F" if order == "F" else "C")
-
-
-def _bytes(content: str | bytes, encoding: str = "") -> bytes:
-    return content.encode("latin-1") if isinstance(content, str) else content
-
-
-def _text(value: Any) -> Any:
-    return value.decode("latin-1") if isinstance(value, bytes) else value
 
 
 class _Unpickler(pickle.Unpickler):
@@ -43,19 +26,17 @@ class _Unpickler(pickle.Unpickler):
         if module.partition(".")[0] == "numpy":
             return _Record
         if (module, name) == ("_codecs", "encode"):  # how Python 3 writes bytes for Python 2
-            return _bytes
+            return str.encode
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}, which CIFAR never does.")
 
 
 def load(file: Path) -> dict[str, Any]:
-    """A pickled dictionary of arrays, lists, numbers and text."""
+    """A dictionary of lists. Its "data" is an array of bytes."""
     with file.open("rb") as opened:
         loaded = _Unpickler(opened, encoding="latin-1").load()
-    plain = {}
-    for key, value in loaded.items():
-        if isinstance(value, _Record):
-            value = value.array()
-        elif isinstance(value, list):
-            value = [_text(item) for item in value]
-        plain[_text(key)] = value
-    return plain
+    if "data" in loaded:
+        _, shape, _, is_fortran, content = loaded["data"].state
+        raw = content.encode("latin-1") if isinstance(content, str) else content
+        flat = np.frombuffer(raw, np.uint8)
+        loaded["data"] = flat.reshape(shape, order="F" if is_fortran else "C")
+    return loaded

@@ -1,5 +1,6 @@
 """Where each set can be downloaded, how large it is, and on what terms: see ``datasets.toml``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,6 @@ class File:
         checksum: "md5:..." or "sha256:...".
         url: Its address. Without one, the user has to fetch it.
         mirrors: Other addresses of the same file, in the order in which they are tried.
-        clips: For a zip of sounds that GitHub may pack anew. If it has another checksum, it is
-            accepted with a warning, provided that it holds this many WAV files.
         members: For a zip of a Git commit, which GitHub may pack differently from day to day:
             patterns for the files that we read. Only they are unpacked, and `checksum` is theirs.
     """
@@ -25,8 +24,12 @@ class File:
     checksum: str
     url: str = ""
     mirrors: tuple[str, ...] = ()
-    clips: int = 0
     members: tuple[str, ...] = ()
+
+    @property
+    def is_archive(self) -> bool:
+        """Whether it has to be unpacked."""
+        return self.name.endswith((".tar", ".tar.gz", ".tgz", ".zip"))
 
 
 @dataclass(frozen=True)
@@ -55,21 +58,19 @@ class Download:
         return f"about {self.megabytes} MB"
 
 
-def _file(table: dict[str, Any], shared: dict[str, Any]) -> File:
-    """A file, with its own addresses, or else with those that its set's files share."""
-    addresses = table if "url" in table else shared
-    url = addresses.get("url", "").format(name=table["name"])
-    mirrors = tuple(mirror.format(name=table["name"]) for mirror in addresses.get("mirrors", []))
-    return File(url=url, mirrors=mirrors, **catalogue.fields_of(table, without=["url", "mirrors"]))
-
-
-def _download(table: dict[str, Any]) -> Download:
-    files = tuple(_file(file, table) for file in table.get("files", []))
-    return Download(files=files, **catalogue.fields_of(table, without=["url", "mirrors", "files"]))
+def _download(
+    files: Sequence[dict[str, Any]] = (), url: str = "", mirrors: Sequence[str] = (), **others: Any
+) -> Download:
+    """A set's table. Its `url` and `mirrors` serve each file that has no address of its own."""
+    found = []
+    for file in files:
+        shared = {"url": url.format(**file), "mirrors": [one.format(**file) for one in mirrors]}
+        found.append(File(**catalogue.fields_of(shared | file)))
+    return Download(files=tuple(found), **others)
 
 
 DOWNLOADS = {
-    name: _download(table["download"])
+    name: _download(**table["download"])
     for name, table in catalogue.TABLES.items()
     if "download" in table
 }

@@ -1,11 +1,11 @@
 """Pens that draw white strokes on black, framed as MNIST frames its digits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 CANVAS = 96
@@ -27,16 +27,8 @@ FONTS = (
     "STIXGeneral",
 )
 
-
-@dataclass(frozen=True)
-class Drawing:
-    """A 28 x 28 picture, and the name of its class."""
-
-    picture: np.ndarray
-    label: str
-
-
-Pen = Callable[[np.random.Generator], Drawing]
+Drawing = tuple[np.ndarray, str]  # a 28 x 28 picture, and the name of its class
+Pen = Callable[[Generator], Drawing]
 
 
 @cache
@@ -51,7 +43,7 @@ def _character(character: str, font: str, weight: int) -> Image.Image:
     return canvas
 
 
-def _framed(canvas: Image.Image, rng: np.random.Generator) -> np.ndarray:
+def _framed(canvas: Image.Image, rng: Generator) -> np.ndarray:
     """Tilt the ink, fit it into a 20 px box, and put that near the middle of 28 x 28."""
     canvas = canvas.rotate(rng.uniform(-20, 20), Image.Resampling.BILINEAR, expand=True)
     ink = canvas.crop(canvas.getbbox())
@@ -62,13 +54,13 @@ def _framed(canvas: Image.Image, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(frame)
 
 
-def _printed(character: str, rng: np.random.Generator) -> np.ndarray:
+def _printed(character: str, rng: Generator) -> np.ndarray:
     font = str(rng.choice(FONTS))
     weight = int(rng.integers(2))
     return _framed(_character(character, font, weight), rng)
 
 
-def _line(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _line(points: np.ndarray, rng: Generator) -> np.ndarray:
     """A line through `points`, which lie in the unit square."""
     canvas = Image.new("L", (CANVAS, CANVAS))
     path = (CANVAS * (0.1 + 0.8 * points)).ravel().tolist()
@@ -76,37 +68,37 @@ def _line(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return _framed(canvas, rng)
 
 
-def letter(rng: np.random.Generator) -> Drawing:
+def letter(rng: Generator) -> Drawing:
     """A printed Latin capital."""
     character = LETTERS[rng.integers(len(LETTERS))]
-    return Drawing(_printed(character, rng), character)
+    return _printed(character, rng), character
 
 
-def glyph(rng: np.random.Generator) -> Drawing:
+def glyph(rng: Generator) -> Drawing:
     """A printed character from one of several scripts: the broad set."""
     script = str(rng.choice(list(GLYPHS)))
     characters = GLYPHS[script]
     character = characters[rng.integers(len(characters))]
-    return Drawing(_printed(character, rng), script)
+    return _printed(character, rng), script
 
 
-def character(rng: np.random.Generator) -> Drawing:
+def character(rng: Generator) -> Drawing:
     """A glyph whose class is the character itself: a hard task, as many look alike."""
     chosen = CHARACTERS[rng.integers(len(CHARACTERS))]
-    return Drawing(_printed(chosen, rng), chosen)
+    return _printed(chosen, rng), chosen
 
 
-def scribble(rng: np.random.Generator) -> Drawing:
+def scribble(rng: Generator) -> Drawing:
     """A smooth curve through a few random points."""
     from scipy.interpolate import make_interp_spline
 
     knots = rng.random((rng.integers(5, 9), 2))
     curve = make_interp_spline(np.linspace(0, 1, len(knots)), knots, k=2)
     points = curve(np.linspace(0, 1, 30)).clip(0, 1)
-    return Drawing(_line(points, rng), "scribble")
+    return _line(points, rng), "scribble"
 
 
-def dash(rng: np.random.Generator) -> Drawing:
+def dash(rng: Generator) -> Drawing:
     """One nearly level stroke: the narrow set."""
     points = np.array([[0.1, 0.5], [0.5, rng.uniform(0.45, 0.55)], [0.9, 0.5]])
-    return Drawing(_line(points, rng), "dash")
+    return _line(points, rng), "dash"

@@ -1,8 +1,8 @@
 """Synthetic sounds for the demo: notes of six instruments, and outliers from broad to narrow."""
 
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +14,8 @@ from oodlib.data.samples import Split
 HARMONICS = np.arange(1, 25)
 # One period of each harmonic, a row for each.
 SINES = np.sin(np.outer(HARMONICS, np.linspace(0, 2 * np.pi, 2048, endpoint=False)))
+
+Voice = Callable[[np.ndarray, int, Generator], np.ndarray]  # from times and the rate to a wave
 
 
 def _tone(pitch: np.ndarray, strengths: np.ndarray, rate: int) -> np.ndarray:
@@ -32,31 +34,17 @@ def _hiss(length: int, centre: float, octaves: float, rate: int, rng: Generator)
     return np.fft.irfft(spectrum)[:length]
 
 
-@dataclass(frozen=True)
-class Instrument:
-    """What the notes of one instrument are like.
+def _note(traits: tuple[float, ...], t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """One note of an instrument. Every trait varies, so that instruments overlap a little.
 
-    Attributes:
-        slope: Harmonic k has the strength k ** -slope.
-        even: A further factor on the even harmonics.
-        attack: The seconds for which a note rises.
-        decay: How fast it fades, per second.
-        vibrato: The share by which its pitch wavers.
+    Harmonic k has the strength k ** -slope, times `even` if k is even. The note rises for `attack`
+    seconds, fades by `decay` a second, and its pitch wavers by the share `vibrato`.
     """
-
-    slope: float
-    even: float
-    attack: float
-    decay: float
-    vibrato: float
-
-    def __call__(self, t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-        """One note. Every trait varies from note to note, so that instruments overlap a little."""
-        slope, even, attack, decay, vibrato = rng.lognormal(0, 0.3, 5) * astuple(self)
-        pitch = 150 * 2 ** rng.uniform(0, 2) * (1 + vibrato * np.sin(2 * np.pi * 6 * t))
-        strengths = HARMONICS**-slope * np.where(HARMONICS % 2 == 0, even, 1)
-        envelope = np.minimum(t / attack, 1) * np.exp(-decay * t)
-        return _tone(pitch, strengths, rate) * envelope
+    slope, even, attack, decay, vibrato = rng.lognormal(0, 0.3, 5) * traits
+    pitch = 150 * 2 ** rng.uniform(0, 2) * (1 + vibrato * np.sin(2 * np.pi * 6 * t))
+    strengths = HARMONICS**-slope * np.where(HARMONICS % 2 == 0, even, 1)
+    envelope = np.minimum(t / attack, 1) * np.exp(-decay * t)
+    return _tone(pitch, strengths, rate) * envelope
 
 
 def _vowel(formants: tuple[int, ...], t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
@@ -109,50 +97,38 @@ def _gust(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     return noise * np.exp(-rng.uniform(0, 10) * t)
 
 
-@dataclass(frozen=True)
-class Synthesizer:
-    """A set of clips, given by one function for each class: (times, rate, generator) -> wave."""
-
-    voices: dict[str, Callable[[np.ndarray, int, Generator], np.ndarray]]
-
-    def __call__(self, split: Split, sound: SoundFormat, rng: Generator) -> Listing:
-        classes = list(self.voices)
-        count = 360 if split == "train" else 150
-        labels = [classes[i % len(classes)] for i in range(count)]
-        clips = (self._clip(label, sound.rate, rng) for label in labels)
-        return Listing("sounds", "a synthetic set", len(labels), clips, labels, classes)
-
-    def _clip(self, label: str, rate: int, rng: Generator) -> Clip:
-        """About a second. Every set has the same levels and background, which give no clue."""
-        t = np.arange(int(rng.uniform(0.5, 1) * rate)) / rate
-        fade_out = np.minimum((t[-1] - t) / 0.02, 1)
-        wave = self.voices[label](t, rate, rng) * fade_out
-        wave *= rng.uniform(0.1, 0.6) / (np.abs(wave).max() + 1e-12)
-        wave += 10 ** rng.uniform(-3.3, -2.3) * rng.standard_normal(len(t), np.float32)
-        return Clip(wave.astype(np.float32), rate)
+INSTRUMENTS = {  # slope, even, attack, decay, vibrato
+    "flute": partial(_note, (3.0, 1.0, 0.08, 0.3, 0.008)),
+    "clarinet": partial(_note, (1.4, 0.1, 0.04, 0.3, 0.0)),
+    "violin": partial(_note, (1.1, 1.0, 0.15, 0.2, 0.02)),
+    "trumpet": partial(_note, (0.6, 1.0, 0.03, 0.6, 0.002)),
+    "guitar": partial(_note, (1.4, 1.0, 0.004, 4.0, 0.0)),
+    "marimba": partial(_note, (2.8, 0.5, 0.003, 8.0, 0.0)),
+}
+EFFECTS = {"sweep": _sweep, "siren": _siren, "clang": _clang, "buzz": _buzz, "gust": _gust}
+VOICES = {
+    "ah": partial(_vowel, (730, 1090, 2440)),
+    "ee": partial(_vowel, (270, 2290, 3010)),
+    "oo": partial(_vowel, (300, 870, 2240)),
+}
+BEEPS = {"beep": _beep}
 
 
-instruments = Synthesizer(
-    {
-        "flute": Instrument(slope=3.0, even=1.0, attack=0.08, decay=0.3, vibrato=0.008),
-        "clarinet": Instrument(slope=1.4, even=0.1, attack=0.04, decay=0.3, vibrato=0.0),
-        "violin": Instrument(slope=1.1, even=1.0, attack=0.15, decay=0.2, vibrato=0.02),
-        "trumpet": Instrument(slope=0.6, even=1.0, attack=0.03, decay=0.6, vibrato=0.002),
-        "guitar": Instrument(slope=1.4, even=1.0, attack=0.004, decay=4.0, vibrato=0.0),
-        "marimba": Instrument(slope=2.8, even=0.5, attack=0.003, decay=8.0, vibrato=0.0),
-    }
-)
-effects = Synthesizer(
-    {"sweep": _sweep, "siren": _siren, "clang": _clang, "buzz": _buzz, "gust": _gust}
-)
-voices = Synthesizer(
-    {
-        "ah": partial(_vowel, (730, 1090, 2440)),
-        "ee": partial(_vowel, (270, 2290, 3010)),
-        "oo": partial(_vowel, (300, 870, 2240)),
-    }
-)
-beeps = Synthesizer({"beep": _beep})
+def clips(voices: Mapping[str, Voice], split: Split, sound: SoundFormat, rng: Generator) -> Listing:
+    """A set of clips, given by the voice of each class."""
+    labels = list(islice(cycle(voices), 360 if split == "train" else 150))
+    made = (_clip(voices[label], sound.rate, rng) for label in labels)
+    return Listing("sounds", "a synthetic set", len(labels), made, labels)
+
+
+def _clip(voice: Voice, rate: int, rng: Generator) -> Clip:
+    """About a second. Every set has the same levels and background, which give no clue."""
+    t = np.arange(int(rng.uniform(0.5, 1) * rate)) / rate
+    fade_out = np.minimum((t[-1] - t) / 0.02, 1)
+    wave = voice(t, rate, rng) * fade_out
+    wave *= rng.uniform(0.1, 0.6) / (np.abs(wave).max() + 1e-12)
+    wave += 10 ** rng.uniform(-3.3, -2.3) * rng.standard_normal(len(t), np.float32)
+    return Clip(wave.astype(np.float32), rate)
 
 
 def white_noise(split: Split, sound: SoundFormat, rng: Generator) -> Listing:

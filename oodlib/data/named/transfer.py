@@ -1,61 +1,21 @@
-"""Getting one file over a network that stalls, breaks and refuses.
+"""Getting one file over a network that stalls and breaks.
 
 pooch makes each request. It neither resumes a file nor turns to a mirror, so those are added here.
 """
 
 import sys
 import time
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from typing import Any
 
 from tqdm import tqdm
-from tqdm.utils import CallbackIOWrapper
 
 import oodlib
 
-if TYPE_CHECKING:
-    from requests import RequestException, Response
-
 TIMEOUT = (15, 60)  # seconds to connect, and seconds of silence after that
 PAUSES = (1, 3, 9)  # seconds before each new round of the addresses
-LONGEST_PAUSE = 60  # a server may ask for a pause of up to this many seconds
-HEADERS = {
-    "User-Agent": f"oodlib/{oodlib.__version__}",  # Zenodo refuses the default one
-    "Accept-Encoding": "identity",  # so that a range counts the file's own bytes
-}
-
-
-class Failure(ValueError):
-    """Why a request did not bring the file.
-
-    Attributes:
-        final: Whether it is useless to ask that address again.
-        pause: The seconds for which the server asks to be left alone.
-    """
-
-    def __init__(self, cause: str, *, final: bool = False, pause: int = 0) -> None:
-        super().__init__(cause)
-        self.final = final
-        self.pause = pause
-
-
-@dataclass
-class _Address:
-    """One place where the file should be, and how it has behaved."""
-
-    url: str
-    failure: Failure = Failure("not tried")
-    has_sent_wrong_file: bool = False
-
-    def __str__(self) -> str:
-        return f"{urlsplit(self.url).hostname}: {self.failure}"
 
 
 def say(message: str) -> None:
@@ -63,155 +23,71 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Inside the block, no other process fetches `path`, which is a file or a folder."""
-    from filelock import FileLock, Timeout
+def locked(path: Path) -> Any:
+    """A context in which no other process fetches `path`, which is a file or a folder."""
+    from filelock import FileLock
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say(f"Waiting for another process, which is fetching {path.name}.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    return FileLock(path.with_name(f".{path.name}.lock"))
 
 
 def download(urls: Sequence[str], path: Path, is_genuine: Callable[[Path], bool]) -> None:
     """Save at `path` the file that each of `urls` should hold, or raise ValueError with the causes.
 
-    The addresses are tried in order, and again after each of `PAUSES`. A round that gets further
-    into the file starts the pauses afresh. Until the file is whole and genuine it grows in a hidden
-    one beside `path`, from which the next request, or the next call, goes on. Hold `locked`.
+    The addresses are tried in order, and again after each of `PAUSES`. One is asked again at once
+    while the file grows, and never if it has sent the whole of a wrong one. Until the file is
+    genuine it has a hidden name, from which the next request or call goes on. Hold `locked`.
     """
     partial = path.with_name(f".{path.name}.partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
-    addresses = [_Address(url) for url in urls]
-    pauses = list(PAUSES)
-    furthest = _size(partial)
-    hopeful = addresses
-    while True:
-        for address in hopeful:
+    hopeful = list(urls)
+    causes = {}
+    for pause in (0, *PAUSES):
+        time.sleep(pause if hopeful else 0)
+        for url in hopeful.copy():
             try:
-                _receive(address.url, partial, path.name)
-                _check(address, partial, is_genuine)
-            except Failure as failure:
-                address.failure = failure
-                say(f"No {path.name} from {address}.")
+                is_fresh = not (partial.exists() and partial.stat().st_size)
+                _resume(url, partial)
+            except OSError as error:  # as all errors of the requests library are
+                causes[url] = str(error)
             else:
-                partial.replace(path)
-                return
-
-        if _size(partial) > furthest:
-            furthest = _size(partial)
-            pauses = list(PAUSES)
-        hopeful = [address for address in hopeful if not address.failure.final]
-        if not hopeful or not pauses:
-            break
-        asked_for = min(address.failure.pause for address in hopeful)
-        pause = max(pauses.pop(0), min(asked_for, LONGEST_PAUSE))
-        say(f"Trying again in {pause} s.")
-        time.sleep(pause)
-
-    if not _size(partial):
-        partial.unlink(missing_ok=True)
-    raise ValueError("; ".join(map(str, addresses)))
+                if is_genuine(partial):
+                    partial.replace(path)
+                    return
+                partial.unlink()
+                causes[url] = f"what {url} sent has the wrong checksum"
+                if is_fresh:
+                    hopeful.remove(url)
+            say(f"No {path.name} yet: {causes[url]}.")
+    raise ValueError("; ".join(causes.values()))
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+def _resume(url: str, partial: Path) -> None:
+    """Append what `partial` still lacks. A server that ignores the range starts it again."""
+    import pooch
 
+    with partial.open("ab") as file, tqdm(total=1, unit="B", unit_scale=True, leave=False) as bar:
+        held = file.tell()
+        headers = {
+            "User-Agent": f"oodlib/{oodlib.__version__}",  # Zenodo refuses the default one
+            "Accept-Encoding": "identity",  # so that a range counts the file's own bytes
+            "Range": f"bytes={held}-",
+        }
 
-def _check(address: _Address, partial: Path, is_genuine: Callable[[Path], bool]) -> None:
-    """Throw a wrong file away. Its address gets one more chance: it may have been an accident."""
-    try:
-        if is_genuine(partial):
-            return
-        cause = "what arrived has the wrong checksum"
-    except ValueError:
-        cause = "what arrived is damaged"
-    partial.unlink()
-    failure = Failure(cause, final=address.has_sent_wrong_file)
-    address.has_sent_wrong_file = True
-    raise failure
-
-
-def _pooch() -> ModuleType:
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "IProgress not found")  # our bar needs no widget
-            import pooch
-    except ImportError as error:
-        raise ValueError("downloading needs pooch, which is not installed") from error
-    return pooch
-
-
-def _receive(url: str, partial: Path, name: str) -> None:
-    """Make one request, for all that `partial` still lacks, and append the answer to it."""
-    pooch = _pooch()
-    from requests import RequestException
-
-    held = _size(partial)
-    headers = HEADERS | ({"Range": f"bytes={held}-"} if held else {})
-    bar = tqdm(desc=name, initial=held, unit="B", unit_scale=True, leave=False, file=sys.stderr)
-    with bar, partial.open("ab") as file:
-
-        def before_the_body(response: "Response", **_: object) -> None:
-            if response.status_code not in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
-                return  # a redirect or an error
-            if held and response.status_code == HTTPStatus.OK:  # the range was ignored
-                if response.headers.get("Content-Type", "").startswith("text/html"):
-                    raise Failure("it sent a web page in place of the file")
+        def before_the_body(response: Any, **_: object) -> None:
+            if response.status_code == HTTPStatus.OK:
+                if "text/html" in response.headers.get("Content-Type", ""):
+                    raise OSError(f"{url} sent a web page in place of the file")
                 file.truncate(0)
-                bar.initial = 0
-                bar.reset()
-            length = response.headers.get("Content-Length", "")
-            bar.total = bar.n + int(length) if length.isdecimal() else None
-            bar.refresh()
 
-        request = pooch.HTTPDownloader(
-            chunk_size=1 << 16,
-            timeout=TIMEOUT,
-            headers=headers,
-            hooks={"response": before_the_body},
-        )
+        hooks = {"response": before_the_body}
+        request = pooch.HTTPDownloader(bar, 1 << 16, timeout=TIMEOUT, headers=headers, hooks=hooks)
         try:
-            request(url, CallbackIOWrapper(bar.update, file, "write"), None)
-        except RequestException as error:
-            status = getattr(error.response, "status_code", None)
-            nothing_is_left = held and status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
-            if not nothing_is_left:
-                raise _failure(error) from error
-
-
-def _failure(error: "RequestException") -> Failure:
-    """An error of the requests library, in plain words."""
-    from requests import exceptions
-
-    if isinstance(error, exceptions.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        may_pass = status >= 500 or status in (
-            HTTPStatus.REQUEST_TIMEOUT,
-            HTTPStatus.TOO_MANY_REQUESTS,
-        )
-        wait = error.response.headers.get("Retry-After", "")
-        pause = int(wait) if wait.isdecimal() else 0
-        return Failure(f"{status} {error.response.reason}", final=not may_pass, pause=pause)
-    if isinstance(error, exceptions.TooManyRedirects):
-        return Failure("it redirects without end", final=True)
-
-    causes = {  # the more special kinds first
-        exceptions.SSLError: "the secure connection failed, or its certificate was refused",
-        exceptions.ProxyError: "the proxy did not pass the request on",
-        exceptions.Timeout: "it did not answer",
-        exceptions.ChunkedEncodingError: "the connection broke",
-        exceptions.ConnectionError: "there is no connection, or it fell silent",
-    }
-    for kind, cause in causes.items():
-        if isinstance(error, kind):
-            return Failure(cause)
-    return Failure(str(error))
+            request(url, file, None)
+            return
+        except OSError as error:
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # nothing is left
+                return
+            if partial.stat().st_size <= held:
+                raise
+    _resume(url, partial)

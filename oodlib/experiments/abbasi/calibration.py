@@ -1,6 +1,7 @@
 """Table 2 of Abbasi et al."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ def calibration_table(
     ood_sets: Mapping[str, Tensor],
     *,
     resamples: int = 500,
+    score: Callable[[Tensor], Tensor] = lambda logits: -logits.double().log_softmax(1).amax(1),
+    fpr_at_tpr: Callable[..., float] = metrics.fpr_at_tpr,
     device: str | None = None,
 ) -> pd.DataFrame:
     """Table 2 of Abbasi et al.: how well each network's confidence tells ID from OOD.
@@ -29,22 +32,19 @@ def calibration_table(
         id_test: Labelled ID samples that no network trained on.
         ood_sets: The sets to detect, by name.
         resamples: Of the bootstrap.
+        score: From the logits; by default, -log of the maximum softmax probability.
+        fpr_at_tpr: From ID scores and OOD scores, the FPR at a TPR of 95%.
         device: By default, the best one present.
     """
 
-    def score(logits: Tensor) -> Tensor:
-        return -logits.double().log_softmax(1).amax(1)  # -log of the maximum softmax probability
-
-    def mean_auroc(id_scores: Tensor, *sets: Tensor) -> float:
-        return float(np.mean([metrics.auroc(id_scores, scores) for scores in sets]))
-
-    def mean_fpr(id_scores: Tensor, *sets: Tensor) -> float:
-        return float(np.mean([metrics.fpr_at_tpr(id_scores, scores, tpr=0.95) for scores in sets]))
+    def mean_over_sets(measure: Callable[..., float], id_scores: Tensor, *sets: Tensor) -> float:
+        return float(np.mean([measure(id_scores, scores) for scores in sets]))
 
     def separation(prefix: str, id_scores: Tensor, *sets: Tensor) -> list[dict]:
-        count = sum(len(scores) for scores in sets)
+        count = sum(map(len, sets))
         measured = []
-        for metric, statistic in [("auroc", mean_auroc), ("fpr", mean_fpr)]:
+        for metric, measure in [("auroc", metrics.auroc), ("fpr", fpr_at_tpr)]:
+            statistic = partial(mean_over_sets, measure)
             interval = metrics.bootstrap(statistic, id_scores, *sets, resamples=resamples)
             measured.append(rows.row(prefix + metric, statistic(id_scores, *sets), count, interval))
         return measured

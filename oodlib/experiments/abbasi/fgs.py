@@ -1,6 +1,6 @@
 """Fig. 5 of Abbasi et al."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 from torch import Tensor, nn
@@ -22,6 +22,7 @@ def fgs_table(
     alphas: Sequence[float],
     k: int = 4,
     standardize: bool = True,
+    attack: Callable[..., Tensor] = attacks.fgs,
     device: str | None = None,
 ) -> pd.DataFrame:
     """Fig. 5 of Abbasi et al.: three networks' errors on black-box FGS examples, and their CD.
@@ -39,6 +40,7 @@ def fgs_table(
         alphas: The sizes of the attack, in pixel units.
         k: The neighbours of each example, for CD.
         standardize: Give CD in units of the spread of the ID features.
+        attack: Makes the examples, from the arguments of `attacks.fgs`.
         device: By default, the best one present.
     """
     victims = [
@@ -58,7 +60,7 @@ def fgs_table(
     outlier_distance = coverage_distance(best_outliers)
     table = []
     for alpha in alphas:
-        examples = attacks.fgs(
+        examples = attack(
             surrogate, clean.inputs, data.labels_of(clean), epsilon=alpha, device=device
         )
         for series, trained_on, network in victims:

@@ -1,6 +1,6 @@
 """Fig. 2 of Abbasi et al."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ def protection_table(
     *,
     k: int = 4,
     standardize: bool = True,
+    measure: Callable[..., coverage.Coverage] = coverage.measure,
     device: str | None = None,
 ) -> pd.DataFrame:
     """Fig. 2 of Abbasi et al.: SE, CR, CD and P of each candidate, most protective first.
@@ -26,6 +27,7 @@ def protection_table(
         candidates: The outlier sets, by name. CR compares only sets of one size.
         k: How many nearest ID samples each outlier covers.
         standardize: Give CD in units of the spread of the ID features.
+        measure: Gives the metrics of one set.
         device: By default, the best one present.
     """
     num_classes = len(reference.classes)
@@ -34,7 +36,7 @@ def protection_table(
     coverages = {}
     for name, outliers in candidates.items():
         features, predictions = models.embed(vanilla, outliers, device=device)
-        coverages[name] = coverage.measure(
+        coverages[name] = measure(
             id_features, features, predictions, num_classes, k=k, standardize=standardize
         )
 

@@ -1,6 +1,6 @@
 """Fig. 4 and Table 1 of Abbasi et al."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ def rejection_table(
     ood_sets: Mapping[str, Tensor],
     *,
     resamples: int = 500,
+    score: Callable[[Tensor], Tensor] = lambda logits: logits[:, -1] - logits[:, :-1].amax(1),
     device: str | None = None,
 ) -> pd.DataFrame:
     """Fig. 4 and Table 1 of Abbasi et al.: how much of each OOD set each A-CNN rejects.
@@ -30,12 +31,12 @@ def rejection_table(
         id_test: Other such inputs, with their labels.
         ood_sets: The sets to reject, by name.
         resamples: Of the bootstrap.
+        score: From the logits; by default, the dustbin's lead over the other classes.
         device: By default, the best one present.
     """
 
-    def dustbin_lead(a_cnn: nn.Module, x: Tensor) -> Tensor:
-        logits = models.logits(a_cnn, x, device=device)
-        return logits[:, -1] - logits[:, :-1].amax(1)
+    def lead(a_cnn: nn.Module, x: Tensor) -> Tensor:
+        return score(models.logits(a_cnn, x, device=device))
 
     natural = [name for name in ood_sets if data.is_natural(name)]
     table = []
@@ -45,12 +46,10 @@ def rejection_table(
 
         has_dustbin = id_logits.shape[1] > len(id_test.classes)
         if has_dustbin:
-            leads = {name: dustbin_lead(network, x) for name, x in ood_sets.items()}
-            matched = metrics.threshold(
-                dustbin_lead(network, id_validation), tpr=0.95, rule="papers"
-            )
+            leads = {name: lead(network, x) for name, x in ood_sets.items()}
+            matched = metrics.threshold(lead(network, id_validation), tpr=0.95, rule="papers")
             for metric, threshold in [("ood_rejection", 0.0), ("matched_rejection", matched)]:
-                rejected = {name: lead > threshold for name, lead in leads.items()}
+                rejected = {name: leads[name] > threshold for name in ood_sets}
                 for name in ood_sets:
                     measured.append({"ood_set": name} | rows.share(metric, rejected[name]))
                 on_natural = [rejected[name] for name in natural]

@@ -1,9 +1,9 @@
 """Fig. 5a and 5c of Abbasi et al., for every candidate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
-from torch import nn
+from torch import Tensor, nn
 
 from oodlib import attacks, data, models
 from oodlib.results import rows
@@ -15,6 +15,7 @@ def transfer_table(
     clean: data.Samples,
     *,
     alphas: Sequence[float],
+    attack: Callable[..., Tensor] = attacks.fgs,
     device: str | None = None,
 ) -> pd.DataFrame:
     """Each network's accuracy, rejection and error on black-box FGS examples of each size.
@@ -24,12 +25,13 @@ def transfer_table(
         surrogate: The attacker's own network, which gives the gradients.
         clean: The labelled ID samples to attack.
         alphas: The sizes of the attack, in pixel units.
+        attack: Makes the examples, from the arguments of `attacks.fgs`.
         device: By default, the best one present.
     """
     labels = data.labels_of(clean)
     table = []
     for alpha in alphas:
-        examples = attacks.fgs(surrogate, clean.inputs, labels, epsilon=alpha, device=device)
+        examples = attack(surrogate, clean.inputs, labels, epsilon=alpha, device=device)
         for trained_on, network in networks.items():
             predictions = models.logits(network, examples, device=device).argmax(1)
             table += rows.about(rows.outcomes(predictions, clean), outliers=trained_on, alpha=alpha)

@@ -1,6 +1,6 @@
 """An outlier set chosen sample by sample from all the candidates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 from torch import Tensor, nn
@@ -21,6 +21,7 @@ def composition_table(
     count: int,
     strategies: Sequence[selection.Strategy] = selection.STRATEGIES,
     skip_share: float = 0.25,
+    greedy: Callable[..., Tensor] = selection.greedy_coverage,
     k: int = 4,
     standardize: bool = True,
     start: nn.Module | None = None,
@@ -44,6 +45,7 @@ def composition_table(
         count: How many outliers a strategy keeps, if the candidates have that many each.
         strategies: Those of `selection.choose` to compare.
         skip_share: The share of the pool that "greedy-skip" skips.
+        greedy: The rule behind "greedy" and "greedy-skip".
         k: How many nearest ID samples each outlier covers.
         standardize: Give CD in units of the spread of the ID features.
         start: The network that each A-CNN is trained from; by default, `vanilla`.
@@ -104,7 +106,13 @@ def composition_table(
     for left_out, unseen in left_out_sets.items():
         for strategy in strategies:
             chosen = selection.choose(
-                pool, strategy, count, left_out=left_out, skip_share=skip_share, seed=seed
+                pool,
+                strategy,
+                count,
+                left_out=left_out,
+                skip_share=skip_share,
+                greedy=greedy,
+                seed=seed,
             )
             measured = train_and_test(chosen, unseen) + describe(chosen)
             table += rows.about(measured, left_out=left_out, strategy=strategy, outliers="")

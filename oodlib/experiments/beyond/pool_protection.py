@@ -56,15 +56,10 @@ def pool_table(
         features, predictions = models.embed(vanilla, pool.inputs, device=device)
         covered = coverage.measure(id_features, features, predictions, len(reference.classes), k=k)
         probabilities = models.logits(vanilla, pool.inputs, device=device).softmax(1)
-        values = {
-            "se": covered.se,
-            "cr": covered.cr,
-            "cd": covered.cd,
-            "protectiveness": covered.protectiveness,
-            "mean_confidence": float(probabilities.amax(1).mean()),
-            "feature_variance": float(features.var(0).sum() / id_features.var(0).sum()),
-            "class_count": pool.class_count,
-        }
+        values = {name: getattr(covered, name) for name in ("se", "cr", "cd", "protectiveness")}
+        values["mean_confidence"] = probabilities.amax(1).mean()
+        values["feature_variance"] = features.var(0).sum() / id_features.var(0).sum()
+        values["class_count"] = pool.class_count
         return [rows.row(name, value, len(pool.inputs)) for name, value in values.items()]
 
     def train_and_test(pool: pools.Pool) -> list[dict]:

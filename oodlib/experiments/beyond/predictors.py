@@ -13,9 +13,9 @@ def predictor_table(
 ) -> pd.DataFrame:
     """Each predictor's rank correlation with protection, its lead over P's, and its regret.
 
-    A predictor is read in the direction that its proponents expect: a smaller CD is better, and a
-    larger value of any other. The regret is the FPR that we lose by trusting it to pick one of a
-    few pools, against picking the best of them, averaged over every possible few.
+    A predictor is read in the direction that its proponents expect: a larger value is better,
+    but the rows of "cd" are those of minus CD. The regret is the FPR that we lose by trusting it to
+    pick one of a few pools, against picking the best of them, averaged over every possible few.
 
     Two more rows frame these. "chance" picks blindly. "other_seeds" trains on each pool with the
     other seeds to find out, so it shows how much of the result can be foretold at all. Figures are
@@ -37,16 +37,12 @@ def predictor_table(
     fpr = by_seed_and_pool("mean_fpr")
     seed_count, pool_count = fpr.shape
     candidates = min(candidates, pool_count)
+    rivals = ["mean_confidence", "feature_variance", "class_count"]
     merits = {
-        "se": by_seed_and_pool("se"),
-        "cr": by_seed_and_pool("cr"),
-        "cd": -by_seed_and_pool("cd"),
-        "protectiveness": by_seed_and_pool("protectiveness"),
-        "mean_confidence": by_seed_and_pool("mean_confidence"),
-        "feature_variance": by_seed_and_pool("feature_variance"),
-        "class_count": by_seed_and_pool("class_count"),
-        "chance": np.zeros_like(fpr),
+        name: by_seed_and_pool(name) for name in ["se", "cr", "cd", "protectiveness", *rivals]
     }
+    merits["cd"] = -merits["cd"]
+    merits["chance"] = np.zeros_like(fpr)
     if seed_count > 1:
         merits["other_seeds"] = -(fpr.sum(0) - fpr) / (seed_count - 1)
 

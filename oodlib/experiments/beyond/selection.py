@@ -1,7 +1,7 @@
 """The rules for choosing outliers, one by one, from a pool of several sets."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -52,70 +52,23 @@ def pool(
 ) -> Pool:
     """Pour the candidates into one pool. The arguments are those of `abbasi.protection_table`."""
     id_features = models.features(vanilla, reference.inputs, device=device)
-    confidence = detectors.MaxSoftmax(vanilla, device=device)
+    inputs = torch.cat(list(candidates.values()))
+    with models.shared_passes():
+        features, predictions = models.embed(vanilla, inputs, device=device)
+        scores = detectors.MaxSoftmax(vanilla, device=device).score(inputs)
+    source = torch.repeat_interleave(torch.tensor([len(x) for x in candidates.values()]))
+
     coverages = {}
-    source, features, predictions, scores = [], [], [], []
-    for index, (name, x) in enumerate(candidates.items()):
-        with models.shared_passes():
-            own_features, own_predictions = models.embed(vanilla, x, device=device)
-            scores.append(confidence.score(x))
+    for index, name in enumerate(candidates):
+        own = source == index
         coverages[name] = coverage.measure(
-            id_features, own_features, own_predictions, len(reference.classes), k=k
+            id_features, features[own], predictions[own], len(reference.classes), k=k
         )
-        source.append(torch.full((len(x),), index))
-        features.append(own_features)
-        predictions.append(own_predictions)
+    ranking = coverage.rank(coverages)
+    neighbours = torch.cat([measured.neighbours for measured in coverages.values()])
     return Pool(
-        names=list(candidates),
-        ranking=coverage.rank(coverages),
-        source=torch.cat(source),
-        inputs=torch.cat(list(candidates.values())),
-        features=torch.cat(features),
-        predictions=torch.cat(predictions),
-        neighbours=torch.cat([measured.neighbours for measured in coverages.values()]),
-        scores=torch.cat(scores),
+        list(candidates), ranking, source, inputs, features, predictions, neighbours, scores
     )
-
-
-def choose(
-    pool: Pool,
-    strategy: Strategy,
-    count: int,
-    *,
-    left_out: str,
-    skip_share: float = 0.25,
-    seed: int = 0,
-) -> Tensor:
-    """The indices of `count` samples of the pool, none of them from the set `left_out`.
-
-    "single" takes them from the most protective set, and "random" from all the sets. "hardest"
-    takes those that look most like ID data. "greedy" is `greedy_coverage`, and "greedy-skip" is
-    the same without the hardest `skip_share` of the pool.
-    """
-    if strategy not in STRATEGIES:
-        raise validate.unknown("strategy", strategy, STRATEGIES)
-    if left_out not in pool.names:
-        raise validate.unknown("candidate", left_out, pool.names)
-    if len(pool.names) < 2:
-        raise ValueError(f"Composing needs two or more outlier sets; there is only {left_out}.")
-
-    if strategy == "single":
-        best = next(name for name in pool.ranking if name != left_out)
-        return torch.where(pool.source == pool.names.index(best))[0][:count]
-
-    allowed = torch.where(pool.source != pool.names.index(left_out))[0]
-    if strategy == "random":
-        order = torch.randperm(len(allowed), generator=torch.Generator().manual_seed(seed))
-        return allowed[order[:count]]
-
-    hardest_first = allowed[pool.scores[allowed].argsort(stable=True)]
-    if strategy == "hardest":
-        return hardest_first[:count]
-
-    skipped = round(skip_share * len(allowed)) if strategy == "greedy-skip" else 0
-    spare = max(0, len(allowed) - count)
-    rest = hardest_first[min(skipped, spare) :]
-    return rest[greedy_coverage(pool.neighbours[rest], count, seed=seed)]
 
 
 def greedy_coverage(neighbours: Tensor, count: int, *, seed: int = 0) -> Tensor:
@@ -144,3 +97,43 @@ def greedy_coverage(neighbours: Tensor, count: int, *, seed: int = 0) -> Tensor:
         else:
             heapq.heappush(waiting, (-gain, turn, index))
     return torch.tensor(chosen)
+
+
+def choose(
+    pool: Pool,
+    strategy: Strategy,
+    count: int,
+    *,
+    left_out: str,
+    skip_share: float = 0.25,
+    greedy: Callable[..., Tensor] = greedy_coverage,
+    seed: int = 0,
+) -> Tensor:
+    """The indices of `count` samples of the pool, none of them from the set `left_out`.
+
+    "single" takes them from the most protective set, and "random" from all the sets. "hardest"
+    takes those that look most like ID data. "greedy" calls `greedy`, and "greedy-skip" does
+    the same without the hardest `skip_share` of the pool.
+    """
+    validate.all_known("strategy", [strategy], STRATEGIES)
+    validate.all_known("candidate", [left_out], pool.names)
+    if len(pool.names) < 2:
+        raise ValueError(f"Composing needs two or more outlier sets; there is only {left_out}.")
+
+    if strategy == "single":
+        best = next(name for name in pool.ranking if name != left_out)
+        return torch.where(pool.source == pool.names.index(best))[0][:count]
+
+    allowed = torch.where(pool.source != pool.names.index(left_out))[0]
+    if strategy == "random":
+        order = torch.randperm(len(allowed), generator=torch.Generator().manual_seed(seed))
+        return allowed[order[:count]]
+
+    hardest_first = allowed[pool.scores[allowed].argsort(stable=True)]
+    if strategy == "hardest":
+        return hardest_first[:count]
+
+    skipped = round(skip_share * len(allowed)) if strategy == "greedy-skip" else 0
+    spare = max(0, len(allowed) - count)
+    rest = hardest_first[min(skipped, spare) :]
+    return rest[greedy(pool.neighbours[rest], count, seed=seed)]

@@ -24,6 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "abbasi"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
@@ -35,25 +36,31 @@ epochs = None  # of each network that is trained from scratch
 from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # w, the weight of the outliers' term in the loss
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, models, plots
-from oodlib.plots.vocabulary import title
+tune_calibrated = None  # fine-tune calibrated networks, even with from_scratch
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+resamples = None  # of the bootstrap
+outlier_ratio = None  # outliers for each ID sample in a batch
+tuning_steps = None  # of each fine-tuning
+tuning_rate = None  # its learning rate
+recipe = None  # how a network is trained from scratch, by name
+tuning_recipe = None  # how one is fine-tuned, by name
+size = None  # the side of an image, in pixels
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
+validation_sets = None  # sets whose samples are kept out of the test sets
+test_resizes = None  # the first replaces resize for the test sets
 
-lab = experiments.configure(
-    "abbasi",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    test_sets=test_sets,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    from_scratch=from_scratch,
-    outlier_weight=outlier_weight,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -67,9 +74,10 @@ plots.describe(lab)
 # Here it meets the first of this run's [candidate](../book/glossary.md#candidate) outlier sets.
 
 # %%
+from oodlib import models
+
 vanilla = lab.vanilla()
-candidates = {name: splits.train for name, splits in lab.candidates.items()}
-first = next(iter(candidates))
+first = next(iter(lab.candidates))
 
 
 # %% tags=["hide-input"]
@@ -121,44 +129,46 @@ show_confidence(
 # ### The loss
 #
 # The first term is the usual cross-entropy. For the second, `log_softmax` gives each outlier's $K$
-# values of $\log p_c$, and minus their mean is $U$.
+# values of $\log p_c$, and minus their mean is $U$. As in Two moons, we extend one of the library's
+# objectives, here `training.Uniform`, and write its loss ourselves.
 
-# %%
-import torch
+# %% tags=["setup"]
 import torch.nn.functional as F
 
+from oodlib import training
 
-def calibrated_loss(network, id_inputs, labels, ood_inputs, weight):
-    id_term = F.cross_entropy(network(id_inputs), labels)
-    u = -network(ood_inputs).log_softmax(1).mean(1)  # one value for each outlier
-    return id_term + weight * u.mean()
+
+class CalibratedLoss(training.Uniform):
+    def loss(self, model, batch):
+        id_logits, ood_logits = batch.logits(model)
+        mean_u = -ood_logits.log_softmax(1).mean()  # over the K classes, and over the outliers
+        return F.cross_entropy(id_logits, batch.y) + self.weight * mean_u
+
+
+def objective_for(name):
+    return CalibratedLoss(lab.candidates[name].train, **lab.mix)
 
 
 # %% [markdown]
 # ### A check against the library
 #
-# The library has this loss as `training.Uniform`. To compare it with ours, we work out both on one
-# batch of ID samples and outliers, for the vanilla network.
+# To compare our loss with the library's own, we work out both on one batch of ID samples and
+# outliers, for the vanilla network.
 
 # %%
-from oodlib import training
+import torch
 
 
 def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
     return x / 255 if x.dtype == torch.uint8 else x
 
 
-uniform = training.Uniform(candidates[first], **lab.mix)
+ours = objective_for(first)
+library = training.Uniform(ours.outliers, **lab.mix)
 
 few = lab.task.train.draw(32, seed=settings.seed)
-batch = training.Batch(as_floats(few.inputs), few.labels, as_floats(candidates[first].inputs[:8]))
-with torch.no_grad():
-    our_loss = calibrated_loss(vanilla, batch.x, batch.y, batch.outliers, settings.outlier_weight)
-    library_loss = uniform.loss(vanilla, batch)
-torch.testing.assert_close(our_loss, library_loss, rtol=1e-4, atol=1e-4)
-
-# %% tags=["hide-input"]
-plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.")
+batch = training.Batch(as_floats(few.inputs), few.labels, as_floats(ours.outliers.inputs[:8]))
+plots.compare("loss", ours.loss(vanilla, batch), library.loss(vanilla, batch))
 
 # %% [markdown]
 # ### Training
@@ -166,7 +176,7 @@ plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.
 # We train with this loss just as we trained with the dustbin's in the last chapter.
 
 # %%
-calibrated = lab.retrain(uniform)
+calibrated = lab.retrain(ours)
 networks = {"Vanilla": vanilla, "Calibrated": calibrated}
 
 # %% tags=["hide-input"]
@@ -183,24 +193,22 @@ show_confidence(
 # precision, because in single precision all the very confident predictions would tie at 0. The
 # library's `MaxSoftmax` detector calls this number its `distance`.
 
+
+# %% tags=["setup"]
+def score(logits):
+    return -logits.double().log_softmax(1).amax(1)
+
+
 # %%
 from oodlib import detectors
 
 
-def score(network, x, device=settings.device):
-    logits = models.logits(network, x, device=device)
-    return -logits.double().log_softmax(1).amax(1)
+def scores_of(model, x):
+    return score(models.logits(model, x, device=settings.device))
 
 
-our_scores = score(calibrated, batch.outliers, device="cpu")
-library_scores = detectors.MaxSoftmax(calibrated, device="cpu").distance(batch.outliers)
-torch.testing.assert_close(our_scores, library_scores, rtol=1e-4, atol=1e-4)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"The outliers of that batch have a mean score of {our_scores.mean():.4f} by our function, "
-    f"and of {library_scores.mean():.4f} by the library's."
-)
+library = detectors.MaxSoftmax(calibrated, device=settings.device)
+plots.compare("score", scores_of(calibrated, batch.outliers), library.distance(batch.outliers))
 
 # %% [markdown]
 # ### The threshold
@@ -215,31 +223,28 @@ plots.say(
 # is too sure of it. The test data must stay unseen, so that it can tell us how the threshold will
 # do in use.
 
-# %%
+# %% tags=["setup"]
 import math
 
-from oodlib import metrics
+import numpy as np
 
 
 def threshold(id_scores, tpr):
     place = math.ceil(tpr * len(id_scores))
-    return id_scores.sort().values[place - 1].item()  # Python counts from 0
+    return np.sort(id_scores)[place - 1]  # Python counts from 0
 
+
+# %%
+from oodlib import metrics
 
 validation_scores = {}
 thresholds = {}
 for label, model in networks.items():
-    validation_scores[label] = score(model, lab.task.validation.inputs)
+    validation_scores[label] = scores_of(model, lab.task.validation.inputs)
     thresholds[label] = threshold(validation_scores[label], tpr=0.95)
 
-library_threshold = metrics.threshold(validation_scores["Calibrated"], tpr=0.95)
-assert thresholds["Calibrated"] == library_threshold
-
-# %% tags=["hide-input"]
-plots.say(
-    f"For the calibrated network, our threshold is {thresholds['Calibrated']:.4f} and the "
-    f"library's is {library_threshold:.4f}."
-)
+library_threshold = metrics.threshold(validation_scores["Calibrated"], tpr=0.95, rule="papers")
+plots.compare("threshold", thresholds["Calibrated"], library_threshold)
 
 # %% [markdown]
 # ## Run it
@@ -249,16 +254,18 @@ plots.say(
 # Now we turn to the test data. Each network scores the ID test split, and an *unseen* OOD set: one
 # that it has not trained on.
 
-# %%
+# %% tags=["setup"]
 ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+
+# %%
 others = [name for name in ood_sets if name != first]
 unseen = others[0] if others else first
 
 scores = {}
 for label, model in networks.items():
     scores[label] = {
-        "ID": score(model, lab.task.test.inputs),
-        unseen: score(model, ood_sets[unseen]),
+        "ID": scores_of(model, lab.task.test.inputs),
+        unseen: scores_of(model, ood_sets[unseen]),
     }
 
 # %% tags=["hide-input"]
@@ -266,7 +273,7 @@ if unseen == first:
     plots.say("This run has no other OOD set, so these are held-out samples of the same set.")
 plots.show(
     plots.histograms(scores, thresholds=thresholds, xlabel="Score, −log MSP"),
-    f"Scores before and after training on {title(first)}. Inputs to the left of the dashed "
+    f"Scores before and after training on {plots.title(first)}. Inputs to the left of the dashed "
     "threshold are accepted, so the less of the OOD histogram lies there, the better. The last bar "
     "also holds all the scores beyond it.",
 )
@@ -283,17 +290,20 @@ plots.show(
 # "FPR95".
 
 
-# %%
+# %% tags=["setup"]
 def accepted(test_scores, tau):
-    return (test_scores <= tau).double().mean().item()
+    return np.mean(np.asarray(test_scores) <= tau)
 
 
+# %%
 tprs = {label: accepted(scores[label]["ID"], thresholds[label]) for label in networks}
 fprs = {label: accepted(scores[label][unseen], thresholds[label]) for label in networks}
 
 # %% tags=["hide-input"]
 for label in networks:
-    plots.say(f"{label}, against {title(unseen)}: TPR {tprs[label]:.1%}, FPR {fprs[label]:.1%}.")
+    plots.say(
+        f"{label}, against {plots.title(unseen)}: TPR {tprs[label]:.1%}, FPR {fprs[label]:.1%}."
+    )
 
 # %% [markdown]
 # The TPR need not be exactly 95%, because the threshold was set on other samples than these. We
@@ -324,27 +334,39 @@ plots.show(
 # ### Does the choice of outliers matter?
 #
 # To find out, we train a calibrated network on each candidate. The library's `calibration_table`
-# tests every network on every OOD set.
+# tests every network on every OOD set, with our score and our FPR. The AUROC is the library's.
 #
 # Like the paper's Table 2, it reports the FPR at the dots of the ROC curves. That compares all the
 # networks at exactly the same TPR, but with a threshold that has seen the ID test data, as a real
 # detector's never could. Its FPR is therefore higher than the one that we measured above if our TPR
 # fell short of 95%, and lower if ours went over.
 
-# %%
+# %% tags=["table:calibration"]
 from oodlib.experiments import abbasi
 
-by_outliers = {"": vanilla}  # the vanilla network had none
-for name, samples in candidates.items():
-    by_outliers[name] = lab.retrain(training.Uniform(samples, **lab.mix))
 
-results = abbasi.calibration_table(
-    by_outliers, lab.task.test, ood_sets, resamples=settings.resamples, device=settings.device
+def fpr_at_tpr(id_scores, ood_scores):
+    return accepted(ood_scores, threshold(id_scores, tpr=0.95))
+
+
+by_outliers = {"": lab.vanilla()}  # the vanilla network had none
+for name in lab.candidates:
+    by_outliers[name] = lab.retrain(objective_for(name))
+
+table = abbasi.calibration_table(
+    by_outliers,
+    lab.task.test,
+    ood_sets,
+    score=score,
+    fpr_at_tpr=fpr_at_tpr,
+    resamples=settings.resamples,
+    device=settings.device,
 )
+results = lab.save("calibration", table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(lab.labelled(results), "fpr"),
+    plots.matrix(results, "fpr"),
     "The FPR of each network (row) on each OOD set (column). Here lighter is better, unlike in "
     "the last chapter's matrix. The top row has seen no outliers at all.",
 )
@@ -362,11 +384,10 @@ plots.show(
 # [bootstrap intervals](../book/glossary.md#bootstrap-interval).
 
 # %% tags=["hide-input"]
-plots.table(lab.labelled(results), ["unseen_fpr", "unseen_auroc", "accuracy"])
+plots.table(results, ["unseen_fpr", "unseen_auroc", "accuracy"])
 
 # %% [markdown] tags=["no-slide"]
-# Here is the source of `calibration_table`. To try another score, paste it into a cell and change
-# it.
+# Here is the source of `calibration_table`, which you can paste into a cell and change.
 
 # %% tags=["source", "remove-input"]
 plots.source(abbasi.calibration_table)
@@ -375,7 +396,8 @@ plots.source(abbasi.calibration_table)
 # ### How many ID samples does a threshold need?
 #
 # A threshold accepts 95% of the samples that it was set on. Of *new* ID inputs it accepts a little
-# more or a little less, by the luck of the draw.
+# more or a little less, by the luck of the draw, and on average slightly less. Ours is the papers'
+# rule. The library by default takes the place $0.95\,(n + 1)$, which is enough on average.
 #
 # To be fairly sure of at least 95%, we must take a score further up the sorted list. Imagine the
 # ideal threshold, which accepts exactly 95% of all possible ID inputs. Each of our $n$ scores falls
@@ -388,33 +410,38 @@ plots.source(abbasi.calibration_table)
 # %% [markdown]
 # ### A simulation
 #
-# We need no network to compare the cautious rule with the usual one. Only the order of the scores
+# We need no network to compare the cautious rule with the papers'. Only the order of the scores
 # matters, so let them be uniform between 0 and 1. A threshold of 0.93 then accepts 93% of new
 # inputs: each threshold is its own true TPR.
 
 # %%
-import numpy as np
-
-from oodlib.results import rows
+import pandas as pd
 
 generator = np.random.default_rng(settings.seed)
-simulated = []
+rules = {"The papers'": {"rule": "papers"}, "Cautious": {"confidence": 0.9}}
+trials = []
 for count in (50, 100, 200, 400, 800):
     sorted_scores = np.sort(generator.random((500, count)))  # 500 validation sets, one to a row
-    for rule, confidence in {"The usual rule": None, "The cautious rule": 0.9}.items():
+    for rule, options in rules.items():
         # Given the scores 0, 1, 2, ..., a rule returns the index that it picks.
-        index = int(metrics.threshold(np.arange(count), tpr=0.95, confidence=confidence))
-        true_tprs = sorted_scores[:, index]
-        low, middle, high = np.quantile(true_tprs, [0.1, 0.5, 0.9])
-        outcome = rows.row("tpr", middle, count, (low, high))
-        simulated.append({"rule": rule, "ID validation samples": count} | outcome)
+        index = int(metrics.threshold(np.arange(count), **options))
+        trials.append(
+            pd.DataFrame({"Rule": rule, "n": count, "tpr": 100 * sorted_scores[:, index]})
+        )
 
-# %% tags=["hide-input"]
+# %%
+import seaborn as sns
+
+axes = sns.lineplot(
+    pd.concat(trials), x="n", y="tpr", hue="Rule", estimator="median", errorbar=("pi", 80)
+)
+axes.axhline(95, color="grey", linestyle="--")
+axes.set(xlabel="ID validation samples", ylabel="New ID inputs accepted (%)")
 plots.show(
-    plots.lines(rows.table(simulated), "tpr", x="ID validation samples", by="rule", log=True),
-    "The share of new ID inputs that a threshold accepts. Each line is the median of 500 trials, "
-    "and its band holds eight in ten of them. The usual rule falls short of 95% about half of "
-    "the time, while the band of the cautious rule stays at about 95% or above.",
+    axes.figure,
+    "Each line is the median of 500 trials, and its band holds eight in ten of them. The papers' "
+    "rule falls short of the dashed 95% about half of the time, while the band of the cautious "
+    "rule stays at about 95% or above.",
 )
 
 # %% [markdown]
@@ -468,9 +495,9 @@ plots.claims(experiments.verdicts(chapter="calibrated_networks"))
 # %% [markdown]
 # ## Break it
 #
-# A low confidence says that an input is unfamiliar, but not in what way. So let us change the ID
-# test images in a way that should not matter, by fading them towards grey. They still belong to
-# their classes, and we would like them still to be accepted.
+# A low confidence says that an input is unfamiliar, but not in what way. So, back in this page's
+# own run, let us change the ID test images in a way that should not matter, by fading them towards
+# grey. They still belong to their classes, and we would like them still to be accepted.
 
 # %%
 id_test = lab.task.test.draw(1000, seed=settings.seed)
@@ -482,7 +509,7 @@ for contrast in [1, 0.8, 0.6]:
     faded[contrast] = 0.5 + contrast * (as_floats(id_test.inputs) - 0.5)
     predictions = models.logits(calibrated, faded[contrast], device=settings.device).argmax(1)
     accuracy[contrast] = (predictions == id_test.labels).double().mean()
-    kept[contrast] = accepted(score(calibrated, faded[contrast]), thresholds["Calibrated"])
+    kept[contrast] = accepted(scores_of(calibrated, faded[contrast]), thresholds["Calibrated"])
 
 # %% tags=["hide-input"]
 plots.show(
@@ -542,7 +569,7 @@ for tpr in [0.80, 0.95, 0.99]:
 def auroc_by_pairs(id_scores, ood_scores):
     """The AUROC of scores with shapes (n,) and (m,), as one number from 0 to 1."""
     ood_column = ood_scores[:, None]  # comparing this with `id_scores` gives an m x n table
-    wins = ...  # 1. the share of pairs in which the OOD score is higher (compare `accepted`)
+    wins = ...  # 1. the share of pairs in which the OOD score is higher
     ties = ...  # 2. the share in which the two are equal
     return ...  # 3. the AUROC
 

@@ -27,6 +27,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "abbasi"  # whose values in the profile; thorough also has predictors
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates that the pools come from: two or more names or paths
 judge_sets = None  # OOD sets that are never in the pool
@@ -40,31 +41,37 @@ composed_samples = None  # the size of a pool, and how many outliers each rule m
 pool_breadths = None  # the number of steps from a narrow pool to a broad one
 skip_share = None  # the most ID-like share of the pool, which the last rule skips
 
+test_sets = None  # further OOD sets, never trained on
+from_scratch = None  # False fine-tunes each A-CNN from the vanilla network
+outlier_weight = None  # how much one outlier counts in the loss
+standardize = None  # give CD in units of the ID features' spread
+reference_samples = None  # the ID samples that outliers should cover
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+resamples = None  # of the bootstrap
+outlier_ratio = None  # outliers for each ID sample in a batch
+tuning_steps = None  # of each fine-tuning
+tuning_rate = None  # its learning rate
+recipe = None  # how a network is trained from scratch, by name
+tuning_recipe = None  # how one is fine-tuned, by name
+size = None  # the side of an image, in pixels
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
+validation_sets = None  # sets whose samples are kept out of the test sets
+test_resizes = None  # the first replaces resize for the test sets
+
 # %% tags=["hide-input", "setup"]
-from IPython.display import display
+from oodlib import experiments
 
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
-
-lab = experiments.configure(
-    "abbasi",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    judge_sets=judge_sets,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    k=k,
-    composed_samples=composed_samples,
-    pool_breadths=pool_breadths,
-    skip_share=skip_share,
-)
+lab = experiments.configure_from(globals())
 settings = lab.settings
 if len(lab.usable_outliers()) < 2:
     raise ValueError(f"Composing needs two or more outlier sets; got {lab.usable_outliers()}.")
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -81,27 +88,33 @@ plots.describe(lab)
 # We call each such set a **pool**. All pools have the same size. A narrow one is drawn from a few
 # classes of one source, and a broad one from all the classes of two. Here every second
 # [natural](../book/glossary.md#natural-set) candidate is a source, and the others are kept for
-# testing.
+# testing. The larger study further down, `predictors`, takes the whole of every candidate as a
+# source, under both [resizes](../book/glossary.md#antialiasing).
 
-# %%
-import itertools
-
+# %% tags=["setup"]
 from oodlib import data
 from oodlib.experiments import beyond
 
 natural = [name for name in lab.candidates if data.is_natural(name)] or list(lab.candidates)
-sources = {name: lab.candidates[name].train for name in natural[::2]}
-pool_size = min(settings.composed_samples, min(map(len, sources.values())) // 2)
+if lab.study == "predictors":
+    by_resize = {
+        how: {name: lab.replace(resize=how).outliers(name).train for name in lab.candidates}
+        for how in ["antialiased", "aliased"]
+    }
+    unrelated = lab.test_sets
+else:
+    by_resize = {settings.resize: {name: lab.candidates[name].train for name in natural[::2]}}
+    unrelated = {name: lab.test_set(name) for name in natural[1::2]} | lab.judge_sets
 
-pools = beyond.pools.draw(
-    {settings.resize: sources}, size=pool_size, breadths=settings.pool_breadths
-)
+sources = by_resize[settings.resize]
+pool_size = min(settings.composed_samples, min(map(len, sources.values())) // 2)
+pools = beyond.pools.draw(by_resize, size=pool_size, breadths=settings.pool_breadths)
 
 # %% tags=["hide-input"]
 examples = {}
 for one in pools[:4]:
     classes = "1 class" if one.class_count == 1 else f"{one.class_count} classes"
-    examples[f"{' + '.join(map(title, one.sources))}, {classes}"] = one.inputs
+    examples[f"{' + '.join(map(plots.title, one.sources))}, {classes}"] = one.inputs
 plots.show(
     plots.gallery(examples),
     f"Some of this run's {len(pools)} pools, each of {pool_size:,} outliers."
@@ -132,33 +145,46 @@ plots.show(
 # That is many trainings, so we wrap the function in `experiments.cached`. This keeps its table on
 # disk, and computes it again only when an argument, or the library's code, has changed.
 
-# %%
-vanilla = lab.vanilla()
+# %% tags=["setup"]
 reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
-others = [name for name in lab.candidates if name not in sources]
-unrelated = {name: lab.test_set(name) for name in others if name in natural} | lab.judge_sets
-_, tuning = lab.replace(from_scratch=False).retraining()
+options = {
+    "k": settings.k,
+    "outlier_weight": settings.outlier_weight,
+    "outlier_ratio": settings.outlier_ratio,
+    "test_samples": settings.test_samples,
+    "seed": settings.seed,
+    "device": settings.device,
+}
 
-measured = experiments.cached(beyond.pool_table)(
-    vanilla,
-    lab.task,
-    reference,
-    pools,
-    {name: samples.inputs for name, samples in (unrelated or lab.test_sets).items()},
-    k=settings.k,
-    recipe=tuning,
-    outlier_weight=settings.outlier_weight,
-    outlier_ratio=settings.outlier_ratio,
-    test_samples=settings.test_samples,
-    seed=settings.seed,
-    device=settings.device,
+# %% tags=["table:pools"]
+vanilla, tuning = lab.replace(from_scratch=False).retraining()
+judges = {name: samples.inputs for name, samples in (unrelated or lab.test_sets).items()}
+
+pool_table = experiments.cached(beyond.pool_table)
+table = pool_table(vanilla, lab.task, reference, pools, judges, recipe=tuning, **options)
+measured = lab.save("pools", table)
+
+# %% [markdown]
+# With a row for each pool and a column for each measurement, seaborn can draw any predictor against
+# the truth. Put others in `x_vars` to see them.
+
+# %%
+import seaborn as sns
+
+of_pools = measured[measured["ood_set"] == ""]
+by_pool = of_pools.pivot(index=["pool", "sources"], columns="metric", values="value")
+
+grid = sns.pairplot(
+    by_pool.reset_index(),
+    x_vars=["protectiveness", "cd"],
+    y_vars="mean_fpr",
+    hue="sources",
+    palette="colorblind",
 )
-
-# %% tags=["hide-input"]
-shown = ["protectiveness", "cr", "mean_confidence", "feature_variance"]
 plots.show(
-    plots.pool_scatter(lab.labelled(measured), shown),
-    "Each point is one pool. For a good predictor, the points fall from left to right.",
+    grid.figure,
+    "Each point is one pool, and a lower mean FPR is better. If P (protectiveness) predicts well, "
+    "its points fall from left to right. A small CD is meant to be good, so those should rise.",
 )
 
 # %% [markdown]
@@ -169,10 +195,8 @@ plots.show(
 # [**rank correlation**](../book/glossary.md#rank-correlation). It is 1 for a perfect order, near 0
 # for a useless one, and −1 for an order that is exactly backwards.
 
+
 # %%
-by_pool = measured[measured["ood_set"] == ""].pivot(index="pool", columns="metric", values="value")
-
-
 def rank_correlation(predictor, fpr):
     protection = -fpr  # a lower FPR is better
     return predictor.rank().corr(protection.rank())
@@ -188,14 +212,16 @@ plots.say(f"Over these {len(pools)} pools, P has a rank correlation of {our_corr
 # does. Take any five pools, and let the predictor pick one. The regret is the FPR of its pick less
 # that of the best of the five, averaged over every possible five.
 #
-# `predictor_table` gives both figures. It reads CD backwards, since a small distance is meant to be
-# good, and it adds a row for picking by chance. Its intervals come from resampling the pools.
+# The library's `predictor_table` works out both figures for every predictor, and adds a row for
+# picking by chance. A small distance is meant to be good, so it scores *minus* CD, which our tables
+# call −CD. Its intervals come from resampling the pools.
 
 # %%
 scores = beyond.predictor_table(measured, resamples=settings.resamples, seed=settings.seed)
 
 # %% tags=["hide-input"]
-plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
+SIGNED = {"predictor": {"cd": "−CD"}}
+plots.table(scores.replace(SIGNED), ["correlation", "regret"], by="predictor")
 
 # %% [markdown]
 # Look at the intervals before you look for a winner. With only a dozen pools they are wide, and
@@ -219,51 +245,44 @@ plots.table(lab.labelled(scores), ["correlation", "regret"], by="predictor")
 # predictor could reach. It is a slightly low ceiling, as the other seeds have luck of their own.
 
 # %% tags=["hide-input"]
+from IPython.display import display
+
 recorded_pools = experiments.against_paper("pools")
-runs = []
-if recorded_pools.empty:
-    plots.say("This study has not been run yet, so the question is still open.")
-else:
-    plots.describe_records(recorded_pools)
-    runs = list(recorded_pools.groupby(["source", "task"], sort=False))
+plots.describe_records(recorded_pools)
 
 
-def judged(rows):
-    """`predictor_table` of one recorded run, under that run's name."""
-    names = rows.iloc[0][["source", "task", "paper_task"]]
-    return beyond.predictor_table(rows).assign(**names)
-
-
-for (source, task_name), rows in runs:
-    figure = plots.pool_scatter(rows, ["protectiveness", "se", "cd", "feature_variance"])
-    plots.show(figure, f"{source}: the pools for {title(task_name)}.")
-
-# %% tags=["hide-input"]
-for _, rows in runs:
-    display(plots.table(judged(rows), ["correlation", "lead_over_p", "regret"], by="predictor"))
+for (source, task_name), rows in recorded_pools.groupby(["source", "task"], sort=False):
+    plots.show(
+        plots.pool_scatter(rows, ["protectiveness", "se", "cd", "feature_variance"]),
+        f"{source}: the pools for {plots.title(task_name)}. A predictor that works as it is meant "
+        "to has falling points, except for CD, whose points should rise.",
+    )
+    judged = beyond.predictor_table(rows).assign(source=source, task=task_name).replace(SIGNED)
+    display(plots.table(judged, ["correlation", "lead_over_p", "regret"], by="predictor"))
 
 # %% [markdown]
 # The best of seven predictors looks better than it is, because it was also the luckiest. So we
 # choose it on half of the first task's pools, and test it on pools that had no say in the choice.
 
 # %% tags=["hide-input"]
-for source in dict.fromkeys(source for (source, _), _ in runs):
-    own = recorded_pools[recorded_pools["source"] == source]
-    confirmed = beyond.confirmation_table(own)
-    plots.say(f"{source}: the best rule is {title(confirmed['predictor'].iloc[0])}.")
+for source, own in recorded_pools.groupby("source", sort=False):
+    confirmed = beyond.confirmation_table(own).replace(SIGNED)
+    plots.say(f"{source}: the best rule is {plots.title(confirmed['predictor'].iloc[0])}.")
     display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
 
 # %% [markdown]
 # **On CIFAR-10, SE and CR predict protection, and CD does not.** If anything, it points the wrong
-# way. Only SE passes our bar for predicting *well*. Picking one of five pools by P removes about
-# half of the regret of picking blindly. But the cheap rivals do about as well: the variance of a
-# pool's features, and even its number of classes, cannot be told apart from P. The seeds agree with
-# each other much better than any predictor agrees with them, so luck explains little of what the
+# way: −CD has a correlation of −0.25, so the more distant pools protect a little better. Only SE
+# passes our bar for predicting *well*. Picking one of five pools by P removes about half of the
+# regret of picking blindly. But the cheap rivals do about as well: the variance of a pool's
+# features, and even its number of classes, cannot be told apart from P. The seeds agree with each
+# other much better than any predictor agrees with them, so luck explains little of what the
 # predictors miss.
 #
-# **On the second task, the order is reversed.** CD predicts very well there, and picking by SE, CR
-# or P is *worse* than picking blindly. The pools from CIFAR-10 have a high SE and CR and protect
-# least, while the scenes have the lowest SE and CR and protect most.
+# **On the second task, the order is reversed.** A small CD predicts very well there: −CD has a
+# correlation of 0.80. Picking by SE, CR or P is *worse* than picking blindly. The pools from
+# CIFAR-10 have a high SE and CR and protect least, while the scenes have the lowest SE and CR and
+# protect most.
 #
 # That reversal comes mostly from the sources, and there are only three of them. Pools from one
 # source are alike, so the intervals, which resample the pools, are narrower than our evidence
@@ -312,10 +331,12 @@ for source in dict.fromkeys(source for (source, _), _ in runs):
 # We leave the first candidate out of the pool, to test on later. Each rule may keep $M$ = `count`
 # outliers, which is no more than one candidate holds.
 
-# %%
+# %% tags=["setup"]
 import torch
 
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
+
+# %%
 left_out, *pooled = candidates
 pool = torch.cat([candidates[name] for name in pooled])
 count = min(settings.composed_samples, len(pool) // len(pooled))
@@ -348,13 +369,21 @@ neighbours = measure(torch.arange(len(pool))).neighbours
 # The greedy rule keeps one flag for each ID sample: is it in the union yet? An outlier's *gain* is
 # the number of its neighbours that are not. We take the outlier with the largest gain, flag its
 # neighbours, and repeat. `allowed` lists the outliers that are still on offer.
+#
+# A gain is a whole number from 0 to $k$, so ties are common, and `argmax` gives them to whichever
+# outlier comes first. We shuffle the pool, or the first set in it would win them all.
 
 
-# %%
-def greedy(allowed):
-    covered = torch.zeros(len(reference), dtype=torch.bool)
+# %% tags=["setup"]
+def shuffled(total, seed):
+    return torch.randperm(total, generator=torch.Generator().manual_seed(seed))
+
+
+def greedy(neighbours, count, seed):
+    allowed = shuffled(len(neighbours), seed)
+    covered = torch.zeros(neighbours.max() + 1, dtype=torch.bool)
     chosen = []
-    while len(chosen) < count:
+    while len(allowed) and len(chosen) < count:
         gains = (~covered[neighbours[allowed]]).sum(1)
         if gains.max() == 0:  # nothing is left to cover, so start afresh
             covered[:] = False
@@ -367,27 +396,14 @@ def greedy(allowed):
 
 
 # %% [markdown]
-# A gain is a whole number from 0 to $k$, so ties are common, and `argmax` gives them to whichever
-# outlier comes first. We shuffle the pool, or the first set in it would win them all.
-#
 # The library's `greedy_coverage` is faster, as it measures a gain again only when that outlier
-# could be the next choice. It shuffles in the same way, so with the same seed it must take the
+# could be the next choice. It shuffles in the same way, so with the same seed it should take the
 # same outliers in the same order.
 
 # %%
-generator = torch.Generator().manual_seed(settings.seed)
-shuffled = torch.randperm(len(pool), generator=generator)
-
-our_choice = greedy(shuffled)
+our_choice = greedy(neighbours, count, settings.seed)
 library_choice = beyond.selection.greedy_coverage(neighbours, count, seed=settings.seed)
-assert torch.equal(our_choice, library_choice)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"Our {count:,} outliers cover {len(neighbours[our_choice].unique()):,} of the "
-    f"{len(reference):,} ID samples, and the library's cover "
-    f"{len(neighbours[library_choice].unique()):,}."
-)
+plots.compare("greedy rule", our_choice, library_choice, tolerance=0)
 
 # %% [markdown]
 # ### Run it
@@ -401,7 +417,7 @@ from oodlib import detectors
 confidence = detectors.MaxSoftmax(vanilla, device=settings.device)
 hardest_first = confidence.score(pool).argsort()
 choices = {
-    "random": shuffled[:count],
+    "random": shuffled(len(pool), settings.seed)[:count],
     "hardest": hardest_first[:count],
     "greedy": our_choice,
 }
@@ -429,7 +445,7 @@ unseen = lab.test_set(left_out).inputs
 def fpr(chosen):
     a_cnn = lab.retrain(training.Dustbin(pool[chosen], **lab.mix))
     detector = detectors.Dustbin(a_cnn, device=settings.device)
-    detector.calibrate(lab.task.validation.inputs, tpr=0.95)
+    detector.calibrate(lab.task.validation.inputs, tpr=0.95, rule="papers")
     return detector.accepts(unseen).float().mean()
 
 
@@ -440,41 +456,34 @@ plots.say(f"After greedy coverage, the FPR on {left_out} is {greedy_fpr:.1%}.")
 
 # %% [markdown]
 # `composition_table` leaves out each natural candidate in turn, and tries all five rules. It also
-# tests on the *judging sets*, which are never in the pool. Its greedy rule breaks ties in another
-# order than ours, so its FPR can differ from the one above.
+# tests on the *judging sets*, which are never in the pool. Its two greedy rules call our `greedy`,
+# and the other three are the library's. It puts the pool in another order, so the ties fall
+# differently, and its FPR can differ from the one above.
 
-# %%
-left_out_inputs = {name: lab.test_set(name).inputs for name in natural}
-judge_inputs = {name: samples.inputs for name, samples in lab.judge_sets.items()}
+# %% tags=["table:composition"]
+start, retraining = lab.retraining()  # what lab.retrain starts from, and how it trains
 
-start, recipe = lab.retraining()  # what lab.retrain starts from, and how it trains
-cached_composition_table = experiments.cached(beyond.composition_table)
-
-# %%
-results = cached_composition_table(
-    vanilla,
+table = experiments.cached(beyond.composition_table)(
+    lab.vanilla(),
     lab.task,
     reference,
     candidates,
-    left_out_inputs,
-    judge_inputs,
+    left_out_sets={name: lab.test_set(name).inputs for name in natural},
+    judge_sets={name: samples.inputs for name, samples in lab.judge_sets.items()},
     count=settings.composed_samples,
+    greedy=greedy,
     skip_share=settings.skip_share,
-    k=settings.k,
     standardize=settings.standardize,
     start=start,
-    recipe=recipe,
-    outlier_weight=settings.outlier_weight,
-    outlier_ratio=settings.outlier_ratio,
-    test_samples=settings.test_samples,
+    recipe=retraining,
     resamples=settings.resamples,
-    seed=settings.seed,
-    device=settings.device,
+    **options,
 )
+results = lab.save("composition", table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(lab.labelled(results), "left_out_fpr", rows="strategy", columns="left_out"),
+    plots.matrix(results, "left_out_fpr", rows="strategy", columns="left_out"),
     "Each cell is one A-CNN, tested on the set that its pool lacked. Lighter is better.",
 )
 
@@ -492,11 +501,11 @@ def means(table):
 
 
 summary = ["left_out_fpr", "judge_fpr", "accuracy", "cr", "id_like"]
-plots.table(means(lab.labelled(results)), summary, by="strategy")
+plots.table(means(results), summary, by="strategy")
 
 # %% [markdown] tags=["no-slide"]
-# Here is the function, which you can paste into a cell and change. To try a rule of your own, put
-# it in the place of `selection.choose`.
+# Here is the function, which you can paste into a cell and change. To try a rule of your own, edit
+# `greedy` above, or put yours in the place of `selection.choose`.
 
 # %% tags=["source", "remove-input"]
 plots.source(beyond.composition_table)
@@ -571,8 +580,8 @@ for rule, rate in fprs.items():
 # %% [markdown]
 # ### Break it
 #
-# Let some ID images slip into the pool, as they do when it is scraped from the web. How many of
-# them are among the hardest outliers?
+# Let some ID images slip into this page's pool, as they do when it is scraped from the web. How
+# many of them are among the hardest outliers?
 
 # %%
 strays = lab.task.test.draw(max(1, len(pool) // 20), seed=settings.seed).inputs
@@ -615,6 +624,9 @@ for rule, chosen in {"Easiest": easiest, "Random": choices["random"]}.items():
 # %% [markdown]
 # **2. Write the code.** Work out a predictor's regret for groups of `size` pools. In each group it
 # picks the pool with the largest prediction. Replace each `...`, and run the check.
+
+# %%
+import itertools
 
 
 # %% tags=["stub"]
@@ -666,9 +678,9 @@ check_regret.require(regret)
 
 # %% tags=["result", "hide-output"]
 if check_regret.passed:
-    for size in (2, min(5, len(pools))):
-        lost = regret(list(by_pool["protectiveness"]), list(by_pool["mean_fpr"]), size)
-        plots.say(f"Picking one of {size} pools by P costs {100 * lost:.1f} points of FPR.")
+    for few in (2, min(5, len(pools))):
+        lost = regret(list(by_pool["protectiveness"]), list(by_pool["mean_fpr"]), few)
+        plots.say(f"Picking one of {few} pools by P costs {100 * lost:.1f} points of FPR.")
 
 # %% [markdown]
 # **3. An open question.** Suppose that CR ranks whole sets well. Nobody built those sets with CR in

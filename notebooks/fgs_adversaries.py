@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "abbasi"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -37,26 +38,31 @@ outlier_weight = None  # how much one outlier counts in the loss
 k = None  # neighbours of each example, for CD
 epsilon = None  # the largest α, for pixels in [0, 1]; 8/255 works too
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+attack_samples = None  # how many images are attacked
+alpha_count = None  # the number of steps from 0 to the largest α
+standardize = None  # give CD in units of the ID features' spread
+reference_samples = None  # the ID samples that outliers should cover
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+outlier_ratio = None  # outliers for each ID sample in a batch
+tuning_steps = None  # of each fine-tuning
+tuning_rate = None  # its learning rate
+recipe = None  # how a network is trained from scratch, by name
+tuning_recipe = None  # how one is fine-tuned, by name
+size = None  # the side of an image, in pixels
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
 
-lab = experiments.configure(
-    "abbasi",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    from_scratch=from_scratch,
-    outlier_weight=outlier_weight,
-    k=k,
-    epsilon=epsilon,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -89,14 +95,16 @@ plots.describe(lab)
 # [seed](../book/glossary.md#seed). Like the paper, we attack training images. We keep other
 # training images untouched, so that we can later measure distances to them.
 
-# %%
-vanilla = lab.vanilla()
-surrogate = lab.train(seed=0 if settings.seed else 1)
-
+# %% tags=["setup"]
 count = min(settings.attack_samples, len(lab.task.train) // 2)
 drawn = lab.task.train.draw(count + settings.reference_samples, seed=settings.seed)
 clean = drawn[:count]
-untouched = drawn[count:]
+untouched = drawn[count:].inputs
+other_seed = 0 if settings.seed else 1
+
+# %%
+vanilla = lab.vanilla()
+surrogate = lab.train(seed=other_seed)
 
 # %% [markdown]
 # ### What the attack looks like
@@ -108,10 +116,6 @@ untouched = drawn[count:]
 from oodlib import attacks, metrics, models
 
 
-def attack(network, alpha):
-    return attacks.fgs(network, clean.inputs, clean.labels, epsilon=alpha, device=settings.device)
-
-
 def rates(network, x):
     """The shares right, rejected and wrong, for a version of the first len(x) clean images."""
     predictions = models.logits(network, x, device=settings.device).argmax(1)
@@ -121,12 +125,14 @@ def rates(network, x):
 examples = {}
 for share in [0, 0.2, 0.5, 1]:
     alpha = share * settings.epsilon
-    examples[alpha] = attack(surrogate, alpha)
+    examples[alpha] = attacks.fgs(
+        surrogate, clean.inputs, clean.labels, epsilon=alpha, device=settings.device
+    )
 
 # %% tags=["hide-input"]
-labelled = {}
-for alpha, x in examples.items():
-    labelled[f"α = {alpha:.3g}\n{rates(vanilla, x).error:.0%} wrong"] = x
+labelled = {
+    f"α = {alpha:.3g}\n{rates(vanilla, x).error:.0%} wrong": x for alpha, x in examples.items()
+}
 plots.show(
     plots.gallery(labelled),
     "The same images under a growing attack on the surrogate, with the share of all such images "
@@ -154,7 +160,7 @@ plots.show(
 # and the weights stay as they are. Each image affects only its own loss, so one gradient of the
 # summed losses serves every image in the batch.
 
-# %%
+# %% tags=["setup"]
 import torch
 import torch.nn.functional as F
 
@@ -188,7 +194,7 @@ def cross_entropy(logits, labels):
 # it never rounds to 0.
 
 
-# %%
+# %% tags=["setup"]
 def margin(logits, labels):
     is_true_class = F.one_hot(labels, logits.shape[1]).bool()
     others = logits.masked_fill(is_true_class, -torch.inf).logsumexp(1)
@@ -196,31 +202,48 @@ def margin(logits, labels):
 
 
 # %% [markdown]
+# ### Many images
+#
+# A gradient takes a lot of memory, so we attack a large set in batches. This function has the
+# arguments of the library's `attacks.fgs`, and makes the examples for all the tables below.
+
+
+# %% tags=["setup"]
+def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
+    return x / 255 if x.dtype == torch.uint8 else x
+
+
+def attack(network, x, labels, epsilon, device=None):  # ours always runs on the CPU
+    batches = zip(as_floats(x).split(100), labels.split(100), strict=True)
+    return torch.cat([fgs(network, *batch, epsilon, margin) for batch in batches])
+
+
+# %% [markdown]
 # ### A check against the library
 #
-# The library's `attacks.fgs` uses the margin too. We attack a few images with each loss, and
-# compare the pixels with the library's. Where a gradient is almost zero, rounding can flip its
-# sign, so we allow one value in a hundred to differ. A wrong gradient would get about half of the
-# signs wrong.
+# The library's attack uses the margin too. We attack a few images with each loss, and find the
+# share of the pixels that equal the library's. Where a gradient is almost zero, rounding can flip
+# its sign, so we allow about one value in a hundred to differ. A wrong gradient would get about
+# half of the signs wrong.
 
 # %%
-pixels = clean.inputs / 255 if clean.inputs.dtype == torch.uint8 else clean.inputs
-x = pixels[:32]
-labels = clean.labels[:32]
+pixels = as_floats(clean.inputs)
+few = (surrogate, pixels[:32], clean.labels[:32])
+by_library = attacks.fgs(*few, epsilon=settings.epsilon, device="cpu")
 
-by_library = attacks.fgs(surrogate, x, labels, epsilon=settings.epsilon, device="cpu")
-by_margin = fgs(surrogate, x, labels, settings.epsilon, margin)
-by_cross_entropy = fgs(surrogate, x, labels, settings.epsilon, cross_entropy)
 
-margin_agreement = torch.isclose(by_margin, by_library).double().mean()
-cross_entropy_agreement = torch.isclose(by_cross_entropy, by_library).double().mean()
-assert margin_agreement > 0.99
+def agreement(x):
+    return torch.isclose(x, by_library).double().mean()
+
+
+plots.compare("attack", agreement(attack(*few, settings.epsilon)), 1, tolerance=0.005)
+with_cross_entropy = agreement(fgs(*few, settings.epsilon, cross_entropy))
 
 # %% tags=["hide-input"]
 plots.say(
-    f"With the margin, {margin_agreement:.2%} of our {x.numel():,} values equal the library's. "
-    f"With the cross-entropy, {cross_entropy_agreement:.2%} do. The two losses differ only on "
-    "images that the surrogate is very sure of, and a small network may have few of those."
+    f"With the cross-entropy, {with_cross_entropy:.2%} of the values equal the library's. The two "
+    "losses differ only on images that the surrogate is very sure of, and a small network may "
+    "have few of those."
 )
 
 # %% [markdown]
@@ -232,87 +255,65 @@ plots.say(
 # protective one that is not noise. We find them as we did in
 # [Protection metrics](protection_metrics.ipynb).
 
-# %%
-from oodlib import data
+# %% tags=["setup"]
+from oodlib import data, training
 from oodlib.experiments import abbasi
 
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
-protection = abbasi.protection_table(
-    vanilla,
-    lab.task.train.draw(settings.reference_samples, seed=settings.seed),
-    candidates,
-    k=settings.k,
-    standardize=settings.standardize,
-    device=settings.device,
-)
-
-ranking = list(protection["outliers"].unique())  # most protective first
-natural = [name for name in ranking if data.is_natural(name)]  # all but noise
-most = ranking[0]
-least = natural[-1] if natural else ranking[-1]
-
-# %% tags=["hide-input"]
-plots.say(f"The most protective set is {title(most)}, and the least is {title(least)}.")
-
-# %% [markdown]
-# ### The largest attack
-#
-# We train an A-CNN on each of the two sets. Then we show the most strongly attacked images to the
-# first of them, and to the vanilla network. Only a wrong ID class counts as an **error** here,
-# because a rejected image does not deceive anyone.
-
-# %%
-from oodlib import training
-
-a_cnns = {}
-for name in [most, least]:
-    a_cnns[name] = lab.retrain(training.Dustbin(lab.candidates[name].train, **lab.mix))
-
-on_vanilla = rates(vanilla, examples[settings.epsilon])
-on_a_cnn = rates(a_cnns[most], examples[settings.epsilon])
+options = {"k": settings.k, "standardize": settings.standardize, "device": settings.device}
 
 
-# %% tags=["hide-input"]
-def report(label, outcome):
-    plots.say(
-        f"{label}: {outcome.accuracy:.0%} right, {outcome.rejection:.0%} rejected, "
-        f"{outcome.error:.0%} wrong."
-    )
+def extremes():
+    reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
+    protection = abbasi.protection_table(lab.vanilla(), reference, candidates, **options)
+    ranking = list(protection["outliers"].unique())  # most protective first
+    natural = [name for name in ranking if data.is_natural(name)]  # all but noise
+    return ranking[0], (natural or ranking)[-1]
 
 
-report("Vanilla network", on_vanilla)
-report(f"A-CNN trained on {title(most)}", on_a_cnn)
+def train_a_cnns(names):
+    return {
+        name: lab.retrain(training.Dustbin(lab.candidates[name].train, **lab.mix)) for name in names
+    }
+
 
 # %% [markdown]
 # ### Every size of attack
 #
-# The library's `fgs_table` repeats this for all three networks, at a range of sizes. To test the
-# paper's explanation, it also measures the attacked images'
+# We train an A-CNN on each of the two sets. The library's `fgs_table` shows our attack's images to
+# both, and to the vanilla network, at a range of sizes. Only a wrong ID class counts as an
+# **error** here, because a rejected image does not deceive anyone.
+#
+# To test the paper's explanation, the table also has the attacked images'
 # [coverage distance](../book/glossary.md#cd) (CD): how far they lie from their nearest ID samples,
 # in the vanilla network's [features](../book/glossary.md#features).
 
-# %%
-shares = [step / settings.alpha_count for step in range(settings.alpha_count + 1)]
-alphas = sorted({round(share * settings.epsilon, 9) for share in shares})
+# %% tags=["setup"]
+last = settings.alpha_count
+alphas = sorted({round(settings.epsilon * step / last, 9) for step in range(last + 1)})
 
-results = abbasi.fgs_table(
-    vanilla,
+# %% tags=["table:fgs"]
+most, least = extremes()
+a_cnns = train_a_cnns([most, least])
+
+table = abbasi.fgs_table(
+    lab.vanilla(),
     a_cnns,
-    surrogate,
+    lab.train(seed=other_seed),
     clean,
-    reference=untouched.inputs,
+    reference=untouched,
     best_outliers=candidates[most],
     most=most,
     least=least,
     alphas=alphas,
-    k=settings.k,
-    standardize=settings.standardize,
-    device=settings.device,
+    attack=attack,
+    **options,
 )
+results = lab.save("fgs", table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.lines(lab.labelled(results), ["error", "cd"], x="alpha", by="series"),
+    plots.lines(results, ["error", "cd"], x="alpha", by="series"),
     "The first panel shows each network's wrong answers, with 95% intervals. The second shows the "
     "attacked images' distance from the ID data. If the paper's explanation is right, it rises "
     "past the level line, which is the distance of the most protective outliers.",
@@ -321,35 +322,54 @@ plots.show(
 # %% tags=["remove-input"]
 at_largest = results[results["alpha"] == alphas[-1]].set_index(["metric", "series"])["value"]
 errors = at_largest["error"]
-distances = at_largest["cd"]
-sentences = [
-    f"At the largest attack, the most protective set's A-CNN is wrong on {errors['most']:.0%} of "
-    f"the images, the least protective set's on {errors['least']:.0%}, and the vanilla network on "
-    f"{errors['vanilla']:.0%}."
-]
-if errors["most"] >= min(errors["least"], errors["vanilla"]):
-    sentences.append("So the protective set gives no advantage in this run.")
+plots.say(
+    f"In this run, the most protective set is {plots.title(most)}, and the least is "
+    f"{plots.title(least)}. At the largest attack, the first's A-CNN is wrong on "
+    f"{errors['most']:.0%} of the images, the second's on {errors['least']:.0%}, and the vanilla "
+    f"network on {errors['vanilla']:.0%}."
+)
 if errors["most"] > 0.1:
-    sentences.append(
-        "The paper's best A-CNN makes almost no errors here. Ours still makes many: it has never "
-        "seen an attacked image, and rejects one only if that happens to resemble its outliers."
+    plots.say(
+        "This run's best A-CNN makes many more errors than the paper's, or than those of our "
+        "recorded runs below. It has never seen an attacked image, and rejects one only if that "
+        "happens to resemble its outliers."
     )
-if distances["fgs"] > distances["most-protective"]:
-    sentences.append("The images end up further from the ID data than those outliers lie.")
+if at_largest["cd", "fgs"] > at_largest["cd", "most-protective"]:
+    plots.say("The images end up further from the ID data than those outliers lie.")
 else:
-    sentences.append(
+    plots.say(
         "Contrary to the paper's explanation, the images end up no further from the ID data than "
         "those outliers lie. CD counts the distance to any ID class, so an image that has moved "
         "towards a wrong class can still be close."
     )
-plots.say(" ".join(sentences))
 
 # %% [markdown] tags=["no-slide"]
-# Here is the source of `fgs_table`. To use an attack of your own, paste it into a cell and change
-# it.
+# Here is the source of `fgs_table`, which you can paste into a cell and change.
 
 # %% tags=["source", "remove-input"]
 plots.source(abbasi.fgs_table)
+
+# %% [markdown]
+# ### Every outlier set
+#
+# Two sets may be a lucky pair. `transfer_table` shows the same examples to the A-CNN of every
+# candidate. The table below is for the largest attack.
+
+# %% tags=["table:transfer"]
+table = abbasi.transfer_table(
+    {"": lab.vanilla()} | train_a_cnns(candidates),
+    lab.train(seed=other_seed),
+    clean,
+    alphas=alphas,
+    attack=attack,
+    device=settings.device,
+)
+transfer = lab.save("transfer", table)
+
+# %% tags=["hide-input"]
+OF_EXAMPLES = {"rejection": "fgs_rejection"}  # elsewhere, it is of clean ID data
+largest = transfer[transfer["alpha"] == alphas[-1]]
+plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 
 # %% [markdown]
 # ## Against the paper
@@ -370,8 +390,7 @@ plots.show(
 # Each was trained from scratch, on the whole sets.
 
 # %% tags=["hide-input"]
-transfer = experiments.against_paper("transfer")
-transfer = transfer.replace({"metric": {"rejection": "fgs_rejection"}})
+transfer = experiments.against_paper("transfer").replace(OF_EXAMPLES)
 plots.describe_records(transfer)
 plots.show(
     plots.lines(transfer, ["error", "fgs_rejection"], x="alpha", by="outliers"),
@@ -390,22 +409,26 @@ plots.show(
 #
 # **The most protective set does stop the large attacks.** At the largest $\alpha$, the vanilla
 # network gets nearly nine in ten examples wrong. The A-CNN of [C100\*](../book/glossary.md#c100)
-# gets none wrong with two seeds, and 12% with the third.
+# gets none wrong with two seeds, and 12% with the third. On average that is 3.8%, against 88%.
 #
 # **A narrow set leaves it to luck.** The traffic signs stand in for the paper's least protective
 # set. With two seeds their A-CNN fails as the paper's does, on over 80% of those examples. With the
 # other it fails on 2%, so its mean curve describes no network that we trained.
 #
 # **Yet a set need not be protective to stop them.** Our own ranking puts the outdoor scenes last,
-# and their A-CNN rejects the examples as well as any. So the claim as a whole does not hold. Those
-# scenes were shrunk in a way that leaves a [fine grain](resize_artefact.ipynb), and FGS adds a
-# grain too, so that network may simply reject whatever is grainy.
+# and their A-CNN rejects the examples as well as any. The verdict below also asks that the least
+# protective set should fail, and that is the only check which our runs miss: the main effect holds.
+# The cause may be in our set-up. Those scenes were shrunk in a way that leaves a
+# [fine grain](resize_artefact.ipynb), and FGS adds a grain too, so that network may simply reject
+# whatever is grainy.
 #
-# **The paper's explanation fails on CIFAR-10.** There CD at first *falls* as $\alpha$ grows, and it
-# never regains its clean value. The attack may wash out the patterns that our network looks for, so
-# that an image's feature vector gets shorter and moves in among the ID data instead of away from
-# it. Short feature vectors also trip up a detector in [Six detectors](six_detectors.ipynb). On the
-# traffic signs, CD does rise past that of the best outliers, but that task is too easy to count.
+# **The paper's explanation does not show in our network.** On CIFAR-10, CD at first *falls* as
+# $\alpha$ grows, and it never regains its clean value. The attack may wash out the patterns that
+# our network looks for, so that an image's feature vector gets shorter and moves in among the ID
+# data instead of away from it. Short feature vectors also trip up a detector in
+# [Six detectors](six_detectors.ipynb). But CD depends on the network, and ours is not the paper's
+# VGG-16, so this does not refute the paper. On the traffic signs, CD does rise past that of the
+# best outliers, but that task is too easy to count.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
@@ -415,18 +438,27 @@ plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
 #
 # So far our attacker has had to guess, and has needed changes that anyone can see. Suppose instead
 # that they get hold of our A-CNN, and follow its own gradient. That is called a
-# [**white-box attack**](../book/glossary.md#white-box-attack). We compare the two attackers at a
-# fifth of the largest $\alpha$.
+# [**white-box attack**](../book/glossary.md#white-box-attack). Back in this page's own run, we
+# compare the two attackers at a fifth of the largest $\alpha$.
 
 # %%
 a_cnn = a_cnns[most]
 small_alpha = 0.2 * settings.epsilon
-black_box = rates(a_cnn, examples[small_alpha])
-white_box = rates(a_cnn, attack(a_cnn, small_alpha))
+black_box = attack(surrogate, pixels, clean.labels, small_alpha)
+white_box = attack(a_cnn, pixels, clean.labels, small_alpha)
+
 
 # %% tags=["hide-input"]
-report(f"Black-box at α = {small_alpha:.3g}", black_box)
-report(f"White-box at α = {small_alpha:.3g}", white_box)
+def report(label, network, x):
+    outcome = rates(network, x)
+    plots.say(
+        f"{label}: {outcome.accuracy:.0%} right, {outcome.rejection:.0%} rejected, "
+        f"{outcome.error:.0%} wrong."
+    )
+
+
+report(f"Black-box at α = {small_alpha:.3g}", a_cnn, black_box)
+report(f"White-box at α = {small_alpha:.3g}", a_cnn, white_box)
 
 # %% [markdown]
 # Even this attacker only tries to leave the true class, and is content to land in the dustbin. In
@@ -448,10 +480,9 @@ report(f"White-box at α = {small_alpha:.3g}", white_box)
 generator = torch.Generator().manual_seed(settings.seed)
 random_signs = torch.randn(pixels.shape, generator=generator).sign()
 noisy = (pixels + settings.epsilon * random_signs).clamp(0, 1)
-report("Vanilla network, FGS", on_vanilla)
-report("Vanilla network, random signs", rates(vanilla, noisy))
-report("A-CNN, FGS", on_a_cnn)
-report("A-CNN, random signs", rates(a_cnn, noisy))
+for label, x in {"FGS": examples[settings.epsilon], "random signs": noisy}.items():
+    report(f"Vanilla network, {label}", vanilla, x)
+    report(f"A-CNN, {label}", a_cnn, x)
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -530,7 +561,7 @@ check_in_steps.require(in_steps)
 if check_in_steps.passed:
     for steps in [1, 5]:
         moved = in_steps(vanilla, pixels[:100], clean.labels[:100], small_alpha, steps)
-        report(f"Vanilla network, white-box, steps = {steps}", rates(vanilla, moved))
+        report(f"Vanilla network, white-box, steps = {steps}", vanilla, moved)
 
 # %% [markdown]
 # **3. Write the code.** The margin counts the dustbin as one more wrong class, so the attack may
@@ -587,11 +618,9 @@ check_evading_margin.require(evading_margin)
 
 # %% tags=["result", "hide-output"]
 if check_evading_margin.passed:
-    some = pixels[:200]
-    plots.say(f"We attack the A-CNN through its own gradient, on the first {len(some)} images.")
     for label, loss in {"The ordinary margin": margin, "The new loss": evading_margin}.items():
-        moved = fgs(a_cnn, some, clean.labels[:200], small_alpha, loss)
-        report(label, rates(a_cnn, moved))
+        moved = fgs(a_cnn, pixels[:200], clean.labels[:200], small_alpha, loss)
+        report(f"{label}, white-box on {len(moved)} images", a_cnn, moved)
 
 # %% [markdown]
 # **4. An open question.** We have counted every rejected image as a success for the defence. But an

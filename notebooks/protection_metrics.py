@@ -24,6 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "abbasi"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -35,25 +36,24 @@ k = None  # neighbours of each outlier
 k_values = None  # the values of k to compare
 standardize = None  # give CD in units of the ID features' spread
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+reference_samples = None  # the ID samples that outliers should cover
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+recipe = None  # how a network is trained from scratch, by name
+size = None  # the side of an image, in pixels
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
 
-lab = experiments.configure(
-    "abbasi",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    k=k,
-    k_values=k_values,
-    standardize=standardize,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -83,14 +83,20 @@ moons = data.moons(seed=settings.seed)
 untrained = models.build("mlp", num_classes=2, seed=settings.seed)
 mlp = training.train(untrained, moons, epochs=40, seed=settings.seed, device=settings.device)
 
-options = {"k": settings.k, "standardize": settings.standardize}
 layouts = {}
 on_moons = {}
 for layout in ["collapsed", "surrounding"]:
     layouts[layout] = data.moon_outliers(layout, seed=settings.seed)
     points = layouts[layout].inputs
     predictions = models.logits(mlp, points, device=settings.device).argmax(1)
-    on_moons[layout] = coverage.measure(moons.inputs, points, predictions, num_classes=2, **options)
+    on_moons[layout] = coverage.measure(
+        moons.inputs,
+        points,
+        predictions,
+        num_classes=2,
+        k=settings.k,
+        standardize=settings.standardize,
+    )
 
 # %% tags=["hide-input"]
 plots.show(
@@ -156,7 +162,7 @@ plots.coverage_playground(mlp, moons.draw(200, seed=settings.seed), starts, k=se
 # shares $q_c$. A class with no outliers adds nothing to the sum, so we can leave it out, and we
 # write $-\ln q$ as $\ln (1/q)$.
 
-# %%
+# %% tags=["setup"]
 import torch
 
 
@@ -171,41 +177,57 @@ def softmax_entropy(predictions):
 #
 # CR and CD need the joins. `torch.cdist` gives an $M \times N$ table of the distances from every
 # outlier to every ID sample. The $k$ smallest entries in a row are that outlier's joins. CR counts
-# the different ID samples at their ends, and CD averages their lengths.
+# the different ID samples at their ends, and CD averages their lengths. A large table would fill
+# the memory, so we make it a thousand rows at a time.
 
 
-# %%
-def ratio_and_distance(id_points, ood_points, k, standardize):
-    distances = torch.cdist(ood_points.double(), id_points.double())
-    lengths, neighbours = distances.topk(k, largest=False)  # both are M x k
+# %% tags=["setup"]
+def joins(id_points, ood_points, k):
+    """The length of each join, and the index of the ID sample at its end. Both are M x k."""
+    lengths, neighbours = [], []
+    for block in ood_points.split(1000):
+        nearest = torch.cdist(block.double(), id_points.double()).topk(k, largest=False)
+        lengths.append(nearest.values)
+        neighbours.append(nearest.indices)
+    return torch.cat(lengths), torch.cat(neighbours)
 
+
+# %% [markdown]
+# ### All three together
+#
+# Our `measure` takes the same arguments as the library's, and returns its numbers in the same
+# container, `coverage.Coverage`. From here on we use ours.
+
+# %% tags=["setup"]
+import math
+
+from oodlib import coverage
+
+
+def measure(id_points, ood_points, predictions, num_classes, k, standardize):
+    lengths, neighbours = joins(id_points, ood_points, k)
+    se = softmax_entropy(predictions)
     cr = len(neighbours.unique()) / len(id_points)
     cd = lengths.mean().item()
     if standardize:
         cd /= id_points.double().std(correction=0).item()
-    return cr, cd
+    return coverage.Coverage(se, cr, cd, cr * se / math.log(num_classes), neighbours)
 
+
+options = {"k": settings.k, "standardize": settings.standardize}
 
 # %% [markdown]
 # ### A check against the library
 #
-# The library finds the neighbours without holding that whole table in memory, but it must arrive at
-# the same three numbers.
+# `points` and `predictions` are still those of the surrounding set, from the first figure.
 
 # %%
-points = layouts["surrounding"].inputs
-predictions = models.logits(mlp, points, device=settings.device).argmax(1)
-
-se = softmax_entropy(predictions)
-cr, cd = ratio_and_distance(moons.inputs, points, settings.k, settings.standardize)
-
+ours = measure(moons.inputs, points, predictions, num_classes=2, **options)
 library = on_moons["surrounding"]
-torch.testing.assert_close([se, cr, cd], [library.se, library.cr, library.cd])
-
-# %% tags=["hide-input"]
-plots.say(
-    f"For the surrounding set we get SE {se:.4f}, CR {cr:.1%} and CD {cd:.4f}. The library gets "
-    f"SE {library.se:.4f}, CR {library.cr:.1%} and CD {library.cd:.4f}."
+plots.compare(
+    "measure",
+    [ours.se, ours.cr, ours.cd, ours.protectiveness],
+    [library.se, library.cr, library.cd, library.protectiveness],
 )
 
 # %% [markdown]
@@ -221,8 +243,9 @@ plots.say(
 # In the `demo` [profile](../book/glossary.md#profile), the task is to read handwritten digits. One
 # candidate is cut from real photographs, and the library draws the others.
 
-# %%
+# %% tags=["setup"]
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)  # the N samples
 
 # %% tags=["hide-input"]
 plots.show(
@@ -240,13 +263,12 @@ plots.show(
 
 # %%
 vanilla = lab.vanilla()  # trained on the task once, and then kept on disk for the other chapters
-reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)  # the N samples
 num_classes = len(reference.classes)
 id_features = models.features(vanilla, reference.inputs, device=settings.device)
 
 first = next(iter(candidates))
 ood_features, ood_predictions = models.embed(vanilla, candidates[first], device=settings.device)
-of_first = coverage.measure(id_features, ood_features, ood_predictions, num_classes, **options)
+of_first = measure(id_features, ood_features, ood_predictions, num_classes, **options)
 
 
 # %% tags=["hide-input"]
@@ -254,43 +276,37 @@ def report(label, measured):
     plots.say(f"{label}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
 
 
-report(f"The first candidate ({title(first)})", of_first)
+report(f"The first candidate ({plots.title(first)})", of_first)
 
 # %% [markdown]
 # ### The ranking
 #
-# The library's `protection_table` does the same for every candidate, and ranks them. Expect a
-# varied set that resembles the ID data to come first. A set whose samples are all alike, as those
+# The library's `protection_table` applies our `measure` to every candidate, and ranks them. Expect
+# a varied set that resembles the ID data to come first. A set whose samples are all alike, as those
 # of noise are to a network, keeps reaching the same few ID samples and should come last.
 
-# %%
-from oodlib.experiments import abbasi
-
-results = abbasi.protection_table(
-    vanilla,
-    reference,
-    candidates,
-    k=settings.k,
-    standardize=settings.standardize,
-    device=settings.device,
+# %% tags=["table:protection"]
+table = experiments.abbasi.protection_table(
+    lab.vanilla(), reference, candidates, measure=measure, device=settings.device, **options
 )
+results = lab.save("protection", table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.bubbles(lab.labelled(results)),
+    plots.bubbles(results),
     "Each bubble is a candidate, and the more protective ones lie towards the top right. A "
     "bubble's size shows its CD, which is also given in brackets.",
 )
 
 # %% tags=["hide-input"]
-plots.table(lab.labelled(results), ["rank", "protectiveness", "se", "cr", "cd"])
+plots.table(results, ["rank", "protectiveness", "se", "cr", "cd"])
 
 # %% [markdown] tags=["no-slide"]
 # Here is the source of `protection_table`. To rank by a rule of your own, paste it into a cell and
 # change it.
 
 # %% tags=["source", "remove-input"]
-plots.source(abbasi.protection_table)
+plots.source(experiments.abbasi.protection_table)
 
 # %% [markdown]
 # ### Does the choice of $k$ matter?
@@ -299,25 +315,45 @@ plots.source(abbasi.protection_table)
 # CD can fall. That does no harm, because we use only the *order* of the sets. The question is
 # whether the order changes. `sensitivity_table` repeats the measurements at several values of $k$.
 
-# %%
+# %% tags=["table:sensitivity"]
 possible_k = [value for value in settings.k_values if value <= len(reference)]
-sweep = abbasi.sensitivity_table(
-    vanilla,
+table = experiments.abbasi.sensitivity_table(
+    lab.vanilla(),
     reference,
     candidates,
     k_values=possible_k or [settings.k],
-    k=settings.k,
-    standardize=settings.standardize,
+    measure=measure,
     device=settings.device,
+    **options,
 )
+sweep = lab.save("sensitivity", table)
 
-# %% tags=["hide-input"]
-if len(possible_k) < len(settings.k_values):
-    plots.say(f"There are only {len(reference)} ID samples, so larger values of k are left out.")
+# %% [markdown]
+# A table has one row for each measurement, which is the form that seaborn expects. So a figure
+# takes only a few lines, and you can change them: try `"se"` in the place of `"cd"`.
+
+# %%
+import seaborn as sns
+
+curves = sweep.query("metric in ['cr', 'cd']")
+grid = sns.relplot(
+    curves,
+    x="k",
+    y="value",
+    hue="outliers",
+    col="metric",
+    kind="line",
+    marker="o",
+    palette=plots.colours(curves["outliers"]),
+    height=3,
+    facet_kws={"sharey": False},
+)
+grid.set(xscale="log", xlabel="Neighbours, k")
 plots.show(
-    plots.lines(lab.labelled(sweep), ["cr", "cd"], x="k", by="outliers", log=True),
+    grid.figure,
     "Coverage ratio and coverage distance as each outlier is given more neighbours. Two sets "
-    "change places only where their lines cross.",
+    "change places only where their lines cross. Values of k above the number of ID samples, "
+    f"{len(reference):,}, are left out.",
 )
 
 # %% [markdown]
@@ -326,7 +362,7 @@ plots.show(
 # and −1 for the reverse.
 
 # %% tags=["hide-input"]
-plots.table(lab.labelled(sweep), ["cr_order", "cd_order"], by="k")
+plots.table(sweep, ["cr_order", "cd_order"], by="k")
 
 # %% [markdown]
 # A correlation below 1 means that some sets have changed places. Where their lines nearly coincide
@@ -337,7 +373,7 @@ plots.table(lab.labelled(sweep), ["cr_order", "cd_order"], by="k")
 # The source of `sensitivity_table` is folded below.
 
 # %% tags=["source", "remove-input", "hide-output"]
-plots.source(abbasi.sensitivity_table)
+plots.source(experiments.abbasi.sensitivity_table)
 
 # %% [markdown]
 # ## Against the paper
@@ -389,21 +425,21 @@ plots.claims(experiments.verdicts(chapter="protection_metrics"))
 # ## Break it
 #
 # The metrics reward a set for being near the ID data, and nothing in them checks that it is
-# *outside* the ID data. So let us enter ID test samples as a candidate, against the same number of
-# outliers from the winning set.
+# *outside* the ID data. So, back in this page's own run, let us enter ID test samples as a
+# candidate, against the same number of outliers from the winning set.
 
 # %%
 winner = results["outliers"].iloc[0]  # the table lists the most protective set first
 id_test = lab.task.test.draw(len(candidates[winner]), seed=settings.seed)
 entrants = {
-    f"The winner ({title(winner)})": candidates[winner][: len(id_test)],
+    f"The winner ({plots.title(winner)})": candidates[winner][: len(id_test)],
     "ID data itself": id_test.inputs,
 }
 
 contest = {}
 for name, x in entrants.items():
     features, predictions = models.embed(vanilla, x, device=settings.device)
-    contest[name] = coverage.measure(id_features, features, predictions, num_classes, **options)
+    contest[name] = measure(id_features, features, predictions, num_classes, **options)
 
 # %% tags=["hide-input"]
 for name, measured in contest.items():
@@ -425,11 +461,11 @@ for name, measured in contest.items():
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-for size in [len(ood_features), max(1, len(ood_features) // 10)]:
-    measured = coverage.measure(
-        id_features, ood_features[:size], ood_predictions[:size], num_classes, **options
+for count in [len(ood_features), max(1, len(ood_features) // 10)]:
+    measured = measure(
+        id_features, ood_features[:count], ood_predictions[:count], num_classes, **options
     )
-    report(f"{size} outliers", measured)
+    report(f"{count} outliers", measured)
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -462,14 +498,12 @@ by_pixels = {}
 for name, inputs in candidates.items():
     x = inputs[:300]
     features, predictions = models.embed(vanilla, x, device=settings.device)
-    by_features[name] = coverage.measure(
-        id_features[:1000], features, predictions, num_classes, **options
-    )
-    by_pixels[name] = coverage.measure(
+    by_features[name] = measure(id_features[:1000], features, predictions, num_classes, **options)
+    by_pixels[name] = measure(
         id_sample.flatten(1), x.flatten(1), predictions, num_classes, **options
     )
 for space, measured in {"features": by_features, "pixels": by_pixels}.items():
-    order = ", ".join(title(name) for name in coverage.rank(measured))
+    order = ", ".join(plots.title(name) for name in coverage.rank(measured))
     plots.say(f"By {space}, most protective first: {order}.")
 
 # %% [markdown] tags=["rubric"]
@@ -501,8 +535,7 @@ for space, measured in {"features": by_features, "pixels": by_pixels}.items():
 # %% tags=["stub"]
 def near_ratio(id_points, ood_points, k, radius):
     """CR from the joins no longer than `radius`. The points have shapes (N, D) and (M, D)."""
-    distances = torch.cdist(ood_points.double(), id_points.double())
-    lengths, neighbours = distances.topk(k, largest=False)  # both are M x k
+    lengths, neighbours = joins(id_points, ood_points, k)  # both are M x k
     is_short = ...  # 1. for every join, whether it is short enough
     covered = ...  # 2. the ID samples at the ends of those joins, each counted once
     return ...  # 3. their share of all the ID samples
@@ -539,8 +572,7 @@ check_near_ratio(near_ratio)
 
 # %% tags=["solution", "hide-cell"]
 def near_ratio(id_points, ood_points, k, radius):
-    distances = torch.cdist(ood_points.double(), id_points.double())
-    lengths, neighbours = distances.topk(k, largest=False)
+    lengths, neighbours = joins(id_points, ood_points, k)
     is_short = lengths <= radius
     covered = neighbours[is_short].unique()
     return len(covered) / len(id_points)
@@ -551,14 +583,14 @@ check_near_ratio.require(near_ratio)
 # %% tags=["result", "hide-output"]
 if check_near_ratio.passed:
     held_out = models.features(vanilla, id_test.inputs[:1000], device=settings.device)
-    id_lengths, _ = torch.cdist(held_out, id_features).topk(settings.k, largest=False)
+    id_lengths, _ = joins(id_features, held_out, settings.k)
     radius = id_lengths.quantile(0.95).item()
     plots.say("The radius is chosen to keep 95% of the joins that new ID samples would make.")
     for name, x in candidates.items():
         features = models.features(vanilla, x[:1000], device=settings.device)
         ordinary = near_ratio(id_features, features, settings.k, torch.inf)
         near = near_ratio(id_features, features, settings.k, radius)
-        plots.say(f"{title(name)}: CR {ordinary:.1%}, and {near:.1%} within the radius.")
+        plots.say(f"{plots.title(name)}: CR {ordinary:.1%}, and {near:.1%} within the radius.")
 
 # %% [markdown]
 # **4. An open question.** You are given a million unlabelled photographs from the web to use as

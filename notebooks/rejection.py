@@ -26,6 +26,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "abbasi"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
@@ -39,29 +40,32 @@ outlier_weight = None  # how much one outlier counts in the loss
 gap_weight = None  # λ in Eq. 8
 k = None  # neighbours of each outlier, for the cheap metrics
 
+standardize = None  # give CD in units of the ID features' spread
+reference_samples = None  # the ID samples that outliers should cover
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+resamples = None  # of the bootstrap
+outlier_ratio = None  # outliers for each ID sample in a batch
+tuning_steps = None  # of each fine-tuning
+tuning_rate = None  # its learning rate
+recipe = None  # how a network is trained from scratch, by name
+tuning_recipe = None  # how one is fine-tuned, by name
+size = None  # the side of an image, in pixels
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
+validation_sets = None  # sets whose samples are kept out of the test sets
+test_resizes = None  # the first replaces resize for the test sets
+
 # %% tags=["hide-input", "setup"]
-import pandas as pd
+from oodlib import experiments
 
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
-
-lab = experiments.configure(
-    "abbasi",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    test_sets=test_sets,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    from_scratch=from_scratch,
-    outlier_weight=outlier_weight,
-    gap_weight=gap_weight,
-    k=k,
-)
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -76,7 +80,7 @@ plots.describe(lab)
 # We expect it to reject more samples of that set. The real test is what it does with *unseen* sets:
 # kinds of [out-of-distribution](../book/glossary.md#ood) (OOD) data that it has never trained on.
 
-# %%
+# %% tags=["setup"]
 candidates = lab.candidates  # each has a training, a validation and a test split
 ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}  # test splits only
 
@@ -120,18 +124,23 @@ plots.show(
 #
 # ### One A-CNN
 #
-# We begin with the first candidate. `training.Dustbin` adds the extra output and supplies the loss
-# that we wrote in [Two moons](two_moons.ipynb), and `lab.retrain` trains with it. To save time, it
+# We begin with the first candidate. `training.Dustbin` adds the extra output and is the library's
+# copy of the loss in [Two moons](two_moons.ipynb). `lab.retrain` trains with it. To save time, it
 # [fine-tunes](../book/glossary.md#fine-tuning) unless `from_scratch` is set: it starts from the
 # [vanilla network](../book/glossary.md#vanilla-network), our ordinary classifier, and trains a
 # little further. `lab.mix` says how many outliers go into each batch, and how much each one counts.
 
-# %%
+# %% tags=["setup"]
 from oodlib import training
 
+
+def train_a_cnn(name):
+    return lab.retrain(training.Dustbin(candidates[name].train, **lab.mix))
+
+
+# %%
 first = next(iter(candidates))
-dustbin = training.Dustbin(candidates[first].train, **lab.mix)
-a_cnn = lab.retrain(dustbin)
+a_cnn = train_a_cnn(first)
 
 # %% [markdown]
 # ### The rule for rejecting
@@ -159,8 +168,8 @@ def share(hits):
 # ### Three outcomes
 #
 # An ordinary classifier is right or wrong. An A-CNN has three outcomes on an ID input: it
-# classifies it correctly, rejects it, or gives it a wrong class. The library's `metrics.rates`
-# counts all three.
+# classifies it correctly, rejects it, or gives it a wrong class. We count them here, and the
+# tables leave that to the library's `metrics.rates`.
 
 # %%
 predictions = predict(a_cnn, lab.task.test.inputs)
@@ -168,15 +177,10 @@ correct = predictions == lab.task.test.labels
 rejected = predictions == K
 wrong = ~correct & ~rejected
 
-rates = metrics.rates(predictions, lab.task.test.labels, num_classes=K)
-torch.testing.assert_close(
-    [share(correct), share(rejected), share(wrong)], [rates.accuracy, rates.rejection, rates.error]
-)
-
 # %% tags=["hide-input"]
 plots.say(
-    f"Of the ID test data, the A-CNN trained on {title(first)} gets {share(correct):.1%} right, "
-    f"rejects {share(rejected):.1%} and gets {share(wrong):.1%} wrong. The library's counts agree."
+    f"Of the ID test data, the A-CNN trained on {plots.title(first)} gets {share(correct):.1%} "
+    f"right, rejects {share(rejected):.1%} and gets {share(wrong):.1%} wrong."
 )
 
 # %% [markdown]
@@ -205,30 +209,33 @@ ood_validation = [ood_error(a_cnn, splits.validation) for splits in candidates.v
 # ### The criterion
 #
 # `ood_validation` holds one error $e^\text{val}_c$ for each of the $B$ candidates, including the
-# network's own. Each equation is now one line, and the library's `coverage.exhaustive_criterion`
-# must agree with all four.
+# network's own. Each equation is now one line. `coverage.Gaps` only holds the four results, and we
+# compare them with those of the library's `coverage.exhaustive_criterion`.
 
-# %%
+# %% tags=["setup"]
 from oodlib import coverage
 
-id_gap = abs(id_train - id_validation)  # Eq. 5
-ood_gaps = [abs(own_train - error) for error in ood_validation]
-worst_gap = max(ood_gaps)  # Eq. 6
-ood_gap = sum(ood_gaps) / len(ood_gaps)  # Eq. 7
-criterion = id_gap + settings.gap_weight * ood_gap  # Eq. 8
 
-library = coverage.exhaustive_criterion(
-    id_train, id_validation, own_train, ood_validation, gap_weight=settings.gap_weight
-)
-torch.testing.assert_close(
-    [id_gap, worst_gap, ood_gap, criterion],
-    [library.inside, library.worst, library.outside, library.criterion],
-)
+def criterion(id_train, id_validation, own_train, ood_validation, gap_weight):
+    id_gap = abs(id_train - id_validation)  # Eq. 5
+    ood_gaps = [abs(own_train - error) for error in ood_validation]
+    worst_gap = max(ood_gaps)  # Eq. 6
+    ood_gap = sum(ood_gaps) / len(ood_gaps)  # Eq. 7
+    return coverage.Gaps(id_gap, worst_gap, ood_gap, id_gap + gap_weight * ood_gap)  # Eq. 8
+
+
+# %%
+from dataclasses import astuple
+
+errors = (id_train, id_validation, own_train, ood_validation)
+ours = criterion(*errors, settings.gap_weight)
+library = coverage.exhaustive_criterion(*errors, gap_weight=settings.gap_weight)
+plots.compare("criterion", astuple(ours), astuple(library))
 
 # %% tags=["hide-input"]
 plots.say(
-    f"The ID gap is {id_gap:.1%}. The OOD gap is {ood_gap:.1%} on average, and {worst_gap:.1%} at "
-    f"worst. Our criterion is {criterion:.2%}, and the library's is {library.criterion:.2%}."
+    f"The ID gap is {ours.inside:.1%}. The OOD gap is {ours.outside:.1%} on average, and "
+    f"{ours.worst:.1%} at worst. So the criterion is {ours.criterion:.2%}."
 )
 
 # %% [markdown]
@@ -241,17 +248,29 @@ plots.say(
 # input when the lead is above 0. We can use any other [threshold](../book/glossary.md#threshold) in
 # the place of 0, and we choose the one that keeps 95% of the ID validation data. We call it the
 # *matched* threshold. The share that is kept is called the
-# [true positive rate](../book/glossary.md#tpr) (TPR).
+# [true positive rate](../book/glossary.md#tpr) (TPR). The library has the lead as the score of
+# `detectors.Dustbin`.
+
+
+# %% tags=["setup"]
+def lead(logits):
+    return logits[:, -1] - logits[:, :-1].amax(1)
 
 
 # %%
-def lead(network, x):
-    logits = models.logits(network, x, device=settings.device)
-    return logits[:, K] - logits[:, :K].amax(1)
+from oodlib import detectors
 
 
-validation_leads = lead(a_cnn, lab.task.validation.inputs)
-matched = metrics.threshold(validation_leads, tpr=0.95)  # 95% of the leads are at most this
+def leads(x):
+    return lead(models.logits(a_cnn, x, device=settings.device))
+
+
+validation = lab.task.validation.inputs
+validation_leads = leads(validation)
+matched = metrics.threshold(validation_leads, rule="papers")  # 95% of the leads are at most this
+
+library = detectors.Dustbin(a_cnn, device=settings.device)
+plots.compare("lead", validation_leads, library.score(validation))
 
 # %% tags=["hide-input"]
 plots.say(
@@ -264,29 +283,39 @@ plots.say(
 #
 # ### Every network against every set
 #
-# Now we train an A-CNN on each of the other candidates. The library's `rejection_table` counts what
-# every network rejects of every OOD set, at both thresholds. We also give it the vanilla network,
-# under an empty name because it had no outliers.
+# Now we train an A-CNN on each of the other candidates. The library's `rejection_table` uses our
+# `lead` to count what every network rejects of every OOD set, at both thresholds. We also give it
+# the vanilla network, under an empty name because it had no outliers. `criterion_table` measures
+# every A-CNN's errors, as we did for one, and hands them to our `criterion`.
 
-# %%
+# %% tags=["table:rejection"]
 from oodlib.experiments import abbasi
 
-a_cnns = {}
-for name, splits in candidates.items():
-    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))  # the first is on disk
+a_cnns = {name: train_a_cnn(name) for name in candidates}  # the first is on disk
 
-results = abbasi.rejection_table(
+rates = abbasi.rejection_table(
     {"": lab.vanilla()} | a_cnns,
     lab.task.validation.inputs,
     lab.task.test,
     ood_sets,
+    score=lead,
     resamples=settings.resamples,
     device=settings.device,
 )
+gaps = abbasi.criterion_table(
+    a_cnns,
+    lab.task,
+    candidates,
+    criterion=criterion,
+    gap_weight=settings.gap_weight,
+    train_samples=settings.test_samples,
+    device=settings.device,
+)
+results = lab.save("rejection", [rates, gaps])
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(lab.labelled(results), "ood_rejection"),
+    plots.matrix(results, "ood_rejection"),
     "The share of each set (column) that each A-CNN (row) rejects. On the diagonal, a network "
     "meets new samples of the set that it trained on. A protective set makes the rest of its row "
     "dark too.",
@@ -301,8 +330,9 @@ plots.show(
 # %% [markdown]
 # ### What each network gains
 #
-# The next table sums up each row of the matrix in three ways. All of them leave out noise, which is
-# easy to reject; the remaining sets are called [natural](../book/glossary.md#natural-set).
+# The next table sums up each row of the matrix in three ways. All of them leave out noise: its
+# images are so alike that a network tends to reject all of them or none. The remaining sets are
+# called [natural](../book/glossary.md#natural-set).
 #
 # - The first column is the paper's average, which includes the set that the network trained on.
 # - The second averages over the unseen sets only.
@@ -313,7 +343,7 @@ plots.show(
 
 # %% tags=["hide-input"]
 ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejection"]
-plots.table(lab.labelled(results), ood_rates)
+plots.table(results, ood_rates)
 
 # %% [markdown]
 # In the demo, the scribbles, which the cheap metrics rank first, lead in the first column. In the
@@ -329,7 +359,7 @@ plots.table(lab.labelled(results), ood_rates)
 
 # %% tags=["hide-input"]
 id_rates = ["accuracy", "rejection", "error"]
-plots.table(lab.labelled(results), id_rates)
+plots.table(results, id_rates)
 
 # %% [markdown] tags=["no-slide"]
 # Here is the source of `rejection_table`, which you can paste into a cell and change.
@@ -340,20 +370,11 @@ plots.source(abbasi.rejection_table)
 # %% [markdown]
 # ### Do the cheap metrics predict the costly criterion?
 #
-# `criterion_table` works out the gaps of every A-CNN, as we did for one. The last chapter's
-# `protection_table` gives each candidate's [protection score](../book/glossary.md#protection-score)
-# $P$, without seeing any A-CNN.
+# We have the criterion of every A-CNN. The last chapter's `protection_table` gives each candidate's
+# [protection score](../book/glossary.md#protection-score) $P$, without seeing any A-CNN.
 
-# %%
-gaps = abbasi.criterion_table(
-    a_cnns,
-    lab.task,
-    candidates,
-    gap_weight=settings.gap_weight,
-    train_samples=settings.test_samples,
-    device=settings.device,
-)
-protection = abbasi.protection_table(
+# %% tags=["table:ranking"]
+table = experiments.abbasi.protection_table(
     lab.vanilla(),
     lab.task.train.draw(settings.reference_samples, seed=settings.seed),
     {name: splits.train.inputs for name, splits in candidates.items()},
@@ -361,9 +382,12 @@ protection = abbasi.protection_table(
     standardize=settings.standardize,
     device=settings.device,
 )
+protection = lab.save("ranking", table)
 
 # %% tags=["hide-input"]
-both = lab.labelled(pd.concat([protection, gaps]))
+import pandas as pd
+
+both = pd.concat([protection, results])
 plots.show(
     plots.scatter(both, "protectiveness", "criterion"),
     "Each point is a candidate. A high P and a low criterion are both good, so if the cheap "
@@ -381,11 +405,13 @@ plots.table(both, ["rank", "criterion", "id_gap", "ood_gap", "ood_validation_err
 cheap_choice = protection["outliers"].iloc[0]
 costly_choice = gaps.query("metric == 'criterion'").set_index("outliers")["value"].idxmin()
 if cheap_choice == costly_choice:
-    plots.say(f"In this run, the cheap metrics and the criterion both pick {title(cheap_choice)}.")
+    plots.say(
+        f"In this run, the cheap metrics and the criterion both pick {plots.title(cheap_choice)}."
+    )
 else:
     plots.say(
-        f"In this run they disagree: the cheap metrics pick {title(cheap_choice)}, and the "
-        f"criterion picks {title(costly_choice)}. The metrics see only the vanilla network's "
+        f"In this run they disagree: the cheap metrics pick {plots.title(cheap_choice)}, and the "
+        f"criterion picks {plots.title(costly_choice)}. The metrics see only the vanilla network's "
         "features, which training on outliers then changes, so they can miss the winner."
     )
 
@@ -436,27 +462,15 @@ plots.show(
 )
 
 # %% [markdown]
-# ### Does fine-tuning change the answer?
-#
-# This page fine-tunes its A-CNNs to save time. To see what that changes, our smaller runs (laptop)
-# trained the A-CNNs of their most and least protective set in both ways, with one
-# [seed](../book/glossary.md#seed). Their photographs are antialiased.
-
-# %% tags=["hide-input"]
-scratch = experiments.against_paper("scratch").query("outliers != ''")
-keys = ["source", "task", "seed", "outliers"]
-tuned = scratch[keys].drop_duplicates().merge(experiments.against_paper("rejection"))
-both = pd.concat([tuned.assign(training="fine-tuned"), scratch.assign(training="scratch")])
-plots.table(both, [*ood_rates, "rejection"], split="training")
-
-# %% [markdown]
 # ## What held
 #
 # **The choice of outliers matters, as the paper says.** On CIFAR-10, the set that the metrics rank
-# first, [C100\*](../book/glossary.md#c100), trains the only A-CNN that rejects most of every other
-# natural set. That network gives up about two points of accuracy, and makes fewer errors than
-# the vanilla one. The costly search picks the same set. Training on noise or on traffic signs
-# teaches a network to reject that set and nothing else.
+# first, [C100\*](../book/glossary.md#c100), trains the only A-CNN whose dustbin takes most of every
+# other natural set. That network gives up about two points of accuracy, and makes fewer errors than
+# the vanilla one. Training on noise or on traffic signs gives a dustbin for that set and nothing
+# else. The costly search picks C100\* too, but that is one choice among five sets.
+# [Composing an outlier set](composing_outliers.ipynb) tries dozens, and there the metrics can
+# mislead.
 #
 # **Even the best set promises nothing about noise.** With two seeds, the A-CNN of C100\* rejects
 # all of the Gaussian noise, and with the third it rejects 1%. The figure shows their mean, which
@@ -468,12 +482,13 @@ plots.table(both, [*ood_rates, "rejection"], split="training")
 # CIFAR-10. The paper's matrix has the same pattern. Such a network may have learnt a shortcut, the
 # grain, which [What the detector really saw](resize_artefact.ipynb) looks into.
 #
-# **Much of the gap is a matter of the threshold.** The A-CNN of C100\* also turns away more ID
-# images than the others do. At the matched threshold, where all of them turn away the same share,
-# that of Tiny-ImageNet comes close to it.
+# **Much of the gap is a matter of the threshold.** The dustbin of C100\* takes 80% of the unseen
+# sets, and that of the scenes only 12%. But the first also turns away 4.06% of the ID images, and
+# the second 0.03%. At the matched threshold the two reject 81% and 52%, and the A-CNN of
+# Tiny-ImageNet comes close to the best, with 76%.
 #
-# Fine-tuning keeps the order of the sets, but changes the size of the gaps, perhaps because it
-# leaves no time to learn a shortcut. So a verdict that rests on fine-tuned A-CNNs is
+# This page fine-tunes its A-CNNs unless you set `from_scratch`. That can change the size of the
+# gaps, perhaps because it leaves no time to learn a shortcut. So a verdict on fine-tuned A-CNNs is
 # [inconclusive](../book/glossary.md#inconclusive), and so is one on the traffic signs as an ID
 # task. The chapter [Sound](sound.ipynb) discusses the third task.
 
@@ -484,16 +499,14 @@ plots.claims(experiments.verdicts(chapter="rejection"))
 # ## Break it
 #
 # The criterion is made of gaps between errors, and not of the errors themselves. Imagine two
-# networks with the same errors on ID data. One rejects all of its training outliers and nine in ten
-# of any others. The other never rejects anything. Which has the better criterion?
+# networks with the ID errors of this page's first A-CNN. One rejects all of its training outliers
+# and nine in ten of any others. The other never rejects anything. Which has the better criterion?
 
 
 # %%
 def imagined_criterion(own_error, other_error):
-    its_gaps = coverage.exhaustive_criterion(
-        id_train, id_validation, own_error, [other_error], gap_weight=settings.gap_weight
-    )
-    return its_gaps.criterion
+    imagined = criterion(id_train, id_validation, own_error, [other_error], settings.gap_weight)
+    return imagined.criterion
 
 
 rejects_most = imagined_criterion(own_error=0.0, other_error=0.1)
@@ -520,11 +533,11 @@ plots.say(
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-id_leads = lead(a_cnn, lab.task.test.inputs)
-ood_leads = torch.cat([lead(a_cnn, x) for x in ood_sets.values()])
+id_leads = leads(lab.task.test.inputs)
+ood_leads = torch.cat([leads(x) for x in ood_sets.values()])
 plots.say("Here all the OOD sets are pooled, including noise and the network's own outliers.")
 for constant in [-3, 0, 3]:
-    threshold = metrics.threshold(validation_leads + constant, tpr=0.95)
+    threshold = metrics.threshold(validation_leads + constant, rule="papers")
     plots.say(
         f"Adding {constant}: the dustbin takes {share(ood_leads + constant > 0):.1%} of the OOD "
         f"data and {share(id_leads + constant > 0):.1%} of the ID data. The matched threshold "

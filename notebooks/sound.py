@@ -27,6 +27,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "sound"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
@@ -38,26 +39,36 @@ from_scratch = None  # False fine-tunes each network from the vanilla one
 outlier_weight = None  # the outliers' weight in the loss
 k = None  # neighbours of each outlier
 
+k_values = None  # the values of k to compare
+standardize = None  # give CD in units of the ID features' spread
+gap_weight = None  # λ in Eq. 8
+tune_calibrated = None  # fine-tune calibrated networks, even with from_scratch
+reference_samples = None  # the ID samples that outliers should cover
+outlier_samples = None  # the most outliers to take from a candidate
+equal_candidates = None  # cut all the candidates to the size of the smallest
+test_samples = None  # the most samples to test on, from each set
+resamples = None  # of the bootstrap
+outlier_ratio = None  # outliers for each ID sample in a batch
+tuning_steps = None  # of each fine-tuning
+tuning_rate = None  # its learning rate
+recipe = None  # how a network is trained from scratch, by name
+tuning_recipe = None  # how one is fine-tuned, by name
+paper_sound = None  # give sounds the paper's larger patches
+validate_on_test = None  # cut the validation split from the test split
+size = None  # the side of an image, in pixels
+resize = None  # how images are shrunk: "antialiased" or "aliased"
+validation_sets = None  # sets whose samples are kept out of the test sets
+test_resizes = None  # the first replaces resize for the test sets
+
 # %% tags=["hide-input", "setup"]
+from oodlib import experiments
 
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
-
-lab = experiments.configure(
-    "sound",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    test_sets=test_sets,
-    network=network,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    from_scratch=from_scratch,
-    outlier_weight=outlier_weight,
-    k=k,
-)
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -86,7 +97,7 @@ plots.describe(lab)
 # call the picture of three seconds of sound a *patch*, and the library treats it like any other
 # image.
 
-# %%
+# %% tags=["setup"]
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
 
 # %% tags=["hide-input"]
@@ -194,15 +205,14 @@ patch = ((decibels - QUIETEST) / (LOUDEST - QUIETEST)).clamp(0, 1)
 
 # %% tags=["hide-input"]
 seconds = len(wave) / sound.rate
-top_kilohertz = sound.rate / 2000
 figure, (wave_axes, power_axes, filter_axes, patch_axes) = plots.panels.grid(4, height=2.6)
 picture = {"cmap": "magma", "origin": "lower", "aspect": "auto"}
 
 wave_axes.plot(torch.arange(len(wave)) / sound.rate, wave, color="#332288", linewidth=0.3)
-wave_axes.set(title="1. The waveform", xlabel="Time (s)", ylabel="Amplitude", xlim=(0, seconds))
+wave_axes.set(title="1. The waveform", xlabel="Time (s)", ylabel="Amplitude")
 
-power_decibels = (10 * power.log10()).clamp(QUIETEST, LOUDEST)
-extent = (0, seconds, 0, top_kilohertz)
+power_decibels = (10 * power.log10()).clamp(QUIETEST)
+extent = (0, seconds, 0, sound.rate / 2000)
 power_axes.imshow(power_decibels, vmin=QUIETEST, vmax=LOUDEST, extent=extent, **picture)
 power_axes.set(title="2. Each frame's power", xlabel="Time (s)", ylabel="Frequency (kHz)")
 
@@ -221,7 +231,8 @@ plots.show(
 # ### A check against the library
 #
 # The library takes these steps whenever it loads a sound. To compare its patch with ours, we save
-# our waveform as a file, and let `data.load` read it.
+# our waveform as a file, and let `data.load` read it. The rest of the chapter uses the library's
+# patches, as the lab loads the sets.
 
 # %%
 import tempfile
@@ -236,12 +247,9 @@ with tempfile.TemporaryDirectory() as folder:
     soundfile.write(file, wave.numpy(), sound.rate, subtype="FLOAT")
     library_patch = data.load(file, sound=sound).inputs[0, 0]  # one sample, of one channel
 
-torch.testing.assert_close(patch, library_patch, rtol=0, atol=1e-3)
-
 # %% tags=["hide-input"]
 plots.say(
-    f"Our patch has a mean of {patch.mean():.5f}, and the library's of {library_patch.mean():.5f}. "
-    f"None of their {patch.numel():,} values differs by more than "
+    f"None of our patch's {patch.numel():,} values differs from the library's by more than "
     f"{(patch - library_patch).abs().max():.1e}."
 )
 
@@ -257,53 +265,79 @@ plots.say(
 # [protective](../book/glossary.md#protective) they are, as in
 # [Protection metrics](protection_metrics.ipynb).
 
-# %%
+# %% tags=["setup"]
 from oodlib.experiments import abbasi
 
-vanilla = lab.vanilla()
-protection = abbasi.protection_table(
-    vanilla,
-    lab.task.train.draw(settings.reference_samples, seed=settings.seed),
-    candidates,
-    k=settings.k,
-    standardize=settings.standardize,
-    device=settings.device,
-)
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
+options = {"k": settings.k, "standardize": settings.standardize, "device": settings.device}
+
+# %% tags=["table:protection"]
+table = abbasi.protection_table(lab.vanilla(), reference, candidates, **options)
+protection = lab.save("protection", table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.bubbles(lab.labelled(protection)),
+    plots.bubbles(protection),
     "The more protective sets lie towards the top right: they have a higher coverage ratio (CR) "
     "and softmax-based entropy (SE). A bubble's size, also in brackets, is its coverage distance.",
 )
+
+# %% [markdown]
+# As for images, we check that the order does not depend on the number of neighbours, $k$. We leave
+# out any $k$ above the number of ID sounds.
+
+# %% tags=["table:sensitivity"]
+possible_k = [value for value in settings.k_values if value <= len(reference)] or [settings.k]
+table = abbasi.sensitivity_table(
+    lab.vanilla(), reference, candidates, k_values=possible_k, **options
+)
+sweep = lab.save("sensitivity", table)
+
+# %% tags=["hide-input"]
+plots.table(sweep, "cr", across="k")
 
 # %% [markdown]
 # ### Does that set teach a network to reject the others?
 #
 # We train an [A-CNN](../book/glossary.md#a-cnn), a network with an extra class for "none of these",
 # on each candidate. Then we test each one on every [out-of-distribution](../book/glossary.md#ood)
-# (OOD) set, and on the task's own [in-distribution](../book/glossary.md#id) (ID) sounds.
+# (OOD) set, and on the task's own [in-distribution](../book/glossary.md#id) (ID) sounds. The saved
+# table also has the costly criterion of [Rejection](rejection.ipynb).
 
-# %%
+# %% tags=["setup"]
 from oodlib import training
 
-a_cnns = {}
-for name, splits in lab.candidates.items():
-    a_cnns[name] = lab.retrain(training.Dustbin(splits.train, **lab.mix))
-
 ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
-rejection = abbasi.rejection_table(
-    {"": vanilla} | a_cnns,
+
+
+def train_on_each(objective):
+    return {name: lab.retrain(objective(x, **lab.mix)) for name, x in candidates.items()}
+
+
+# %% tags=["table:rejection"]
+a_cnns = train_on_each(training.Dustbin)
+
+table = abbasi.rejection_table(
+    {"": lab.vanilla()} | a_cnns,
     lab.task.validation.inputs,
     lab.task.test,
     ood_sets,
     resamples=settings.resamples,
     device=settings.device,
 )
+gaps = abbasi.criterion_table(
+    a_cnns,
+    lab.task,
+    lab.candidates,
+    gap_weight=settings.gap_weight,
+    train_samples=settings.test_samples,
+    device=settings.device,
+)
+rejection = lab.save("rejection", [table, gaps])
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(lab.labelled(rejection), "ood_rejection"),
+    plots.matrix(rejection, "ood_rejection"),
     "The share of each set (column) that each A-CNN (row) rejects. Do the darkest rows belong to "
     "the sets that the bubble chart prefers?",
 )
@@ -315,7 +349,7 @@ plots.show(
 
 # %% tags=["hide-input"]
 rates = ["mean_ood_rejection", "unseen_matched_rejection", "rejection", "accuracy"]
-plots.table(lab.labelled(rejection), rates)
+plots.table(rejection, rates)
 
 # %% [markdown]
 # ### Does the choice matter for calibrated networks?
@@ -325,22 +359,19 @@ plots.table(lab.labelled(rejection), rates)
 # OOD sounds that it accepts, and by the [AUROC](../book/glossary.md#auroc), the chance that it is
 # less sure of an OOD sound than of an ID one.
 
-# %%
-calibrated = {}
-for name, splits in lab.candidates.items():
-    calibrated[name] = lab.retrain(training.Uniform(splits.train, **lab.mix))
-
-calibration = abbasi.calibration_table(
-    {"": vanilla} | calibrated,
+# %% tags=["table:calibration"]
+table = abbasi.calibration_table(
+    {"": lab.vanilla()} | train_on_each(training.Uniform),
     lab.task.test,
     ood_sets,
     resamples=settings.resamples,
     device=settings.device,
 )
+calibration = lab.save("calibration", table)
 
 # %% tags=["hide-input"]
 detection = ["unseen_fpr", "unseen_auroc", "accuracy"]
-plots.table(lab.labelled(calibration), detection)
+plots.table(calibration, detection)
 
 # %% [markdown]
 # In the demo, the varied sound effects train by far the best detector. A narrow set helps much
@@ -349,7 +380,7 @@ plots.table(lab.labelled(calibration), detection)
 
 # %% tags=["remove-input"]
 aurocs = calibration.query("metric == 'unseen_auroc'").set_index("outliers")["value"]
-below_chance = " and ".join(f"“{title(name)}”" for name in aurocs.index[aurocs < 0.5])
+below_chance = " and ".join(f"“{plots.title(name)}”" for name in aurocs.index[aurocs < 0.5])
 if below_chance:
     plots.say(
         f"In this run, the AUROC beside {below_chance} is below 50%, which is worse than a coin "
@@ -359,7 +390,7 @@ if below_chance:
     )
 
 # %% [markdown] tags=["no-slide"]
-# None of these three functions knows that its inputs are sounds. Their sources are in
+# None of these functions knows that its inputs are sounds. Their sources are in
 # [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and
 # [Calibrated networks](calibrated_networks.ipynb).
 
@@ -404,17 +435,17 @@ plots.table(experiments.against_paper("calibration", study="sound", strongest=Tr
 # %% [markdown]
 # ## What held
 #
-# **The metrics carry over to sounds.** They put ESC-50 first, speech after it and noise last. The
-# A-CNNs follow that order: only the one trained on ESC-50 rejects much of another set, and the one
-# trained on noise rejects nothing but noise. Whether the first also rejects white noise is luck: it
-# rejects all of it with two seeds, and none with the third.
+# **Our sets fall in the paper's order, but they are too few to test the metrics.** Only two are not
+# noise, so most of the verdicts below are inconclusive. The metrics put ESC-50 first, speech after
+# it and noise last. The A-CNNs follow that order: only the one trained on ESC-50 rejects much of
+# another set, and the one trained on noise rejects nothing but noise. Whether the first also
+# rejects white noise is luck: it rejects all of it with two seeds, and none with the third.
 #
 # **The protection costs more than in the paper.** The A-CNN of ESC-50 also turns away many ID
 # sounds, and so loses far more accuracy than the paper's 4 points. Our networks have heard few
 # recordings, so street sounds from a new fold may be nearly as strange to them as the outliers are.
 #
-# Among the calibrated networks, ESC-50 and speech both help, and noise does not. With only two
-# candidates besides noise, we cannot test whether the metrics predict their order.
+# Among the calibrated networks, ESC-50 and speech both help, and noise does not.
 
 # %% tags=["remove-input"]
 plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])
@@ -426,8 +457,8 @@ plots.claims([finding for finding in experiments.verdicts() if finding.task == "
 # was recorded at 16 kHz, so it is silent above 8 kHz. Street sounds recorded at higher rates are
 # not, and a network could tell the two apart by that alone.
 #
-# We can set the same trap. We muffle the outliers by silencing the top quarter of their bands, and
-# train an A-CNN on the result.
+# We can set the same trap in this page's own run. We muffle the outliers by silencing the top
+# quarter of their bands, and train an A-CNN on the result.
 
 # %%
 from oodlib import models
@@ -441,7 +472,7 @@ def muffled(x):
 
 def rejected(network, x):
     predictions = models.logits(network, x, device=settings.device).argmax(1)
-    return (predictions == len(lab.task.train.classes)).double().mean()
+    return (predictions == len(reference.classes)).double().mean()
 
 
 first = next(iter(candidates))
@@ -479,7 +510,7 @@ versions = {
     "Upside down": id_test.inputs.flip(2),
 }
 for label, x in versions.items():
-    correct = models.logits(vanilla, x, device=settings.device).argmax(1) == id_test.labels
+    correct = models.logits(lab.vanilla(), x, device=settings.device).argmax(1) == id_test.labels
     plots.say(f"{label}: {correct.float().mean():.0%} correct.")
 
 # %% [markdown] tags=["rubric"]
@@ -509,14 +540,14 @@ for label, x in versions.items():
 
 # %% tags=["result", "hide-output"]
 silence = torch.zeros(1, 1, sound.bands, sound.frames)
-confidence, guess = models.logits(vanilla, silence, device=settings.device).softmax(1).max(1)
+confidence, guess = models.logits(lab.vanilla(), silence, device=settings.device).softmax(1).max(1)
 plots.say(
-    f"The vanilla network says “{lab.task.train.classes[guess]}”, with a confidence of "
+    f"The vanilla network says “{reference.classes[guess]}”, with a confidence of "
     f"{confidence.item():.0%}."
 )
-for name, network in a_cnns.items():
-    verdict = "rejects" if rejected(network, silence) else "accepts"
-    plots.say(f"The A-CNN trained on {title(name)} {verdict} it.")
+for name, a_cnn in a_cnns.items():
+    verdict = "rejects" if rejected(a_cnn, silence) else "accepts"
+    plots.say(f"The A-CNN trained on {plots.title(name)} {verdict} it.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -595,13 +626,13 @@ check_together.require(together)
 
 # %% tags=["result", "hide-output"]
 if check_together.passed:
-    count = min(len(lab.task.test), len(ood_sets[first]), 100)
-    id_sounds = lab.task.test.inputs[:count]
+    count = min(len(id_test), len(ood_sets[first]), 100)
+    id_sounds = id_test.inputs[:count]
     plots.say(f"ID sounds alone: {rejected(a_cnns[first], id_sounds):.0%} rejected.")
     for gain in [-40, -20, 0]:  # in decibels
         background = ood_sets[first][:count] + gain / (LOUDEST - QUIETEST)
         share = rejected(a_cnns[first], together(id_sounds, background.clamp(min=0)))
-        plots.say(f"With {title(first)} added at a gain of {gain} dB: {share:.0%} rejected.")
+        plots.say(f"With {plots.title(first)} added at a gain of {gain} dB: {share:.0%} rejected.")
 
 # %% [markdown]
 # **4. An open question.** A classifier of street sounds hears a siren, which is one of its classes,

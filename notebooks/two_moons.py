@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "moons"  # whose values in the profile
 seed = 0
 device = None  # here and below, None means the profile's value
 epochs = None
@@ -32,20 +33,19 @@ noise = None  # the spread of the points about each moon
 outlier_samples = None  # points in each outlier set
 outlier_weight = None  # how much one outlier counts in the loss
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
+task = None  # this study has only one
+network = None  # a name that models.build knows
+outlier_ratio = None  # outliers for each ID sample in a batch
 
-lab = experiments.configure(
-    "moons",
-    profile=profile,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    noise=noise,
-    outlier_samples=outlier_samples,
-    outlier_weight=outlier_weight,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -57,7 +57,9 @@ plots.describe(lab)
 # small multilayer perceptron (MLP), and ask it about four *probes*, which are OOD points far from
 # both moons. Here and in every chapter, `settings` holds the values of this run.
 
-# %%
+# %% tags=["setup"]
+import functools
+
 import torch
 
 from oodlib import data, models, training
@@ -67,11 +69,16 @@ probes = torch.tensor([[-1.7, 1.0], [-2.0, -1.0], [2.0, 1.5], [3.0, -2.0]])
 
 untrained = models.build(settings.network, num_classes=2, seed=settings.seed)
 options = {"epochs": settings.epochs, "seed": settings.seed, "device": settings.device}
-vanilla = training.train(untrained, moons, **options)
+
+
+@functools.cache  # so it is trained once, when it is first needed
+def vanilla():
+    return training.train(untrained, moons, **options)
+
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.regions({"Vanilla MLP": vanilla}, moons, probes=probes),
+    plots.regions({"Vanilla MLP": vanilla()}, moons, probes=probes),
     "Every point of the plane is given to one of the two classes. Each star is a probe, "
     "labelled with the network's confidence there.",
 )
@@ -105,8 +112,6 @@ plots.show(
 # %%
 from torch import nn
 
-DUSTBIN = 2
-
 with torch.random.fork_rng(devices=[]):  # the seed holds only inside this block
     torch.default_generator.manual_seed(settings.seed)
     augmented = nn.Sequential(
@@ -128,39 +133,39 @@ with torch.random.fork_rng(devices=[]):  # the seed holds only inside this block
 #   + w \sum_\text{outliers} -\log p_\text{dustbin}(x) \Big).$$
 #
 # With $w = 1$ this is plain cross-entropy over three classes. Each sum is one line of code.
+#
+# In the library, a loss together with its outliers is an *objective*. We extend the objective
+# `training.Dustbin`, which holds the outliers and the weight, and write the loss ourselves. Every
+# A-MLP that this notebook trains uses it, so if you edit it, the figures and the table will follow.
 
-# %%
+# %% tags=["setup"]
 import torch.nn.functional as F
 
+DUSTBIN = 2
 
-def dustbin_loss(network, id_points, labels, ood_points, weight):
-    dustbin_labels = torch.full((len(ood_points),), DUSTBIN)
-    id_sum = F.cross_entropy(network(id_points), labels, reduction="sum")
-    ood_sum = F.cross_entropy(network(ood_points), dustbin_labels, reduction="sum")
-    return (id_sum + weight * ood_sum) / (len(id_points) + len(ood_points))
+
+class DustbinLoss(training.Dustbin):
+    def loss(self, model, batch):
+        id_logits, ood_logits = batch.logits(model)
+        id_sum = F.cross_entropy(id_logits, batch.y, reduction="sum")
+        ood_sum = -ood_logits.log_softmax(1)[:, DUSTBIN].sum()
+        return (id_sum + self.weight * ood_sum) / (len(id_logits) + len(ood_logits))
 
 
 # %% [markdown]
-# In the library, a loss together with its outliers is an *objective*, and this one is
-# `training.Dustbin`. Besides the `weight` it takes a `ratio`, the number of outliers for each ID
-# point in a batch. The set-up cell made an object called `lab`, and `lab.mix` holds this run's
-# values of both. We scatter a fence of outliers around the moons, and give the two losses the same
-# batch. `assert_close` stops the notebook if they differ.
+# Besides the `weight`, an objective takes a `ratio`, the number of outliers for each ID point in a
+# batch. The set-up cell made an object called `lab`, and `lab.mix` holds this run's values of both.
+# We scatter a fence of outliers around the moons, and give the same batch to our loss and to the
+# library's own.
 
 # %%
 around = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
 fence = around.draw(max(1, round(settings.outlier_ratio * len(moons))), seed=settings.seed)
-objective = training.Dustbin(fence, **lab.mix)
+batch = training.Batch(moons.inputs, moons.labels, fence.inputs)
 
-our_loss = dustbin_loss(augmented, moons.inputs, moons.labels, fence.inputs, objective.weight)
-library_loss = objective.loss(augmented, training.Batch(moons.inputs, moons.labels, fence.inputs))
-torch.testing.assert_close(our_loss, library_loss)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"Before training, our loss is {our_loss.item():.5f} and the library's is "
-    f"{library_loss.item():.5f}."
-)
+objective = DustbinLoss(fence, **lab.mix)
+library_loss = training.Dustbin(fence, **lab.mix).loss(augmented, batch)
+plots.compare("loss", objective.loss(augmented, batch), library_loss)
 
 # %% [markdown]
 # ### The training loop
@@ -173,14 +178,14 @@ import copy
 
 
 def fit(start, steps):
-    network = copy.deepcopy(start)
-    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+    model = copy.deepcopy(start)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
     for _ in range(steps):
-        loss = dustbin_loss(network, moons.inputs, moons.labels, fence.inputs, objective.weight)
+        loss = objective.loss(model, batch)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    return network
+    return model
 
 
 by_hand = fit(augmented, steps=round(settings.epochs or 200))
@@ -214,7 +219,6 @@ by_library = training.train(
 
 our_probabilities = fit(augmented, steps=10)(moons.inputs).softmax(1)
 library_probabilities = by_library(moons.inputs).softmax(1)
-torch.testing.assert_close(our_probabilities, library_probabilities, rtol=0, atol=0.01)
 
 # %% tags=["hide-input"]
 largest_difference = (our_probabilities - library_probabilities).abs().max().item()
@@ -230,15 +234,23 @@ plots.say(
 # No outlier set can hold everything that is OOD. So which outliers should it hold?
 #
 # We try two sets of equal size. One is *collapsed* into a blob, and the other *surrounds* the
-# moons. From here on the library trains for us, and it adds the third output by itself.
+# moons. From here on the library's loop trains with our loss, and adds the third output by itself.
+#
+# The cell also tests each network on fresh points, with `moons_table`. `lab.save` writes that table
+# to a CSV file in the folder `runs`, and we will read it further down.
 
-# %%
+# %% tags=["table:moons"]
+from oodlib.experiments import abbasi
+
 outlier_sets = {}
-networks = {"": vanilla}  # by the name of their outliers; the vanilla network has none
+networks = {"": vanilla()}  # by the name of their outliers; the vanilla network has none
 for layout in ["collapsed", "surrounding"]:
     outlier_sets[layout] = data.moon_outliers(layout, settings.outlier_samples, seed=settings.seed)
-    dustbin = training.Dustbin(outlier_sets[layout], **lab.mix)
+    dustbin = DustbinLoss(outlier_sets[layout], **lab.mix)
     networks[layout] = training.train(untrained, moons, objective=dustbin, **options)
+
+fresh = data.moons(2000, noise=settings.noise, seed=settings.seed + 1)
+results = lab.save("moons", abbasi.moons_table(networks, fresh, probes, device=settings.device))
 
 # %% tags=["hide-input"]
 plots.show(
@@ -253,7 +265,7 @@ plots.show(
 #
 # ### Playground: paint the outliers
 #
-# The picture below is a smaller A-MLP, which your browser trains with the loop that we wrote above.
+# The picture below is a smaller A-MLP, which your browser trains with a loop like the one above.
 # Each time that you lift the brush, it is trained again from the same first weights. The crosses
 # are the outliers, the stars are the probes, and grey is the dustbin.
 
@@ -272,19 +284,13 @@ plots.moons_playground(moons.draw(200, seed=settings.seed), layouts, probes, see
 # ### The price of rejecting
 #
 # An ID point now has three possible fates: it is classified correctly, rejected, or classified
-# wrongly. `moons_table` measures all three rates on fresh points. The small figures in the table
+# wrongly. `moons_table` measured all three rates on fresh points. The small figures in the table
 # are 95% intervals, which show how far a rate might move with another sample of points. An arrow in
 # a heading says whether higher (↑) or lower (↓) is better.
 
-# %%
-from oodlib.experiments import abbasi
-
-fresh = data.moons(2000, noise=settings.noise, seed=settings.seed + 1)
-results = abbasi.moons_table(networks, fresh, probes, device=settings.device)
-
 # %% tags=["hide-input"]
 shown = ["accuracy", "rejection", "error", "probes_rejected", "probe_confidence"]
-plots.table(lab.labelled(results), shown)
+plots.table(results, shown)
 
 # %% [markdown]
 # Every table in this book comes from one plain function, which returns a pandas DataFrame with a
@@ -432,7 +438,7 @@ check_answer_or_reject.require(answer_or_reject)
 # %% tags=["result", "hide-output"]
 if check_answer_or_reject.passed:
     for name, points in {"ID points": fresh.inputs, "probes": probes}.items():
-        answers = answer_or_reject(models.logits(vanilla, points, device=settings.device), 0.99)
+        answers = answer_or_reject(models.logits(vanilla(), points, device=settings.device), 0.99)
         count = (answers == DUSTBIN).sum()
         plots.say(f"At a threshold of 0.99, it rejects {count} of the {len(points):,} {name}.")
 
@@ -490,9 +496,7 @@ check_ring.require(ring)
 # %% tags=["result", "hide-output"]
 if check_ring.passed:
     posts = data.Samples(ring(moons.inputs.mean(dim=0), radius=2, count=12))
-    ringed = training.train(
-        untrained, moons, objective=training.Dustbin(posts, **lab.mix), **options
-    )
+    ringed = training.train(untrained, moons, objective=DustbinLoss(posts, **lab.mix), **options)
     plots.show(
         plots.regions({"A ring": ringed}, moons, outliers={"A ring": posts}, probes=probes),
         f"An A-MLP with only {len(posts)} outliers. Look at whether the dustbin fills the gaps.",

@@ -20,11 +20,10 @@ def as_layers(layers: str | Sequence[str] | None) -> tuple[str, ...] | None:
     """Layer names as a tuple. None and "last" both mean the input of the last `nn.Linear`."""
     if layers is None or layers == "last":
         return None
-    names = (layers,) if isinstance(layers, str) else layers
-    are_names = isinstance(names, Sequence) and all(isinstance(name, str) for name in names)
-    if not (are_names and names):
+    names = [layers] if isinstance(layers, str) else layers
+    if not (isinstance(names, Sequence) and names):
         raise ValueError(f'layers must be "last", or one or more layer names; got {layers!r}.')
-    return tuple(names)
+    return tuple(map(str, names))
 
 
 class LayerRun(NamedTuple):
@@ -59,9 +58,7 @@ def default_layers(model: nn.Module, runs: list[LayerRun]) -> tuple[str, ...] | 
     declared = getattr(body, "feature_layers", None)
     if declared:
         return tuple(declared)
-    if is_headless(model):
-        return None
-    stages = _readable_stages(body, runs)
+    stages = [] if is_headless(model) else _readable_stages(body, runs)
     if not stages:
         return None
     evenly_spread = {round(pick * (len(stages) - 1) / (LAYERS - 1)) for pick in range(LAYERS)}
@@ -89,7 +86,7 @@ def _readable_stages(body: nn.Module, runs: list[LayerRun]) -> list[str]:
 
 def _depth(module: nn.Module) -> int:
     """The number of weight matrices and filter banks in the module."""
-    return len([weight for weight in module.parameters() if weight.ndim > 1])
+    return sum(weight.ndim > 1 for weight in module.parameters())
 
 
 def _stages(module: nn.Module, total_depth: int, prefix: str = "") -> Iterator[str]:

@@ -85,13 +85,14 @@ RECENT = {
     "fdbd": Method(FDBD),
     "relative-mahalanobis": Method(RelativeMahalanobis),
 }
-_VARIANTS = {
+NAMED = {
+    **METHODS,
+    **RECENT,
     # Without adversarial training, this is the same as Outlier Exposure.
     "attacked-exposure": Method(MaxSoftmax, "attacked"),
     # The control for the detectors that fine-tune: what do the further steps do by themselves?
     "msp-tuned": Method(MaxSoftmax, "tuned"),
 }
-NAMED = METHODS | RECENT | _VARIANTS
 
 
 def parse(value: Any) -> Choice:
@@ -104,10 +105,9 @@ def parse(value: Any) -> Choice:
     spec = specs.read("detector", value)
     base = spec.target
     if isinstance(base, Detector):
-        name = type(base).__name__
         raise ValueError(
-            f"A detector is built anew for each network, so pass the class {name}, or "
-            f"functools.partial({name}, ...) with its options, and not an instance."
+            "A detector is built anew for each network, so pass its class, or a "
+            "functools.partial of that with its options, and not an instance."
         )
     if isinstance(base, str) and base.lower() in NAMED:
         base = base.lower()

@@ -98,6 +98,10 @@
     if (share < 1) frame.style.fontSize = `${Math.max(share, SMALLEST_FORMULA)}em`;
   }
 
+  // On a phone the page's contents are a drawer, which would stay over the section that was chosen.
+  const drawer = document.getElementById("pst-secondary-sidebar-modal");
+  drawer?.addEventListener("click", (event) => event.target.closest("a") && drawer.close());
+
   for (const table of document.querySelectorAll("article table")) {
     nameCells(table);
     onNewWidth(table.parentElement, () => fitTable(table));

@@ -37,8 +37,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "scores": ["histograms", "roc"],
         "storyboards": ["Scene", "storyboard"],
         "tables": ["table"],
-        "verdict_rows": ["claims", "scoreboard"],
-        "verdicts": ["tally"],
+        "verdict_rows": ["claims", "scoreboard", "tally"],
         "vocabulary": ["title"],
     },
 )

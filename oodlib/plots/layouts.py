@@ -7,12 +7,10 @@ from oodlib.plots.vocabulary import column_title, metric, title
 from oodlib.results.paper_results import RESULTS, Result, View
 
 
-def _cell(result: Result, means: pd.DataFrame) -> str:
-    """The values of the result's metrics among these means, joined by slashes."""
+def _cell(means: pd.DataFrame, metrics: tuple[str, ...]) -> str:
+    """The values of those of the metrics that are among these means, joined by slashes."""
     values = means.set_index("metric")["value"]
-    texts = [
-        f"{values[name]:z.{metric(name).digits}f}" for name in result.metrics if name in values
-    ]
+    texts = [f"{values[name]:z.{metric(name).digits}f}" for name in metrics if name in values]
     return " / ".join(texts) or "-"
 
 
@@ -37,7 +35,7 @@ def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
             line = {"Run": ", ".join(part.title)} if len(parts) > 1 else {}
             line |= {column_title(key): title(means[key].iloc[0]) for key in result.rows}
             for value, text in headings.items():
-                line[text] = _cell(result, means[means[result.columns] == value])
+                line[text] = _cell(means[means[result.columns] == value], result.metrics)
             lines.append(line)
     return lines
 

@@ -8,16 +8,12 @@ from collections.abc import Callable
 
 def pasteable(function: Callable) -> str:
     """The source of a function, after the imports of its file if it is one of oodlib's."""
-    function = inspect.unwrap(function)
     definition = inspect.getsource(function).rstrip()
     if not function.__module__.startswith("oodlib."):
         return definition
-    text = inspect.getsource(sys.modules[function.__module__])
-    imports = [
-        node for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)
-    ]
-    lines = text.splitlines()[imports[0].lineno - 1 : imports[-1].end_lineno] if imports else []
-    return "\n".join([*lines, "", "", definition]).lstrip()
+    file = ast.parse(inspect.getsource(sys.modules[function.__module__]))
+    imports = [node for node in file.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return "\n".join([*map(ast.unparse, imports), "\n", definition])
 
 
 def source(function: Callable) -> None:

@@ -1,7 +1,7 @@
 """Sentences and sounds in a notebook, shown so that they read alike in Jupyter and the book."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -13,7 +13,7 @@ from IPython import display
 from oodlib.detectors import methods
 from oodlib.hardware import devices
 from oodlib.plots.markup import Html, data_url
-from oodlib.plots.vocabulary import short_path, substitutions, title
+from oodlib.plots.vocabulary import short_path, title
 
 
 def say(text: str, *, caption: bool = False) -> None:
@@ -71,6 +71,15 @@ def _as_typed(value: object) -> str:
     return title(value) if isinstance(value, float) else short_path(str(value))
 
 
+def _substitutions(stand_ins: Mapping[str, str]) -> str:
+    """A sentence for each stand-in. Each starts with a space."""
+    sentences = ""
+    for used in dict.fromkeys(stand_ins.values()):
+        wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
+        sentences += f" {title(used)} stands in for {wanted}."
+    return sentences
+
+
 def describe(lab: Any) -> None:
     """Say what a run uses, and name every stand-in and every missing set.
 
@@ -80,7 +89,8 @@ def describe(lab: Any) -> None:
     say(
         f"This run: profile {lab.profile}, task {title(lab.task_name)}, "
         f"network {_as_typed(settings.network)}, seed {settings.seed}."
-        + substitutions(lab.stand_ins, lab.missing)
+        + _substitutions(lab.stand_ins)
+        + "".join(f" {title(name)} is missing and is left blank." for name in lab.missing)
     )
     chosen = {"task": lab.task_name, "device": devices.choose(settings.device)}
     rows = ""
@@ -101,18 +111,14 @@ def _seed_counts(rows: pd.DataFrame) -> str:
     return ", ".join(f"{seeds} on {title(task)}" for task, seeds in in_words.items())
 
 
-def _stand_ins(notes: Iterable[str]) -> dict[str, str]:
-    """The stand-ins in the `note` column, which holds pairs such as "svhn>gtsrb10"."""
-    return dict(pair.split(">") for pair in sorted(" ".join(notes).split()))
-
-
 def describe_records(table: pd.DataFrame) -> None:
     """Say where the rows from `experiments.against_paper` come from: seeds and stand-ins."""
     if table.empty:
         return
     previous = ""
     for source, rows in table[table["source"] != "Paper"].groupby("source", sort=False):
-        sentences = substitutions(_stand_ins(rows["note"].unique()))
+        pairs = sorted(" ".join(rows["note"].unique()).split())  # such as "svhn>gtsrb10"
+        sentences = _substitutions(dict(pair.split(">") for pair in pairs))
         is_repeat = sentences and sentences == previous
         shown = " It has the same stand-ins." if is_repeat else sentences
         say(f"{source}: {_seed_counts(rows)}.{shown}")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -80,10 +81,9 @@ def moons_playground(
     return _playground("moons", data, uses=["network", "brush"])
 
 
-def _class_names(model: nn.Module) -> tuple[str, ...]:
+def _class_names(network: Any) -> tuple:
     """The names of a network's ID classes, or their numbers if it has not been trained."""
-    assert isinstance(model, models.Network)  # `layers` has refused any other
-    return model.classes or tuple(str(number) for number in range(model.num_classes))
+    return network.classes or tuple(map(str, range(network.num_classes)))
 
 
 def attack_playground(
@@ -123,7 +123,7 @@ def attack_playground(
         for name, detector in detectors.items()
     ]
     classes, *other_classes = {_class_names(each.model) for each in detectors.values()}
-    if other_classes or validate.whole("target", target, 0) >= len(classes):
+    if other_classes or target not in range(len(classes)):
         raise ValueError(f"The networks must have the same classes, and a class number {target}.")
     data = {
         "systems": systems,
@@ -148,8 +148,6 @@ def coverage_playground(
         layouts: Arrangements of the outliers to start from.
         k: Neighbours of each outlier, at the start.
     """
-    if not isinstance(model, models.Network) or model.architecture != "mlp":
-        raise ValueError('model must be an "mlp" from models.build.')
     data = _plane(samples, layouts)
     data |= {"k": min(validate.whole("k", k), len(samples)), "network": layers(model, (2,))}
     return _playground("coverage", data, uses=["network"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from oodlib.plots import averaging
 from oodlib.plots.markup import Html
-from oodlib.plots.vocabulary import BLANK, column_title, metric, title
+from oodlib.plots.vocabulary import column_title, metric, title
 
 #: With these, LaTeX prints any text as it is, and never obeys it.
 LATEX_ESCAPES = str.maketrans(
@@ -43,7 +43,7 @@ LATEX_ESCAPES = str.maketrans(
 class Cell:
     """Some text and, if it is a value, its interval."""
 
-    text: str = BLANK
+    text: str = "–"
     interval: str = ""
 
     def html(self, tag: str) -> str:

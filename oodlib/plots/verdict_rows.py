@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from html import escape
 
 from oodlib.plots import verdict_pictures
-from oodlib.plots import verdicts as wording
 from oodlib.plots.markup import Html, web_file
 from oodlib.plots.vocabulary import title
-from oodlib.results.claims import CLAIMS, song
+from oodlib.results.claims import CLAIMS, song, wording
 from oodlib.results.claims.judging import Finding
+from oodlib.results.claims.wording import tally
 
 MARKS = {"agrees": "✓", "disagrees": "✗", "inconclusive": "?", "not tested": "–"}
 
@@ -149,4 +149,4 @@ def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
 
 def scoreboard(findings: Sequence[Finding]) -> Html:
     """The `tally`, and below it the `claims` with their links."""
-    return Html(f"<p>{escape(wording.tally(findings))}</p>{claims(findings, links=True)}")
+    return Html(f"<p>{escape(tally(findings))}</p>{claims(findings, links=True)}")

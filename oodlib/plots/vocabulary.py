@@ -1,14 +1,11 @@
 """What things are called, the same in every chapter."""
 
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from oodlib import corruptions
 from oodlib.data.named import catalogue
-
-BLANK = "–"
 
 #: Each metric's heading. One with "(%)" is shown in percent. The arrow points to better values.
 METRICS = {
@@ -120,9 +117,6 @@ COLUMNS = {
     "k": "Neighbours, k",
     "alpha": "Attack size α (pixel range 0 to 1)",
 }
-
-#: A detector with options, such as "knn k=10".
-VARIANT = re.compile(r"(?P<detector>[a-z-]+)(?P<changes> \w+=.*)")
 
 TITLES = {
     "": "None (vanilla)",
@@ -271,22 +265,11 @@ def title(value: object) -> str:
         return re.sub("[-_]", " ", name).capitalize()
     if " + " in name:  # a mix of sets, or a detector with another loss or network
         return " + ".join(map(title, name.split(" + ")))
-    if variant := VARIANT.fullmatch(name):
-        return title(variant["detector"]) + variant["changes"]
+    if variant := re.fullmatch(r"([a-z-]+)( \w+=.*)", name):  # such as "knn k=10"
+        return title(variant[1]) + variant[2]
     return short_path(name)
 
 
 def column_title(column: str) -> str:
     """The name that a reader sees for a column of a table."""
     return COLUMNS.get(column, column)
-
-
-def substitutions(stand_ins: Mapping[str, str], missing: Iterable[str] = ()) -> str:
-    """Sentences that name each stand-in and each missing set. Each starts with a space."""
-    sentences = []
-    for used in dict.fromkeys(stand_ins.values()):
-        wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
-        sentences.append(f" {title(used)} stands in for {wanted}.")
-    for name in missing:
-        sentences.append(f" {title(name)} is missing and is left blank.")
-    return "".join(sentences)

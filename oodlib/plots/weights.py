@@ -2,7 +2,6 @@
 
 import base64
 import copy
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +16,7 @@ def packed(values: Tensor) -> str:
     return base64.b64encode(floats.tobytes()).decode()
 
 
-def layers(model: nn.Module, input_shape: tuple[int, ...]) -> list[dict[str, Any]]:
+def layers(model: nn.Module, input_shape: tuple[int, ...]) -> list[dict]:
     """A description of each layer, in order. Batch norm is folded into the convolutions."""
     if not isinstance(model, models.Network) or model.architecture not in ("mlp", "tiny-cnn"):
         raise ValueError('A page can run only an "mlp" or a "tiny-cnn" from models.build.')
@@ -47,7 +46,7 @@ def layers(model: nn.Module, input_shape: tuple[int, ...]) -> list[dict[str, Any
     return described
 
 
-def _description(layer: nn.Module, x: Tensor, output: Tensor) -> dict[str, Any]:
+def _description(layer: nn.Module, x: Tensor, output: Tensor) -> dict:
     description = {"kind": type(layer).__name__, "inputs": x.numel(), "outputs": output.numel()}
     description |= {name: packed(values) for name, values in layer.named_parameters()}
     if isinstance(layer, nn.Conv2d):

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from oodlib import plots
-from oodlib.plots import verdict_pictures, verdict_rows, verdicts
+from oodlib.plots import verdict_pictures, verdict_rows
+from oodlib.results.claims import wording
 from oodlib.results.claims.evidence import Check
 from oodlib.results.claims.judging import Finding
 
@@ -38,7 +39,7 @@ def dot(picture):
     [(0.04, ">", "0.04"), (-0.004, "<", "−0.004"), (0.04, "≤", "0.04"), (0.04, "≥", "0.0")],
 )
 def test_rounding_never_carries_a_value_across_its_limit(value, relation, shown):
-    [text] = verdicts.figures(finding(Check("m", value, relation, 0)))
+    [text] = wording.figures(finding(Check("m", value, relation, 0)))
     assert text.ours == shown
 
 

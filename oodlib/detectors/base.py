@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from oodlib import data, metrics, models
-from oodlib.data import streams
-from oodlib.data.samples import Array, Samples, as_labels, to_grey
+from oodlib import metrics, models
+from oodlib.data import loading, streams
+from oodlib.data.samples import Array, Samples, as_inputs, as_labels, columns_of
 from oodlib.data.streams import Inputs, Stream
 from oodlib.detectors import saving
 from oodlib.hardware import devices
@@ -34,8 +33,8 @@ STREAM_SAMPLE = 1000  # the most inputs of a stream to keep for `tune`, unless `
 class Detector:
     """The base of all detectors. To add one, write `measure`, and `learn` if it needs fitting.
 
-    Wherever a method takes inputs, a torch `Dataset` or `DataLoader` may stand. It is read once, a
-    batch at a time, and results come in its order.
+    Wherever a method takes inputs, `Samples` may stand, or a torch `Dataset` or `DataLoader`. That
+    is read once, a batch at a time, and results come in its order.
 
     Attributes:
         model: The network that it reads, and never changes. A detector that needs no logits also
@@ -47,9 +46,9 @@ class Detector:
         input_shape: The shape of one input, once it has been fitted or calibrated.
         columns: The column names, if it was fitted or calibrated on a `DataFrame`. Later ones are
             read by these names.
-        preprocessing: Plain JSON values, saved with it, that say how a file becomes an input.
-            `read` uses "sound" and "crop", and `detectors.load` wraps a foreign model in
-            "normalization".
+        preprocessing: Plain JSON values, saved with it, that say how a file becomes an input, as
+            the white level does. It takes them from `Samples` that it is fitted on or, if it is not
+            fitted, calibrated on. `detectors.load` wraps a foreign model in any "normalization".
     """
 
     layers: tuple[str, ...] | None = None
@@ -57,7 +56,7 @@ class Detector:
     calibration_scores: Tensor | None = None
     spread = 1.0
     input_shape: tuple[int, ...] | None = None
-    columns: list[str] | None = None
+    columns: tuple[str, ...] | None = None
     fitted = False
     tuning_samples = 0  # ID inputs that `tune` wants
     _builds_its_model = False
@@ -102,7 +101,7 @@ class Detector:
 
         Args:
             x: ID inputs.
-            y: Their classes, which only Mahalanobis needs. A dataset brings its own, as pairs.
+            y: Their classes, which only Mahalanobis needs. `Samples` and datasets bring their own.
             validation_outliers: OOD inputs, from no test set, that tune ODIN and Mahalanobis.
             validation_inputs: ID inputs for that tuning, which the model has not trained on.
                 Without them, up to a fifth of `x` is set aside.
@@ -111,6 +110,8 @@ class Detector:
         self.threshold = type(self).threshold
         self.spread = 1.0
         self.calibration_scores = self.input_shape = self.columns = None
+        if y is None and isinstance(x, Samples):
+            y = x.labels
         x = self._adopted(x, labelled=self._needs_fitting())
         if isinstance(x, Stream) and y is not None:
             raise ValueError("A Dataset or DataLoader brings its own labels, so leave out y.")
@@ -199,18 +200,8 @@ class Detector:
         They are in the order of ``data.files(source)``. `audit.score` gives results by name.
         """
         if self.input_shape is None:
-            raise ValueError(f"{type(self).__name__} has seen no inputs: call calibrate(x) first.")
-        sound_options = self.preprocessing.get("sound") or {}
-        sound = data.SoundFormat(**sound_options)
-        crop = self.preprocessing.get("crop", 1.0)
-        resize = self.preprocessing.get("resize", "antialiased")
-        samples = data.load(
-            Path(source), size=self.input_shape[-1], resize=resize, crop=crop, sound=sound
-        )
-        x = samples.inputs
-        if x.ndim == 4 and (x.shape[1], self.input_shape[0]) == (3, 1):
-            x = to_grey(x)
-        return self._opened(x, str(source))
+            raise ValueError("This detector has seen no inputs: call calibrate(x) first.")
+        return loading.read(source, self.input_shape, self.preprocessing)
 
     def save(self, path: str | Path) -> None:
         """Write the detector to one file, for `detectors.load`. A foreign model is left out.
@@ -367,21 +358,23 @@ class Detector:
             raise ValueError(f"{type(self).__name__} has not been fitted: call fit(x, y) first.")
 
     def _adopted(self, x: Inputs, *, labelled: bool = False) -> Tensor | Stream:
-        """As `_opened`, for ID data. Later inputs must have its shape, and any columns of its."""
-        if isinstance(x, pd.DataFrame) and not self.columns:
-            self.columns = list(map(str, x.columns))
+        """As `_opened`, for ID data. Later inputs must be prepared as the first of these was."""
+        self.columns = self.columns or columns_of(x)
+        if isinstance(x, Samples) and self.input_shape is None:
+            self.preprocessing = self.preprocessing | x.preprocessing
         x = self._opened(x, labelled=labelled)
         self.input_shape = tuple(streams.first_batch(x).shape[1:])
         self._model_on_device = None  # the caller may have trained the model since it was copied
         return x
 
     def _opened(self, x: Inputs, name: str = "x", *, labelled: bool = False) -> Tensor | Stream:
-        """`x` as a tensor or a stream, with the columns and the shape that the ID data had."""
-        if isinstance(x, pd.DataFrame) and self.columns:
-            x = x.rename(columns=str)
-            if missing := set(self.columns) - set(x.columns):
-                raise ValueError(f"{name} lacks the ID data's columns {sorted(missing)}.")
-            x = x[self.columns]
+        """`x` as a tensor or a stream, with the ID data's columns, white level and shape."""
+        if isinstance(x, Samples):
+            white = self.preprocessing.get("white")
+            if white and x.preprocessing.get("white") not in (None, white):
+                raise ValueError(f"Load {name} on the ID data's scale, with white={white}.")
+        if columns_of(x):
+            x = as_inputs(x, name, self.columns)  # type: ignore[arg-type]
         x = streams.opened(x, name, labelled=labelled)
         shape = tuple(streams.first_batch(x).shape[1:])
         if self.input_shape not in (None, shape):

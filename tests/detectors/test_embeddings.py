@@ -64,9 +64,9 @@ def test_columns_are_read_by_name_also_after_saving():
     detector = detectors.Mahalanobis(None).fit(frame, Y).calibrate(frame[[3, "a", "b"]])
     detector.save("file")
     for one in (detector, detectors.load("file")):
-        assert torch.equal(one.score(new[["b", 3, "a"]].assign(name="text")), expected)
+        assert torch.equal(one.score(new[["b", 3, "a"]]), expected)
         assert torch.equal(one.score(NEW), expected)
-        with pytest.raises(ValueError, match=r"lacks .* \['b'\]"):
+        with pytest.raises(ValueError, match="has the columns"):
             one.score(new.rename(columns={"b": "c"}))
     assert detector.fit(X, Y).columns is None
 

@@ -1,19 +1,23 @@
 """Working through some tensors a batch at a time, in smaller batches if memory runs out."""
 
+import re
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-import torch
 from torch import Tensor
 
 T = TypeVar("T")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Whether a GPU has run out of memory. MPS says so with a plain `RuntimeError`."""
-    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+    """Whether a GPU has run out of memory.
+
+    Only torch's CUDA allocator raises `OutOfMemoryError`. The driver raises `AcceleratorError`, and
+    cuBLAS, cuDNN and MPS a plain `RuntimeError`, so the words are all that they share.
+    """
+    return bool(re.search("out of memory|_ALLOC(ATION)?_FAILED|Invalid buffer size", str(error)))
 
 
 def in_batches(work: Callable[..., T], tensors: Sequence[Tensor], size: int) -> list[T]:

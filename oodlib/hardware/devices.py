@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -100,43 +101,54 @@ def fast_dtype(device: torch.device) -> torch.dtype | None:
 
 
 @contextmanager
-def exact(device: torch.device) -> Iterator[None]:
+def exact(device: torch.device, *, recurrent: bool = False) -> Iterator[None]:
     """Inside the block a GPU's float32 is true float32, and gives the same answer every time.
 
     By default CUDA rounds a convolution's inputs to 10 bits (TF32), and may choose algorithms
     that add in any order. A backward pass reads these settings too, so it belongs in the block.
+    For a `recurrent` model cuDNN is off, as its RNNs give no gradient in evaluation mode.
     """
-    cudnn = torch.backends.cudnn
+    if device.type == "cpu":
+        yield
+        return
+    cudnn: Any = torch.backends.cudnn
     settings = [
         (torch.backends.cuda.matmul, "fp32_precision", "ieee"),
-        (cudnn.conv, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
-        (cudnn.rnn, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
+        (torch.backends.mkldnn.matmul, "fp32_precision", "ieee"),  # type: ignore[attr-defined]
+        (cudnn.conv, "fp32_precision", "ieee"),
+        (cudnn.rnn, "fp32_precision", "ieee"),
         (cudnn, "deterministic", True),
         (cudnn, "benchmark", False),
+        (cudnn, "enabled", cudnn.enabled and not recurrent),
     ]
     with ExitStack() as restore:
-        if device.type != "cpu":
-            for owner, name, value in settings:
-                restore.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, value)
+        for owner, name, _ in settings:
+            restore.callback(setattr, owner, name, getattr(owner, name))
+        # torch has older switches too, and reading one fails if the newer disagrees with it.
+        with suppress(RuntimeError):
+            restore.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+            cudnn.allow_tf32 = False
+        with suppress(RuntimeError):
+            precision = torch.get_float32_matmul_precision()
+            restore.callback(torch.set_float32_matmul_precision, precision)
+            torch.set_float32_matmul_precision("highest")
+        for setting in settings:
+            setattr(*setting)
         yield
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """Seed torch's global random state inside the block, and put it back afterwards.
 
     Layers and dropout draw from that state, as they take no generator of their own.
     """
-    kind = "cpu" if device is None else device.type
-    index = None if device is None else device.index
-    if kind == "cuda" and index is None:
-        index = torch.cuda.current_device()
-    accelerators = [] if kind == "cpu" else [index or 0]
-    with torch.random.fork_rng(accelerators, device_type="mps" if kind == "mps" else "cuda"):
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type="mps" if device.type == "mps" else "cuda"):
         torch.default_generator.manual_seed(seed)
-        if kind == "cuda":
-            torch.cuda.default_generators[accelerators[0]].manual_seed(seed)
-        elif kind == "mps":
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        elif device.type == "mps":
             torch.mps.manual_seed(seed)
         yield

@@ -153,6 +153,7 @@ def stand_in(monkeypatch):
     """Makes "mps" usable. It keeps a `count` of its operations, `transfers` and `waits`."""
     if torch.backends.mps.is_available():
         pytest.skip("this machine has the real device")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # a real card would be chosen
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(torch.mps, "recommended_max_memory", lambda: MEMORY)
     for name in ("manual_seed", "get_rng_state", "set_rng_state"):

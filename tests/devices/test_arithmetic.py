@@ -10,7 +10,7 @@ from torch import nn
 
 from oodlib import attacks, data, detectors, models, training
 from oodlib.hardware import devices
-from oodlib.models.pooling import AdaptiveAvgPool2d
+from oodlib.models.layers import AdaptiveAvgPool2d
 from oodlib.training import checkpoints
 
 CUDA = torch.device("cuda")
@@ -46,6 +46,24 @@ def test_every_pass_is_exact_and_the_callers_settings_come_back(digits, device, 
     exact = {("ieee", "ieee", True, False)}
     assert seen == {"forwards": exact, "backwards": exact}
     assert settings() == before and torch.backends.cudnn.allow_tf32
+
+
+@pytest.mark.parametrize("precision", ["highest", "medium"])
+def test_torchs_older_switches_can_be_read_inside_and_come_back(precision, request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.set_float32_matmul_precision(precision)
+    with devices.exact(CUDA), torch.backends.cudnn.flags(enabled=False):  # as transformers does
+        assert not torch.backends.cuda.matmul.allow_tf32
+    with devices.exact(CUDA):
+        assert not torch.backends.cudnn.allow_tf32
+    assert torch.get_float32_matmul_precision() == precision and torch.backends.cudnn.allow_tf32
+
+
+def test_an_rnn_is_evaluated_without_cudnn_which_would_give_no_gradient(device):
+    with models.evaluating(nn.Sequential(nn.GRU(2, 2)), torch.device(device)):
+        assert not torch.backends.cudnn.enabled
+    with models.evaluating(nn.Linear(2, 2), torch.device(device)) as model:
+        assert torch.backends.cudnn.enabled and model(torch.ones(2, device=device)).requires_grad
 
 
 def test_an_attack_repeats_for_a_seed(classifier, digits, device):

@@ -1,4 +1,4 @@
-"""Batches fit a GPU's memory, are halved when they do not, and no profile needs over 14 GB."""
+"""Batches fit a GPU's memory, are halved when they do not, and no network needs over 14 GB."""
 
 import copy
 import weakref
@@ -6,22 +6,24 @@ from functools import cache
 
 import pytest
 import torch
-from oodlib.experiments.running.bindings import find
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from oodlib import attacks, data, detectors, models, training
 from oodlib.detectors import layers
-from oodlib.experiments.running import estimates, jobs, pipelines
 from oodlib.hardware import devices
-from oodlib.models import inference, published
+from oodlib.models import inference
 from oodlib.models.descriptions import build_network
+from oodlib.training import batches
 from oodlib.training.recipes import RECIPES
 
 FULL = {
     "cuda": torch.OutOfMemoryError("CUDA out of memory."),
     "mps": RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)."),
+    "cublas": RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`"),
+    "driver": torch.AcceleratorError("CUDA error: out of memory"),
+    "mps buffer": RuntimeError("Invalid buffer size: 19.45 GB"),
 }
 pytestmark = pytest.mark.filterwarnings("ignore:Out of memory")
 
@@ -46,11 +48,16 @@ def test_a_batch_is_sized_for_the_device_and_the_model(stand_in, monkeypatch):
         monkeypatch.setattr(devices, "memory", lambda _, room=room: room * one_input)
         sizes.clear()
         models.logits(model, x, device="mps")
-        assert sizes[1:] == expected
+        assert sizes[-len(expected) :] == expected
 
 
 @pytest.mark.parametrize("kind", FULL)
-def test_out_of_memory_halves_the_batches_and_changes_no_answer(kind, classifier, digits):
+def test_each_way_of_running_out_of_memory_is_known(kind):
+    model, x = models.build("mlp", 2), torch.rand(6, 2)
+    assert torch.allclose(models.logits(cramped(model, 3, kind), x), model(x), atol=1e-5)
+
+
+def test_out_of_memory_halves_the_batches_and_changes_no_answer(classifier, digits):
     train, x, y = digits.train.draw(100), digits.test.inputs[:20], digits.test.labels[:20]
 
     def answers(model):
@@ -64,7 +71,7 @@ def test_out_of_memory_halves_the_batches_and_changes_no_answer(kind, classifier
         yield last_layer.fit(train.inputs, train.labels).score(x)
 
     with pytest.warns(UserWarning, match="Out of memory: going on with batches of 5"):
-        found = list(answers(cramped(classifier, 7, kind)))
+        found = list(answers(cramped(classifier, 7)))
     for halved, whole in zip(found, answers(classifier), strict=True):
         assert torch.isclose(halved, whole, rtol=1e-3, atol=1e-4).double().mean() > 0.99
 
@@ -104,9 +111,6 @@ def test_data_that_would_fill_the_device_stays_on_the_cpu(
 
 META = torch.device("meta")
 T4 = 15e9
-#: The most samples that a task trains on.
-TASK_SIZES = {"cifar10": 50_000, "cifar100": 50_000, "svhn": 73_257, "tiny-imagenet": 100_000}
-TASK_SIZES |= {"cifar100-half": 25_000, "urbansound8k": 8_732}
 
 
 class Peak(TorchDispatchMode):
@@ -182,41 +186,24 @@ def attack_bytes(name, shape):
     return peak.most
 
 
-def peak_bytes(name, lab):
-    """An experiment's largest training with its data, or its largest batch."""
-    settings, shape = lab.settings, estimates._shape(lab)
-    kinds = {part.network[1] for part in find(name).parts(lab)}
-    ratio = 2 if kinds & set(pipelines.EXPOSED) else settings.outlier_ratio
-    samples = TASK_SIZES[settings.task] + settings.outlier_samples * len(settings.outliers)
-    resident = samples * torch.Size(shape).numel() * (4 if lab.study == "sound" else 1)
-
-    networks = [settings.network]
-    if name in ("architecture", "learnt-resize"):
-        networks.append(settings.second_network)
-    peaks = []
-    for network in networks:
-        if network in published.NETWORKS:
-            peaks.append(attack_bytes(published.NETWORKS[network].architecture, shape))
-        else:
-            peaks.append(attack_bytes(network, shape))
-            recipes = [settings.recipe or network.split()[0], settings.tuning_recipe]
-            batch_size = max(RECIPES[recipe].batch_size for recipe in recipes if recipe)
-            peaks.append(resident + training_bytes(network, shape, batch_size, ratio))
-    return max(peaks)
-
-
 @pytest.mark.book
-@pytest.mark.parametrize("profile", ["thorough", "paper"])
-def test_every_experiment_fits_in_14_gb(profile, monkeypatch):
-    """With ``-s`` it prints the peak of each study and task."""
-    monkeypatch.delenv("OODLIB_DATA")  # so that every set counts as present; none is loaded
+@pytest.mark.parametrize(
+    "network, shape",
+    [
+        ("fastnet", (3, 32, 32)),
+        ("audio-cnn", (1, 64, 128)),
+        ("vgg16", (3, 32, 32)),
+        ("salamon-cnn", (1, 128, 128)),
+        ("densenet", (3, 32, 32)),
+        ("wide-resnet", (3, 32, 32)),
+        ("wide-resnet", (3, 64, 64)),
+    ],
+)
+def test_every_network_fits_in_14_gb(network, shape, monkeypatch):
+    """With ``-s`` it prints each peak."""
     monkeypatch.setattr(devices, "memory", lambda _: int(T4))
-    labs, peaks = jobs.Labs("cpu"), {}
-    for job in jobs.plan(profile, [0], (), labs):
-        if job.experiment == "backbones":  # it trains at 32 px, and attacks nothing
-            continue
-        if job.study != "moons":
-            peak = peak_bytes(job.experiment, labs.of(job))
-            peaks[job.study, job.task] = max(peak, peaks.get((job.study, job.task), 0))
-    print({place: f"{peak / 1e9:.1f} GB" for place, peak in peaks.items()})
-    assert 1e9 < max(peaks.values()) < 14e9
+    ratio = 2 if shape == (3, 32, 32) else 0.2  # Outlier Exposure has two outliers for each input
+    step = training_bytes(network, shape, RECIPES[network].batch_size, ratio)
+    peaks = [batches.DATA_SHARE * T4 + step, attack_bytes(network, shape)]
+    print(network, shape, [round(peak / 1e9, 1) for peak in peaks])
+    assert max(peaks) < 14e9

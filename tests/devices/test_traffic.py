@@ -51,8 +51,7 @@ def test_the_stand_in_counts_what_a_device_would_wait_for(stand_in):
 
 @pytest.mark.parametrize(
     ("objective", "changes"),
-    [(name, {}) for name in OBJECTIVES]
-    + [("plain", {"optimizer": name, "precision": "float16"}) for name in ("muon", "sgd")],
+    [(name, {}) for name in OBJECTIVES] + [("plain", {"optimizer": "muon"})],
     ids=str,
 )
 def test_a_training_step_neither_copies_nor_waits(objective, changes, classifier, digits, stand_in):

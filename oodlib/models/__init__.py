@@ -1,6 +1,6 @@
 """Networks: building, saving and wrapping them, and reading logits and features from any."""
 
-from oodlib.models.inference import embed, features, logits
+from oodlib.models.inference import call, embed, evaluating, features, logits
 from oodlib.models.network import NAMES, Network, build, wrap
 from oodlib.models.published import pretrained
 from oodlib.models.saving import load, save
@@ -10,7 +10,9 @@ __all__ = [
     "NAMES",
     "Network",
     "build",
+    "call",
     "embed",
+    "evaluating",
     "features",
     "load",
     "logits",

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from oodlib.models.pooling import AdaptiveAvgPool2d
+from oodlib.models.layers import AdaptiveAvgPool2d
 
 
 def _block(inputs: int, outputs: int, pool: tuple[int, int] | None = None) -> nn.Sequential:

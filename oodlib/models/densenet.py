@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from oodlib.models.layers import activation, convolution
+
 
 class DenseNet(nn.Module):
     """DenseNet-BC, without dropout. The default has 100 layers, as in Song et al. (2020).
@@ -13,27 +15,25 @@ class DenseNet(nn.Module):
     """
 
     #: The submodules whose outputs the Mahalanobis detector reads.
-    feature_layers: tuple[str, ...] = ("stem", "transition1", "transition2", "final")
+    feature_layers = ("stem", "transition1", "transition2", "final")
 
     def __init__(
         self, num_classes: int, *, channels: int = 3, depth: int = 100, growth: int = 12
     ) -> None:
         super().__init__()
-        if not isinstance(depth, int) or depth < 10 or (depth - 4) % 6:
+        if depth < 10 or (depth - 4) % 6:
             raise ValueError(f"depth must be 6n + 4 (10, 16, 22, ..., 100, ...), not {depth!r}")
-        if not isinstance(growth, int) or growth < 1:
-            raise ValueError(f"growth must be a positive integer, not {growth!r}")
         layers = (depth - 4) // 6
         width1 = 2 * growth + layers * growth  # The channels that leave each block.
         width2 = width1 // 2 + layers * growth
         width3 = width2 // 2 + layers * growth
-        self.stem = _conv(channels, 2 * growth, 3)
+        self.stem = convolution(channels, 2 * growth, 3)
         self.block1 = _block(2 * growth, layers, growth)
         self.transition1 = _transition(width1)
         self.block2 = _block(width1 // 2, layers, growth)
         self.transition2 = _transition(width2)
         self.block3 = _block(width2 // 2, layers, growth)
-        self.final = _activation(width3)
+        self.final = activation(width3)
         self.head = nn.Linear(width3, num_classes)
         nn.init.zeros_(self.head.bias)
 
@@ -49,10 +49,10 @@ class _Bottleneck(nn.Module):
     def __init__(self, inputs: int, growth: int) -> None:
         super().__init__()
         self.new_features = nn.Sequential(
-            _activation(inputs),
-            _conv(inputs, 4 * growth, 1),
-            _activation(4 * growth),
-            _conv(4 * growth, growth, 3),
+            activation(inputs),
+            convolution(inputs, 4 * growth, 1),
+            activation(4 * growth),
+            convolution(4 * growth, growth, 3),
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -64,14 +64,4 @@ def _block(inputs: int, layers: int, growth: int) -> nn.Sequential:
 
 
 def _transition(inputs: int) -> nn.Sequential:
-    return nn.Sequential(_activation(inputs), _conv(inputs, inputs // 2, 1), nn.AvgPool2d(2))
-
-
-def _activation(channels: int) -> nn.Sequential:
-    return nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())
-
-
-def _conv(inputs: int, outputs: int, size: int) -> nn.Conv2d:
-    conv = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
-    nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-    return conv
+    return nn.Sequential(activation(inputs), convolution(inputs, inputs // 2, 1), nn.AvgPool2d(2))

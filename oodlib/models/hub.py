@@ -1,10 +1,12 @@
-"""Image models of timm and of Hugging Face, with the size and the normalisation that they expect.
+"""Image models of timm and of Hugging Face, from a folder, the hub's cache or the hub.
 
 Only a configuration and safetensors weights are read. No code that comes with a model is run.
 """
 
 import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +15,30 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib.hardware import devices
-from oodlib.models import hub_files
 from oodlib.models.network import Normalized
-from oodlib.models.outputs import as_embedding, is_headless
-from oodlib.models.unpacking import as_logits, two_logits
+from oodlib.models.outputs import as_embedding, as_logits, is_headless, two_logits
+from oodlib.models.processors import Processor, imported, processor_of, saved_processor
 
-USUAL_SIZE = 224
-IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+#: All that is ever downloaded: no code, and no pickle.
+WANTED = ["config.json", "preprocessor_config.json", "model-*.safetensors", "model.safetensors*"]
+MODEL_FILE = re.compile(r"\.(bin|ckpt|h5|onnx|pkl|pt|pth|py|safetensors)$")
 
 
 class Pretrained(Normalized):
-    """A model of timm or transformers that takes images in [0, 1], and resizes any to its `size`.
+    """A model of timm or transformers that takes images in [0, 1].
+
+    Read files for it with its `crop`. An image of any other shape is stretched to fit.
 
     Attributes:
         source: Its hub id, or its folder.
-        size: The side of the images that it reads.
-        crop: The share of an image's side that it expects to see: see `data.load`.
+        size: The longer side of the images that it reads.
+        crop: Its own `Processor`, for `data.load`; without one, the share of a side to keep.
         classes: The names of its outputs, if it has any.
         headless: Whether it returns its embedding, and not logits.
-        guess: What had to be assumed about its inputs, as a sentence; or "".
     """
+
+    guess = ""
 
     def __init__(
         self,
@@ -40,28 +46,32 @@ class Pretrained(Normalized):
         source: str,
         *,
         size: int,
-        crop: float,
         mean: Sequence[float],
         std: Sequence[float],
         grey: bool,
         headless: bool,
+        crop: float | dict = 1.0,
         classes: Sequence[str] = (),
-        guess: str = "",
     ) -> None:
-        super().__init__(body, torch.tensor(mean).float(), torch.tensor(std).float(), grey=grey)
+        super().__init__(body, mean, std, grey=grey)
         self.source = source
         self.size = size
         self.crop = crop
+        self.shape: tuple[int, ...] = (size, size)
+        if isinstance(crop, dict):
+            self.crop = Processor(crop)
+            self.shape = self.crop.shape
+            self.bgr = self.crop.normalization["bgr"]
         self.headless = headless
         self.classes = tuple(classes)
-        self.guess = guess
+        self.eval()
 
     def forward(self, x: Tensor) -> Tensor:
         if x.ndim != 4:
             raise ValueError(f"{self.source} takes images; got shape {tuple(x.shape)}.")
-        if x.shape[2:] != (self.size, self.size):
+        if x.shape[2:] != self.shape:
             shrinks = max(x.shape[2:]) > self.size
-            x = F.interpolate(x, (self.size, self.size), mode="bilinear", antialias=shrinks)
+            x = F.interpolate(x, self.shape, mode="bilinear", antialias=shrinks)
         x = self.normalize(x)
         body: Any = self.body
         if not self.headless:
@@ -69,64 +79,83 @@ class Pretrained(Normalized):
             return two_logits(logits) if logits.shape[1] == 1 else logits
         if hasattr(body, "pretrained_cfg"):  # timm's
             return body.forward_head(body.forward_features(x), pre_logits=True)
-        return as_embedding(getattr(body, "base_model", body)(x), body)
+        if hasattr(body, "classifier"):
+            body = body.base_model
+        return as_embedding(body(x), body)
 
     def settings(self) -> dict[str, Any]:
         """How it is used, as plain values. The detector file holds these, and its `source`."""
-        return {
-            "size": self.size,
-            "crop": self.crop,
-            "mean": self.mean.tolist(),
-            "std": self.std.tolist(),
-            "grey": self.grey,
-            "headless": self.headless,
-        }
+        plain = {name: getattr(self, name) for name in ("size", "crop", "grey", "headless")}
+        return plain | {"mean": self.mean.tolist(), "std": self.std.tolist()}
 
     def changed(self, **settings: Any) -> "Pretrained":
         """A model with the same weights, and some other `settings`."""
-        settings = {"classes": self.classes, "guess": self.guess} | self.settings() | settings
-        other = Pretrained(self.body, self.source, **settings).to(self.mean.device)
-        other.training = self.training
-        return other
+        other = Pretrained(
+            self.body, self.source, classes=self.classes, **self.settings() | settings
+        )
+        return other.to(self.mean.device)
 
 
-def load(name: str | Path) -> Pretrained:
-    """The model of a hub id, a timm name or a saved folder, on the CPU and ready to evaluate."""
-    source, folder = hub_files.locate(name)
+def preprocessing_for(
+    model: nn.Module, input_shape: Sequence[int], saved: dict[str, Any]
+) -> dict[str, Any]:
+    """A detector's `saved` preprocessing, with its processor ready, or else with its model's."""
+    if isinstance(model, Pretrained) and model.shape == tuple(input_shape[1:]):
+        saved = {"crop": model.crop} | saved
+    if isinstance(saved.get("crop"), dict):
+        return saved | {"crop": Processor(saved["crop"])}
+    return saved
+
+
+def load(name: str | Path, **settings: Any) -> Pretrained:
+    """The model of a hub id, a timm name or a saved folder, on the CPU and ready to evaluate.
+
+    Any `settings` replace its own. One that has no processor needs `size`, `mean` and `std`.
+    """
+    source, folder = _locate(name)
     try:
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        read = _from_timm if "architecture" in config else _from_transformers
+        config = json.loads((folder / "config.json").read_text("utf-8"))
         with devices.seeded(0):  # building draws initial weights, but not from the global state
-            return read(source, folder, config).eval()
+            if "architecture" in config:
+                body, own = _from_timm(folder, config)
+            else:
+                body, own = _from_transformers(folder, config)
+        processor = own.pop("processor")
+        if processor:
+            own |= processor.normalization | {"size": processor.size, "crop": processor}
+            del own["bgr"]
+        elif not {"size", "mean", "std"} <= settings.keys():
+            raise ValueError(
+                "it has no preprocessor_config.json, which says how to prepare its images. Save "
+                "its image processor into the same folder, or give --size, --mean and --std."
+            )
+        return Pretrained(body, source, **own | settings)
     except Exception as error:  # two large libraries raise errors of every kind on a bad folder
-        cause = str(error).strip().partition("\n")[0]
-        raise ValueError(f"Cannot load the model {name}: {cause}") from error
+        raise ValueError(f"Cannot load the model {name}: {_first_line(error)}") from error
 
 
-def _from_timm(source: str, folder: Path, config: dict[str, Any]) -> Pretrained:
-    body = hub_files.imported("timm").create_model(f"local-dir:{folder}", pretrained=True)
-    declared = body.pretrained_cfg
-    return Pretrained(
-        body,
-        source,
-        size=declared["input_size"][-1],
-        crop=min(declared.get("crop_pct") or 1.0, 1.0),
-        mean=declared["mean"],
-        std=declared["std"],
-        grey=declared["input_size"][0] == 1,
-        headless=is_headless(body),
-        classes=config.get("label_names") or (),
-    )
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
-def _from_transformers(source: str, folder: Path, config: dict[str, Any]) -> Pretrained:
-    transformers = hub_files.imported("transformers")
+def _from_timm(folder: Path, config: dict) -> tuple[nn.Module, dict]:
+    body = imported("timm").create_model(f"local-dir:{folder}", pretrained=True)
+    return body, {
+        "processor": processor_of(body),
+        "grey": body.pretrained_cfg["input_size"][0] == 1,
+        "headless": is_headless(body),
+        "classes": config.get("label_names") or (),
+    }
+
+
+def _from_transformers(folder: Path, config: dict) -> tuple[nn.Module, dict]:
+    transformers = imported("transformers")
     if config.get("model_type") not in transformers.CONFIG_MAPPING:
         raise ValueError(
             f"transformers does not know the model type {config.get('model_type')!r}, and code "
             "that comes with a model is never run."
         )
-    has_head = any("ForImageClassification" in name for name in config.get("architectures") or ())
+    has_head = "ForImageClassification" in str(config.get("architectures"))
     auto = transformers.AutoModelForImageClassification if has_head else transformers.AutoModel
     body, report = auto.from_pretrained(
         folder,
@@ -147,77 +176,70 @@ def _from_transformers(source: str, folder: Path, config: dict[str, Any]) -> Pre
     if not takes_images or getattr(body.config, "is_encoder_decoder", False):
         raise ValueError(f"a {type(body).__name__} is no image classifier or image backbone.")
 
-    declared = declared_inputs(body, folder)
-    size = declared.get("input_size", [USUAL_SIZE])[-1]
-    guess = ""
-    if "mean" not in declared:
-        guess = (
-            f"{source} has no preprocessor_config.json, so {size} px and ImageNet's mean and std "
-            "are a guess. Save its image processor into the same folder."
+    classes = [label for _, label in sorted(body.config.id2label.items())] if has_head else []
+    return body, {
+        "processor": saved_processor(str(folder)),
+        "grey": getattr(body.config, "num_channels", 3) == 1,
+        "headless": not has_head,
+        "classes": () if "LABEL_0" in classes else classes,  # transformers' stand-in for no names
+    }
+
+
+def is_path(name: str | Path) -> bool:
+    """Whether `name` is meant for a file or a folder here, even if there is none."""
+    path = Path(name).expanduser()
+    if isinstance(name, Path) or path.exists() or MODEL_FILE.search(name):
+        return True
+    return path.parent.is_dir() if HUB_ID.fullmatch(name) else path.name != name
+
+
+def _locate(name: str | Path) -> tuple[str, Path]:
+    """A model's lasting name, which is its hub id or its absolute path, and its folder."""
+    if is_path(name):
+        folder = Path(name).expanduser().resolve()
+        source = str(folder)
+    else:
+        source = _hub_id(str(name))
+        folder = _downloaded(source)
+    if not (folder / "config.json").is_file():
+        raise ValueError(
+            f"{name} does not exist, or is no folder with a config.json. Name the one that "
+            "save_pretrained, or timm's save_for_hf, has written."
         )
-        declared |= IMAGENET
-    labels = body.config.id2label if has_head else {}
-    return Pretrained(
-        body,
-        source,
-        size=size,
-        crop=declared.get("crop_pct", 1.0),
-        mean=declared["mean"],
-        std=declared["std"],
-        grey=getattr(body.config, "num_channels", 3) == 1,
-        headless=not has_head,
-        classes=[labels[index] for index in sorted(labels)],
-        guess=guess,
+    if not any(folder.glob("model.safetensors*")):
+        raise ValueError(
+            f"{name} has no model.safetensors. A .bin or .pth file is a pickle, which can run "
+            "code, so it is not read. If you trust it, load it yourself and save it again."
+        )
+    return source, folder
+
+
+def _hub_id(name: str) -> str:
+    """The "owner/model" of a name that is that already, or that is one of timm's."""
+    if HUB_ID.fullmatch(name):
+        return name
+    with suppress(RuntimeError, AttributeError):  # timm lacks these weights, or the architecture
+        if hub_id := imported("timm").models.get_pretrained_cfg(name).hf_hub_id:
+            return hub_id
+    raise ValueError(
+        f"The model {name!r} does not exist. It is no file or folder, and none of timm's, such as "
+        "resnet18.a1_in1k. A Hugging Face id has its owner in front, as facebook/dinov2-small."
     )
 
 
-def declared_inputs(model: Any, source: str | Path) -> dict[str, Any]:
-    """What a model of transformers says about its inputs, under the keys that timm uses.
-
-    The image processor in `source`, a folder or a hub id, says it all. Without one, the model's
-    configuration may still have the size.
-    """
-    declared: dict[str, Any] = {}
-    side = getattr(model.config, "image_size", None)
-    if side:
-        declared["input_size"] = [side] if isinstance(side, int) else list(side)
-    if not source:
-        return declared
-    processors = hub_files.imported("transformers").AutoImageProcessor
+def _downloaded(hub_id: str) -> Path:
+    """The model's folder in the hub's cache. Once it is whole, the network is not asked again."""
+    download = imported("huggingface_hub").snapshot_download
+    with suppress(OSError, ValueError):
+        folder = Path(download(hub_id, allow_patterns=WANTED, local_files_only=True))
+        # Loading the weights by hand leaves a model of transformers without its processor.
+        settings = "config.json" if hub_id.startswith("timm/") else "preprocessor_config.json"
+        if (folder / settings).is_file() and (folder / "model.safetensors").is_file():
+            return folder
     try:
-        processor = processors.from_pretrained(source, trust_remote_code=False).to_dict()
-    except OSError:
-        return declared
-    return declared | _geometry(processor) | _normalization(processor)
-
-
-def _geometry(processor: dict[str, Any]) -> dict[str, Any]:
-    """The side that an image ends with, and the share of it that a central crop keeps."""
-    resized = _side(processor.get("size"))
-    cropped = _side(processor.get("crop_size")) if processor.get("do_center_crop") else None
-    if cropped:
-        return {"input_size": [cropped], "crop_pct": min(cropped / (resized or cropped), 1.0)}
-    if not resized:
-        return {}
-    # ConvNeXt's processor, which ResNets use too, crops only images of less than 384 px.
-    crop = processor.get("crop_pct") if resized < 384 else None
-    return {"input_size": [resized], "crop_pct": crop or 1.0}
-
-
-def _side(size: dict[str, int] | int | None) -> int | None:
-    if size is None or isinstance(size, int):
-        return size
-    sides = dict(size)
-    return sides.get("shortest_edge") or sides.get("height")
-
-
-def _normalization(processor: dict[str, Any]) -> dict[str, Any]:
-    """The mean and std that do to pixels in [0, 1] what the processor does to those in 0 to 255."""
-    mean, std = torch.zeros(1).double(), torch.ones(1).double()
-    if processor.get("do_normalize"):
-        mean = torch.tensor(processor["image_mean"], dtype=torch.float64).flatten()
-        std = torch.tensor(processor["image_std"], dtype=torch.float64).flatten()
-    white = 255 * processor["rescale_factor"] if processor.get("do_rescale") else 255
-    if processor.get("rescale_offset"):
-        mean = mean + 1
-    return {"mean": (mean / white).tolist(), "std": (std / white).tolist()}
+        return Path(download(hub_id, allow_patterns=WANTED))
+    except Exception as error:  # the hub's client raises errors of its own, and of its transport
+        raise ValueError(
+            f"{hub_id} is no folder here, and could not be fetched from Hugging Face: "
+            f"{_first_line(error)} Check the id and the connection, or name the model's folder."
+        ) from error

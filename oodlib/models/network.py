@@ -1,21 +1,20 @@
 """Building a network by name, and giving any network its input normalisation."""
 
-import ast
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from oodlib.arguments import validate
+from oodlib.arguments import specs, validate
 from oodlib.data.samples import to_grey
 from oodlib.hardware import devices
 from oodlib.models.audio_cnn import AudioCNN, SalamonCNN
 from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
+from oodlib.models.modules import check_is_module
+from oodlib.models.outputs import as_logits, two_logits
 from oodlib.models.small import MLP, TinyCNN
-from oodlib.models.unpacking import as_logits, two_logits
 from oodlib.models.vgg import VGG16
 from oodlib.models.wide_resnet import WideResNet
 
@@ -30,42 +29,40 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "salamon-cnn": SalamonCNN,
 }
 NAMES = tuple(ARCHITECTURES)
+PerChannel = float | Sequence[float]
 
 
 class Normalized(nn.Module):
-    """``body((x - mean) / std)``, so that callers and attacks work in pixel units.
-
-    With `grey`, the body takes one channel, and colour images are made grey for it. With `binary`,
-    it gives one logit for two classes.
-    """
+    """``body((x - mean) / std)``, so that callers and attacks work in pixel units. See `wrap`."""
 
     mean: Tensor
     std: Tensor
-    grey = False
-    binary = False
 
     def __init__(
         self,
         body: nn.Module,
-        mean: Tensor,
-        std: Tensor,
+        mean: PerChannel,
+        std: PerChannel,
         *,
         grey: bool = False,
         binary: bool = False,
+        bgr: bool = False,
     ) -> None:
         super().__init__()
         self.body = body
         self.grey = grey
         self.binary = binary
-        if grey:
-            mean = mean.mean(0, keepdim=True)
-            std = std.mean(0, keepdim=True)
-        self.register_buffer("mean", mean)
-        self.register_buffer("std", std)
+        self.bgr = bgr
+        device = next(body.parameters(), torch.zeros(())).device
+        for name, given in {"mean": mean, "std": std}.items():
+            values = torch.as_tensor(given, dtype=torch.float32, device=device).flatten()
+            self.register_buffer(name, values.mean(0, keepdim=True) if grey else values)
 
     def normalize(self, x: Tensor) -> Tensor:
         if self.grey and x.ndim == 4 and x.shape[1] == 3:
             x = to_grey(x)
+        if self.bgr:
+            x = x.flip(1)
         shape = (-1, 1, 1) if x.ndim == 4 else (-1,)
         return (x - self.mean.view(shape)) / self.std.view(shape)
 
@@ -92,12 +89,15 @@ class Network(Normalized):
         trained_on: The `Samples.fingerprint` of the ID data that it was last trained on.
     """
 
+    headless = False
+    channels_first = True  # in the output of every layer
+
     def __init__(
         self, architecture: str, num_classes: int, options: dict[str, Any], dustbin: bool = False
     ) -> None:
         outputs = num_classes + 1 if dustbin else num_classes
         body = ARCHITECTURES[architecture](outputs, **options)
-        super().__init__(body, mean=torch.zeros(1), std=torch.ones(1))
+        super().__init__(body, mean=0, std=1)
         self.architecture = architecture
         self.options = options
         self.num_classes = num_classes
@@ -112,17 +112,12 @@ class Network(Normalized):
         self.mean.fill_(x.mean())
         self.std.fill_(float(x.std(correction=0)) or 1.0)  # constant inputs have no spread
         if x.ndim == 2:
-            self._scale_columns_apart(x)
+            spreads, means = torch.std_mean(x.to(self.std), dim=0, correction=0)
+            if (spreads[spreads > 0] < self.std / 10).any():  # one scale would drown a column
+                self.mean = means
+                self.std = torch.where(spreads > 0, spreads, 1)
         if isinstance(self.body, FastNet):
             self.body.fit_whitening(self.normalize(x))
-
-    def _scale_columns_apart(self, vectors: Tensor) -> None:
-        """Give each column its own mean and spread, if one scale for all would drown any."""
-        spreads, means = torch.std_mean(vectors, dim=0, correction=0)
-        varies = spreads > 0
-        if (spreads[varies] < self.std / 10).any():
-            self.mean = means
-            self.std = torch.where(varies, spreads, 1)
 
 
 def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Network:
@@ -135,62 +130,40 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
         **options: "mlp" takes `inputs` and `width`; "tiny-cnn" and "audio-cnn" `width`;
             "fastnet" `widths`; "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
     """
-    name, inline_options = _split_options(name)
-    options = inline_options | options
-    if name not in ARCHITECTURES:
-        raise validate.unknown("network", name, NAMES)
-    allowed = list(inspect.signature(ARCHITECTURES[name]).parameters)
-    allowed.remove("num_classes")
+    validate.all_known("network", str(name).split()[:1] or [""], NAMES)
+    spec = specs.read("network", name)
+    options = {**spec.options, **options}
+    specs.check_options(specs.Spec(ARCHITECTURES[spec.target], options), supplied=["num_classes"])
     for option, value in options.items():
-        if option not in allowed:
-            raise validate.unknown(f"{name} option", option, allowed or ["none"])
-        numbers = value if isinstance(value, list | tuple) else [value]
-        for number in numbers:
+        for number in value if isinstance(value, list | tuple) else [value]:
             validate.whole(option, number)
     seed = validate.whole("seed", seed, 0)
     num_classes = validate.whole("num_classes", num_classes, 2)
     with devices.seeded(seed):
-        return Network(name, num_classes, options).eval()
-
-
-def _split_options(description: str) -> tuple[str, dict[str, Any]]:
-    name, *words = str(description).split() or [""]
-    options = {}
-    for word in words:
-        option, _, text = word.partition("=")
-        try:
-            options[option] = ast.literal_eval(text)
-        except (ValueError, SyntaxError):
-            raise ValueError(
-                f"Write options as 'densenet depth=22'; got {description!r}."
-            ) from None
-    return name, options
+        return Network(spec.target, num_classes, options).eval()
 
 
 def wrap(
     model: nn.Module,
     *,
-    mean: float | Sequence[float],
-    std: float | Sequence[float],
+    mean: PerChannel,
+    std: PerChannel,
     grey: bool = False,
     binary: bool = False,
+    bgr: bool = False,
 ) -> nn.Module:
     """Let a model that expects normalised images take them in [0, 1], as the library gives them.
 
     `mean` and `std` are those of its training, in [0, 1] units: one number, or one per channel.
-    With `grey`, colour images are reduced to one channel first. With `binary`, the model's one
-    logit z becomes the two logits -z/2 and z/2. The wrapper shares the model's weights.
+    With `grey`, colour images are reduced to one channel first, and with `bgr` their channels are
+    reversed. With `binary`, the model's one logit z becomes the two logits -z/2 and z/2. The
+    wrapper shares the model's weights.
     """
-    if not isinstance(model, nn.Module):
-        raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
-    device = next(model.parameters(), torch.zeros(())).device
-    means = torch.as_tensor(mean, device=device).float().flatten()
-    stds = torch.as_tensor(std, device=device).float().flatten()
-    means_fit = ((means >= 0) & (means <= 1)).all()
-    stds_fit = ((stds > 0) & (stds <= 1)).all()
-    if not (means_fit and stds_fit):
+    check_is_module(model)
+    wrapped = Normalized(model, mean, std, grey=grey, binary=binary, bgr=bgr)
+    if not all(0 <= m <= 1 for m in wrapped.mean) or not all(0 < s <= 1 for s in wrapped.std):
         raise ValueError(
             f"mean must lie in [0, 1] and std in (0, 1]; got {mean} and {std}. "
             "Divide values on the 0-255 scale by 255."
         )
-    return Normalized(model, means, stds, grey=grey, binary=binary)
+    return wrapped

@@ -2,10 +2,8 @@
 
 import difflib
 import hashlib
-import io
 import os
 import tomllib
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +12,8 @@ import torch
 from oodlib.arguments import validate
 from oodlib.data.named import transfer
 from oodlib.data.named.downloads import data_folder
-from oodlib.models import hub, hub_files
+from oodlib.models import hub
 from oodlib.models.network import Network, build
-from oodlib.system import filesystem
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,9 @@ NETWORKS = {name: Published(**table) for name, table in _TABLES.items()}
 def pretrained(name: str | Path) -> Network | hub.Pretrained:
     """A network that someone else has trained, ready to evaluate on images in [0, 1].
 
-    A model of timm or Hugging Face needs the extra "hub". It normalises inside, and resizes any
-    image to its own `size`. Read files for it by ``data.load(..., size=model.size,
-    crop=model.crop)``. One without a head gives its embedding, and no logits.
+    A model of timm or Hugging Face needs the extra "hub". It normalises inside. With
+    ``data.load(..., crop=model.crop)``, its own processor prepares the files; an image of any other
+    shape is stretched to fit. One without a head gives its embedding, and no logits.
 
     The two DenseNets are downloaded from their makers on first use, and checked against a checksum.
     When ``OODLIB_DATA`` is set they are read from its ``weights`` folder, and never downloaded.
@@ -59,19 +56,16 @@ def pretrained(name: str | Path) -> Network | hub.Pretrained:
         raise ValueError(f"A pretrained model has a name or a folder; got {name!r:.60}.")
     if isinstance(name, str) and name in NETWORKS:
         return _listed(name)
-    if difflib.get_close_matches(str(name), NETWORKS, cutoff=0.85) and not hub_files.is_path(name):
+    if difflib.get_close_matches(str(name), NETWORKS, cutoff=0.85) and not hub.is_path(name):
         raise validate.unknown("published network", name, NETWORKS)
-    model = hub.load(name)
-    if model.guess:
-        warnings.warn(model.guess, stacklevel=2)
-    return model
+    return hub.load(name)
 
 
 def _listed(name: str) -> Network:
     """One of the networks in published.toml."""
     published = NETWORKS[name]
     # With weights_only, torch reads tensors and plain values, and runs no code from the file.
-    saved = torch.load(io.BytesIO(_checked_file(name)), "cpu", weights_only=True)["state_dict"]
+    saved = torch.load(_checked_file(name, published), "cpu", weights_only=True)["state_dict"]
 
     network = build(published.architecture, len(published.classes))
     # The makers' layers have other names than ours, but come in the same order.
@@ -87,32 +81,24 @@ def _listed(name: str) -> Network:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def _checked_file(name: str) -> bytes:
-    """The contents of a network's file, which is downloaded if it is not here."""
-    published = NETWORKS[name]
+def _checked_file(name: str, published: Published) -> Path:
+    """A network's file, which is downloaded if it is not here."""
     path = data_folder() / "weights" / f"{name}.pth.tar"
     by_hand = f"Get it from {published.url} and save it as {path}."
-    if not path.exists():
-        if os.environ.get("OODLIB_DATA"):
-            raise ValueError(f"The weights of {name} are not in the data folder. {by_hand}")
-        try:
-            _download(name, path)
-        except (OSError, ValueError) as error:
-            raise ValueError(f"Could not download {name} ({error}). {by_hand}") from error
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != published.sha256:
-        raise ValueError(f"{path} does not have the checksum of {name}. {by_hand}")
-    return content
-
-
-def _download(name: str, path: Path) -> None:
-    published = NETWORKS[name]
 
     def is_genuine(file: Path) -> bool:
         return hashlib.sha256(file.read_bytes()).hexdigest() == published.sha256
 
-    filesystem.check_writable(path.parent)
-    with transfer.locked(path):
-        if not path.exists():  # another process may have fetched it meanwhile
-            transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")
-            transfer.download([published.url], path, is_genuine)
+    if not path.exists():
+        if os.environ.get("OODLIB_DATA"):
+            raise ValueError(f"The weights of {name} are not in the data folder. {by_hand}")
+        try:
+            with transfer.locked(path):
+                if not path.exists():  # another process may have fetched it meanwhile
+                    transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")
+                    transfer.download([published.url], path, is_genuine)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"Could not download {name} ({error}). {by_hand}") from error
+    if not is_genuine(path):
+        raise ValueError(f"{path} does not have the checksum of {name}. {by_hand}")
+    return path

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import safetensors
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -20,20 +19,18 @@ from oodlib.system import filesystem
 
 FORMAT = "oodlib-model"
 VERSION = 2
-BY_FACTORY = (
-    "write a function that builds the model and loads this file, and give that as "
-    "--model package.module:function"
+NOT_OURS = (
+    "Name the folder of a saved model of timm or transformers for models.pretrained. A .pt or .pth "
+    "file is a pickle, and opening one can run code. For any model of your own, write a function "
+    "that builds and loads it, and give that as --model package.module:function."
 )
 
+#: What a file says of a network: the arguments that build it, and what training has noted.
+ARGUMENTS = ("architecture", "num_classes", "options", "dustbin")
+NOTES = ("classes", "input_shape", "trained_on")
+
 #: What reading a damaged safetensors file, or one that is not ours, can raise.
-READ_ERRORS = (
-    safetensors.SafetensorError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    RuntimeError,
-)
+READ_ERRORS = (ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
 def save(model: nn.Module, path: str | Path) -> None:
@@ -51,9 +48,7 @@ def save(model: nn.Module, path: str | Path) -> None:
 
 def load(path: str | Path) -> Network:
     """Read a file from `save` or ``oodlib train``. The network is on the CPU, ready to evaluate."""
-    if Path(path).is_dir():
-        raise ValueError(f"{path} is a folder. Read a saved model's folder with models.pretrained.")
-    if not Path(path).is_file():
+    if not Path(path).exists():
         raise ValueError(f"The model file {path} does not exist.")
     try:
         weights, header = read_tensors(path)
@@ -61,10 +56,7 @@ def load(path: str | Path) -> Network:
         if description.get("format") == "oodlib-detector":
             raise ValueError("it is a detector, for detectors.load or oodlib score")
         if description.get("format") != FORMAT:
-            raise ValueError(
-                "it was not written by models.save, so it lacks the architecture. If it has a "
-                f"config.json beside it, name their folder. Otherwise, {BY_FACTORY}"
-            )
+            raise ValueError("it was not written by models.save, so it lacks the architecture")
         if description["version"] > VERSION:
             raise ValueError(f"its format version is {description['version']}; upgrade oodlib")
         if "checksum" in description or description["version"] != 1:
@@ -73,7 +65,7 @@ def load(path: str | Path) -> Network:
                 raise ValueError("it is damaged, as its checksum does not match")
         return restore(description, weights)
     except READ_ERRORS as error:
-        raise ValueError(f"{path} is not a readable oodlib model: {error}.") from error
+        raise ValueError(f"{path} is not a readable oodlib model: {error}. {NOT_OURS}") from error
 
 
 def describe(model: Network) -> dict[str, Any]:
@@ -81,26 +73,13 @@ def describe(model: Network) -> dict[str, Any]:
 
     The detector file holds this too, so a change here needs a new version of both formats.
     """
-    return {
-        "architecture": model.architecture,
-        "num_classes": model.num_classes,
-        "options": model.options,
-        "dustbin": model.dustbin,
-        "classes": model.classes,
-        "input_shape": model.input_shape,
-        "trained_on": model.trained_on,
-    }
+    return {name: getattr(model, name) for name in ARGUMENTS + NOTES}
 
 
 def restore(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Network:
     """The network that has this `describe` and this ``state_dict``."""
     with devices.seeded(0):  # building draws initial weights, but not from the global state
-        model = Network(
-            description["architecture"],
-            description["num_classes"],
-            description["options"],
-            description["dustbin"],
-        )
+        model = Network(*(description[name] for name in ARGUMENTS))
     model.mean = torch.empty_like(weights["mean"])  # one number, or one for each channel
     model.std = torch.empty_like(weights["std"])
     model.load_state_dict(weights)
@@ -136,27 +115,6 @@ def read_tensors(path: str | Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             names = file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-            return tensors, file.metadata() or {}
-    except safetensors.SafetensorError as error:
-        raise ValueError(_why_unreadable(Path(path)) or str(error)) from error
-
-
-def _why_unreadable(path: Path) -> str | None:
-    """What a file is, if that is not safetensors at all."""
-    with path.open("rb") as file:
-        start = file.read(32)
-    if not start:
-        return "it is empty"
-    if start[8:9] == b"{":  # the header of a safetensors file
-        return None
-    if start.startswith((b"PK\x03\x04", b"\x80")):
-        return (
-            "it is a pickle, as from torch.save or torch.jit.save, and opening one can run code. "
-            f"If you trust it, {BY_FACTORY}"
-        )
-    if start.startswith(b"version https://git-lfs"):
-        return "it is only a Git LFS pointer. Run `git lfs pull`"
-    if path.suffix == ".py":
-        return f"it is Python. Name the function that builds the model, as {path.stem}:build"
-    return "it is damaged, or in another format than safetensors. A model must be PyTorch's"
+            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+    except (safetensors.SafetensorError, OSError) as error:
+        raise ValueError(f"it is damaged, or is no safetensors file ({error})") from error

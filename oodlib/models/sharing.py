@@ -10,21 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.weak import WeakIdKeyDictionary
 
-
-@dataclass(frozen=True)
-class Pass:
-    """What one batch gave: the logits, and the features by the name of their layer."""
-
-    logits: Tensor
-    features: dict[str, Tensor]
-
-    def detach(self) -> "Pass":
-        detached = {name: tensor.detach() for name, tensor in self.features.items()}
-        return Pass(self.logits.detach(), detached)
-
-    def clone(self) -> "Pass":
-        cloned = {name: tensor.clone() for name, tensor in self.features.items()}
-        return Pass(self.logits.clone(), cloned)
+from oodlib.models.examination import Pass
 
 
 @dataclass(frozen=True)
@@ -39,7 +25,7 @@ class Shared:
     """
 
     passes: dict[tuple, Pass] = field(default_factory=dict)
-    copies: dict[tuple[nn.Module, torch.device], nn.Module] = field(default_factory=dict)
+    copies: dict[tuple, nn.Module] = field(default_factory=dict)
     digests: WeakIdKeyDictionary = field(default_factory=WeakIdKeyDictionary)
 
 
@@ -77,13 +63,11 @@ def one_pass(model: nn.Module, x: Tensor, layers: Sequence[str], run: Callable[[
         return run()
 
     key = (model, x.shape, digest)
-    earlier = shared.passes.get(key)
-    if earlier and set(layers) <= earlier.features.keys() and not torch.is_grad_enabled():
-        result = earlier
-    else:
+    result = shared.passes.get(key)
+    if not result or torch.is_grad_enabled() or not set(layers) <= result.keys():
         result = run()
-        shared.passes[key] = result.detach()
-    return result.clone()  # the caller may change it in place
+        shared.passes[key] = {name: tensor.detach() for name, tensor in result.items()}
+    return {name: tensor.clone() for name, tensor in result.items()}  # the caller may change them
 
 
 def _digest(x: Tensor) -> bytes:

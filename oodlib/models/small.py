@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from oodlib.models.pooling import AdaptiveAvgPool2d
+from oodlib.models.layers import AdaptiveAvgPool2d
 
 
 class MLP(nn.Module):

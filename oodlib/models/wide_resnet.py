@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from oodlib.models.layers import activation, convolution
+
 
 class WideResNet(nn.Module):
     """WRN-depth-width, without dropout. The default is WRN-28-10, as in Song et al. (2020).
@@ -11,22 +13,20 @@ class WideResNet(nn.Module):
     """
 
     #: The submodules whose outputs the Mahalanobis detector reads.
-    feature_layers: tuple[str, ...] = ("stem", "group1", "group2", "final")
+    feature_layers = ("stem", "group1", "group2", "final")
 
     def __init__(
         self, num_classes: int, *, channels: int = 3, depth: int = 28, width: int = 10
     ) -> None:
         super().__init__()
-        if not isinstance(depth, int) or depth < 10 or (depth - 4) % 6:
+        if depth < 10 or (depth - 4) % 6:
             raise ValueError(f"depth must be 6n + 4 (10, 16, 22, 28, 34, 40, ...), not {depth!r}")
-        if not isinstance(width, int) or width < 1:
-            raise ValueError(f"width must be a positive integer, not {width!r}")
         blocks = (depth - 4) // 6
-        self.stem = _conv(channels, 16, 3)
+        self.stem = convolution(channels, 16, 3)
         self.group1 = _group(16, 16 * width, blocks, stride=1)
         self.group2 = _group(16 * width, 32 * width, blocks, stride=2)
         self.group3 = _group(32 * width, 64 * width, blocks, stride=2)
-        self.final = _activation(64 * width)
+        self.final = activation(64 * width)
         self.head = nn.Linear(64 * width, num_classes)
         nn.init.zeros_(self.head.bias)
 
@@ -40,12 +40,14 @@ class _Block(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.activation = _activation(inputs)
+        self.activation = activation(inputs)
         self.residual = nn.Sequential(
-            _conv(inputs, outputs, 3, stride), _activation(outputs), _conv(outputs, outputs, 3)
+            convolution(inputs, outputs, 3, stride),
+            activation(outputs),
+            convolution(outputs, outputs, 3),
         )
         reshapes = inputs != outputs or stride != 1
-        self.projection = _conv(inputs, outputs, 1, stride) if reshapes else None
+        self.projection = convolution(inputs, outputs, 1, stride) if reshapes else None
 
     def forward(self, x: Tensor) -> Tensor:
         activated = self.activation(x)
@@ -56,13 +58,3 @@ class _Block(nn.Module):
 def _group(inputs: int, outputs: int, blocks: int, stride: int) -> nn.Sequential:
     first = _Block(inputs, outputs, stride)
     return nn.Sequential(first, *(_Block(outputs, outputs, 1) for _ in range(blocks - 1)))
-
-
-def _activation(channels: int) -> nn.Sequential:
-    return nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())
-
-
-def _conv(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Conv2d:
-    conv = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
-    nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-    return conv

@@ -1,6 +1,7 @@
 """Augmented batches, cut from tensors that stay in memory on the training device."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -64,9 +65,7 @@ def stream(
     labels = torch.zeros(n).long() if samples.labels is None else samples.labels
     labels = labels.to(home)
     are_images = inputs.ndim == 4
-
-    def at_home(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(home)
+    at_home = partial(torch.as_tensor, device=home)
 
     # Whether each image is mirrored in the even passes or in the odd ones.
     parity = at_home(np.random.default_rng([*seed, 0]).integers(2, size=n))

@@ -5,12 +5,10 @@ read too, knows it by those after `Network.adapt`, whose last bits vary with thr
 """
 
 import hashlib
-import pickle
 import shutil
 import time
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -78,20 +76,6 @@ def _header(version: int, model: nn.Module, described: list[object]) -> dict[str
     return {"format": FORMAT, "version": version, "run": run}
 
 
-def _read(path: Path) -> Any:
-    """The contents of a file from ``torch.save``, which is a zip archive.
-
-    The archive has a checksum for each of its members, but ``torch.load`` does not look at them.
-    """
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip() is not None:
-                raise ValueError("it is damaged, as a checksum does not match")
-        return torch.load(path, "cpu", weights_only=True)
-    except (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError) as error:
-        raise ValueError("it is damaged, or is not a checkpoint") from error
-
-
 class Checkpoint:
     """One training's file: `path`, or else one in the folder of `kept_in`.
 
@@ -108,15 +92,10 @@ class Checkpoint:
         # Any other model is not adapted, and its lazy layers have weights only in the working copy.
         start = given if isinstance(given, Network) else parts[0]
         described = [_described(ingredient) for ingredient in ingredients]  # hashes whole sets
-        self.header = _header(VERSION, start, described)
-        self.first_header = _header(1, parts[0], described)
+        self.headers = [_header(VERSION, start, described), _header(1, parts[0], described)]
         self.named_by_caller = path is not None
-        if path is None:
-            folder = _folder.get() or Path()
-            path = folder / f"{self.first_header['run']}.pt"
-            if not path.exists():
-                path = folder / f"{self.header['run']}.pt"
-        self.path = Path(path)
+        new, old = (Path(_folder.get() or "", f"{header['run']}.pt") for header in self.headers)
+        self.path = Path(path or (old if old.exists() else new))
         self.parts = parts
         self.saved_at = time.monotonic()
 
@@ -125,13 +104,18 @@ class Checkpoint:
         if not self.path.exists():
             return 0
         try:
-            saved = _read(self.path)
-            if saved["header"] not in (self.header, self.first_header):
-                raise ValueError("it belongs to another training")
-        except (ValueError, LookupError, TypeError, RuntimeError, EOFError, OSError) as error:
+            # The file is a zip archive, whose checksums torch.load does not look at.
+            with zipfile.ZipFile(self.path) as archive:
+                if archive.testzip():
+                    raise ValueError("a checksum does not match")
+            saved = torch.load(self.path, "cpu", weights_only=True)
+            if saved["header"] not in self.headers:
+                raise ValueError("its header differs")
+        except Exception as error:  # a damaged file raises errors of every kind
             if self.named_by_caller:  # the file may be worth something, so do not overwrite it
                 raise ValueError(
-                    f"Cannot go on from {self.path}: {error}. Name another checkpoint file."
+                    f"Cannot go on from {self.path}: it is damaged, or is not this training's "
+                    f"({error}). Name another checkpoint file."
                 ) from error
             return 0
         for part, state in zip(self.parts, saved["states"], strict=True):
@@ -145,9 +129,10 @@ class Checkpoint:
             self.path.unlink(missing_ok=True)
         elif time.monotonic() - self.saved_at >= PAUSE:
             states = [part.state_dict() for part in self.parts]
+            saved = {"header": self.headers[0], "step": step, "states": states}
             try:
                 with filesystem.atomically(self.path) as scratch, scratch.open("wb") as file:
-                    torch.save({"header": self.header, "step": step, "states": states}, file)
+                    torch.save(saved, file)
             except (OSError, RuntimeError) as error:
                 warnings.warn(f"Could not write the checkpoint {self.path}: {error}", stacklevel=2)
             self.saved_at = time.monotonic()

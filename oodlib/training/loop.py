@@ -1,6 +1,5 @@
 """The training loop."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,8 @@ from tqdm import tqdm
 from oodlib.arguments import validate
 from oodlib.data.samples import Samples
 from oodlib.hardware import devices
-from oodlib.models.inference import batch_size, call, copied_to, prepare
+from oodlib.models import modules
+from oodlib.models.inference import batch_size, call, prepare
 from oodlib.models.network import Network
 from oodlib.training import checkpoints
 from oodlib.training.batches import shrunk, stream
@@ -49,11 +49,10 @@ def train(
         checkpoint: A file that keeps the state after each epoch. The same call goes on from it,
             and deletes it at the end. With the same hardware and threads, the result is the same.
     """
-    if objective is None:
-        objective = Plain()
-    _check_instance("model", model, nn.Module)
-    _check_instance("samples", samples, Samples)
-    _check_instance("objective", objective, Objective)
+    objective = objective or Plain()
+    modules.check_is_module(model)
+    if not (isinstance(samples, Samples) and isinstance(objective, Objective)):
+        raise ValueError(f"Give Samples and an Objective; got {samples!r:.60}, {objective!r:.60}.")
     recipe = recipe or default_recipe(model, samples)
     if epochs is not None:
         recipe = replace(recipe, epochs=epochs)
@@ -64,7 +63,7 @@ def train(
     given = model
     with devices.seeded(validate.whole("seed", seed, 0), device), devices.exact(device):
         model = _working_copy(given, samples, objective, device)
-    learner = Learner(model, objective, recipe, recipe.dtype(samples, device), device)
+    learner = Learner(model, objective, recipe, recipe.dtype(samples, device))
 
     saver = None
     steps_done = 0
@@ -75,15 +74,21 @@ def train(
         steps_done = saver.restore()
 
     batches = _batches(samples, objective, recipe, device, seed, steps_done)
-    with _progress_bar(steps_done, steps, shown=progress) as bar:
+    # Without a `disable` argument tqdm obeys TQDM_DISABLE, which keeps bars off book pages.
+    bar = partial(tqdm, desc="Training", initial=steps_done, total=steps, leave=False)
+    with bar() if progress else bar(disable=True) as progress_bar:
         for epoch_start in range(steps_done, steps, steps_per_epoch):
             epoch_end = min(epoch_start + steps_per_epoch, steps)
             # Each epoch has its own seed, so that a checkpoint needs no random state.
             epoch_seed = int(np.random.default_rng([seed, epoch_start]).integers(2**62))
-            with devices.seeded(epoch_seed, device), devices.exact(device), torch.enable_grad():
+            with (
+                devices.seeded(epoch_seed, device),
+                devices.exact(device),
+                torch.enable_grad(),
+            ):
                 for step in range(epoch_start, epoch_end):
                     loss = learner.step(next(batches), recipe.rate_factor(step, steps))
-                    bar.update()
+                    progress_bar.update()
             if not loss.isfinite():  # only once an epoch, as reading it waits for a GPU
                 raise ValueError(f"Training diverged by step {step}: lower the learning rate.")
             if saver:
@@ -91,16 +96,19 @@ def train(
 
     if isinstance(model, Network):
         model.input_shape = tuple(samples.inputs.shape[1:])
-    return model.cpu().eval()
+    model.cpu()
+    if modules.dtype_of(given).itemsize < 4:  # it has trained in float32
+        model.to(modules.dtype_of(given))
+    return modules.set_mode(model, training=False)
 
 
 def _working_copy(
     model: nn.Module, samples: Samples, objective: Objective, device: torch.device
 ) -> nn.Module:
     """A copy of the model, fitted to the data and the objective, in training mode."""
-    model = copied_to(model, device).eval()
+    model = modules.copied_to(model, device)
     model.zero_grad()
-    with torch.no_grad():
+    with torch.no_grad(), modules.evaluation_mode(model):
         outputs = call(model, prepare(samples.inputs[:2], device)).shape[1]
     if isinstance(model, Network):
         if model.input_shape is None:  # it has never been trained
@@ -111,7 +119,7 @@ def _working_copy(
         model.trained_on = samples.fingerprint()
         model.to(memory_format=devices.layout(device))  # type: ignore[call-overload]
     objective.prepare(model, samples, outputs)
-    return model.train()
+    return modules.set_mode(model, training=True)
 
 
 def _batches(
@@ -133,38 +141,14 @@ def _batches(
     id_batches = augmented(samples, id_count, seed=(seed, 0))
 
     outlier_batches = None
-    pool = objective.outlier_pool()
-    if pool:
+    if pool := objective.outlier_pool():
         outliers, ratio = pool
-        _check_same_shape(outliers, samples)
-        outlier_count = max(1, round(ratio * id_count))
-        outlier_batches = augmented(outliers, outlier_count, seed=(seed, 1))
+        shape, id_shape = outliers.inputs.shape[1:], samples.inputs.shape[1:]
+        if shape != id_shape:
+            raise ValueError(f"The outliers have shape {[*shape]}, the ID samples {[*id_shape]}.")
+        outlier_batches = augmented(outliers, max(1, round(ratio * id_count)), seed=(seed, 1))
 
-    steps = recipe.steps(len(samples))
     for step, (x, y) in enumerate(id_batches, start):
-        scale = recipe.image_scale(step, steps)
+        scale = recipe.image_scale(step, recipe.steps(len(samples)))
         x = shrunk(x, scale)
-        if outlier_batches is None:
-            yield Batch(x, y, outliers=x[:0])
-        else:
-            outlier_x, _ = next(outlier_batches)
-            yield Batch(x, y, outliers=shrunk(outlier_x, scale))
-
-
-def _progress_bar(steps_done: int, steps: int, *, shown: bool) -> tqdm:
-    if not shown:
-        return tqdm(disable=True)
-    # Without a `disable` argument tqdm obeys TQDM_DISABLE, which keeps bars off book pages.
-    return tqdm(desc="Training", initial=steps_done, total=steps, leave=False, file=sys.stderr)
-
-
-def _check_instance(name: str, value: object, kind: type) -> None:
-    if not isinstance(value, kind):
-        raise ValueError(f"{name} must be an instance of {kind.__name__}; got {value!r:.60}.")
-
-
-def _check_same_shape(outliers: Samples, samples: Samples) -> None:
-    outlier_shape = tuple(outliers.inputs.shape[1:])
-    id_shape = tuple(samples.inputs.shape[1:])
-    if outlier_shape != id_shape:
-        raise ValueError(f"The outliers have shape {outlier_shape}, the ID samples {id_shape}.")
+        yield Batch(x, y, shrunk(next(outlier_batches)[0], scale) if outlier_batches else x[:0])

@@ -23,9 +23,8 @@ class Batch:
     def logits(self, model: nn.Module) -> tuple[Tensor, Tensor]:
         """The ID and the outlier logits, from one pass, as batch norm must see them together."""
         inputs = torch.cat([self.x, self.outliers]) if len(self.outliers) else self.x
-        logits = call(model, inputs)
-        id_count = len(self.x)
-        return logits[:id_count].float(), logits[id_count:].float()
+        logits = call(model, inputs).float()
+        return logits[: len(self.x)], logits[len(self.x) :]
 
 
 class Objective:

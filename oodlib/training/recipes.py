@@ -89,8 +89,7 @@ class Recipe:
         elif self.schedule == "cosine":
             falling = (1 - math.cos(math.pi * remaining)) / 2
         else:
-            drops_passed = [share for share in self.drops if step >= round(share * steps)]
-            falling = 0.1 ** len(drops_passed)
+            falling = 0.1 ** sum(step >= round(share * steps) for share in self.drops)
         return min(rising, falling)
 
     def image_scale(self, step: int, steps: int) -> float:
@@ -102,15 +101,12 @@ class Recipe:
 
     def dtype(self, samples: Samples, device: torch.device) -> torch.dtype | None:
         """The type that mixed precision computes in, or None for plain float32."""
-        if self.precision == "bfloat16":
-            if device.type == "cuda" and not devices.has_fast_bfloat16(device):
-                raise ValueError('This card has no bfloat16. Use precision="auto" or "float16".')
-            return torch.bfloat16
-        if self.precision == "float16":
-            return torch.float16
-        if self.precision == "float32" or samples.inputs.ndim != 4:
-            return None
-        return devices.fast_dtype(device)
+        if self.precision == "auto" and samples.inputs.ndim == 4:
+            return devices.fast_dtype(device)
+        lacks_bfloat16 = device.type == "cuda" and not devices.has_fast_bfloat16(device)
+        if self.precision == "bfloat16" and lacks_bfloat16:
+            raise ValueError('This card has no bfloat16. Use precision="auto" or "float16".')
+        return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(self.precision)
 
     def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""

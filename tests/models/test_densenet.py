@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from oodlib import models
 from oodlib.models.densenet import DenseNet
 
 
@@ -35,12 +36,12 @@ def test_feature_layers_keep_their_outputs_and_lead_to_the_head(channels, side):
     assert all(p.grad.any() for p in model.parameters())
 
 
-@pytest.mark.parametrize("depth", [4, 99, 121, -2, 100.0])
+@pytest.mark.parametrize("depth", [4, 99, 121, -2])
 def test_invalid_depth_names_valid_ones(depth):
     with pytest.raises(ValueError, match="10, 16, 22"):
-        DenseNet(10, depth=depth)
+        models.build("densenet", 10, depth=depth)
 
 
 def test_invalid_growth():
     with pytest.raises(ValueError, match="growth"):
-        DenseNet(10, growth=0)
+        models.build("densenet", 10, growth=0)

@@ -12,7 +12,8 @@ import torch
 import transformers
 from PIL import Image
 
-from oodlib import detectors, models
+from oodlib import data, detectors, models
+from oodlib.models import hub
 
 
 def images(count, side):
@@ -32,7 +33,7 @@ def test_a_backbone_gives_the_embedding_that_its_library_gives(saved_models):
     state = torch.get_rng_state()
     model, x = models.pretrained(saved_models / "dino"), images(3, 28)
     assert torch.equal(torch.get_rng_state(), state)
-    assert (model.size, model.crop) == (28, 28 / 32)
+    assert model.size == 28
     expected = by_its_own_library(saved_models / "dino", transformers.AutoModel, x).pooler_output
     assert torch.allclose(models.features(model, x), expected, atol=1e-4)
     for needs_logits in (detectors.Energy, detectors.ODIN, detectors.ViM):
@@ -44,7 +45,7 @@ def test_a_backbone_gives_the_embedding_that_its_library_gives(saved_models):
 
 def test_a_classifier_gives_its_librarys_logits_and_resizes_other_images(saved_models):
     model, x = models.pretrained(saved_models / "resnet"), images(3, 24)
-    assert (model.size, model.crop, model.classes) == (24, 0.75, ("c", "a", "b"))
+    assert (model.size, model.classes) == (24, ("c", "a", "b"))
     auto = transformers.AutoModelForImageClassification
     expected = by_its_own_library(saved_models / "resnet", auto, x).logits
     assert torch.allclose(models.logits(model, x), expected, atol=1e-4)
@@ -73,9 +74,9 @@ def test_a_timm_name_and_a_detector_file_find_the_model_in_the_cache(hub_cache):
     timm.models._hub.save_for_hf(original, folder, safe_serialization=True)
     model, x = models.pretrained("test_resnet.r160_in1k"), images(3, 160)
     declared = original.pretrained_cfg
-    assert (model.size, model.crop) == (160, declared["crop_pct"])
+    assert model.size == 160
     expected = models.logits(models.wrap(original, mean=declared["mean"], std=declared["std"]), x)
-    assert torch.equal(models.logits(model, x), expected)
+    assert torch.allclose(models.logits(model, x), expected, atol=1e-5)
 
     detector = detectors.KNN(model.changed(headless=True), k=2).fit(x)
     detector.save("knn")
@@ -87,10 +88,78 @@ def test_a_timm_name_and_a_detector_file_find_the_model_in_the_cache(hub_cache):
         detectors.load("knn")
 
 
-def test_a_folder_without_its_processor_is_a_guess(saved_models):
+def photograph():
+    """A picture that is not square, which is also saved as photo.png."""
+    pixels = images(1, 90)[0, :, :60].permute(1, 2, 0).numpy()
+    Image.fromarray(pixels).save("photo.png")
+    return Image.fromarray(pixels)
+
+
+def tiny_resnet():
+    config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[16], depths=[1])
+    return transformers.ResNetModel(config)
+
+
+def tiny_dinov3():
+    sizes = {"hidden_size": 16, "intermediate_size": 8, "num_attention_heads": 2}
+    config = transformers.DINOv3ViTConfig(num_hidden_layers=1, num_register_tokens=2, **sizes)
+    return transformers.DINOv3ViTModel(config)
+
+
+SQUARE = {"height": 32, "width": 32}
+
+
+@pytest.mark.parametrize(
+    "build, processor, options",
+    [
+        (tiny_resnet, "ViT", {"size": {"height": 84, "width": 42}}),
+        (tiny_resnet, "MobileViT", {"size": {"shortest_edge": 40}, "crop_size": SQUARE}),
+        (tiny_resnet, "Levit", {"size": {"shortest_edge": 32}, "crop_size": SQUARE}),
+        (tiny_dinov3, "DINOv3ViT", {"size": SQUARE}),
+    ],
+    ids=["squashed", "BGR", "bicubic", "DINOv3"],
+)
+def test_a_file_gets_the_pixels_and_the_embedding_of_the_models_library(build, processor, options):
+    original = build().eval()
+    processor = getattr(transformers, f"{processor}ImageProcessor")(**options)
+    original.save_pretrained("saved")
+    processor.save_pretrained("saved")
+    inputs = processor(photograph(), return_tensors="pt")
+    expected = original(**inputs).pooler_output.flatten(1)
+
+    model = models.pretrained("saved")
+    x = data.load("photo.png", size=model.size, crop=model.crop).inputs
+    # DINOv3's processor resizes floats, and our images have 8 bits.
+    assert (models.features(model, x) - expected).norm() < 0.005 * expected.norm()
+    unwrapped = original(x / 255).pooler_output.flatten(1)
+    assert torch.allclose(models.features(original, x), unwrapped, atol=1e-5)
+    detectors.KNN(model, k=1).fit(x).save("knn")
+    assert torch.equal(detectors.load("knn").read("photo.png"), x)
+
+
+@pytest.mark.parametrize("mode", ["center", "squash", "border"])
+def test_a_file_gets_timms_own_transform(mode):
+    changes = {"crop_mode": mode, "input_size": (3, 40, 40), "crop_pct": 0.8}
+    original = timm.create_model("test_resnet", pretrained_cfg_overlay=changes)
+    timm.models._hub.save_for_hf(original, "saved", safe_serialization=True)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(original))
+    expected = transform(photograph())
+    model = models.pretrained("saved")
+    x = data.load("photo.png", size=model.size, crop=model.crop).inputs
+    assert torch.allclose(model.normalize(x / 255)[0], expected, atol=1e-4)
+
+
+def test_a_folder_without_its_processor_is_refused_unless_its_inputs_are_given(saved_models):
     shutil.copytree(saved_models / "dino", "bare", ignore=shutil.ignore_patterns("prepro*"))
-    with pytest.warns(UserWarning, match="56 px and ImageNet's mean and std are a guess"):
-        assert models.pretrained("bare").size == 56
+    with pytest.raises(ValueError, match="no preprocessor_config.json"):
+        models.pretrained("bare")
+    # These are the settings that a detector file of the last release holds.
+    model = hub.load("bare", size=28, crop=0.875, mean=[0.5], std=[0.25], grey=False, headless=True)
+    detector = detectors.KNN(model, k=1).fit(images(3, 28))
+    detector.save("knn")
+    photograph()
+    expected = data.load("photo.png", size=28, crop=0.875).inputs
+    assert torch.equal(detectors.load("knn").read("photo.png"), expected)
 
 
 @pytest.mark.parametrize(

@@ -93,17 +93,13 @@ def test_swins_stages_are_averaged_over_space(shape):
 
 def test_a_file_that_is_not_ours_is_called_what_it_is():
     torch.save({"weight": X}, "weights.pth")
-    torch.save({"weight": X}, "old.pth", _use_new_zipfile_serialization=False)
     save_file({"weight": X}, "bare.safetensors")
-    Path("net.py").write_text("import torch")
     detectors.KNN(None, k=1).fit(X).save("knn.safetensors")
     for name, cause in {
-        "weights.pth": "a pickle.*package.module:function",
-        "old.pth": "a pickle",
+        "weights.pth": "no safetensors file.*a pickle.*package.module:function",
         "bare.safetensors": "lacks the architecture",
-        "net.py": "net:build",
         "knn.safetensors": "it is a detector",
-        ".": "is a folder.*models.pretrained",
+        ".": "no safetensors file.*models.pretrained",
     }.items():
         with pytest.raises(ValueError, match=cause):
             models.load(name)

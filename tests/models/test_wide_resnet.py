@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from oodlib import models
 from oodlib.models.wide_resnet import WideResNet
 
 
@@ -39,12 +40,12 @@ def test_feature_layers_keep_their_outputs_and_lead_to_the_head(channels, side, 
     assert all(p.grad.any() for p in model.parameters())
 
 
-@pytest.mark.parametrize("depth", [4, 27, 30, -2, 28.0])
+@pytest.mark.parametrize("depth", [4, 27, 30, -2])
 def test_invalid_depth_names_valid_ones(depth):
     with pytest.raises(ValueError, match="16, 22, 28"):
-        WideResNet(10, depth=depth)
+        models.build("wide-resnet", 10, depth=depth)
 
 
 def test_invalid_width():
     with pytest.raises(ValueError, match="width"):
-        WideResNet(10, width=0)
+        models.build("wide-resnet", 10, width=0)

@@ -1,11 +1,23 @@
-"""Adaptive average pooling that works, and repeats, on every device."""
+"""The layers that several of our architectures share."""
 
 import torch
 from torch import Tensor, nn
 
 
+def activation(channels: int) -> nn.Sequential:
+    """Batch norm and a ReLU."""
+    return nn.Sequential(nn.BatchNorm2d(channels), nn.ReLU())
+
+
+def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Conv2d:
+    """A padded convolution with no bias, and He's initial weights."""
+    layer = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+    nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+    return layer
+
+
 class AdaptiveAvgPool2d(nn.AdaptiveAvgPool2d):
-    """torch's layer, for an output of (rows, columns). On a GPU it is two matrix products.
+    """torch's layer, made to work and repeat on every device. On a GPU it is two matrix products.
 
     Where the input's side is no multiple of the output's, the windows overlap. MPS then refuses
     torch's own layer, and CUDA adds up its gradient in an order that changes from run to run.

@@ -168,18 +168,14 @@ def test_a_killed_run_and_a_cluster_that_loses_a_worker_give_the_same_records(tm
     assert written("resumed") == expected
 
     def count_trainings(log=str(tmp_path / "trainings")):
-        import functools
+        from oodlib import models
 
-        from oodlib import training
-
-        @functools.wraps(training.train)
-        def counted(*arguments, train=training.train, **options):
-            model = train(*arguments, **options)
+        def save(model, path, save=models.save):
+            save(model, path)
             with open(log, "a") as file:
                 print("trained", file=file)
-            return model
 
-        training.train = counted
+        models.save = save
 
     loopback = {"host": "127.0.0.1", "protocol": "tcp://", "worker_dashboard_address": None}
     loopback |= {

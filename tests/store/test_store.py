@@ -1,30 +1,30 @@
 import copy
-import functools
 import inspect
 import threading
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from oodlib import attacks, corruptions, data, detectors, metrics, models, store, training
+from oodlib import attacks, data, detectors, metrics, models, store, training
 from oodlib.data.named import downloads
 from oodlib.experiments import song
 from oodlib.publishing import cells
 from oodlib.store import entries, keys
 from oodlib.system import filesystem
+from oodlib.training import checkpoints
 
 
 @pytest.fixture
-def trainings(monkeypatch):
-    """A list that grows by one for each real training."""
-    calls, real = [], training.train
+def computed(monkeypatch):
+    """A list that grows by one for each result that has to be computed."""
+    calls = []
 
-    @functools.wraps(real)
-    def counted(*arguments, **options):
+    def kept_in(folder):
         calls.append(1)
-        return real(*arguments, **options)
+        return checkpoints.kept_in(folder)
 
-    monkeypatch.setattr(training, "train", counted)
+    monkeypatch.setattr(entries, "checkpoints", SimpleNamespace(kept_in=kept_in))
     return calls
 
 
@@ -39,10 +39,10 @@ def weights(objective=None, seed=0, noise=0.1):
     ).body.head.weight
 
 
-def test_a_key_covers_settings_and_data(trainings):
-    assert torch.equal(weights(), weights()) and len(trainings) == 1
+def test_a_key_covers_settings_and_data(computed):
+    assert torch.equal(weights(), weights()) and len(computed) == 1
     weights(seed=1), weights(noise=0.2)
-    assert len(trainings) == 3
+    assert len(computed) == 3
 
 
 @pytest.mark.parametrize(
@@ -118,17 +118,15 @@ def test_one_that_uses_what_may_change_unseen_is_not_kept(old, new):
 
 
 @pytest.fixture
-def corrupt(digits, classifier, monkeypatch):
+def corrupt(digits, classifier, computed):
     """Make a small table through the store, and say whether it had to be computed."""
-    calls, real = [], corruptions.apply
-    monkeypatch.setattr(corruptions, "apply", lambda *a, **o: calls.append(1) or real(*a, **o))
     detector = detectors.Energy(classifier).calibrate(digits.validation.inputs[:20])
 
     def computes(network=classifier, **options):
-        calls.clear()
+        computed.clear()
         systems, sets = {"energy": (detector, network)}, {"digits": digits.test.inputs[:2]}
         store.cached(song.corruption_table)(systems, sets, resamples=2, **options)
-        return bool(calls)
+        return bool(computed)
 
     computes.detector = detector
     return computes
@@ -161,22 +159,22 @@ def test_a_table_with_zeros_inside_is_computed_again(corrupt, share):
     assert corrupt() and not corrupt()
 
 
-def test_a_users_objective_bypasses_it(trainings):
+def test_a_users_objective_bypasses_it(computed):
     class Mine(training.Plain):
         pass
 
     weights(Mine()), weights(Mine())
-    assert len(trainings) == 2
+    assert len(computed) == 2
 
 
-def test_a_truncated_entry_is_computed_again(trainings):
+def test_a_truncated_entry_is_computed_again(computed):
     first = weights()
     [entry] = filesystem.cache_folder().rglob("*.safetensors")
     entry.write_bytes(entry.read_bytes()[:-9])
-    assert torch.equal(first, weights()) and len(trainings) == 2
+    assert torch.equal(first, weights()) and len(computed) == 2
 
 
-def test_a_run_that_dies_while_writing_resumes(trainings, monkeypatch):
+def test_a_run_that_dies_while_writing_resumes(computed, monkeypatch):
     def die(model, path):
         path.write_bytes(b"half")
         raise KeyboardInterrupt
@@ -186,10 +184,10 @@ def test_a_run_that_dies_while_writing_resumes(trainings, monkeypatch):
         patch.setattr(models, "save", die)
         weights(seed=1)
     weights(), weights(seed=1)
-    assert len(trainings) == 3 and not list(filesystem.cache_folder().rglob("*.partial"))
+    assert len(computed) == 3 and not list(filesystem.cache_folder().rglob("*.partial"))
 
 
-def test_two_runs_at_once_finish_and_agree(trainings):
+def test_two_runs_at_once_finish_and_agree(computed):
     start, found = threading.Barrier(2), []
     threads = [
         threading.Thread(target=lambda: (start.wait(), found.append(weights()))) for _ in "ab"
@@ -198,7 +196,7 @@ def test_two_runs_at_once_finish_and_agree(trainings):
         thread.start()
     for thread in threads:
         thread.join()
-    assert torch.equal(*found) and len(trainings) == 1
+    assert torch.equal(*found) and len(computed) == 1
 
 
 def test_a_store_that_cannot_be_written_costs_no_result(tmp_path, monkeypatch):

@@ -22,7 +22,6 @@ from oodlib.cli import (
     train,
 )
 from oodlib.cli.output import note
-from oodlib.hardware import malloc
 from oodlib.publishing.kernels import NotebookError
 
 __all__ = ["main"]
@@ -61,8 +60,6 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed run."""
     arguments = _parser().parse_args(argv)
-    if argv is None:  # the process is ours, and this setting cannot be undone
-        malloc.keep_freed_blocks()
     try:
         with state.of_a_command(getattr(arguments, "data", None)):
             status = arguments.run(arguments) or 0

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oodlib.hardware import malloc
 from oodlib.system import filesystem, own_code
 
 CONNECT_SECONDS = 20
-DASK_TRIM_THRESHOLD = "65536"
 _ONE_AT_A_TIME = threading.Lock()  # a seed belongs to the whole process, and so does a GPU
 
 
@@ -35,17 +33,16 @@ def _work(execute: Callable, env: WorkerEnv, run: object, out: Path) -> None:
     with _ONE_AT_A_TIME:
         os.chdir(env.folder)
         os.environ.update(env.variables)
-        _undo_dask_defaults()
+        _set_threads()
         for left_by_a_dead_worker in out.iterdir():
             left_by_a_dead_worker.unlink()
         execute(run, out)
 
 
-def _undo_dask_defaults() -> None:
-    """Give this worker the threads and the allocator that the command itself would have.
+def _set_threads() -> None:
+    """Give this worker the threads that the user asked for.
 
-    Dask starts a worker with ``MKL_NUM_THREADS=1``, which torch obeys before the user's
-    ``OMP_NUM_THREADS``, and has it hand freed memory back at once.
+    Dask starts it with ``MKL_NUM_THREADS=1``, which torch obeys before ``OMP_NUM_THREADS``.
     """
     import torch
 
@@ -53,9 +50,6 @@ def _undo_dask_defaults() -> None:
     if threads.isdigit() and int(threads) > 0:
         os.environ["MKL_NUM_THREADS"] = threads  # for a notebook's kernel
         torch.set_num_threads(int(threads))
-    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == DASK_TRIM_THRESHOLD:
-        del os.environ["MALLOC_TRIM_THRESHOLD_"]
-        malloc.keep_freed_blocks()
 
 
 def _connect(address: str) -> Any:

@@ -22,7 +22,7 @@ def run_cells(tiny, warm_store, monkeypatch):
         variables = cells.execute(code, {"profile": tiny, "device": "cpu"} | values)
         return SimpleNamespace(
             tables={one.provenance["experiment"]: one.table for one in records.in_folder(folder)},
-            text=" ".join(one._repr_html_() for one in shown if hasattr(one, "_repr_html_")),
+            text=" ".join(one._repr_html_() or "" for one in shown if hasattr(one, "_repr_html_")),
             variables=variables,
         )
 

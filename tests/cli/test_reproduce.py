@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oodlib.results import paper_results, records
-from oodlib.system import filesystem
+from oodlib.system import filesystem, own_code
 
 WORK = ("--only", "rejection", "--only", "detection", "--only", "attack")
 SMALL = """extends = "demo"
@@ -212,3 +212,16 @@ def test_a_scheduler_that_is_not_there_is_named(oodlib, monkeypatch):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         done = oodlib("reproduce", "--only", "moons", "--scheduler", address)
     assert done.status == 2 and "Cannot reach a Dask scheduler" in done.err
+
+
+def test_a_dask_worker_takes_the_threads_that_the_user_asked_for(monkeypatch):
+    from oodlib.publishing import cluster
+
+    asked = []
+    monkeypatch.setattr("torch.set_num_threads", asked.append)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setenv("MKL_NUM_THREADS", "1")  # as Dask sets it
+    Path("out").mkdir()
+    env = cluster.WorkerEnv(Path.cwd(), {}, own_code.LIBRARY_DIGEST)
+    cluster._work(lambda run, out: None, env, None, Path("out"))
+    assert asked == [3] and os.environ["MKL_NUM_THREADS"] == "3"

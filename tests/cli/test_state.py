@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from oodlib import cli
-from oodlib.hardware import malloc
 
 
 def process_state():
@@ -49,7 +48,6 @@ def test_nothing_is_left_changed(monkeypatch, own_handler, command, status, was_
     if not was_set:
         monkeypatch.delenv("OODLIB_DATA")
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", "strict"))
-    monkeypatch.setattr(malloc, "keep_freed_blocks", lambda: pytest.fail("the allocator is set"))
     before = process_state()
     assert cli.main([*command.split(), "--data", "sets"]) == status
     assert process_state() == before

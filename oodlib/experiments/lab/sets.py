@@ -248,10 +248,10 @@ class LabData:
         names = self.download([settings.resize_set])
         if not names or self.task.sound or self.task.train.inputs.ndim != 4:
             return {}
-        side = settings.resize_from
+        side = min(settings.resize_from, loading.typical_side(names[0]))
         if side < 2 * settings.size:
             raise ValueError(
-                f"The images of {names[0]} have only {side} px, so shrinking them to "
+                f"The images of {names[0]} have only {side} px here, so shrinking them to "
                 f"{settings.size} px shows nothing about the resize. Choose a resize_set of "
                 f"{2 * settings.size} px or more."
             )

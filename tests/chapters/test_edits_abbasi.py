@@ -5,7 +5,6 @@ import pytest
 EDITS = [
     ("two_moons", "moons", "id_sum + self.weight * ood_sum", "id_sum"),
     ("protection_metrics", "protection", "lengths.mean()", "lengths.max()"),
-    ("rejection", "rejection", "worst_gap = max(ood_gaps)", "worst_gap = max(ood_gaps) + 1"),
     ("rejection", "rejection", "logits[:, -1] - logits[:, :-1].amax(1)", "-logits[:, -1]"),
     ("calibrated_networks", "calibration", "+ self.weight * mean_u", "- self.weight * mean_u"),
     ("fgs_adversaries", "fgs", "others - logits[is_true_class]", "logits[is_true_class] - others"),

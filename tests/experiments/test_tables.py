@@ -179,7 +179,11 @@ def test_fgs(tables):
 def confident():
     """A system that accepts when one logit is 4 ahead of the other."""
     network = identity(2)
-    return {"msp": detectors.System(detectors.MaxSoftmax(network).calibrate(sure(4, 6)), network)}
+    return {
+        "msp": detectors.System(
+            detectors.MaxSoftmax(network).calibrate(sure(4, 6), rule="papers"), network
+        )
+    }
 
 
 def test_detection(tables, confident):
@@ -215,7 +219,7 @@ def test_pgd_accuracy_and_the_tradeoff(tables, confident):
         values(tables["pgd_accuracy_table"](confident, id_test, epsilon=1), "pgd_accuracy") == 0.75
     )
     timid = linear(torch.eye(2) / 2)  # it needs twice the gap to pass the same threshold
-    systems = {"msp": (detectors.MaxSoftmax(timid).calibrate(sure(8)), timid)}
+    systems = {"msp": (detectors.MaxSoftmax(timid).calibrate(sure(8), rule="papers"), timid)}
     table = tables["tradeoff_table"](
         {0: confident, 0.5: systems},
         id_test,
@@ -386,7 +390,9 @@ class Masked(nn.Module):
 
 
 def test_breaking_sees_through_a_masked_gradient(tables, confident):
-    masked = detectors.System(detectors.MaxSoftmax(Masked()).calibrate(sure(4, 6)), Masked())
+    masked = detectors.System(
+        detectors.MaxSoftmax(Masked()).calibrate(sure(4, 6), rule="papers"), Masked()
+    )
     id_test = data.Samples(sure(3, 5, 7, 20), torch.zeros(4), ("a", "b"))
     options = {"epsilon": 2.1, "steps": 20, "lambdas": [0], "queries": 100, "resamples": 2}
 

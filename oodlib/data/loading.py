@@ -119,9 +119,7 @@ class Reader:
         what = f"The {listed.count:,} {listed.kind} of {listed.origin}"
         if not listed.count:
             raise ValueError(f"There are no {listed.kind} in {listed.origin}.")
-        if listed.kind == "vectors":  # before any of them is looked at
-            check_memory(4 * np.size(listed.contents), what)
-        elif listed.kind == "images":
+        if listed.kind == "images":  # before their white level is looked for
             check_memory(listed.count * 3 * self.preprocessing.size**2, what)
         inputs = None
         problems = []

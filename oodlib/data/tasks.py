@@ -102,7 +102,7 @@ class Task(Splits):
         ours, theirs = _known_as(self.name), _known_as(name)
         own_parts = (self.train, self.validation, self.test)
         for split, samples in parts.items():
-            self._check_shape(samples, name)
+            self._check_shape(samples, name, was_resized=name != IN_MEMORY)
             samples = catalogue.without_overlap(samples, ours, theirs)
             if catalogue.entry(ours).freesound and catalogue.entry(theirs).freesound:
                 recordings = [part.groups for part in own_parts if part.groups is not None]
@@ -113,10 +113,10 @@ class Task(Splits):
             parts[split] = samples
         return parts
 
-    def _check_shape(self, samples: Samples, name: str) -> None:
+    def _check_shape(self, samples: Samples, name: str, was_resized: bool) -> None:
         """Images that were read at this task's `size` need agree only in their channels."""
         ours, theirs = self.train.inputs.shape[1:], samples.inputs.shape[1:]
-        compared = 1 if samples.preprocessing and len(ours) == len(theirs) else None
+        compared = 1 if was_resized and len(ours) == len(theirs) else None
         if ours[:compared] != theirs[:compared]:
             raise ValueError(
                 f"{name} is another kind of data than {self.name}: "

@@ -72,8 +72,11 @@ def test_a_table_that_is_unclear_is_refused(load, tmp_path, pictures):
         load(PLAIN + "001.png,cat")
     with pytest.raises(ValueError, match="'tset', not train"):
         load("file,label,split\n001.png,a,train\n002.png,b,train\n003.png,a,tset")
-    with pytest.raises(ValueError, match="gives no labels"):
-        load("file,width,height\n001.png,8,8")
+    for text in ("file,width,height\n001.png,8,8", PLAIN.replace(".png", ".gif")):
+        with pytest.raises(ValueError, match="gives no labels"):
+            load(text)
+    with pytest.raises(ValueError, match="has no rows"):
+        load("file,label\n")
     (tmp_path / "001.png").replace(tmp_path / "001.jpg")
     with pytest.raises(ValueError, match=r"Line 2 .* could mean .*001\.jpg, .*001\.png"):
         load("id,label\n001,a")

@@ -73,6 +73,9 @@ def test_later_files_get_the_white_of_the_task(tmp_path):
     kept = json.loads(json.dumps(task.preprocessing))
     [(_, scored)] = loading.each_input([dim], (3, 8, 8), kept)
     assert kept["white"] == 4095 and scored.max() == task.test_set(dim).inputs.max() == 51
+    np.save("deeper.npy", (RAMP[None] * 65535).astype(np.uint16))
+    with pytest.raises(ValueError, match="scale of the ID data"):
+        task.test_set("deeper.npy")
 
 
 @pytest.mark.parametrize("pictures", [[RAMP * 3], [RAMP * 2 - 1], [RAMP, RAMP * 255]])

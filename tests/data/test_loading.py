@@ -6,6 +6,7 @@ from PIL import Image, ImageOps
 
 from oodlib import data
 from oodlib.data import loading
+from oodlib.data.formats import images
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,8 @@ def test_the_memory_limit_is_checked_before_anything_is_decoded(tmp_path, monkey
 @pytest.mark.parametrize("shape", [(10**6, 10**4), (10**7, 40, 40)], ids=["vectors", "images"])
 def test_a_huge_array_is_refused_from_its_header(monkeypatch, shape):
     np.save("huge.npy", np.eye(2))
-    huge = np.broadcast_to(np.float32("nan"), shape)  # any look at its values would find the NaN
+    huge = np.broadcast_to(np.float32(1), shape)
+    monkeypatch.setattr(images, "peak", pytest.fail)
     monkeypatch.setattr(np.lib.format, "open_memmap", lambda *_: huge)
     with pytest.raises(ValueError, match="GB of memory"):
         data.load("huge.npy")

@@ -152,6 +152,8 @@ def test_unfit_ood_sets_are_refused(task):
         data.task("cifar100").test_set("cifar100-disjoint")
     with pytest.raises(ValueError, match="another kind of data than cifar10"):
         task.test_set("synth-beeps")
+    with pytest.raises(ValueError, match="another kind of data"):
+        task.test_set(data.load("faces", "test", size=5))
 
 
 def test_vectors_must_be_equally_wide(tmp_path):

@@ -43,14 +43,19 @@ def files(
             yield path
         return
     real = path.resolve()
-    if not any(folder.is_relative_to(real) for folder in above):
-        for inside in _visible(path):
-            yield from files(inside, suffixes, (*above, real))
+    if any(folder.is_relative_to(real) for folder in above):
+        return
+    for entry in _entries(path):
+        if entry.is_dir():
+            yield from files(path / entry.name, suffixes, (*above, real))
+        elif suffixes is None or os.path.splitext(entry.name)[1].lower() in suffixes:
+            yield path / entry.name
 
 
 def subfolders(folder: Path) -> list[Path]:
     """The folders in `folder` that hold images or sounds."""
-    return [path for path in _visible(folder) if path.is_dir() and any(files(path))]
+    inside = [Path(entry) for entry in _entries(folder) if entry.is_dir()]
+    return [path for path in inside if any(files(path))]
 
 
 def kind_of(file: Path) -> Kind:
@@ -143,16 +148,16 @@ def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Pat
     """What the tables say of each file. train.csv describes any train/, or else the whole."""
     rows = {}
     for home in dict.fromkeys([root, *folder_of.values()]):
-        for table in label_tables.among(_visible(home)):
+        for table in label_tables.find(home):
             folder = folder_of.get(split_named_in(table.stem), home) if home == root else home
             has_classes = len(subfolders(folder_of.get("train", folder))) > 1
             rows |= label_tables.read(table, list(files(folder)), folder, has_classes)
     return rows
 
 
-def _visible(folder: Path) -> list[Path]:
-    names = sorted(os.listdir(folder))
-    return [folder / name for name in names if not name.startswith(SYSTEM_NAMES)]
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    visible = [entry for entry in os.scandir(folder) if not entry.name.startswith(SYSTEM_NAMES)]
+    return sorted(visible, key=os.fspath)
 
 
 def _split_folders(root: Path) -> dict[Split | None, Path]:
@@ -183,11 +188,15 @@ def _split_folders(root: Path) -> dict[Split | None, Path]:
 
 def _unwrapped(folder: Path) -> Path:
     """The real top. Unpacking an archive often adds a folder, or repeats one, as train/train/."""
-    inside = [path for path in _visible(folder) if any(files(path))]
-    if len(inside) != 1 or not inside[0].is_dir() or label_tables.among(_visible(folder)):
+    inside = subfolders(folder)
+    if (
+        len(inside) != 1
+        or label_tables.find(folder)
+        or any(file.parent == folder for file in files(folder))
+    ):
         return folder
     inner = _unwrapped(inside[0])
     is_repeated = inside[0].name == folder.resolve().name
-    if is_repeated or _split_folders(inner) or label_tables.among(_visible(inner)):
+    if is_repeated or _split_folders(inner) or label_tables.find(inner):
         return inner
     return folder

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 import unicodedata
 import warnings
@@ -23,6 +22,7 @@ from oodlib.data.formats.listing import (
 from oodlib.data.samples import Split
 
 MEDIA = images.SUFFIXES | sounds.SUFFIXES
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")  # of which we read the first two
 NAMES = ("labels", "label", "metadata", "")  # with or without a split, as in train_labels.csv
 DELIMITERS = "\t;|,"
 # The headings of each column, best first. Files' names without a suffix need one of ID_COLUMNS.
@@ -42,11 +42,11 @@ class Row:
     group: str = ""
 
 
-def among(paths: list[Path]) -> list[Path]:
-    """Those of a folder's files that are named like tables of labels."""
-    tables = [path for path in paths if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls")]
+def find(folder: Path) -> list[Path]:
+    """The files in a folder that are named like tables of labels."""
+    tables = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in SUFFIXES]
     tables = [path for path in tables if words(path.stem) and without_split(path.stem) in NAMES]
-    readable = [path for path in tables if path.suffix.lower().endswith("sv")]
+    readable = [path for path in tables if path.suffix.lower() in SUFFIXES[:2]]
     if tables and not readable:
         raise ValueError(f'We cannot read {tables[0]}. Save it as "CSV UTF-8", or move it out.')
     return readable
@@ -58,11 +58,13 @@ def read(table: Path, files: list[Path], folder: Path, has_classes: bool) -> dic
     Where the folder `has_classes` (several subfolders), metadata.csv may be about anything else,
     so it gives labels only under one of their usual headings.
     """
-    needs_labels = "metadata" not in words(table.stem)
+    is_metadata = "metadata" in words(table.stem)
+    own_split = split_named_in(table.stem)
+    body = _body(table, may_guess=not (is_metadata and has_classes))
     index = _index(files, folder)
     rows: dict[Path, Row] = {}
     absent = []
-    for line, (name, label, split, group) in _body(table, needs_labels or not has_classes).items():
+    for line, (name, label, split, group) in body.items():
         where = f"Line {line} of {table}"
         found = _find(name, index)
         if not found:
@@ -72,13 +74,19 @@ def read(table: Path, files: list[Path], folder: Path, has_classes: bool) -> dic
             raise ValueError(f"{where} could mean {some(found)}. Give the file's whole path.")
         if split and not split_named_in(split):
             raise ValueError(f"{where} has the split {split!r}, not train, validation or test.")
-        row = Row(label, split_named_in(split or table.stem), group)
+        row = Row(label, split_named_in(split) or own_split, group)
         first = rows.setdefault(found[0], row)
         if (class_key(first.label), first.split) != (class_key(label), row.split):
             raise ValueError(f"{where} gives {name} a second label or split. It can have one.")
 
-    if needs_labels and set(rows.values()) == {Row()}:
-        raise ValueError(f"{table} gives no labels. Head their column 'label', or move it out.")
+    # If we passed over such a table, batch1/ and batch2/ would be taken for the classes.
+    is_about_files = rows or any(_is_media(name) for name, *_ in body.values())
+    says_nothing = set(rows.values()) <= {Row(split=own_split)}
+    if is_about_files and says_nothing and not is_metadata and own_split != "test":
+        raise ValueError(
+            f"{table} gives no labels to the files of {folder}. Check their names, and head the "
+            "column of classes 'label'; or move the table out."
+        )
     if absent:
         warnings.warn(f"{table} names no file of {folder} in {some(absent)}.", stacklevel=2)
     return rows
@@ -91,7 +99,7 @@ def _index(files: list[Path], folder: Path) -> dict[str, list[Path]]:
         # A table may leave out the suffix, and a spreadsheet then turns 007 into 7.
         path = f"/{file.relative_to(folder).as_posix()}"
         for name in {path, file.name, file.stem, file.stem.lstrip("0") or "0"}:
-            index[unicodedata.normalize("NFC", name).casefold()].append(file)
+            index[unicodedata.normalize("NFKC", name).casefold()].append(file)
     return index
 
 
@@ -107,6 +115,8 @@ def _body(table: Path, may_guess: bool) -> Lines:
     text = read_text(table)
     with reading(table):
         lines = max((_cut(text, delimiter) for delimiter in DELIMITERS), key=_count_wide)
+    if len(lines) < 2:
+        raise ValueError(f"{table} has no rows. Save it again, or move it out.")
     header, file_column = _start(lines)
     if file_column is None:
         return {}
@@ -136,8 +146,8 @@ def _count_wide(lines: Lines) -> int:
 
 def _tidy(cell: str) -> str:
     """A cell without what nobody sees in it, and with 3.0 written as 3. 1,000 stays as it is."""
-    visible = re.sub("[\ufeff\u200b]", "", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
-    return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", unicodedata.normalize("NFC", visible))
+    visible = unicodedata.normalize("NFKC", re.sub("[\ufeff\u200b]", "", cell)).strip()
+    return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", visible)
 
 
 def _start(lines: Lines) -> tuple[int, int | None]:
@@ -149,7 +159,7 @@ def _start(lines: Lines) -> tuple[int, int | None]:
     header = 0
     for number, cells in wide.items():
         for column, cell in enumerate(cells):
-            if os.path.splitext(cell)[1].lower() in MEDIA:
+            if _is_media(cell):
                 return header, column
         if _column(_headings(wide.get(header, [])), LABEL_COLUMNS) is None:
             header = number
@@ -157,6 +167,10 @@ def _start(lines: Lines) -> tuple[int, int | None]:
         if (id_column := _column(_headings(cells), ID_COLUMNS)) is not None:
             return number, id_column
     return 0, None
+
+
+def _is_media(cell: str) -> bool:
+    return Path(cell).suffix.lower() in MEDIA
 
 
 def _headings(cells: list[str]) -> list[str]:

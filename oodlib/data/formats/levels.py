@@ -32,7 +32,7 @@ class WhiteLevel:
             raise ValueError(
                 f"it spans [{values.min():.3g}, {values.max():.3g}]. The images of a set must lie "
                 "on one scale, from 0 up to 1, 255 or at most 65535. Save them as they were before "
-                "any normalising."
+                "any normalising, and on the scale of the ID data."
             )
         return (values / (self.value / 255)).clip(0, 255).round().astype(np.uint8)
 
@@ -42,8 +42,10 @@ class WhiteLevel:
         dark, bright = np.quantile(peaks or [1], [0.1, 0.9], method="nearest")
         if bright <= 1:
             return 1  # values in [0, 1] have been scaled already, whatever took them
-        if self.known and (self.known > 1 or bright < NORMALISED):
-            return self.known
+        if self.known == 1 and bright < NORMALISED:
+            return 1
+        if self.known and self.known > 1:
+            return self.known if dark <= 2 * self.known else 0  # or nearly all would be blank
         if dark <= 1 or bright * (1 + OVERSHOOT) < NORMALISED:
             return 0
         return min((white for white in WHITES if bright <= white), default=0)

@@ -19,7 +19,7 @@ from oodlib.data.formats.listing import Listing, Parts, Unreadable, check_memory
 from oodlib.data.formats.sounds import SoundFormat
 from oodlib.data.named import builtin, catalogue, downloads, hub_sounds, layouts
 from oodlib.data.preprocessing import Crop, Preprocessing
-from oodlib.data.samples import Samples, Split
+from oodlib.data.samples import Samples, Split, as_tensor
 
 Source = str | Path
 
@@ -109,7 +109,8 @@ class Reader:
         entry = catalogue.entry(self.name)
         options = self.preprocessing.options()
         options["white"] = self.white.value or options["white"]
-        samples = Samples(inputs, labels, classes, listed.groups, entry.mirror, None, options)
+        groups = as_tensor(listed.groups) if listed.groups else None
+        samples = Samples(inputs, labels, classes, groups, entry.mirror, preprocessing=options)
         if entry.only_classes:
             samples = catalogue.with_only(samples, entry.only_classes)
         return catalogue.without_overlap(samples, entry.apart_from, self.name)

@@ -88,6 +88,10 @@ def test_spellings_of_a_class_are_one_class_and_different_numbers_are_not(load):
     assert load('file,label\n001.png,1\n002.png,"1,000"\n003.png,1.0').labels.tolist() == [0, 1, 0]
 
 
+def test_a_number_is_one_class_with_or_without_its_separator(load):
+    assert len(load('file,label\n001.png,1000\n002.png,"1,000"\n003.png,1 000').classes) == 1
+
+
 def test_the_table_wins_over_subfolders(tmp_path, pictures, seen):
     pictures(tmp_path, {"batch1": [1, 2], "batch2": [3]})
     (tmp_path / "labels.csv").write_text(PLAIN, "utf-8")

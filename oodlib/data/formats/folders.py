@@ -74,7 +74,7 @@ def of_files(
     example_of = {kind_of(path): path for path in paths}
     if len(example_of) > 1:
         raise ValueError(f"{origin} mixes images and sounds: {some([*example_of.values()])}.")
-    kind = next(iter(example_of), "images")
+    kind: Kind = next(iter(example_of), "images")
     return Listing(kind, origin, len(paths), paths, labels, classes, groups)
 
 
@@ -146,7 +146,7 @@ def _read(
 
 def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Path, Row]:
     """What the tables say of each file. train.csv describes any train/, or else the whole."""
-    rows = {}
+    rows: dict[Path, Row] = {}
     for home in dict.fromkeys([root, *folder_of.values()]):
         for table in label_tables.find(home):
             folder = folder_of.get(split_named_in(table.stem), home) if home == root else home

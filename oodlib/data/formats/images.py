@@ -69,14 +69,13 @@ def resize(image: Image.Image, size: int, method: Resize = "antialiased") -> np.
     """
     if image.mode != "L":  # grey is resized as one channel
         image = image.convert("RGB")
-    if image.size == (size, size):
-        pixels = np.atleast_3d(image)
-    elif method == "aliased":  # OpenCV's default, but for its rounding
-        rows_done = _interpolate_rows(np.atleast_3d(image), size)
+    if method != "aliased" and image.size != (size, size):
+        image = ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(image))
+    if image.size != (size, size):  # OpenCV's default, but for its rounding
+        rows_done = _interpolate_rows(pixels, size)
         both_done = _interpolate_rows(rows_done.swapaxes(0, 1), size).swapaxes(0, 1)
         pixels = np.floor(both_done + 0.5).astype(np.uint8)
-    else:
-        pixels = np.atleast_3d(ImageOps.fit(image, (size, size), Image.Resampling.BILINEAR))
     return np.broadcast_to(pixels.transpose(2, 0, 1), (3, size, size))
 
 
@@ -99,7 +98,7 @@ def _stored(content: Content) -> Image.Image | np.ndarray:
     deep_colour = DEEP_COLOUR.search(str(image.tile))
     image = _upright(image)
     if image.mode.startswith(("I", "F")):
-        return np.nan_to_num(image, posinf=0, neginf=0)
+        return np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
     if deep_colour:
         return 256 * np.asarray(image, np.uint16) + _lower_bytes(content, deep_colour[0])
     return image

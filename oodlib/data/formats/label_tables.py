@@ -99,7 +99,7 @@ def _index(files: list[Path], folder: Path) -> dict[str, list[Path]]:
         # A table may leave out the suffix, and a spreadsheet then turns 007 into 7.
         path = f"/{file.relative_to(folder).as_posix()}"
         for name in {path, file.name, file.stem, file.stem.lstrip("0") or "0"}:
-            index[unicodedata.normalize("NFKC", name).casefold()].append(file)
+            index[unicodedata.normalize("NFC", name).casefold()].append(file)
     return index
 
 
@@ -146,8 +146,8 @@ def _count_wide(lines: Lines) -> int:
 
 def _tidy(cell: str) -> str:
     """A cell without what nobody sees in it, and with 3.0 written as 3. 1,000 stays as it is."""
-    visible = unicodedata.normalize("NFKC", re.sub("[\ufeff\u200b]", "", cell)).strip()
-    return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", visible)
+    visible = re.sub("[\ufeff\u200b]", "", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", unicodedata.normalize("NFC", visible))
 
 
 def _start(lines: Lines) -> tuple[int, int | None]:

@@ -130,7 +130,7 @@ def check_memory(byte_count: int, what: str) -> None:
 
 def words(name: str) -> list[str]:
     """The words and numbers in a name: train2017 has "train" and "2017"."""
-    return re.findall(r"[^\W\d_]+|\d+", name.lower())
+    return re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", name).lower())
 
 
 def split_named_in(name: str) -> Split | None:
@@ -146,6 +146,7 @@ def without_split(name: str) -> str:
 def class_key(name: str) -> str:
     """What the spellings of one class share: "Big_Cat" is "big cat". The letter A is not a."""
     name = unicodedata.normalize("NFC", name)  # macOS may store an accent separately
+    name = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", name)  # 1,000 is 1000
     return name if len(name) == 1 else " ".join(name.casefold().replace("_", " ").split())
 
 

@@ -370,9 +370,9 @@ for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
     verdicts = [detector.accepts(damaged(id_images, corruption, s)) for s in settings.severities]
     by_image[corruption] = torch.stack(verdicts).double().mean(dim=0)
 
-axes = sns.barplot(by_image, orient="y", seed=0)
+axes = sns.barplot(by_image, orient="y", color="C0", seed=0)
 axes.set(xlabel="TPR", xlim=(0, 1))
-plots.show(axes.figure, f"{title(method)} on corrupted ID images, {at_severity}.")
+plots.show(axes, f"{title(method)} on corrupted ID images, {at_severity}. No bar means 0.")
 
 # %% [markdown]
 # Wherever that share falls, the detector is reacting to the corruption itself. One that rejects

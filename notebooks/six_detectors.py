@@ -525,7 +525,7 @@ grid = sns.catplot(
     palette="colorblind",
 )
 grid.set(xlabel="FPR", ylabel="OOD set", xlim=(0, 1)).set_titles("{col_name}")
-plots.show(grid.figure, "The same detectors and sets, on the two networks. Shorter is better.")
+plots.show(grid, "The same detectors and sets, on the two networks. No bar means an FPR of 0.")
 
 # %% tags=["hide-input"]
 plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="network")

@@ -16,8 +16,8 @@ from oodlib.data.samples import Array, Samples, as_inputs, as_labels, columns_of
 from oodlib.data.streams import Inputs, Stream
 from oodlib.detectors import saving
 from oodlib.hardware import devices
-from oodlib.models import sharing
-from oodlib.models.hub import Pretrained
+from oodlib.models import modules, sharing
+from oodlib.models.hub import Pretrained, preprocessing_for
 from oodlib.models.inference import evaluating, forward, model_batch_size, over_batches, prepare
 from oodlib.models.network import Network
 from oodlib.models.outputs import NO_HEAD, Embeddings, is_headless
@@ -66,8 +66,7 @@ class Detector:
     def __init__(self, model: nn.Module | None, *, device: devices.Device = None) -> None:
         if model is None:
             model = Embeddings()
-        if not isinstance(model, nn.Module):
-            raise ValueError(f"model must be a torch.nn.Module; got {type(model).__name__}.")
+        modules.check_is_module(model)
         if self._needs_logits() and is_headless(model):
             why = "there is no model" if isinstance(model, Embeddings) else NO_HEAD
             raise ValueError(
@@ -201,7 +200,8 @@ class Detector:
         """
         if self.input_shape is None:
             raise ValueError("This detector has seen no inputs: call calibrate(x) first.")
-        return loading.read(source, self.input_shape, self.preprocessing)
+        options = preprocessing_for(self.model, self.input_shape, self.preprocessing)
+        return loading.read(source, self.input_shape, options)
 
     def save(self, path: str | Path) -> None:
         """Write the detector to one file, for `detectors.load`. A foreign model is left out.

@@ -12,9 +12,12 @@ from oodlib.detectors.gaussians import check_width
 from oodlib.detectors.layers import trace
 from oodlib.detectors.outputs import id_logits
 from oodlib.hardware import devices
-from oodlib.models.inference import forward
+from oodlib.models.inference import HIDDEN, forward
+from oodlib.models.modules import hides_layers
 from oodlib.models.network import unwrapped
-from oodlib.models.unpacking import two_logits
+from oodlib.models.outputs import two_logits
+
+NO_LINEAR_HEAD = "This detector needs a model whose logits come straight from an nn.Linear."
 
 
 class HeadDetector(Detector):
@@ -152,9 +155,12 @@ class FDBD(HeadDetector):
 
 def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
     """W and b of the last `nn.Linear` to run, times any factor that the model applies after it."""
-    logits, [features] = forward(model, x)
     layers = [unwrapped(model).get_submodule(run.name) for run in trace(model, x)]
-    *_, head = (layer for layer in layers if isinstance(layer, nn.Linear))
+    linear_layers = [layer for layer in layers if isinstance(layer, nn.Linear)]
+    if not linear_layers:
+        raise ValueError(HIDDEN if hides_layers(model) else NO_LINEAR_HEAD)
+    logits, [features] = forward(model, x)
+    head = linear_layers[-1]
     weight: Tensor = head.weight
     bias: Tensor = weight.new_zeros(len(weight)) if head.bias is None else head.bias
     if (len(weight), logits.shape[1]) == (1, 2):  # one logit stands for two
@@ -164,7 +170,5 @@ def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
     output = F.linear(features, weight.to(features), bias.to(features))
     factor = logits.norm() / output.norm().clamp(min=1e-12)
     if output.shape != logits.shape or not logits.allclose(factor * output, rtol=1e-3, atol=1e-5):
-        raise ValueError(
-            "This detector needs a model whose logits come straight from an nn.Linear."
-        )
+        raise ValueError(NO_LINEAR_HEAD)
     return (factor * weight).cpu().double(), (factor * bias).cpu().double()

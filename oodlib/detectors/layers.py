@@ -6,11 +6,11 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
 
-from torch import Tensor, nn
+from torch import Tensor, jit, nn
 
-from oodlib.models.inference import is_scripted, output_of, tensor_of
+from oodlib.models.inference import output_of
 from oodlib.models.network import unwrapped
-from oodlib.models.outputs import is_headless, layer_features
+from oodlib.models.outputs import is_headless, layer_features, tensor_of
 
 LAYERS = 4  # how many to read in a model that declares none
 MAX_FEATURES = 4096  # a wider layer's covariance is too big to estimate
@@ -34,7 +34,10 @@ class LayerRun(NamedTuple):
 
 
 def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
-    """The layers that give features for `x`, in the order in which they finish."""
+    """The layers that give features for `x`, in the order in which they finish.
+
+    Call it through `over_batches`, so that a foreign model has been examined by then.
+    """
     runs = []
 
     def note(name: str, module: nn.Module, inputs: object, output: object) -> None:
@@ -43,7 +46,7 @@ def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
 
     with ExitStack() as hooks:
         for name, module in unwrapped(model).named_modules():
-            if not is_scripted(module):
+            if not isinstance(module, jit.ScriptModule):  # that takes no hooks
                 hooks.enter_context(module.register_forward_hook(partial(note, name)))
         output_of(model, x)
     return runs
@@ -115,4 +118,4 @@ def features_at(model: nn.Module, x: Tensor, layer: str, runs: int) -> Tensor:
     module = unwrapped(model).get_submodule(layer)
     with module.register_forward_hook(stop), suppress(_Reached):
         output_of(model, x)
-    return layer_features(outputs.pop(), module, model)
+    return layer_features(outputs.pop(), module, model)[: len(x)]  # a lone input may be doubled

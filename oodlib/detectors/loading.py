@@ -9,7 +9,7 @@ from oodlib.detectors.base import NOT_STORED, Detector
 from oodlib.detectors.saving import Fields
 from oodlib.detectors.standalone import Standalone
 from oodlib.hardware import devices
-from oodlib.models import hub
+from oodlib.models import hub, modules
 from oodlib.models.network import wrap
 from oodlib.models.outputs import Embeddings
 from oodlib.models.saving import READ_ERRORS, fingerprint, restore
@@ -80,8 +80,7 @@ def _model_of(
             raise ValueError("its classifier is not in the file, so pass it as model=")
         return restore(description["network"], weights)
 
-    if not isinstance(given, nn.Module):
-        raise ValueError(f"model must be a torch.nn.Module, not {type(given).__name__}")
+    modules.check_is_module(given)
     if fingerprint(given.state_dict()) == expected:
         return given
     normalization = detector.preprocessing.get("normalization")
@@ -96,7 +95,7 @@ def _pretrained(saved: Fields, expected: str, given: hub.Pretrained | None) -> n
     """The model of timm or Hugging Face that the file names, set up as it was then."""
     if given is None:
         try:
-            given = hub.load(str(saved["source"]))
+            given = hub.load(str(saved["source"]), **saved["settings"])
         except ValueError as error:
             raise ValueError(f"{error} If the model is elsewhere, pass it as model=") from error
     model = given.changed(**saved["settings"])

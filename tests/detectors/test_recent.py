@@ -104,7 +104,7 @@ def test_the_head_includes_a_factor_that_the_model_applies_after_it():
     torch.testing.assert_close(found, models.logits(model, x))
 
 
-@pytest.mark.parametrize("model", [nn.Identity(), nn.Sequential(nn.Linear(2, 2), nn.Softmax(1))])
+@pytest.mark.parametrize("model", [nn.Identity(), nn.Sequential(nn.Linear(2, 2), nn.Tanh())])
 def test_a_model_with_no_linear_head_is_refused(model):
     with pytest.raises(ValueError, match="straight from an nn.Linear"):
         detectors.ReAct(model).fit(tensor([[1.0, 5], [7, -2]]))

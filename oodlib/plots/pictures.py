@@ -39,7 +39,7 @@ def _image_rows(rows: Mapping[str, Any], words: Mapping[str, Iterable[str]]) -> 
         under = [word and panels.wrapped(title(word), 12) for word in words.get(name, ())]
         axes.set_xticks(range(len(under)), under, size=min(9, 13 * side))
         axes.set(xlim=(-0.5, ROW_WIDTH / side - 0.5), yticks=[], frame_on=False)
-        axes.set_title(title(name).replace("\n", ": "), loc="left", pad=4)
+        axes.set_title(title(name).replace("\n", ": "), loc="left", pad=4, size=12)
         axes.tick_params(length=0)
     return figure
 

@@ -4,9 +4,9 @@
 Each argument has the name of the command's option, and error messages call it by that option.
 """
 
-from oodlib.audit.auditing import run
+from oodlib.audit.pipeline import run
 from oodlib.audit.ranking import Ranking, rank
 from oodlib.audit.report import Report
-from oodlib.audit.scoring import score
+from oodlib.audit.verdicts import score
 
 __all__ = ["Ranking", "Report", "rank", "run", "score"]

@@ -1,103 +1,165 @@
-"""Training a classifier for the user's data."""
+"""From ``--model`` to a network that takes inputs in [0, 1], and gives the task's classes."""
 
-import time
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import torch
 from torch import nn
 
-from oodlib import data, metrics, models, store, training
-from oodlib.arguments import validate
+from oodlib import data, models
+from oodlib.arguments import specs
 from oodlib.audit import sets
+from oodlib.audit.options import Options, Set
+from oodlib.data.formats.listing import some
+from oodlib.data.tasks import NoClasses
 from oodlib.hardware import devices
-from oodlib.models.descriptions import build_network
-from oodlib.system import filesystem
-from oodlib.training.batches import SMALLEST
+from oodlib.models import hub, processors, published
+from oodlib.models.network import Normalized
+from oodlib.models.outputs import is_headless
+
+#: A module, a file from `models.save`, "package.module:factory", or what `models.pretrained` takes.
+Model = nn.Module | str | Path
+
+UNCHANGED = {"mean": 0, "std": 1}  # as arguments of `models.wrap`
 
 
-def _suited_network(shape: tuple[int, ...]) -> str:
-    """A network for inputs of this shape: vectors, spectrograms, tiny images or other images."""
-    if len(shape) == 1:
-        return f"mlp inputs={shape[0]}"
-    if shape[0] == 1:
-        return "audio-cnn"
-    if shape[-1] < SMALLEST:
-        return "tiny-cnn"
-    return "fastnet"
+def is_factory(given: Model | None) -> bool:
+    """Whether it has the form ``package.module:factory``."""
+    return isinstance(given, str) and bool(specs.IMPORT_PATH.fullmatch(given))
 
 
-def untrained(
-    task: data.Task, *, network: str | None, epochs: float | None, seed: int
-) -> tuple[nn.Module, training.Recipe]:
-    """The network that was asked for, or else one that suits the data, and its recipe."""
-    description = network or _suited_network(task.train.inputs.shape[1:])
-    model = build_network(description, len(task.train.classes), seed)
-    recipe = training.default_recipe(model, task.train)
-    if epochs is not None:
-        recipe = replace(recipe, epochs=epochs)
-    return model, recipe
-
-
-def rates(model: nn.Module, task: data.Task, device: devices.Device) -> metrics.Rates:
-    """The shares of the task's test data that the model gets right, rejects and gets wrong."""
-    predictions = models.logits(model, task.test.inputs, device=device).argmax(1)
-    return metrics.rates(predictions, task.test.labels, len(task.train.classes))
-
-
-def _check_replaceable(path: Path) -> None:
-    """Refuse to write over anything but an earlier model."""
-    filesystem.check_writable(path.parent)
-    if path.is_dir():
-        raise ValueError(f"--out needs a file name, but {path} is a folder.")
-    if path.exists() and path.stat().st_size:
+def module_of(given: Model, **settings: Any) -> nn.Module:
+    """The module that ``--model`` stands for. `settings` are for one from a hub or its folder."""
+    if is_factory(given):
+        factory = specs.read("model", given).target
         try:
-            models.load(path)
+            with devices.seeded(0):  # random weights are the same every time
+                model = factory()
+        except Exception as error:  # the user's code may raise anything
+            raise ValueError(f"--model {given} failed: {error!r}") from error
+    elif not isinstance(given, str | Path):
+        model = given
+    elif Path(given).is_file():
+        model = models.load(given)
+    elif given in published.NETWORKS:
+        model = models.pretrained(given)
+    else:
+        model = hub.load(given, **settings)
+    if not isinstance(model, nn.Module):
+        raise ValueError(f"The model must be an nn.Module; got {type(model).__name__}.")
+    return model
+
+
+def width(model: nn.Module, task: data.Task) -> int:
+    """The number of the model's logits or, if it is a backbone, of its embedding's features."""
+    run = models.features if is_headless(model) else models.logits
+    return run(model, task.train.inputs[:4], device="cpu").shape[1]
+
+
+def with_task(
+    given: Model, id_data: Set | data.Task, options: Options
+) -> tuple[nn.Module, data.Task, dict[str, Any]]:
+    """The user's model, the task as it reads it, and the arguments of any `models.wrap` on it."""
+    options.refuse(["network", "epochs"], "--model is already trained")
+    settings = options.statistics()
+    model = module_of(given, **settings, **{"size": options.size} if options.size else {})
+    if isinstance(model, hub.Pretrained):
+        return *_pretrained(model, id_data, options), {}
+    if not isinstance(model, models.Network):
+        return _foreign(model, id_data, options)
+
+    options.refuse(["mean", "std"], "our networks normalise inside")
+    shape = model.input_shape or ()
+    task = sets.load_task(id_data, options, shape[-1] if shape[:-2] == (3,) else None)
+    return model, _matched(task, model.classes or task.train.classes), {}
+
+
+def _pretrained(
+    model: hub.Pretrained, id_data: Set | data.Task, options: Options
+) -> tuple[nn.Module, data.Task]:
+    """A model from a hub. Its head is kept only if that has the task's classes."""
+    if callable(model.crop):
+        options.refuse(["mean", "std"], "the model's own processor prepares its images")
+    task = _task_with_any_labels(id_data, options, model.size, model.crop)
+    if not model.headless and width(model, task) == len(task.train.classes):
+        with suppress(UnknownClasses):
+            return model, _matched(task, model.classes or task.train.classes)
+    options.say("The model has no head for the data's classes, so it serves as a backbone")
+    return model.changed(headless=True), task
+
+
+def _task_with_any_labels(
+    id_data: Set | data.Task, options: Options, size: int | None, crop: Any
+) -> data.Task:
+    try:
+        return sets.load_task(id_data, options, size, crop=crop)
+    except NoClasses:
+        return sets.load_task(id_data, options, size, crop=crop, labelled=False)
+
+
+def _foreign(
+    module: nn.Module, id_data: Set | data.Task, options: Options
+) -> tuple[nn.Module, data.Task, dict[str, Any]]:
+    """Any other module, wrapped so that it takes the task's inputs and gives a logit a class."""
+    processor = processors.processor_of(module)
+    wrapping = options.statistics()
+    if processor and not isinstance(module, Normalized):  # never normalise twice
+        wrapping = processor.normalization | wrapping
+    if processor and options.size in (None, processor.size):
+        task = _task_with_any_labels(id_data, options, processor.size, processor)
+    else:
+        task = _task_with_any_labels(id_data, options, None, 1)
+        is_resized = isinstance(id_data, str | Path) and sets.has_images(task)
+        if is_resized and not options.size:
+            raise ValueError("The model does not say what size of images it takes: give --size.")
+
+    def wrapped(wrapping: dict[str, Any]) -> nn.Module:
+        return models.wrap(module, **wrapping) if wrapping else module
+
+    try:
+        outputs = width(wrapped(wrapping), task)
+    except ValueError as error:
+        wrapping = UNCHANGED | wrapping | {"grey": True}
+        try:
+            outputs = width(wrapped(wrapping), task)
         except ValueError:
-            raise ValueError(f"{path} exists and is not a model. Choose another --out.") from None
+            raise error from None
+    if outputs == 1:
+        wrapping = UNCHANGED | wrapping | {"binary": True}
+    return wrapped(wrapping), task, wrapping
 
 
-def train(
-    source: str,
-    out: Path,
-    *,
-    outliers: str | None = None,
-    size: int | None = None,
-    network: str | None = None,
-    epochs: float | None = None,
-    mirror: bool = False,
-    seed: int = 0,
-    device: devices.Device = None,
-    say: sets.Say = sets.silent,
-) -> dict[str, float]:
-    """Train a classifier, or with `outliers` an A-CNN, and save it in the file `out`.
+class UnknownClasses(ValueError):
+    """The data has classes that the model does not name."""
 
-    Returns:
-        Its test accuracy, with a 95% interval. For an A-CNN, also the shares of ID inputs that it
-        rejects and misclassifies, and the share of held-out outliers that it rejects.
+
+def _matched(task: data.Task, classes: Sequence[str]) -> data.Task:
+    """The task with labels that index a model's `classes`.
+
+    They are matched by name, in any case. Data whose labels are only numbers is taken at its word.
     """
-    device = devices.choose(device)
-    validate.whole("--seed", seed, 0)
-    _check_replaceable(out)
-    task = sets.load_task(source, size=size, mirror=mirror)
-    say(sets.describe(task))
-    outlier_splits = task.outliers(sets.source_of(outliers)) if outliers else None
-    objective = training.Dustbin(outlier_splits.train) if outlier_splits else training.Plain()
-    model, recipe = untrained(task, network=network, epochs=epochs, seed=seed)
-
-    started = time.monotonic()
-    model = store.train(
-        model, task.train, objective=objective, recipe=recipe, seed=seed, device=device
+    label_of = {_plain(name): label for label, name in enumerate(classes)}
+    numbers = {str(label): label for label in range(len(classes))}
+    own = [_plain(name) for name in task.train.classes]
+    if numbers.keys() == set(own) and label_of.keys().isdisjoint(own):
+        label_of = numbers
+    unknown = [name for name in own if name not in label_of]
+    if unknown:
+        raise UnknownClasses(
+            f"{task.name} has the classes {some(unknown)}, but the model's are {some(classes)}."
+        )
+    new_labels = torch.tensor([label_of[name] for name in own])
+    train, test = (
+        replace(part, labels=new_labels[part.labels], classes=tuple(classes))
+        for part in (task.train, task.test)
     )
-    models.save(model, out)
-    say(f"Trained in {time.monotonic() - started:.0f} s, and saved to {out}")
+    return replace(task, train=train, test=test)
 
-    on_test = rates(model, task, device)
-    low, high = metrics.rate_interval(on_test.accuracy, len(task.test))
-    summary = {"accuracy": on_test.accuracy, "low": low, "high": high, "n": len(task.test)}
-    if outlier_splits:
-        predictions = models.logits(model, outlier_splits.test.inputs, device=device).argmax(1)
-        on_outliers = metrics.rates(predictions, None, len(task.train.classes))
-        summary["rejection"] = on_test.rejection
-        summary["error"] = on_test.error
-        summary["outlier_rejection"] = on_outliers.rejection
-    return summary
+
+def _plain(name: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", unicodedata.normalize("NFC", name).casefold())).strip()

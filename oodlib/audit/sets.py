@@ -1,242 +1,166 @@
 """The user's data: a task and its OOD sets, from names, paths or samples in memory."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from oodlib import data
-from oodlib.data import loading
-from oodlib.data.formats.listing import Unreadable, read_all
-from oodlib.data.tasks import MAX_VALIDATION, NoClasses, unlabelled_task
+from oodlib.audit.options import Options, Set
+from oodlib.data import copies, loading
+from oodlib.data.formats.listing import read_all
+from oodlib.data.samples import to_float
+from oodlib.data.tasks import FOR_TESTING
 
-#: A name, a path, or samples in memory.
-Set = str | Path | data.Samples
 #: One set or several. A mapping gives each its name.
 Sets = Set | Sequence[Set] | Mapping[str, Set]
-#: A function that is told about progress, one sentence at a time.
-Say = Callable[[str], None]
 
 DEFAULT_SIZE = 32
-MIN_VALIDATION = 100  # with fewer inputs, a threshold is rough
-IN_MEMORY = "your data"  # the name of a task that has neither a name nor a path
-
-
-def silent(message: str) -> None:
-    """Say nothing about progress."""
+FEWEST_HELD_OUT = 19  # that a TPR of 95% needs
+UNRELATED = 0.1  # a correlation between neighbouring pixels that only noise stays under
 
 
 @dataclass(frozen=True, eq=False)
 class OodSet:
-    """OOD samples, and the name or path that they were read from, if there is one."""
+    """OOD samples, none of which repeats an ID sample.
+
+    Attributes:
+        names: Each sample's file, or else its number.
+        is_noise: Whether it is one of our sets of noise, or looks like one.
+        copies: How many samples were dropped for repeating ID samples.
+    """
 
     samples: data.Samples
-    source: str | None = None
+    names: np.ndarray
+    is_noise: bool = False
+    copies: int = 0
+
+    def __getitem__(self, index: np.ndarray) -> "OodSet":
+        return replace(self, samples=self.samples[index], names=self.names[index])
 
 
-def source_of(given: str | Path) -> str:
-    """A name or a path as text. The user's own folder wins over our set of the same name."""
-    if isinstance(given, str):
-        return loading.as_typed(given)
-    if not isinstance(given, Path):
-        raise ValueError(f"A data set is a name, a path or a data.Samples; got {given!r:.60}.")
-    return f"./{given}" if loading.is_named(str(given)) else str(given)
-
-
-def size_of(given: Set | data.Task, size: int | None) -> int | None:
-    """The side of the images. Data in memory has its own, and `size` must agree with it."""
-    if isinstance(given, data.Task):
-        own = given.size
-    elif isinstance(given, data.Samples):
-        own = given.inputs.shape[-1] if given.inputs.ndim == 4 else DEFAULT_SIZE
-    else:
-        return size
-    if size not in (None, own):
-        raise ValueError(f"size is {size}, but data in memory is not resized: its size is {own}.")
-    return own
+def source_of(given: Set) -> Any:
+    """A set as `data` takes it. The user's own folder wins over our set of the same name."""
+    return loading.as_typed(given) if isinstance(given, str) else given
 
 
 def load_task(
-    given: Set | data.Task,
-    *,
-    size: int | None,
-    mirror: bool,
-    crop: float = 1.0,
-    needs_classes: bool = True,
+    given: Set | data.Task, options: Options, size: int | None = None, **reading: Any
 ) -> data.Task:
-    """The ID data in its three splits. With `mirror`, training may mirror its images.
-
-    Data in memory is taken as it is: neither resized nor cropped.
-    """
-    size = size_of(given, size)
-    if size is None:
-        size = DEFAULT_SIZE
+    """The ID data in three splits. `size` is the model's own, and `reading` goes to `data.task`."""
     if isinstance(given, data.Task):
         task = given
-    elif isinstance(given, data.Samples):
-        task = _split(given, size, needs_classes)
     else:
-        task = _read(source_of(given), size, crop, needs_classes)
-    if mirror:
-        return replace(task, train=replace(task.train, mirror=True))
-    return task
+        task = data.task(source_of(given), size=options.size or size or DEFAULT_SIZE, **reading)
+    if options.size not in (None, task.size):
+        raise ValueError(f"Data in memory is not resized, and its size is {task.size}.")
+    if options.mirror:
+        task = replace(task, train=replace(task.train, mirror=True))
+    return with_held_out(task, FEWEST_HELD_OUT)
 
 
-def describe(task: data.Task) -> str:
-    """The task's name, and how many classes and samples it has."""
-    classes = f"{len(task.train.classes)} classes" if task.train.classes else "no classes"
-    return (
-        f"{task.name}: {classes}; {len(task.train):,} samples to "
-        f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
-    )
-
-
-def _read(source: str, size: int, crop: float, needs_classes: bool) -> data.Task:
-    try:
-        return data.task(source, size=size, crop=crop)
-    except NoClasses as error:
-        if needs_classes:
-            raise NoClasses(
-                f"{error} An audit needs no classes with a backbone, such as "
-                "--model facebook/dinov2-small."
-            ) from error
-    return unlabelled_task(source, size=size, crop=crop)
-
-
-def _split(samples: data.Samples, size: int, needs_classes: bool) -> data.Task:
-    """Samples as a task, cut in the same way as a folder that has no splits."""
-    if needs_classes and len(data.labels_of(samples).unique()) < 2:
-        raise ValueError("These samples have a single class. A classifier needs at least two.")
-    train, test = samples.hold_out(max(1, len(samples) // 5))
-    train, validation = train.hold_out(min(MAX_VALIDATION, max(1, len(train) // 10)))
-    return data.Task(train, validation, test, IN_MEMORY, size, held_out=("validation", "test"))
-
-
-def with_classes(task: data.Task, classes: tuple[str, ...]) -> data.Task:
-    """The task with labels that index a model's `classes`, which are matched by name."""
-
-    def relabelled(samples: data.Samples) -> data.Samples:
-        labels = data.labels_of(samples)
-        used = {samples.classes[label] for label in labels.unique()}
-        unknown = sorted(used - set(classes))
-        if unknown:
-            raise ValueError(
-                f"{task.name} has the classes {', '.join(unknown[:5])}, but the model's are "
-                f"{', '.join(classes[:12])}."
-            )
-        new_label = [classes.index(name) if name in used else 0 for name in samples.classes]
-        return replace(samples, labels=torch.tensor(new_label)[labels], classes=classes)
-
-    return replace(
-        task,
-        train=relabelled(task.train),
-        validation=relabelled(task.validation),
-        test=relabelled(task.test),
-    )
-
-
-def with_validation(task: data.Task, given: Set) -> data.Task:
-    """The task with other ID data to set thresholds on."""
-    if isinstance(given, data.Samples):
-        name, validation = "validation", given
-    else:
-        source = source_of(given)
-        split = first_split(source, ("validation", "test"))
-        name = f"--validation {source}"
-        validation = data.load(source, split, size=task.size, crop=task.crop, sound=task.sound)
-    if validation.inputs.shape[1:] != task.train.inputs.shape[1:]:
-        raise ValueError(f"{name} is another kind of data than {task.name}.")
-    return replace(task, validation=validation)
-
-
-def with_more_held_out(task: data.Task) -> data.Task:
-    """The task with up to a third of a small training set moved to a validation split that we cut.
-
-    A backbone is not trained, so the threshold needs those inputs more than the detector does.
-    """
-    wanted = min(MIN_VALIDATION, (len(task.train) + len(task.validation)) // 3)
-    if "validation" not in task.held_out or len(task.validation) >= wanted:
+def with_held_out(task: data.Task, count: int) -> data.Task:
+    """The task with a validation split that we cut grown to `count`, or to a third of the data."""
+    lacking = min(count, (len(task.train) + len(task.validation)) // 3) - len(task.validation)
+    if "validation" not in task.held_out or lacking <= 0:
         return task
-    try:
-        train, more = task.train.hold_out(wanted - len(task.validation))
-    except ValueError:  # each class keeps a sample
-        return task
+    train, more = copies.grouped(task.train).hold_out(lacking)
     validation = data.Samples(torch.cat([task.validation.inputs, more.inputs]))
     return replace(task, train=train, validation=validation)
 
 
-def first_split(source: str, wanted: Sequence[loading.Split]) -> loading.Split | None:
-    """The first of the `wanted` splits that a source has, or None."""
-    present = loading.splits(source)
-    return next((split for split in wanted if split in present), None)
+def has_images(task: data.Task) -> bool:
+    """Whether its inputs are colour images, as those from files are."""
+    return task.train.inputs.shape[1:-2] == (3,)
 
 
-def listed(given: Sets | None) -> list[Any]:
-    """The sets one by one, however they were given."""
-    if isinstance(given, Mapping):
-        return list(given.values())
+def describe(task: data.Task) -> str:
+    """The task's name, and how many classes and samples it has."""
+    return (
+        f"{task.name}: {len(task.train.classes) or 'no'} classes; {len(task.train):,} samples to "
+        f"train on, {len(task.validation):,} held out, {len(task.test):,} to test on"
+    )
+
+
+def _test_split(source: loading.Source) -> loading.Split | None:
+    return next((split for split in FOR_TESTING if split in loading.splits(source)), None)
+
+
+def with_validation(task: data.Task, given: Set) -> data.Task:
+    """The task with other ID data to set thresholds on, less any that it trains or tests on."""
+    validation = source_of(given)
+    if not isinstance(validation, data.Samples):
+        has_own = "validation" in loading.splits(validation)
+        split = "validation" if has_own else _test_split(validation)
+        validation = data.load(validation, split, size=task.size, **task.preprocessing)
+    validation = task.test_set(validation, keep_copies=True)  # which matches it to the task
+    seen = {task.name: [task.train, task.test]}
+    return replace(task, validation=copies.without("--validation", validation, seen))
+
+
+def listed(given: Any) -> list[Any]:
+    """None, one thing or several, as a list."""
     if isinstance(given, list | tuple):
         return list(given)
     return [] if given is None else [given]
 
 
-@contextmanager
-def naming_broken_files_of(others: list[Any], wanted: Sequence[loading.Split]) -> Iterator[None]:
-    """If the block meets broken files, add those of sets that are yet to be read to its error."""
-    try:
-        yield
-    except Unreadable as error:
-        problems = list(error.args)
-        for other in others:
-            with suppress(ValueError):  # any other fault has its turn once the files are mended
-                source = source_of(other)
-                try:
-                    if not loading.is_named(source):
-                        data.load(source, first_split(source, wanted))
-                except Unreadable as more:
-                    problems += more.args
-        raise Unreadable(*dict.fromkeys(problems)) from None
+def named(given: Sets | None) -> dict[str, Set]:
+    """The sets by name, however they were given."""
+    if isinstance(given, Mapping):
+        if "" in given:
+            raise ValueError("No set may have an empty name.")
+        return {str(name): one for name, one in given.items()}
+    return {
+        f"Set {number}" if isinstance(one, data.Samples) else str(one): one
+        for number, one in enumerate(listed(given), start=1)
+    }
+
+
+def _is_noise(x: torch.Tensor) -> bool:
+    """Whether these are images or spectrograms whose neighbouring values are unrelated."""
+    if x.ndim != 4:
+        return False
+    pixels = to_float(x[:200])
+    centred = pixels - pixels.mean((2, 3), keepdim=True)
+    covariance = (centred[..., 1:] * centred[..., :-1]).mean()
+    return bool(covariance.abs() < UNRELATED * centred.square().mean())
 
 
 def load_sets(
-    given: Sets,
-    task: data.Task,
-    read: Callable[[str], data.Samples],
-    *,
-    at_most: int | None = None,
-    seed: int = 0,
+    given: Mapping[str, Set], task: data.Task, read: Callable[..., data.Samples]
 ) -> dict[str, OodSet]:
-    """OOD sets by name. `read` loads a name or a path: it is `task.test_set` or `task.pool`.
+    """OOD sets by name. `read` is `task.test_set` or `task.pool`."""
 
-    With `at_most`, that many samples of each set are drawn at random before the next is read.
-    """
+    def load(name: str) -> OodSet:
+        source = source_of(given[name])
+        samples = read(source, keep_copies=True)
+        names = [f"Sample {index}" for index in range(len(samples))]
+        with suppress(ValueError):  # it need not have a file for each sample
+            files = data.files(source, _test_split(source))
+            names = [file.name for file, _ in zip(files, names, strict=True)]
+        is_ours = loading.is_named(source)
+        is_noise = (is_ours and not data.is_natural(source)) or _is_noise(samples.inputs)
+        whole = OodSet(samples, np.array(names), is_noise)
+        if is_ours and loading.is_named(task.name):  # what they share is known, and left out
+            return whole
+        is_new = copies.unseen(name, samples, {task.name: [task.train, task.validation, task.test]})
+        return replace(whole[is_new.numpy()], copies=int((~is_new).sum()))
 
-    def load(one: Set) -> OodSet:
-        if isinstance(one, data.Samples):
-            source, samples = None, one
-        else:
-            source = source_of(one)
-            samples = read(source)
-        if at_most is not None:
-            samples = samples.draw(at_most, seed=seed)
-        return OodSet(samples, source)
+    return dict(zip(given, read_all(partial(load, name) for name in given), strict=True))
 
-    ood_sets = read_all(partial(load, one) for one in listed(given))
-    if isinstance(given, Mapping):
-        names = [str(name) for name in given]
-    else:
-        names = [one.source or f"Set {number}" for number, one in enumerate(ood_sets, start=1)]
-    loaded = dict(zip(names, ood_sets, strict=True))
 
-    if not loaded or "" in loaded:
-        raise ValueError("Give at least one OOD set, and no set an empty name.")
-    wanted = tuple(task.train.inputs.shape[1:])
-    for name, ood_set in loaded.items():
-        shape = tuple(ood_set.samples.inputs.shape[1:])
-        if shape != wanted:
-            raise ValueError(f"{name} has inputs of shape {shape}, and {task.name} of {wanted}.")
-    return loaded
+def halves(name: str, ood_set: OodSet, limit: int, seed: int) -> tuple[OodSet, OodSet]:
+    """Two random halves, of at most `limit` samples each. Copies and recordings stay together."""
+    rng = np.random.default_rng(seed)
+    shuffled = ood_set[rng.permutation(len(ood_set.samples))[: 4 * limit]]
+    groups = np.asarray(copies.grouped(shuffled.samples).groups)
+    first_groups = rng.permutation(np.unique(groups))[1::2]
+    if not len(first_groups):
+        raise ValueError(f"{name} is too small: it needs two independent samples or more.")
+    is_first = np.isin(groups, first_groups)
+    return shuffled[np.flatnonzero(is_first)[:limit]], shuffled[np.flatnonzero(~is_first)[:limit]]

@@ -3,39 +3,25 @@
 import torch
 
 from oodlib import data
-from oodlib.audit.sets import OodSet
+from oodlib.audit.options import Set
+from oodlib.audit.sets import has_images
 from oodlib.data.samples import to_float
 
 IMAGES = ("photos", "surfaces", "scribbles", "gaussian")
 SOUNDS = ("synth-effects", "synth-voices", "white-noise")
-MOST = 200  # samples of each set: more would only make a weak result look precise
-FEW = 40  # for a backbone, which is slow to run
+HALF = 100  # the most samples in a half: more would only make a weak result look precise
+BACKBONE_HALF = 20  # a backbone is slow to run
 
 
-def load(task: data.Task, *, few: bool = False, seed: int) -> dict[str, OodSet]:
+def for_task(task: data.Task, seed: int) -> dict[str, Set]:
     """Built-in sets of the task's kind. Inputs of any other shape get sets made from their own."""
-    if task.sound:
-        names: tuple[str, ...] = SOUNDS
-    elif task.train.inputs.shape[1:] == (3, task.size, task.size):
-        names = IMAGES
-    else:
-        return _made_from(task.train, seed)
-    return {
-        name: OodSet(task.test_set(name).draw(FEW if few else MOST, seed=seed), name)
-        for name in names
-        if name != task.name
-    }
+    if task.sound or has_images(task):
+        return {name: name for name in (SOUNDS if task.sound else IMAGES) if name != task.name}
 
-
-def _made_from(samples: data.Samples, seed: int) -> dict[str, OodSet]:
-    """Inputs that take each value from a different sample, and noise over the values' ranges."""
+    x = to_float(task.train.draw(20 * HALF, seed=seed).inputs).cpu()
     generator = torch.Generator().manual_seed(seed)
-    x = to_float(samples.draw(10 * MOST, seed=seed).inputs).cpu()
-    shape = (MOST, *x.shape[1:])
-    mixed = x.gather(0, torch.randint(len(x), shape, generator=generator))
+    shape = (2 * HALF, *x.shape[1:])
+    shuffled = x.gather(0, torch.randint(len(x), shape, generator=generator))
     low, high = x.aminmax(dim=0)
     noise = low + (high - low) * torch.rand(shape, generator=generator)
-    return {
-        "Shuffled values": OodSet(data.Samples(mixed)),
-        "Random values": OodSet(data.Samples(noise)),
-    }
+    return {"Shuffled values": data.Samples(shuffled), "Random values": data.Samples(noise)}

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from oodlib.arguments import validate
+
 
 def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
     """The options of every command that computes."""
@@ -59,24 +61,22 @@ def words(values: list[str] | None) -> list[str] | None:
     return re.findall(r"[^\s,\[\]()]+", " ".join(values or [])) or None
 
 
+def _numbers(name: str, values: list[str] | None) -> list[float] | None:
+    return [validate.fraction(name, word) for word in words(values) or ()] or None
+
+
 def of_training(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_task` and `add_computing`, as keyword arguments for `oodlib.audit`."""
-    return {
-        "size": arguments.size,
-        "network": arguments.network,
-        "epochs": arguments.epochs,
-        "mirror": arguments.mirror,
-        "seed": arguments.seed,
-        "device": arguments.device,
-    }
+    names = ("size", "network", "epochs", "mirror", "seed", "device")
+    return {name: getattr(arguments, name) for name in names}
 
 
 def of_model(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options of `add_model`, as keyword arguments for `oodlib.audit`."""
     return {
         "model": arguments.model or None,
-        "mean": words(arguments.mean),
-        "std": words(arguments.std),
+        "mean": _numbers("--mean", arguments.mean),
+        "std": _numbers("--std", arguments.std),
         "layers": words(arguments.layers),
         "validation": arguments.validation or None,
     }

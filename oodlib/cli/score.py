@@ -4,8 +4,11 @@ The columns are file, score, p_value, accepted, class and error.
 """
 
 import argparse
+import re
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from oodlib.cli import options
 from oodlib.cli.output import note
@@ -17,26 +20,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE.csv", help="(default: print the rows)")
     parser.add_argument("--model", help="the audit's --model, if that was a factory or has moved")
     parser.add_argument("--kind", metavar="package.module:Class", help="a detector of your own")
-    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best one present)")
+    options.add_device(parser)
     options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.audit import scoring, verdicts
+    from oodlib.audit import verdicts
 
     out = arguments.out
-    if out:
-        verdicts.check_replaceable(out)
-    detector = scoring.load(
-        arguments.detector, arguments.model, kind=arguments.kind, device=arguments.device
-    )
-    rows = scoring.score(detector, arguments.paths, but=out)
+    exclude = [out.name, verdicts.unfinished(out).name] if out else []
+    rows = verdicts.score(_detector(arguments), arguments.paths, exclude=exclude)
     if out:
         rows = verdicts.saved(rows, out)
     if arguments.json:
         rows = verdicts.as_json(rows, sys.stdout)
     elif not out:
         rows = verdicts.as_csv(rows, sys.stdout)
-    note(verdicts.summary(rows))
+    counts = Counter(row["accepted"] for row in rows)
+    note(f"{counts[True]:,} accepted, {counts[False]:,} rejected, {counts[None]:,} not read.")
     if out:
         note(f"Wrote {out}")
+
+
+def _detector(arguments: argparse.Namespace) -> Any:
+    from oodlib import detectors
+    from oodlib.arguments import specs
+    from oodlib.audit import classifiers
+
+    model = arguments.model and classifiers.module_of(arguments.model)
+    kind = arguments.kind and specs.read("detector", arguments.kind).target
+    try:
+        return detectors.load(arguments.detector, model, kind=kind, device=arguments.device)
+    except ValueError as error:
+        raise ValueError(re.sub("as (model|kind)=", r"with --\1", str(error))) from error

@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from oodlib.audit import classifiers
+    from oodlib.audit import trainer
 
-    summary = classifiers.train(
+    summary = trainer.train(
         arguments.task,
         arguments.out,
         outliers=arguments.outliers,

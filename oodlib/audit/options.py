@@ -1,0 +1,53 @@
+"""The options that `run`, `rank` and `train` share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from oodlib import data
+from oodlib.arguments import validate
+from oodlib.hardware import devices
+
+#: A name, a path, or samples in memory.
+Set = str | Path | data.Samples
+
+
+def silent(message: str) -> None:
+    """Say nothing about progress."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to read the ID data, and how to train or use its model. `run` describes each."""
+
+    size: int | None = None
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    layers: Sequence[str] | None = None
+    validation: Set | None = None
+    network: str | None = None
+    epochs: float | None = None
+    mirror: bool = False
+    seed: int = 0
+    device: devices.Device = None
+    say: Callable[[str], None] = silent
+
+    def __post_init__(self) -> None:
+        devices.choose(self.device)
+        validate.whole("--seed", self.seed, 0)
+
+    def statistics(self) -> dict[str, list[float]]:
+        """`mean` and `std` as arguments of `models.wrap`, or nothing if neither was given."""
+        if (self.mean is None) != (self.std is None):
+            raise ValueError("Give both --mean and --std: one number each, or one a channel.")
+        if self.mean is None:
+            return {}
+        return {"mean": np.ravel(self.mean).tolist(), "std": np.ravel(self.std).tolist()}
+
+    def refuse(self, names: Sequence[str], reason: str) -> None:
+        """Raise if any of these options was given."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise ValueError(f"--{name} has no use here: {reason}.")

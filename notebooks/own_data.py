@@ -26,6 +26,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has pretrained
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates to rank: a list of names or paths
 test_sets = None  # the OOD sets of the audit
@@ -33,22 +34,30 @@ seed = 0
 device = None
 epochs = None  # of the classifier
 epsilon = None  # the attack's budget, for pixels in [0, 1]; 8/255 works too
+backbones = None  # pretrained models to compare with training from scratch: a list of ids
+
+network = None  # the classifier that is trained, as a name with any options
+size = None  # the side of an image, in pixels
+resize = None  # how images are shrunk: "antialiased" or "aliased"
+test_resizes = None  # the first of these is used for the OOD sets
+validation_sets = None  # their samples are kept out of the OOD sets
+outlier_samples = None  # the most samples of each candidate
+equal_candidates = None  # cut the candidates to one size
+test_samples = None  # the most images from each test set
+fit_samples = None  # the ID images that the backbones' detector is fitted on
+resamples = None  # of the backbones' bootstrap
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
 
 # %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
+from oodlib import experiments
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    outliers=outliers,
-    test_sets=test_sets,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    epsilon=epsilon,
-)
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -191,7 +200,7 @@ def oodlib(name, *words):
     for line in messages.getvalue().splitlines():
         if line.startswith(("Warning", "Train on ", "Use ")):
             plots.say(line)
-    return pd.DataFrame(json.loads(output.getvalue())).assign(task=mine, seed=settings.seed)
+    return pd.DataFrame(json.loads(output.getvalue()))
 
 
 # %% [markdown]
@@ -204,13 +213,7 @@ def oodlib(name, *words):
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
-ranking = oodlib("rank", mine, *candidate_flags)
-
-# %% tags=["hide-input"]
-protection_metrics = ["se", "cr", "cd"]
-by_candidate = ranking.rename(columns={"set": "outliers"})
-results = by_candidate.melt(["task", "seed", "outliers"], protection_metrics, var_name="metric")
-plots.table(results, protection_metrics)
+oodlib("rank", mine, *candidate_flags).round(2)
 
 # %% [markdown]
 # ### Which detector should I use?
@@ -230,7 +233,6 @@ audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
 
 # %% tags=["hide-input"]
 from oodlib import detectors
-from oodlib.plots.vocabulary import title
 
 detector_file = out / "detector.safetensors"
 threshold = detectors.load(here / detector_file).threshold
@@ -238,12 +240,11 @@ thresholds = audit.query("metric == 'threshold'").set_index("detector")["value"]
 winner = thresholds.index[thresholds == threshold][0]
 
 winners_rows = audit[audit["detector"] == winner]
-choice_fpr = winners_rows.query("metric == 'choice_fpr'")["value"].item()
-tpr = winners_rows.query("metric == 'tpr'")["value"].item()
+choice_fpr, tpr = winners_rows.set_index("metric")["value"][["choice_fpr", "tpr"]]
 fpr = winners_rows.query("metric == 'fpr'").groupby("condition", sort=False)["value"].mean()
 plots.say(
-    f"The winner, {title(winner)}, has a mean FPR of {choice_fpr:.1%} on the halves that chose it, "
-    f"and {fpr['clean']:.1%} on the other halves. It accepts {tpr:.1%} of the ID test inputs."
+    f"The winner, {plots.title(winner)}, has a mean FPR of {choice_fpr:.1%} on the halves that "
+    f"chose it, and {fpr['clean']:.1%} on the others. It accepts {tpr:.1%} of the ID test inputs."
 )
 
 # %% [markdown]
@@ -267,7 +268,9 @@ from IPython.display import HTML
 page = (here / out / "index.html").read_text(encoding="utf-8")
 style = "width: 100%; height: 40em; border: 1px solid #888; background: Canvas"
 frame = f'<iframe title="The audit\'s report" style="{style}" srcdoc="{escape(page)}"></iframe>'
-HTML(f'<div class="oodlib">{frame}</div>')
+blob = "new Blob([this.previousSibling.srcdoc], {type: 'text/html'})"
+button = f'<button onclick="window.open(URL.createObjectURL({blob}))">Open it in a tab</button>'
+HTML(f'<div class="oodlib">{frame}{button}</div>')
 
 # %% [markdown]
 # ### Does it survive an attack?
@@ -277,12 +280,17 @@ HTML(f'<div class="oodlib">{frame}</div>')
 # We will say that a detector survives if it still rejects most of the attacked inputs. The attack
 # aims at a class, so an audit of a backbone, which has none, leaves it out.
 
+# %%
+import seaborn as sns
+
+fprs = audit.query("metric == 'fpr'")
+grid = sns.catplot(
+    fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None, palette="colorblind"
+)
+grid.set(xlabel="Share of OOD inputs accepted (FPR)", ylabel="", xlim=(0, 1))
+plots.show(grid.figure, "Each detector's FPR, as a mean over the sets. Shorter is better.")
+
 # %% tags=["hide-input"]
-fprs = audit.query("metric == 'fpr'").groupby(["metric", "detector", "condition"], sort=False)
-mean_fprs = fprs["value"].mean().reset_index()
-figure = plots.matrix(mean_fprs, "fpr", rows="detector", columns="condition")
-figure.axes[0].set_xlabel("OOD inputs")
-plots.show(figure, "The share of OOD inputs accepted, as a mean over the sets. Lighter is better.")
 if "attacked" in fpr:
     budget = settings.epsilon if audit_flags else 8 / 255  # the command's default
     outcome = "survives this attack" if fpr["attacked"] < 0.5 else "does not survive"
@@ -301,24 +309,18 @@ if "attacked" in fpr:
 # %% tags=["hide-input"]
 import shutil
 
-suffixes = (".png", ".jpg", ".jpeg", ".wav", ".flac", ".ogg")
 new = here / "new"
 new.mkdir()
 (new / "broken.png").touch()
 for source in [mine, *strangers]:
     folder = here / source
-    files = sorted(file for file in folder.rglob("*") if file.suffix.lower() in suffixes)
+    files = sorted(filter(Path.is_file, folder.rglob("[!.]*")))
     for file in files[:1] + files[-1:]:
         shutil.copy(file, new / f"{folder.name}-{file.name}")
 
 # %%
 verdicts = oodlib("score", str(detector_file), "new", "--out=scores.csv")
-
-# %% tags=["hide-input"]
-columns = ["file", "score", "p_value", "accepted", "class", "error"]
-shown = verdicts[columns].fillna({"accepted": "", "class": "", "error": ""})
-table = shown.to_html(index=False, na_rep="", float_format="{:.3f}".format, border=0)
-HTML(f'<div class="oodlib">{table}</div>')
+verdicts.round(3).astype(object).fillna("")
 
 # %% [markdown]
 # The `p_value` is roughly the share of ID data that looks at least as strange as this file, so a
@@ -340,13 +342,38 @@ HTML(f'<div class="oodlib">{table}</div>')
 # features to those of the nearest training image. That neighbour's class is also the prediction,
 # from which we get the accuracy.
 
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("backbones", study="pretrained")
-plots.describe_records(recorded.assign(note=""))  # here no set stands in for one of a paper's
-plots.table(recorded, ["accuracy", "tpr"], by="series")
+# %% tags=["hide-input", "table:backbones"]
+from oodlib import data, models
+from oodlib.experiments import beyond
+
+if settings.backbones:
+    few_of_each = data.Splits(
+        lab.task.train.draw(settings.fit_samples, seed=settings.seed),
+        lab.task.validation.draw(settings.test_samples),
+        lab.task.test.draw(settings.test_samples),
+    )
+    compared = experiments.cached(beyond.backbone_table)(
+        models.build(settings.network, len(lab.task.train.classes), seed=settings.seed),
+        {name: models.pretrained(name) for name in settings.backbones},
+        few_of_each,
+        {name: samples.inputs for name, samples in lab.test_sets.items()},
+        size=min(32, settings.size),  # what an audit trains at when it is given no model
+        resamples=settings.resamples,
+        seed=settings.seed,
+        device=settings.device,
+    )
+    compared = lab.save("backbones", compared)
 
 # %% tags=["hide-input"]
-plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
+if settings.backbones:
+    plots.say("These tables are from this run, with the backbones that you named.")
+else:
+    compared = experiments.against_paper("backbones", study="pretrained")
+    plots.describe_records(compared.assign(note=""))  # here no set stands in for one of a paper's
+plots.table(compared, ["accuracy", "tpr"], by="series")
+
+# %% tags=["hide-input"]
+plots.table(compared, ["fpr", "auroc"], by="series", split="ood_set")
 
 # %% [markdown]
 # The intervals are wide because the run is small. A backbone's advantage is the million or more
@@ -354,7 +381,8 @@ plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 # comes, so expect a smaller gain on images of another kind, such as X-rays. Nor does a backbone
 # make a detector safe from attack.
 #
-# These two commands repeat the run:
+# To compare other models, or on this page's task, set the parameter `backbones`. These two commands
+# repeat the recorded run:
 #
 # ```sh
 # oodlib data fetch intel-scenes imagenet-objects textures
@@ -382,9 +410,9 @@ plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 #
 # Here `unseen` is a folder of ID data that the model was not trained on. If you have a folder
 # `mine/test`, it must be unseen too. The model's outputs must follow the class folders in sorted
-# order. A big model is slow to attack, so the audit prints an estimate of the time, and writes the
-# clean results first. The [reference](../book/commands.md#the-model) explains how to give a model's
-# image size and normalisation.
+# order. A big model is slow to attack, so the audit writes the clean results first. A model of
+# timm says how its images are prepared. For any other, give `--size`, and `--mean` and `--std` if
+# it needs them: see the [reference](../book/commands.md#the-model).
 #
 # ## Break it
 #
@@ -394,7 +422,7 @@ plots.table(recorded, ["fpr", "auroc"], by="series", split="ood_set")
 # %%
 import torch
 
-from oodlib import models, training
+from oodlib import training
 
 few = lab.task.train.draw(200, seed=settings.seed)
 with torch.random.fork_rng(devices=[]):  # seed the new weights, and nothing else
@@ -535,7 +563,9 @@ if check_true_alarms.passed:
 
 # %% tags=["result", "hide-output"]
 only_the_winner = [f"--detectors={winner}", "--conditions=clean"]
-lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, "--tpr=0.99", "--out=lenient")
+held_out = winners_rows.query("metric == 'threshold'")["n"].item()
+highest = min(0.99, held_out / (held_out + 1))  # so many inputs can promise no more
+lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, f"--tpr={highest}", "--out=lenient")
 lenient_fpr = lenient.query("metric == 'fpr'")["value"].mean()
 plots.say(f"On the same images, its FPR goes from {fpr['clean']:.1%} to {lenient_fpr:.1%}.")
 

@@ -37,6 +37,8 @@ def backbone_table(
         seed: Fixes the training.
         device: By default, the best one present.
     """
+    if splits.train.inputs.shape[1:-2] != (3,):
+        raise ValueError("The backbones are for colour images, not for sounds or vectors.")
 
     def shrunk(images: Tensor) -> Tensor:
         levels = images.float() if images.dtype == torch.uint8 else 255 * images

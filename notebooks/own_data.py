@@ -108,9 +108,7 @@ def as_folder(name, samples, *, by_class=False):
     return f"my-{name}"
 
 
-ood_names = list(lab.test_sets)
-if not test_sets:
-    ood_names = ood_names[:2]  # two of the profile's sets are enough
+ood_names = list(lab.test_sets)[: None if test_sets else 2]  # two of the profile's sets are enough
 ood_sets = {name: lab.test_set(name).draw(200, seed=settings.seed) for name in ood_names}
 
 mine = as_folder(lab.task_name, lab.task.train.draw(2000, seed=settings.seed), by_class=True)
@@ -284,11 +282,9 @@ HTML(f'<div class="oodlib">{frame}{button}</div>')
 import seaborn as sns
 
 fprs = audit.query("metric == 'fpr'")
-grid = sns.catplot(
-    fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None, palette="colorblind"
-)
+grid = sns.catplot(fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None)
 grid.set(xlabel="Share of OOD inputs accepted (FPR)", ylabel="", xlim=(0, 1))
-plots.show(grid.figure, "Each detector's FPR, as a mean over the sets. Shorter is better.")
+plots.show(grid, "Each detector's FPR, as a mean over the sets. Shorter is better.")
 
 # %% tags=["hide-input"]
 if "attacked" in fpr:

@@ -157,8 +157,6 @@ class Audit:
                 num_classes=len(self.test.classes),
                 attack=_pgd_then_search,
                 epsilon=self.plan.budget,
-                steps=STEPS,
-                lambdas=LAMBDAS,
                 resamples=RESAMPLES,
                 seed=self.options.seed,
                 device=self.options.device,
@@ -167,10 +165,13 @@ class Audit:
             yield table.query("metric in ['fpr', 'worst_fpr', 'ow_tsr']")
 
 
-def _pgd_then_search(*arguments: Any, steps: int, lambdas: Any, **shared: Any) -> attacks.Result:
+def _pgd_then_search(
+    detector: Any, classifier: Any, x: Tensor, targets: Tensor, **shared: Any
+) -> attacks.Result:
     """`attacks.open_world`, and where that fails a search, which a masked gradient cannot stop."""
-    detector, classifier, x, targets = arguments
-    result = attacks.open_world(*arguments, steps=steps, lambdas=lambdas, **shared)
+    result = attacks.open_world(
+        detector, classifier, x, targets, steps=STEPS, lambdas=LAMBDAS, **shared
+    )
     [resisting] = (~result.succeeded).nonzero(as_tuple=True)
     if not len(resisting):
         return result

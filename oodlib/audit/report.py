@@ -58,6 +58,8 @@ def saved(reports: Iterable[Report], folder: Path, say: Callable[[str], None]) -
 
     page_file, table_file, detector_file = files = [folder / name for name in FILES]
     with outputs.reserved(page_file, mark='content="oodlib audit"'):
+        if not page_file.exists() and any(map(Path.exists, files)):
+            raise ValueError(f"{folder} has files by an audit's names. Choose another --out.")
         for number, report in enumerate(reports):
             html = page.render(report, report._audit)
             if number == 0:

@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import pandas as pd
 import pytest
 import torch
 
-from oodlib import data, detectors
-from oodlib.audit import measuring
+from oodlib import audit, corruptions, data, detectors
+from oodlib.audit import measurements, outputs, sets
 
 FACTORY = """
 import torch
@@ -37,12 +36,7 @@ def misordered():
 def frozen():
     model = declared()
     model.body.block1.forward = torch.no_grad()(model.body.block1.forward)
-    model.register_forward_hook(lambda module, x, logits: logits.log_softmax(1))
     return model
-
-def transformer():
-    from torchvision.models import VisionTransformer
-    return VisionTransformer(64, 32, 1, 1, 8, 8, num_classes=10)
 
 def declared():
     model = Foreign()
@@ -66,8 +60,6 @@ def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
     assert set(rows["condition"]) == {"clean", "corrupted", "attacked"}
     assert np.allclose(rows["value"], saved["value"])
     assert set(saved["ood_set"].dropna()) == {f"'{name}"}
-    places = [done.err.index(text) for text in ("Estimated time", "Wrote", "on corrupted")]
-    assert places == sorted(places)
 
     page = Path("out/index.html").read_text("utf-8")
     assert name not in page and "=1+1 &" in page and "not been tested" not in page
@@ -77,9 +69,14 @@ def test_the_three_files_agree_and_names_stay_text(oodlib, folders, model_file):
     clean = rows.query(f"detector == '{best}' and condition == 'clean'")
     value = clean.set_index("metric")["value"]
     detector, samples = detectors.load("out/detector.safetensors"), data.load(name, size=28)
-    reported = samples.inputs[measuring.halves(samples, 30, 0).reported]
+    _, reported = sets.halves(name, sets.OodSet(samples, np.arange(len(samples))), 30, 0)
     assert detector.threshold == value["threshold"]
-    assert detector.accepts(reported).double().mean() == value["fpr"]
+    assert detector.accepts(reported.samples.inputs).double().mean() == value["fpr"]
+    by_metric = rows.query(f"detector == '{best}'").groupby(["condition", "metric"])["value"].mean()
+    assert by_metric["attacked", "worst_fpr"] >= by_metric["attacked", "ow_tsr"]
+    sizes = {f"fpr_{group}": len(members) for group, members in corruptions.GROUPS.items()}
+    over_groups = np.average(by_metric["corrupted"][list(sizes)], weights=list(sizes.values()))
+    assert by_metric["corrupted", "fpr"] == pytest.approx(over_groups)
 
 
 OWN_DETECTOR = """
@@ -94,17 +91,9 @@ class Scaled(detectors.Detector):
 """
 
 
-@pytest.mark.parametrize(
-    "typed",
-    [
-        ["msp", "knn", "k=3", "odin", "temperature=[1, 10]"],
-        ["msp, knn k=3, odin temperature=[1, 10]"],
-        ["[msp,knn k=3,odin temperature=[1,10]]"],
-    ],
-)
-def test_options_follow_the_name_of_their_detector(oodlib, folders, model_file, typed):
+def test_options_follow_the_name_of_their_detector(oodlib, folders, model_file):
     words = ("audit", folders / "digits", "--model", model_file, "--conditions", "clean", *QUICK)
-    done = oodlib(*words, "--detectors", *typed)
+    done = oodlib(*words, "--detectors", "[msp,knn", "k=3,", "odin temperature=[1, 10]]")
     names = {row["detector"] for row in done.rows if row["metric"] == "fpr"}
     assert names == {"msp", "knn k=3", "odin temperature=[1, 10]"}
 
@@ -118,19 +107,47 @@ def test_a_class_with_options_is_named_in_the_command_that_uses_it(oodlib, folde
     assert oodlib(*score).status == 0
 
 
-def test_the_halves_are_disjoint_and_keep_recordings_whole():
-    samples = data.Samples(torch.rand(60, 2), groups=torch.arange(60) // 5)
-    halves = measuring.halves(samples, 1000, 0)
-    choosing, reported = halves.choosing, halves.reported
-    assert sorted([*choosing, *reported]) == list(range(60)) and len(choosing) == 30
-    assert not torch.isin(samples.groups[choosing], samples.groups[reported]).any()
+def test_the_halves_are_disjoint_and_keep_recordings_and_copies_whole():
+    x = torch.arange(60.0)[:, None]
+    for samples in (data.Samples(x, groups=torch.arange(60) // 5), data.Samples(x // 5)):
+        first, second = sets.halves("x", sets.OodSet(samples, np.arange(60)), 1000, 0)
+        assert sorted([*first.names, *second.names]) == list(range(60)) and len(first.names) == 30
+        assert set(first.names // 5).isdisjoint(second.names // 5)
+
+
+def test_copies_change_no_result(folders, classifier):
+    """Each ID file is there twice, and a third of the OOD set is ID files."""
+    shutil.copytree(folders / "digits/train", "twice")
+    shutil.copytree(folders / "dashes", "mixed")
+    for index, file in enumerate(sorted(Path("twice").rglob("*.png"))):
+        shutil.copy(file, file.with_stem(f"{file.stem} (1)"))
+        if index % 8 == 0:
+            shutil.copy(file, f"mixed/id {index}.png")
+    ood = {"mixed": "mixed", "pure": folders / "dashes"}
+    with pytest.warns(UserWarning):
+        report = audit.run("twice", classifier, ood=ood, detectors=["knn"], conditions=["clean"])
+    rows = report.table.set_index(["ood_set", "metric"])[["value", "n"]]
+    pd.testing.assert_frame_equal(rows.loc["mixed"], rows.loc["pure"])
+    assert report.detector.calibration_scores.min() > 1e-3  # none has its twin for a neighbour
+
+
+def test_no_audit_loses_anothers_results(oodlib, folders, model_file):
+    words = ("audit", folders / "digits", "--model", model_file, "--conditions", "clean", *QUICK)
+    words += ("--ood", folders / "dashes")
+    oodlib(*words)
+    first = Path("out/results.csv").read_bytes()
+    with outputs.reserved(Path("out/index.html"), mark=""):
+        assert "Another command is writing" in oodlib(*words).err
+    assert oodlib(*words, "--tpr", 0.9).status == 0
+    assert Path("out/earlier-1/results.csv").read_bytes() == first
+    assert Path("out/results.csv").read_bytes() != first
 
 
 def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_file, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(measuring.Audit, "attacked", interrupt)
+    monkeypatch.setattr(measurements.Audit, "attacked", interrupt)
     words = ("--ood", folders / "dashes", "--model", model_file, "--conditions", "attacked")
     assert oodlib("audit", folders / "digits", *words, *QUICK).status == 130
     assert set(pd.read_csv("out/results.csv")["condition"]) == {"clean"}
@@ -138,37 +155,19 @@ def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_
 
 
 @pytest.mark.usefixtures("factory")
-def test_a_foreign_model_gets_its_declared_inputs(oodlib, folders):
-    words = ("audit", folders / "digits", "--ood", folders / "dashes", "--conditions", "clean")
-    words += ("--model", "my_model:declared", *QUICK)
-    assert "may have been set on the model's training data" in oodlib(*words).err
-    assert (
-        "are in the training data" in oodlib(*words, "--validation", folders / "digits/train").err
-    )
-    done = oodlib(*words, "--validation", folders / "unseen")
-    assert "Warning" not in done.err
-    assert next(row["value"] for row in done.rows if row["metric"] == "accuracy") > 0.9
-
-    script = "import my_model, sys; from oodlib import detectors\n"
-    script += "d = detectors.load('out/detector.safetensors', my_model.declared())\n"
-    script += "print(d.accepts(d.read(sys.argv[1])).sum().item(), len(d.read(sys.argv[2])))"
-    files = folders / "unseen", folders / "dashes/0.png"
-    assert subprocess.check_output([sys.executable, "-c", script, *files]).split() == [b"115", b"1"]
-
-
-@pytest.mark.usefixtures("factory")
 @pytest.mark.parametrize(
     "words, cause",
     [
-        (["--model", "my_model:misordered"], "near chance.*--size.*--mean"),
-        (["--model", "my_model:transformer"], "Expected 64.*--size"),
+        (["--model", "my_model:misordered"], "reordered.*--size.*--mean"),
+        (["--model", "my_model:declared", "--mean", 1, "--std", 0.001], "near chance"),
+        (["--model", "my_model:bare"], "give --size"),
         (["--model", "my_model:absent"], "AttributeError"),
-        (["--model", "my_model:bare", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
-        (["--detectors", "a-cnn"], "needs a model from oodlib train --outliers"),
+        (["--model", "my_model:declared", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
+        (["--detectors", "outlier-exposure"], "retrains the classifier"),
         (["--conditions", "atacked"], "Did you mean 'attacked'"),
         (["--epsilon", 8], "at most 1"),
         (["--limit", 0], "--limit"),
-        (["--out", "site"], "not from an audit"),
+        (["--out", "site"], "no earlier result"),
     ],
 )
 def test_mistakes(oodlib, folders, words, cause):
@@ -179,33 +178,40 @@ def test_mistakes(oodlib, folders, words, cause):
 
 
 @pytest.mark.usefixtures("factory")
-def test_a_frozen_model_with_a_softmax(oodlib, folders):
+def test_what_a_frozen_model_cannot_do_is_left_out_or_refused(oodlib, folders):
     words = ("audit", folders / "digits", "--ood", folders / "dashes", "--model", "my_model:frozen")
     done = oodlib(*words, *QUICK)
     assert {row["condition"] for row in done.rows} == {"clean", "corrupted"}
-    assert "no gradient" in done.err and "end in a softmax" in done.err
+    assert "Leaving out the attacked inputs" in Path("out/index.html").read_text("utf-8")
     assert "Cannot audit odin" in oodlib(*words, *QUICK, "--detectors", "odin").err
 
 
 @pytest.mark.usefixtures("factory")
-def test_data_that_the_model_may_have_seen_is_named(oodlib, folders):
-    shutil.copytree(folders / "digits/train", "usual/train")
-    shutil.copytree(folders / "digits/test", "usual/val")
-    words = ("--ood", folders / "dashes", "--model", "my_model:declared")
-    words += ("--conditions", "clean", *QUICK)
-    assert "threshold may have been set" in oodlib("audit", "usual", *words).err
-    first = Path("out/results.csv").read_bytes()
-    assert "in the test data" in oodlib("audit", "usual", "--validation", "usual/val", *words).err
-    assert "accuracy and AUROC may come" in oodlib("audit", "usual/train", *words).err
-    assert Path("out/earlier-1/results.csv").read_bytes() == first
+def test_the_threshold_is_set_on_data_that_the_model_has_not_seen(oodlib, folders):
+    def audited(*words):
+        done = oodlib("audit", *words, "--ood", folders / "dashes", *options)
+        return done.err, {row["metric"]: row["n"] for row in done.rows or ()}
+
+    options = ("--model", "my_model:declared", "--conditions", "clean", *QUICK, "--limit", 100)
+    err, counts = audited(folders / "digits")
+    assert (counts["threshold"], counts["tpr"]) == (75, 75) and "trained on them" not in err
+
+    shutil.copytree(folders / "unseen", "partly")
+    shutil.copytree(folders / "digits/test/3", "partly", dirs_exist_ok=True, copy_function=renamed)
+    assert audited(folders / "digits", "--validation", "partly")[1]["threshold"] in range(115, 121)
+    assert "If the model was trained on them" in audited(folders / "digits/train")[0]
 
 
-def test_the_broken_files_of_every_set_are_named_at_once(oodlib):
-    broken = ["id/a/1.png", "id/b/2.png", "near/3.png", "far/4.png"]
+def renamed(source, target):
+    shutil.copy(source, Path(target).with_stem(f"copy of {Path(target).stem}"))
+
+
+def test_the_broken_files_of_every_ood_set_are_named_at_once(oodlib, folders):
+    broken = ["near/3.png", "far/4.png"]
     for file in map(Path, broken):
-        file.parent.mkdir(parents=True)
+        file.parent.mkdir()
         file.touch()
-    done = oodlib("audit", "id", "--ood", "near", "--ood", "far")
+    done = oodlib("audit", folders / "digits", "--ood", "near", "--ood", "far")
     assert done.status == 2 and all(Path(file).name in done.err for file in broken)
 
 

@@ -1,5 +1,6 @@
 """An audit's threshold keeps its promise, and a result that shows little says so."""
 
+import math
 import re
 from pathlib import Path
 
@@ -9,31 +10,32 @@ import torch
 import torch.nn.functional as F
 
 from oodlib import audit, data, detectors
-from oodlib.audit import shortcuts, stand_ins
-from oodlib.audit.thresholds import Promise
+from oodlib.audit import cautions, stand_ins
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 QUICK = {"conditions": ["clean"], "detectors": ["msp"], "limit": 40}
 
 
-def test_sixty_scores_keep_95_percent_of_new_ones():
-    """A threshold on uniform scores is its own true TPR. The papers' rule gives 57 / 61."""
-    draws = np.random.default_rng(0).random((1000, 60))
-    on_average = [Promise(0.95, None).threshold(scores) for scores in draws]
-    assert np.mean(on_average) == pytest.approx(58 / 61, abs=0.003)
-    assert [Promise(0.95, None).position(count) for count in (18, 19, 20, 39)] == [18, 19, 20, 38]
-
-
-def test_too_few_scores_are_a_caution_or_with_a_confidence_an_error(digits, classifier):
-    options = QUICK | {"ood": digits.test[:4], "validation": digits.validation[:60]}
-    report = audit.run(digits, classifier, tpr=0.99, **options)
-    assert "a TPR of 99% needs 99. Expect 98.4%" in report.cautions[0]
+def test_a_threshold_keeps_its_tpr_or_is_refused(digits, classifier):
+    options = QUICK | {"ood": "dashes", "validation": digits.validation[:60]}
+    report = audit.run(digits, classifier, tpr=0.9, **options)
+    scores = report.detector.calibration_scores
+    assert report.detector.threshold == scores[math.ceil(0.9 * (len(scores) + 1)) - 1]
     report.save("out")
-    assert set(re.findall(r"at (\S+) TPR", Path("out/index.html").read_text("utf-8"))) == {"99%"}
+    assert set(re.findall(r"at (\S+) TPR", Path("out/index.html").read_text("utf-8"))) == {"90%"}
     report = audit.run(digits, classifier, confidence=0.9, **options)
-    assert report.detector.threshold == report.detector.calibration_scores[59]  # 0.95 ** 60 < 0.1
-    with pytest.raises(ValueError, match="at least 90 .* got 60. Give more with --validation"):
-        audit.run(digits, classifier, confidence=0.99, **options)
+    assert report.detector.threshold == scores[-1]  # 0.95 ** 60 < 0.1
+    for too_much in ({"tpr": 0.99}, {"confidence": 0.99}):
+        with pytest.raises(ValueError, match="9[09].*--validation"):
+            audit.run(digits, classifier, **options | too_much)
+
+
+def test_a_small_folder_holds_out_enough_and_a_guessing_classifier_is_on_the_page():
+    generator = torch.Generator().manual_seed(0)
+    samples = data.Samples(1e-3 * torch.rand(100, 2, generator=generator), torch.arange(100) % 2)
+    report = audit.run(samples, detectors=["msp"], epochs=0.01, out="out")
+    assert len(report.detector.calibration_scores) == 19
+    assert "near chance" in Path("out/index.html").read_text("utf-8")
 
 
 def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits, classifier):
@@ -44,9 +46,10 @@ def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits,
         "letters": "letters",
     }
     report = audit.run(digits, classifier, ood=ood, **QUICK)
-    flagged = [text.split(",")[0] for text in report.cautions if "shows little" in text]
-    easy = "negatives can be told from the ID data by its brightness alone"
-    assert flagged == ["ours is noise", "static is noise", easy]
+    noises = [text.split()[0] for text in report.cautions if "is noise" in text]
+    assert noises == ["ours", "static"]
+    assert any(re.search("on negatives .*100%: its brightness", text) for text in report.cautions)
+    assert not any("letters" in text for text in report.cautions)
     assert report.table.set_index("metric").loc["choice_fpr", "n"] == 2 * 40
 
 
@@ -75,36 +78,8 @@ def test_vectors_in_unlike_units_are_learnt_and_get_stand_ins():
 def test_roughness_worked_by_hand():
     slope = torch.arange(8).expand(1, 3, 8, 8).byte()
     chessboard = (slope + slope.mT) % 2
-    assert shortcuts.roughness(torch.cat([slope, chessboard])).tolist() == pytest.approx(
-        [0, 2], abs=1e-5
-    )
-
-
-class Reader(torch.nn.Module):
-    """Its features are an image's mean green, which is content, and its detail, which is not."""
-
-    def __init__(self):
-        super().__init__()
-        self.head = torch.nn.Linear(2, 2)
-        self.head.weight.data = torch.tensor([[-10.0, 0], [10, 0]])
-        self.head.bias.data = torch.tensor([4.0, -4])
-
-    def forward(self, x):
-        detail = x.diff(n=2).abs().mean((1, 2, 3))
-        return self.head(torch.stack([x[:, 1].mean((1, 2)), detail], 1))
-
-
-class Content(detectors.Detector):
-    def measure(self, logits, features):
-        return features[:, 0]
-
-
-class Detail(detectors.Detector):
-    def learn(self, x, y):
-        self.usual = float(data.samples.to_float(x).diff(n=2).abs().mean())
-
-    def measure(self, logits, features):
-        return (features[:, 1] / self.usual).log().abs()
+    measures = cautions.plain_measures(torch.cat([slope, chessboard]))
+    assert measures[cautions.ROUGHNESS].tolist() == pytest.approx([0, 2], abs=1e-5)
 
 
 def scenes(green, *, side=24, antialias=True, seed=0):
@@ -121,7 +96,7 @@ def scenes(green, *, side=24, antialias=True, seed=0):
     return (255 * pixels.clamp(0, 1)).byte()
 
 
-def test_a_success_that_the_resize_explains_is_told_from_one_that_it_does_not():
+def test_a_set_that_was_resized_otherwise_is_flagged():
     labels = torch.arange(400) % 2
     samples = data.Samples(scenes(0.3 + 0.2 * labels), labels)
     greener = torch.full((80,), 0.6)
@@ -130,10 +105,11 @@ def test_a_success_that_the_resize_explains_is_told_from_one_that_it_does_not():
         "aliased": data.Samples(scenes(greener, antialias=False, seed=2)),
         "enlarged": data.Samples(scenes(greener, side=6, seed=3)),
     }
-    report = audit.run(samples, Reader(), ood=ood, **QUICK | {"detectors": [Content, Detail]})
-    aliased, enlarged = (text for text in report.cautions if "resize alone" in text)
-    assert "on aliased. It is rougher" in aliased and "on enlarged. It is smoother" in enlarged
-    assert all("Detail accepts" in text and "Content" not in text for text in (aliased, enlarged))
+    backbone = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+    backbone.headless = True
+    report = audit.run(samples, backbone, ood=ood, **QUICK | {"detectors": ["knn"]})
+    flagged = [text.split()[4] for text in report.cautions if "resize" in text]
+    assert flagged == ["aliased", "enlarged"]
 
 
 class Brightness(detectors.Detector):
@@ -155,7 +131,7 @@ class RoundedBrightness(Brightness):
         return logits.mean(1).round(decimals=3)
 
 
-def test_a_detector_that_only_hides_its_gradient_is_flagged(digits, classifier):
+def test_a_detector_that_only_hides_its_gradient_is_beaten_and_flagged(digits, classifier):
     threshold = digits.validation.inputs.float().mean((1, 2, 3)).quantile(0.95)
     grey = data.Samples(torch.full((20, 3, 28, 28), int(threshold) + 5, dtype=torch.uint8))
     report = audit.run(
@@ -169,3 +145,4 @@ def test_a_detector_that_only_hides_its_gradient_is_flagged(digits, classifier):
     )
     [caution] = [text for text in report.cautions if "masked" in text]
     assert caution.startswith("The gradients of RoundedBrightness")
+    assert report.table.query("metric == 'worst_fpr'")["value"].tolist() == [1, 1]

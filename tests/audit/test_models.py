@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from PIL import Image
 from torch import nn
 
 from oodlib import audit, data, detectors
-from oodlib.audit import resolving
 
 QUICK = {"conditions": ["clean"], "limit": 10}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,13 +48,15 @@ def test_unlabelled_files_and_a_backbone_give_a_report_and_scores(oodlib, folder
     assert {row["detector"] for row in done.rows} == {"knn", "mahalanobis-last", "mahalanobis-unit"}
     assert "64 samples to train on, 32 held out" in done.err and "--model" not in done.err
     page = Path("audit/index.html").read_text("utf-8")
-    assert "28 px, cut from the middle 87.5%" in page and "mean 0.2, 0.4, 0.6" in page
-    assert "embedding of 8 features" in page and "Energy: the model is a backbone" in page
+    assert "mean 0.2, 0.4, 0.6" in page and "serves as a backbone" in page
 
     words = ("score", "audit/detector.safetensors", folders / "dashes", "--out", "scores.csv")
     assert oodlib(*words).status == 0
     table, detector = pd.read_csv("scores.csv"), detectors.load("audit/detector.safetensors")
-    cropped = data.load(folders / "dashes", size=28, crop=0.875).inputs
+    processor = transformers.AutoImageProcessor.from_pretrained("dino")
+    files = [Image.open(file) for file in data.files(folders / "dashes")]
+    cropped = processor(files, do_rescale=False, do_normalize=False, return_tensors="pt")
+    cropped = cropped["pixel_values"].round().byte()
     assert table["score"].tolist() == pytest.approx(detector.score(cropped).tolist(), rel=1e-3)
     assert table["class"].isna().all()
 
@@ -75,9 +77,9 @@ def test_score_crops_as_the_detector_says(folders):
 @pytest.mark.parametrize(
     "arguments, cause",
     [
-        ({"detectors": ["energy"]}, "Cannot audit energy: the model is a backbone"),
+        ({"detectors": ["energy"]}, "Cannot audit energy: .*logits"),
         ({"conditions": ["attacked"]}, "a backbone has none"),
-        ({"epsilon": 0.1}, "--epsilon has no use"),
+        ({"epsilon": 0.1}, "a backbone has none"),
     ],
 )
 def test_a_head_for_other_classes_is_left_off(saved_models, arguments, cause):
@@ -86,37 +88,48 @@ def test_a_head_for_other_classes_is_left_off(saved_models, arguments, cause):
 
 
 def test_ranking_refuses_a_backbone(saved_models):
-    with pytest.raises(ValueError, match="has no head for those"):
+    with pytest.raises(ValueError, match="needs a plain classifier"):
         audit.rank(DARK_OR_LIGHT, MIDDLING, saved_models / "dino")
 
 
-def test_a_heads_classes_are_matched_by_name(saved_models):
-    model = resolving.resolve(saved_models / "resnet").model
-    model.body.classifier[1].bias.data[0] = 1e3  # it always says "c", its first class
-    mostly_c = shades([0.5] * 100, [0] * 5 + [1] * 5 + [2] * 90, "abc")
-    report = audit.run(mostly_c, model, ood=MIDDLING, detectors=["msp"], **QUICK)
-    assert values(report, "accuracy") == {"msp": 0.9}
-    assert any("90.0% means little: c makes up 90.0%" in text for text in report.cautions)
-
-
-def test_a_model_of_transformers_gets_its_own_inputs_or_a_caution(saved_models):
-    model = transformers.AutoModelForImageClassification.from_pretrained(saved_models / "resnet")
-    found = resolving.resolve(nn.Sequential(model))
-    assert (found.size, found.crop, found.doubts) == (24, 0.75, ())
-    assert found.normalization["std"] == pytest.approx([0.5, 0.25, 0.125])
-    never_saved = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[16], depths=[1])
-    [doubt] = resolving.resolve(type(model)(never_saved)).doubts
-    assert "not normalised" in doubt
-    [doubt] = resolving.resolve(saved_models / "resnet", size=16).doubts
-    assert "made for 24 px" in doubt
-
-
-def test_a_model_that_declares_no_size_gets_a_caution(folders, classifier):
-    model = nn.Sequential(nn.Upsample(28, mode="bilinear"), classifier)
-    report = audit.run(
-        folders / "digits", model, ood=folders / "dashes", detectors=["msp"], **QUICK
+def fruit_model(*names):
+    """A model of transformers that gives three shades of grey, from dark to light, these names."""
+    config = transformers.ResNetConfig(
+        embedding_size=1, hidden_sizes=[4], depths=[1], id2label=dict(enumerate(names))
     )
-    assert any("does not say what size" in text for text in report.cautions)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        model = transformers.ResNetForImageClassification(config).eval()
+        for weight in model.parameters():
+            weight.data.abs_()
+    x = shades([0.1, 0.45, 0.8] * 20).inputs
+    means = model.resnet(x).pooler_output.view(20, 3, -1).mean(0).detach()
+    model.classifier[1].weight.data = means
+    model.classifier[1].bias.data = -means.square().sum(1) / 2  # the nearest mean wins
+    model.save_pretrained("fruit")
+    processor = transformers.ViTImageProcessor(size={"height": 8, "width": 8}, do_normalize=False)
+    processor.save_pretrained("fruit")
+    return "fruit"
+
+
+@pytest.mark.parametrize(
+    "head, classes, accuracy",
+    [
+        (["Lime", "Lemon", "Green_Apple"], ["green apple", "lemon", "lime"], {"knn": 1}),
+        (["Cat", "Dog", "Fox"], ["green apple", "lemon", "lime"], {}),
+    ],
+)
+def test_a_head_is_matched_by_name_or_left_off(head, classes, accuracy):
+    samples = shades([0.8, 0.45, 0.1] * 40, [0, 1, 2] * 40, classes)
+    report = audit.run(samples, fruit_model(*head), ood=MIDDLING, detectors=["knn"], **QUICK)
+    assert values(report, "accuracy") == accuracy
+
+
+def test_two_swapped_outputs_of_a_model_without_names_are_refused(digits, classifier):
+    swap = nn.Linear(10, 10, bias=False)
+    swap.weight.data = torch.eye(10)[[1, 0, *range(2, 10)]]
+    with pytest.raises(ValueError, match="if its outputs are reordered"):
+        audit.run(digits, nn.Sequential(classifier, swap), ood="dashes", **QUICK)
 
 
 def test_one_channel_and_one_logit():
@@ -124,7 +137,6 @@ def test_one_channel_and_one_logit():
     report = audit.run(DARK_OR_LIGHT, brightness(), ood=MIDDLING, detectors=names, **QUICK)
     assert values(report, "accuracy") == dict.fromkeys(names, 1)
     assert values(report, "fpr") == dict.fromkeys(names, 0)
-    assert not any("means little" in text for text in report.cautions)
     report.detector.save("file")
     again = detectors.load("file", brightness())
     assert torch.equal(again.score(MIDDLING.inputs), report.detector.score(MIDDLING.inputs))
@@ -133,15 +145,7 @@ def test_one_channel_and_one_logit():
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript_is_audited_by_its_logits():
     scripted = torch.jit.trace(brightness(), torch.rand(2, 1, 8, 8))
-    with pytest.warns(UserWarning, match="Leaving out knn: TorchScript hides"):
-        report = audit.run(
-            DARK_OR_LIGHT, scripted, ood=MIDDLING, detectors=["odin", "knn"], **QUICK
-        )
+    report = audit.run(DARK_OR_LIGHT, scripted, ood=MIDDLING, detectors=["odin"], **QUICK)
     assert values(report, "fpr") == {"odin": 0}
-
-
-@pytest.mark.parametrize("model", [nn.Conv2d(4, 2, 8), nn.Conv2d(3, 2, 8).double()])
-def test_the_size_is_not_blamed_for_another_fault(model):
-    with pytest.raises(ValueError, match="channels|type") as error:
-        audit.run(DARK_OR_LIGHT, model, ood=MIDDLING)
-    assert "--size" not in str(error.value)
+    with pytest.raises(ValueError, match="Cannot audit knn: .*TorchScript"):
+        audit.run(DARK_OR_LIGHT, scripted, ood=MIDDLING, detectors=["knn"], **QUICK)

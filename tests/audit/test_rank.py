@@ -22,12 +22,13 @@ def test_it_recommends_by_se_on_request(oodlib, folders, model_file):
     assert "spreads most evenly" in oodlib("rank", folders / "digits", *words).out
 
 
-def test_it_warns_of_copies_and_of_a_small_set(oodlib, folders, model_file):
-    shutil.copytree(folders / "scribbles", "mixed", ignore=shutil.ignore_patterns("1*"))
+def test_copies_of_id_samples_do_not_count(oodlib, folders, model_file):
+    shutil.copytree(folders / "dashes", "mixed")
     for file in sorted((folders / "digits/train/3").iterdir())[:5]:
         Image.open(file).resize((112, 112)).save(f"mixed/copy {file.stem}.jpg")
-    done = oodlib("rank", folders / "digits", "--candidate", "mixed", "--model", model_file)
-    assert "contains 5 copies" in done.err and "too small to compare" in done.err
+    sets = ("--candidate", "mixed", "--candidate", folders / "dashes")
+    mixed, pure = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--json").rows
+    assert mixed == pure | {"set": "mixed", "copies": 5}
 
 
 def test_a_folder_of_sounds(oodlib):

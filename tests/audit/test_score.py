@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 import soundfile
 import torch
+from PIL import Image
 
 from oodlib import audit, data, detectors, models
-from oodlib.audit import scoring, verdicts
+from oodlib.audit import outputs, verdicts
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def saved(tmp_path_factory, classifier, digits):
 
 
 def test_every_file_has_its_own_row(oodlib, saved, folders, digits, classifier, monkeypatch):
-    monkeypatch.setattr(scoring, "BATCH", 2)
+    monkeypatch.setattr(verdicts, "BATCH", 2)
     good = {"=1+1.png": "unseen/0.png", "c, d": "dashes/0.png", "z/é.png": "unseen/1.png"}
     Path("z").mkdir()
     for name, original in good.items():
@@ -57,7 +58,7 @@ def test_every_file_has_its_own_row(oodlib, saved, folders, digits, classifier, 
 
 
 def test_files_are_read_only_as_their_verdicts_are_asked_for(saved, folders, monkeypatch):
-    monkeypatch.setattr(scoring, "BATCH", 2)
+    monkeypatch.setattr(verdicts, "BATCH", 2)
     for name in "abc":
         shutil.copy(folders / "unseen/0.png", f"{name}.png")
     rows = audit.score(detectors.load(saved), ".")
@@ -68,15 +69,47 @@ def test_files_are_read_only_as_their_verdicts_are_asked_for(saved, folders, mon
 
 def test_an_interrupted_run_keeps_the_old_file_and_the_new_rows():
     def rows():
-        yield dict.fromkeys(verdicts.COLUMNS, "new")
+        yield dict.fromkeys(verdicts.HEADER.split(","), "new")
         raise KeyboardInterrupt
 
-    Path("s.csv").write_text("old")
+    Path("s.csv").write_text(verdicts.HEADER)
     with pytest.raises(KeyboardInterrupt):
         list(verdicts.saved(rows(), Path("s.csv")))
-    assert Path("s.csv").read_text() == "old" and list(pd.read_csv("s.partial.csv")["file"]) == [
-        "new"
+    assert Path("s.csv").read_text() == verdicts.HEADER
+    assert list(pd.read_csv("s.partial.csv")["file"]) == ["new"]
+
+
+def test_no_scoring_loses_anothers_rows(oodlib, saved, folders):
+    first, second = (str(folders / f"unseen/{number}.png") for number in (0, 1))
+    oodlib("score", saved, first, "--out", "s.csv")
+    with outputs.reserved(Path("s.csv"), mark=""):
+        assert "Another command is writing" in oodlib("score", saved, second, "--out", "s.csv").err
+    oodlib("score", saved, second, "--out", "s.csv")
+    assert [*pd.read_csv("earlier-1/s.csv")["file"], *pd.read_csv("s.csv")["file"]] == [
+        first,
+        second,
     ]
+
+
+def test_a_name_never_splits_a_row():
+    names = ["a\rb.png", "c\nd.png", 'e",f.png']
+    rows = [dict.fromkeys(verdicts.HEADER.split(",")) | {"file": name} for name in names]
+    list(verdicts.saved(rows, Path("s.csv")))
+    assert list(pd.read_csv("s.csv")["file"]) == names
+
+
+def test_a_file_is_scored_on_the_scale_of_the_audits_data(oodlib):
+    """A dark 12-bit picture, alone, could be taken for a brighter one of 10 bits."""
+    rng = np.random.default_rng(0)
+    for index in range(120):
+        Path(folder := f"id/{index % 2}").mkdir(parents=True, exist_ok=True)
+        pixels = rng.integers(0, 4096 if index % 2 else 1000, (8, 8), dtype=np.uint16)
+        Image.fromarray(pixels).save(f"{folder}/{index}.png")
+    oodlib("audit", "id", "--size", 8, "--epochs", 1, "--detectors", "knn", "--limit", 10)
+    [row] = oodlib("score", "audit/detector.safetensors", "id/0/0.png", "--json").rows
+    grey = torch.tensor(np.asarray(Image.open("id/0/0.png")) * (255 / 4095)).round().byte()
+    expected = detectors.load("audit/detector.safetensors").score(grey.expand(1, 3, 8, 8))
+    assert row["score"] == pytest.approx(expected.item())
 
 
 def test_vectors_worked_by_hand():
@@ -96,7 +129,7 @@ def test_sounds_are_prepared_as_the_detectors_were():
     sound = data.SoundFormat(bands=8, frames=4)
     soundfile.write("a.wav", np.sin(np.arange(4000.0)), 8000)
     x = data.load("a.wav", sound=sound).inputs
-    detector = detectors.Energy(torch.nn.Flatten()).calibrate(x, tpr=1)
+    detector = detectors.Energy(torch.nn.Flatten()).calibrate(x, rule="papers")
     detector.preprocessing["sound"] = vars(sound)
     [row] = audit.score(detector, "a.wav")
     assert row["score"] == pytest.approx(-x.flatten().logsumexp(0).item())
@@ -117,10 +150,9 @@ def test_mistakes_cost_nothing(oodlib, saved, root):
     Path("empty").mkdir()
     released = root / "tests/released/files"
     for words, cause in [
-        ([saved, ".", "--out", "labels.csv"], "not from a scoring"),
-        ([saved, ".", "--out", "."], "is a folder"),
+        ([saved, ".", "--out", "labels.csv"], "no earlier result"),
         ([saved, ".", "absent", "--out", "new.csv"], "absent does not exist"),
-        ([saved, "empty"], "no files in empty"),
+        ([saved, "empty"], "no files"),
         (["labels.csv", "."], "Cannot load the detector"),
         ([released / "detector-foreign.safetensors", "."], "with --model"),
         ([released / "detector-subclass.safetensors", "."], "with --kind"),

@@ -24,7 +24,7 @@ def test_outliers_make_an_a_cnn(oodlib, folders):
 @pytest.mark.parametrize(
     "words, cause",
     [
-        (["digits", "--out", "thesis"], "not a model"),
+        (["digits", "--out", "thesis"], "no earlier result"),
         (["digits", "--out", "thesis/m"], "is a file"),
         (["digts", "--out", "m"], "Did you mean 'digits'"),
         (["digits", "--out", "m", "--epochs", 0], "epochs"),
@@ -43,3 +43,6 @@ def test_images_too_small_for_fastnet_get_another_network(oodlib, folders):
         oodlib("train", folders / "digits", "--size", 10, "--epochs", 1, "--out", "m").status == 0
     )
     assert models.load("m").architecture == "tiny-cnn"
+    first = Path("m").read_bytes()
+    oodlib("train", folders / "digits", "--size", 10, "--epochs", 1, "--seed", 1, "--out", "m")
+    assert Path("earlier-1/m").read_bytes() == first != Path("m").read_bytes()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from torch import Tensor
 
-from oodlib import metrics
+from oodlib import data, metrics
 from oodlib.audit.measurements import Audit
 from oodlib.audit.subject import STEADY
 from oodlib.data.samples import to_float
@@ -45,7 +45,7 @@ def about(audit: Audit) -> Iterator[str]:
         return
     of_id = plain_measures(audit.test.inputs[:MOST])
     for name, half in audit.sets.items():
-        if half.is_noise:
+        if not data.is_natural(name):
             yield f"{name} is noise, which is easy to reject, so it shows little."
         elif len(half.samples) >= FEWEST:
             for measure, of_ood in plain_measures(half.samples.inputs[:MOST]).items():

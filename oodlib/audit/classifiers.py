@@ -1,7 +1,5 @@
 """From ``--model`` to a network that takes inputs in [0, 1], and gives the task's classes."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,9 +12,9 @@ from torch import nn
 from oodlib import data, models
 from oodlib.arguments import specs
 from oodlib.audit import sets
-from oodlib.audit.options import Options, Set
-from oodlib.data.formats.listing import some
-from oodlib.data.tasks import NoClasses
+from oodlib.audit.options import Options
+from oodlib.data.formats.listing import class_key, some
+from oodlib.data.tasks import NoClasses, Set
 from oodlib.hardware import devices
 from oodlib.models import hub, processors, published
 from oodlib.models.network import Normalized
@@ -83,11 +81,12 @@ def _pretrained(
     model: hub.Pretrained, id_data: Set | data.Task, options: Options
 ) -> tuple[nn.Module, data.Task]:
     """A model from a hub. Its head is kept only if that has the task's classes."""
-    if callable(model.crop):
-        options.refuse(["mean", "std"], "the model's own processor prepares its images")
+    if isinstance(model.crop, processors.Processor):
+        unused = ["mean", "std"] if options.size == model.crop.size else ["size", "mean", "std"]
+        options.refuse(unused, "the model's own processor prepares its images")
     task = _task_with_any_labels(id_data, options, model.size, model.crop)
     if not model.headless and width(model, task) == len(task.train.classes):
-        with suppress(UnknownClasses):
+        with suppress(ValueError):
             return model, _matched(task, model.classes or task.train.classes)
     options.say("The model has no head for the data's classes, so it serves as a backbone")
     return model.changed(headless=True), task
@@ -131,11 +130,10 @@ def _foreign(
             raise error from None
     if outputs == 1:
         wrapping = UNCHANGED | wrapping | {"binary": True}
+    names = getattr(getattr(module, "config", None), "id2label", {})  # as transformers has them
+    if not is_headless(module) and names.get(0, "LABEL_0") != "LABEL_0":
+        task = _matched(task, [names[label] for label in sorted(names)])
     return wrapped(wrapping), task, wrapping
-
-
-class UnknownClasses(ValueError):
-    """The data has classes that the model does not name."""
 
 
 def _matched(task: data.Task, classes: Sequence[str]) -> data.Task:
@@ -143,14 +141,13 @@ def _matched(task: data.Task, classes: Sequence[str]) -> data.Task:
 
     They are matched by name, in any case. Data whose labels are only numbers is taken at its word.
     """
-    label_of = {_plain(name): label for label, name in enumerate(classes)}
-    numbers = {str(label): label for label in range(len(classes))}
-    own = [_plain(name) for name in task.train.classes]
-    if numbers.keys() == set(own) and label_of.keys().isdisjoint(own):
-        label_of = numbers
+    label_of = {class_key(name): label for label, name in enumerate(classes)}
+    own = list(map(class_key, task.train.classes))
+    if label_of.keys().isdisjoint(own) and all(map(str.isdecimal, own)):
+        label_of = {str(label): label for label in range(len(classes))}
     unknown = [name for name in own if name not in label_of]
     if unknown:
-        raise UnknownClasses(
+        raise ValueError(
             f"{task.name} has the classes {some(unknown)}, but the model's are {some(classes)}."
         )
     new_labels = torch.tensor([label_of[name] for name in own])
@@ -159,7 +156,3 @@ def _matched(task: data.Task, classes: Sequence[str]) -> data.Task:
         for part in (task.train, task.test)
     )
     return replace(task, train=train, test=test)
-
-
-def _plain(name: str) -> str:
-    return " ".join(re.split(r"[\s_-]+", unicodedata.normalize("NFC", name).casefold())).strip()

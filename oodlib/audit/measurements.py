@@ -19,7 +19,7 @@ from oodlib.audit.plan import Plan, suited_detectors
 from oodlib.audit.sets import OodSet
 from oodlib.audit.subject import Subject
 from oodlib.detectors import methods
-from oodlib.experiments import song
+from oodlib.experiments import song, without_noise
 from oodlib.results import rows
 
 SEVERITY = 3  # of each corruption, from 1 to 5
@@ -27,6 +27,9 @@ STEPS = 40  # of the attack, at each λ
 LAMBDAS = (0.01, 0.3, 10)
 QUERIES = 200  # of the random search, on each input that resists PGD
 RESAMPLES = 200  # of each bootstrap interval
+
+#: For each OOD set, the half that chooses the detector and the half that is reported on.
+Halves = dict[str, tuple[OodSet, OodSet]]
 
 
 @contextmanager
@@ -51,9 +54,7 @@ class Audit:
         ood_scores: Its scores on each of `sets`.
     """
 
-    def __init__(
-        self, subject: Subject, plan: Plan, halves: dict[str, tuple[OodSet, OodSet]]
-    ) -> None:
+    def __init__(self, subject: Subject, plan: Plan, halves: Halves) -> None:
         self.subject = subject
         self.plan = plan
         self.options = subject.options
@@ -69,7 +70,7 @@ class Audit:
         if not self.systems:
             raise ValueError("No detector could be fitted.")
 
-        self._choice = self._on_choosing_halves([first for first, _ in halves.values()])
+        self._choice = self._on_choosing_halves(halves)
         means = self._choice.pivot_table("value", "detector", "metric", sort=False)
         self.best = means.sort_values(["mean_fpr", "auroc"], ascending=[True, False]).index[0]
         self.detector = self.systems[self.best].detector
@@ -103,11 +104,11 @@ class Audit:
         x = task.validation.inputs
         return detector.calibrate(x, self.plan.tpr, confidence=self.plan.confidence)
 
-    def _on_choosing_halves(self, halves: list[OodSet]) -> pd.DataFrame:
+    def _on_choosing_halves(self, halves: Halves) -> pd.DataFrame:
         """The table that the choice rests on. Noise has a say only if there is no other set."""
-        deciding = [half for half in halves if not half.is_noise] or halves
-        # By number, as the table would take a set that the user calls "uniform" for our noise.
-        by_number = {str(number): half.samples.inputs for number, half in enumerate(deciding)}
+        # By number, as the table takes no mean over sets that have the names of noise.
+        deciding = enumerate(without_noise(halves).values())
+        by_number = {str(number): half.samples.inputs for number, (half, _) in deciding}
         id_samples = data.Samples(self.subject.task.validation.inputs[: self.plan.limit])
         return song.detection_table(self.systems, id_samples, by_number, resamples=RESAMPLES)
 

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from oodlib import data
 from oodlib.arguments import validate
+from oodlib.data.tasks import Set
 from oodlib.hardware import devices
-
-#: A name, a path, or samples in memory.
-Set = str | Path | data.Samples
 
 
 def silent(message: str) -> None:

@@ -11,10 +11,10 @@ from oodlib import models
 from oodlib.audit import cautions, sets, stand_ins, subject
 from oodlib.audit.classifiers import Model
 from oodlib.audit.measurements import Audit, attempt
-from oodlib.audit.options import Options, Set
+from oodlib.audit.options import Options
 from oodlib.audit.plan import Plan
 from oodlib.audit.report import Report, saved
-from oodlib.data import Task
+from oodlib.data.tasks import Set, Task
 from oodlib.detectors import methods
 
 COLUMNS = ["detector", "ood_set", "condition", "metric", "value", "n", "low", "high"]

@@ -9,8 +9,8 @@ from oodlib import coverage, models
 from oodlib.arguments import validate
 from oodlib.audit import sets, subject
 from oodlib.audit.classifiers import Model
-from oodlib.audit.options import Options, Set
-from oodlib.data import Task
+from oodlib.audit.options import Options
+from oodlib.data.tasks import Set, Task
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
@@ -60,7 +60,8 @@ def rank(
     """
     shared = Options(**options)
     validate.all_known("rule", [by], RULES)
-    if not sets.named(candidates):
+    given = sets.named(candidates)
+    if not given:
         raise ValueError("Give at least one candidate.")
     ranked = subject.load(data, model, shared)
     if ranked.has_dustbin or ranked.is_backbone:
@@ -70,7 +71,7 @@ def rank(
         )
     reference = ranked.task.train.draw(MAX_SAMPLES, seed=shared.seed)
     validate.number("-k", validate.whole("-k", k), 1, len(reference))
-    pools = sets.load_sets(sets.named(candidates), ranked.task, ranked.task.pool)
+    pools = sets.load_sets(given, ranked.task, ranked.task.pool)
     count = min(MAX_SAMPLES, *(len(pool.samples) for pool in pools.values()))
 
     classifier = subject.trained(ranked).model

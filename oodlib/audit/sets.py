@@ -10,18 +10,16 @@ import numpy as np
 import torch
 
 from oodlib import data
-from oodlib.audit.options import Options, Set
+from oodlib.audit.options import Options
 from oodlib.data import copies, loading
 from oodlib.data.formats.listing import read_all
-from oodlib.data.samples import to_float
-from oodlib.data.tasks import FOR_TESTING
+from oodlib.data.tasks import FOR_TESTING, Set
 
 #: One set or several. A mapping gives each its name.
 Sets = Set | Sequence[Set] | Mapping[str, Set]
 
 DEFAULT_SIZE = 32
 FEWEST_HELD_OUT = 19  # that a TPR of 95% needs
-UNRELATED = 0.1  # a correlation between neighbouring pixels that only noise stays under
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +28,11 @@ class OodSet:
 
     Attributes:
         names: Each sample's file, or else its number.
-        is_noise: Whether it is one of our sets of noise, or looks like one.
         copies: How many samples were dropped for repeating ID samples.
     """
 
     samples: data.Samples
     names: np.ndarray
-    is_noise: bool = False
     copies: int = 0
 
     def __getitem__(self, index: np.ndarray) -> "OodSet":
@@ -68,7 +64,7 @@ def with_held_out(task: data.Task, count: int) -> data.Task:
     lacking = min(count, (len(task.train) + len(task.validation)) // 3) - len(task.validation)
     if "validation" not in task.held_out or lacking <= 0:
         return task
-    train, more = copies.grouped(task.train).hold_out(lacking)
+    train, more = task.train.hold_out(lacking)
     validation = data.Samples(torch.cat([task.validation.inputs, more.inputs]))
     return replace(task, train=train, validation=validation)
 
@@ -86,16 +82,16 @@ def describe(task: data.Task) -> str:
     )
 
 
-def _test_split(source: loading.Source) -> loading.Split | None:
-    return next((split for split in FOR_TESTING if split in loading.splits(source)), None)
+def _first_split(source: Any, *preferred: str) -> Any:
+    present = loading.splits(source)
+    return next((split for split in (*preferred, *FOR_TESTING) if split in present), None)
 
 
 def with_validation(task: data.Task, given: Set) -> data.Task:
     """The task with other ID data to set thresholds on, less any that it trains or tests on."""
     validation = source_of(given)
     if not isinstance(validation, data.Samples):
-        has_own = "validation" in loading.splits(validation)
-        split = "validation" if has_own else _test_split(validation)
+        split = _first_split(validation, "validation")
         validation = data.load(validation, split, size=task.size, **task.preprocessing)
     validation = task.test_set(validation, keep_copies=True)  # which matches it to the task
     seen = {task.name: [task.train, task.test]}
@@ -114,21 +110,11 @@ def named(given: Sets | None) -> dict[str, Set]:
     if isinstance(given, Mapping):
         if "" in given:
             raise ValueError("No set may have an empty name.")
-        return {str(name): one for name, one in given.items()}
+        return {str(name): source_of(one) for name, one in given.items()}
     return {
         f"Set {number}" if isinstance(one, data.Samples) else str(one): one
-        for number, one in enumerate(listed(given), start=1)
+        for number, one in enumerate(map(source_of, listed(given)), start=1)
     }
-
-
-def _is_noise(x: torch.Tensor) -> bool:
-    """Whether these are images or spectrograms whose neighbouring values are unrelated."""
-    if x.ndim != 4:
-        return False
-    pixels = to_float(x[:200])
-    centred = pixels - pixels.mean((2, 3), keepdim=True)
-    covariance = (centred[..., 1:] * centred[..., :-1]).mean()
-    return bool(covariance.abs() < UNRELATED * centred.square().mean())
 
 
 def load_sets(
@@ -137,16 +123,14 @@ def load_sets(
     """OOD sets by name. `read` is `task.test_set` or `task.pool`."""
 
     def load(name: str) -> OodSet:
-        source = source_of(given[name])
+        source = given[name]
         samples = read(source, keep_copies=True)
         names = [f"Sample {index}" for index in range(len(samples))]
         with suppress(ValueError):  # it need not have a file for each sample
-            files = data.files(source, _test_split(source))
+            files = data.files(source, _first_split(source))
             names = [file.name for file, _ in zip(files, names, strict=True)]
-        is_ours = loading.is_named(source)
-        is_noise = (is_ours and not data.is_natural(source)) or _is_noise(samples.inputs)
-        whole = OodSet(samples, np.array(names), is_noise)
-        if is_ours and loading.is_named(task.name):  # what they share is known, and left out
+        whole = OodSet(samples, np.array(names))
+        if loading.is_named(source) and loading.is_named(task.name):  # as the papers have them
             return whole
         is_new = copies.unseen(name, samples, {task.name: [task.train, task.validation, task.test]})
         return replace(whole[is_new.numpy()], copies=int((~is_new).sum()))

@@ -3,7 +3,6 @@
 import torch
 
 from oodlib import data
-from oodlib.audit.options import Set
 from oodlib.audit.sets import has_images
 from oodlib.data.samples import to_float
 
@@ -13,7 +12,7 @@ HALF = 100  # the most samples in a half: more would only make a weak result loo
 BACKBONE_HALF = 20  # a backbone is slow to run
 
 
-def for_task(task: data.Task, seed: int) -> dict[str, Set]:
+def for_task(task: data.Task, seed: int) -> dict:
     """Built-in sets of the task's kind. Inputs of any other shape get sets made from their own."""
     if task.sound or has_images(task):
         return {name: name for name in (SOUNDS if task.sound else IMAGES) if name != task.name}

@@ -11,10 +11,10 @@ from torch import nn
 
 from oodlib import data, models, training
 from oodlib.audit import classifiers, sets, trainer
-from oodlib.audit.options import Options, Set
+from oodlib.audit.options import Options
 from oodlib.data import copies
 from oodlib.data.formats.listing import some
-from oodlib.data.tasks import MAX_VALIDATION
+from oodlib.data.tasks import MAX_VALIDATION, Set
 from oodlib.models.hub import Pretrained
 from oodlib.models.outputs import is_headless
 

@@ -40,17 +40,18 @@ def test_a_small_folder_holds_out_enough_and_a_guessing_classifier_is_on_the_pag
 
 def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits, classifier):
     ood = {
-        "ours": "gaussian",
+        "gaussian": "gaussian",
         "static": data.Samples(data.load("uniform", "test", size=28).inputs[:80]),
         "negatives": data.Samples(255 - digits.test.inputs[:80]),
         "letters": "letters",
     }
     report = audit.run(digits, classifier, ood=ood, **QUICK)
     noises = [text.split()[0] for text in report.cautions if "is noise" in text]
-    assert noises == ["ours", "static"]
+    assert noises == ["gaussian"]
+    assert any("on static" in text and "roughness" in text for text in report.cautions)
     assert any(re.search("on negatives .*100%: its brightness", text) for text in report.cautions)
     assert not any("letters" in text for text in report.cautions)
-    assert report.table.set_index("metric").loc["choice_fpr", "n"] == 2 * 40
+    assert report.table.set_index("metric").loc["choice_fpr", "n"] == 3 * 40
 
 
 def test_with_no_ood_set_the_threshold_is_the_same(oodlib, folders, model_file):

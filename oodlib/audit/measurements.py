@@ -7,7 +7,6 @@ each set chooses the detector, and everything that is reported comes from the ot
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -186,9 +185,6 @@ def _pgd_then_search(
             "short random search beat PGD. Its successes count, and a longer one would find more.",
             stacklevel=1,
         )
-
-    def merged(field: str) -> Tensor:
-        better = getattr(searched, field)[got_further]
-        return getattr(result, field).index_copy(0, resisting[got_further], better)
-
-    return replace(result, **{name: merged(name) for name in ("inputs", "accepted", "on_target")})
+    for field in ("inputs", "accepted", "on_target"):
+        getattr(result, field)[resisting[got_further]] = getattr(searched, field)[got_further]
+    return result

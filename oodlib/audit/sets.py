@@ -41,6 +41,8 @@ class OodSet:
 
 def source_of(given: Set) -> Any:
     """A set as `data` takes it. The user's own folder wins over our set of the same name."""
+    if not isinstance(given, Set):
+        raise ValueError(f"A data set is a name, a path or a data.Samples; got {given!r:.60}.")
     return loading.as_typed(given) if isinstance(given, str) else given
 
 

@@ -33,6 +33,11 @@ def misordered():
     model.register_forward_hook(lambda module, x, logits: logits.roll(1, 1))
     return model
 
+def constant():
+    model = declared()
+    model.register_forward_hook(lambda module, x, logits: 0 * logits + torch.arange(10))
+    return model
+
 def frozen():
     model = declared()
     model.body.block1.forward = torch.no_grad()(model.body.block1.forward)
@@ -159,7 +164,7 @@ def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_
     "words, cause",
     [
         (["--model", "my_model:misordered"], "reordered.*--size.*--mean"),
-        (["--model", "my_model:declared", "--mean", 1, "--std", 0.001], "near chance"),
+        (["--model", "my_model:constant"], "near chance"),
         (["--model", "my_model:bare"], "give --size"),
         (["--model", "my_model:absent"], "AttributeError"),
         (["--model", "my_model:declared", "--layers", "body.blok1"], "Did you mean 'body.block1'"),
@@ -173,7 +178,7 @@ def test_the_clean_results_survive_an_interrupted_attack(oodlib, folders, model_
 def test_mistakes(oodlib, folders, words, cause):
     Path("site").mkdir()
     Path("site/index.html").write_text("mine")
-    done = oodlib("audit", folders / "digits", "--ood", folders / "dashes", "--out", "out", *words)
+    done = oodlib("audit", folders / "digits", "--ood", folders / "dashes", *QUICK, *words)
     assert done.status == 2 and re.search(cause, done.err.splitlines()[-1])
 
 

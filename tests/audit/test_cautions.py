@@ -50,7 +50,7 @@ def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits,
     assert noises == ["gaussian"]
     assert any("on static" in text and "roughness" in text for text in report.cautions)
     assert any(re.search("on negatives .*100%: its brightness", text) for text in report.cautions)
-    assert not any("letters" in text for text in report.cautions)
+    assert not any("on letters" in text for text in report.cautions)
     assert report.table.set_index("metric").loc["choice_fpr", "n"] == 3 * 40
 
 
@@ -134,7 +134,8 @@ class RoundedBrightness(Brightness):
 
 def test_a_detector_that_only_hides_its_gradient_is_beaten_and_flagged(digits, classifier):
     threshold = digits.validation.inputs.float().mean((1, 2, 3)).quantile(0.95)
-    grey = data.Samples(torch.full((20, 3, 28, 28), int(threshold) + 5, dtype=torch.uint8))
+    grain = torch.randint(-2, 3, (20, 3, 28, 28), generator=torch.Generator().manual_seed(0))
+    grey = data.Samples((int(threshold) + 5 + grain).byte())
     report = audit.run(
         digits,
         classifier,

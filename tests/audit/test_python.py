@@ -113,7 +113,7 @@ def test_a_wrapped_model_is_not_normalised_again(digits, classifier):
         ({"tpr": 95}, "--tpr must be"),
         ({"confidence": 1}, "confidence"),
         ({"ood": torch.zeros(4, 2)}, "a name, a path or a data.Samples"),
-        ({"ood": data.Samples(torch.zeros(4, 3))}, r"shape \(3,\), and line of \(2,\)"),
+        ({"ood": data.Samples(torch.zeros(4, 3))}, r"shape \(3,\), and the task's \(2,\)"),
         ({"validation": data.Samples(torch.zeros(4, 3))}, "another kind of data"),
         ({"size": 64}, "not resized"),
         ({"model": 3}, "model must be"),

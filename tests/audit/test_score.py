@@ -147,6 +147,7 @@ def test_a_released_file_gives_all_but_p_values(oodlib, root, folders, name, has
 
 def test_mistakes_cost_nothing(oodlib, saved, root):
     Path("labels.csv").write_text("years of work")
+    Path("a.png").touch()
     Path("empty").mkdir()
     released = root / "tests/released/files"
     for words, cause in [

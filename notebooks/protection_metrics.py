@@ -330,25 +330,25 @@ sweep = lab.save("sensitivity", table)
 
 # %% [markdown]
 # A table has one row for each measurement, which is the form that seaborn expects. So a figure
-# takes only a few lines, and you can change them: try `"se"` in the place of `"cd"`.
+# takes only a few lines, and you can change them: try asking for `se` as well.
 
 # %%
 import seaborn as sns
 
 curves = sweep.query("metric in ['cr', 'cd']")
-grid = sns.relplot(
-    curves,
+grid = sns.catplot(
+    curves.replace({"cr": "Coverage ratio, 0 to 1", "cd": "Coverage distance"}),
     x="k",
     y="value",
     hue="outliers",
     col="metric",
-    kind="line",
-    marker="o",
+    kind="point",
+    markersize=3,
     palette=plots.colours(curves["outliers"]),
     height=3,
-    facet_kws={"sharey": False},
+    sharey=False,
 )
-grid.set(xscale="log", xlabel="Neighbours, k")
+grid.set_titles("{col_name}").set_axis_labels("Neighbours, k", "")
 plots.show(
     grid.figure,
     "Coverage ratio and coverage distance as each outlier is given more neighbours. Two sets "

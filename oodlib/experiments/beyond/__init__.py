@@ -1,6 +1,6 @@
 """The tables and figures that are in neither paper."""
 
-from oodlib.experiments.beyond import gates, pools, selection
+from oodlib.experiments.beyond import gates, grain, pools, selection
 from oodlib.experiments.beyond.aliasing import aliasing_table
 from oodlib.experiments.beyond.backbones import backbone_table
 from oodlib.experiments.beyond.breaking import breaking_table
@@ -22,6 +22,7 @@ __all__ = [
     "confirmation_table",
     "frontier_table",
     "gates",
+    "grain",
     "pool_table",
     "pools",
     "predictor_table",

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -24,8 +23,6 @@ from oodlib.attacks.projected import margin
 from oodlib.hardware import devices
 from oodlib.results import provenance
 from oodlib.training.recipes import RECIPES
-
-T = TypeVar("T")
 
 RECIPE = replace(RECIPES["fastnet"], epochs=4, batch_size=64, small_start=())
 TRAINING_IMAGES = 640
@@ -112,13 +109,10 @@ def check(device: devices.Device) -> Iterator[ReportLine]:
     if find_spec("soundfile"):  # a box for images alone does without it
         yield _tone()
 
-    rates = {
-        "training": RECIPE.epochs * TRAINING_IMAGES / training_seconds,
-        "scoring by ODIN": TEST_IMAGES / scoring_seconds,
-        "attacking Mahalanobis": ATTACKED_IMAGES / attack_seconds,
-    }
-    for name, rate in rates.items():
-        yield ReportLine("speed", name, rate, "images/s")
+    speed = partial(ReportLine, "speed", unit="images/s")
+    yield speed("training", RECIPE.epochs * TRAINING_IMAGES / training_seconds)
+    yield speed("scoring by ODIN", TEST_IMAGES / scoring_seconds)
+    yield speed("attacking Mahalanobis", ATTACKED_IMAGES / attack_seconds)
 
 
 def _machine(device: torch.device) -> dict[str, object]:
@@ -141,7 +135,7 @@ def _tone() -> ReportLine:
     return _equal("a tone's loudest mel band", patch.argmax(2), 10, 0)
 
 
-def _twice(work: Callable[..., T], *arguments: object, **options: object) -> tuple[T, T, float]:
+def _twice(work: Callable, *arguments: object, **options: object) -> tuple:
     """Two results of `work`, and the seconds of the second. The first warms the device up."""
     first = work(*arguments, **options)
     started = time.perf_counter()

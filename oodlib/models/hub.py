@@ -17,12 +17,12 @@ from torch import Tensor, nn
 from oodlib.hardware import devices
 from oodlib.models.network import Normalized
 from oodlib.models.outputs import as_embedding, as_logits, is_headless, two_logits
-from oodlib.models.processors import Processor, imported, processor_of, saved_processor
+from oodlib.models.processors import Processor, imported, processor_of
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 #: All that is ever downloaded: no code, and no pickle.
 WANTED = ["config.json", "preprocessor_config.json", "model-*.safetensors", "model.safetensors*"]
-MODEL_FILE = re.compile(r"\.(bin|ckpt|h5|onnx|pkl|pt|pth|py|safetensors)$")
+MODEL_FILE = r"\.(bin|ckpt|h5|onnx|pkl|pt|pth|py|safetensors)$"
 
 
 class Pretrained(Normalized):
@@ -64,7 +64,6 @@ class Pretrained(Normalized):
             self.bgr = self.crop.normalization["bgr"]
         self.headless = headless
         self.classes = tuple(classes)
-        self.eval()
 
     def forward(self, x: Tensor) -> Tensor:
         if x.ndim != 4:
@@ -90,10 +89,10 @@ class Pretrained(Normalized):
 
     def changed(self, **settings: Any) -> "Pretrained":
         """A model with the same weights, and some other `settings`."""
-        other = Pretrained(
-            self.body, self.source, classes=self.classes, **self.settings() | settings
-        )
-        return other.to(self.mean.device)
+        settings = self.settings() | settings
+        other = Pretrained(self.body, self.source, classes=self.classes, **settings)
+        other.training = self.training
+        return other
 
 
 def preprocessing_for(
@@ -116,11 +115,9 @@ def load(name: str | Path, **settings: Any) -> Pretrained:
     try:
         config = json.loads((folder / "config.json").read_text("utf-8"))
         with devices.seeded(0):  # building draws initial weights, but not from the global state
-            if "architecture" in config:
-                body, own = _from_timm(folder, config)
-            else:
-                body, own = _from_transformers(folder, config)
-        processor = own.pop("processor")
+            read = _from_timm if "architecture" in config else _from_transformers
+            body, own = read(folder, config)
+        processor = processor_of(body)
         if processor:
             own |= processor.normalization | {"size": processor.size, "crop": processor}
             del own["bgr"]
@@ -129,7 +126,7 @@ def load(name: str | Path, **settings: Any) -> Pretrained:
                 "it has no preprocessor_config.json, which says how to prepare its images. Save "
                 "its image processor into the same folder, or give --size, --mean and --std."
             )
-        return Pretrained(body, source, **own | settings)
+        return Pretrained(body, source, **own | settings).eval()
     except Exception as error:  # two large libraries raise errors of every kind on a bad folder
         raise ValueError(f"Cannot load the model {name}: {_first_line(error)}") from error
 
@@ -141,7 +138,6 @@ def _first_line(error: Exception) -> str:
 def _from_timm(folder: Path, config: dict) -> tuple[nn.Module, dict]:
     body = imported("timm").create_model(f"local-dir:{folder}", pretrained=True)
     return body, {
-        "processor": processor_of(body),
         "grey": body.pretrained_cfg["input_size"][0] == 1,
         "headless": is_headless(body),
         "classes": config.get("label_names") or (),
@@ -172,30 +168,30 @@ def _from_transformers(folder: Path, config: dict) -> tuple[nn.Module, dict]:
         body.pooler = None  # it would be random
     if not has_head:
         body = getattr(body, "vision_model", body)  # CLIP and SigLIP also have a model for text
+        body.name_or_path = str(folder)
     takes_images = getattr(body, "main_input_name", "pixel_values") == "pixel_values"
     if not takes_images or getattr(body.config, "is_encoder_decoder", False):
         raise ValueError(f"a {type(body).__name__} is no image classifier or image backbone.")
 
     classes = [label for _, label in sorted(body.config.id2label.items())] if has_head else []
     return body, {
-        "processor": saved_processor(str(folder)),
         "grey": getattr(body.config, "num_channels", 3) == 1,
         "headless": not has_head,
         "classes": () if "LABEL_0" in classes else classes,  # transformers' stand-in for no names
     }
 
 
-def is_path(name: str | Path) -> bool:
+def _is_path(name: str | Path) -> bool:
     """Whether `name` is meant for a file or a folder here, even if there is none."""
     path = Path(name).expanduser()
-    if isinstance(name, Path) or path.exists() or MODEL_FILE.search(name):
+    if isinstance(name, Path) or path.exists() or re.search(MODEL_FILE, name):
         return True
     return path.parent.is_dir() if HUB_ID.fullmatch(name) else path.name != name
 
 
 def _locate(name: str | Path) -> tuple[str, Path]:
     """A model's lasting name, which is its hub id or its absolute path, and its folder."""
-    if is_path(name):
+    if _is_path(name):
         folder = Path(name).expanduser().resolve()
         source = str(folder)
     else:
@@ -223,7 +219,8 @@ def _hub_id(name: str) -> str:
             return hub_id
     raise ValueError(
         f"The model {name!r} does not exist. It is no file or folder, and none of timm's, such as "
-        "resnet18.a1_in1k. A Hugging Face id has its owner in front, as facebook/dinov2-small."
+        "resnet18.a1_in1k. A Hugging Face id has its owner in front, as facebook/dinov2-small. "
+        "The published networks have names such as densenet100-cifar10."
     )
 
 

@@ -239,15 +239,24 @@ def forward(model: nn.Module, x: Tensor, layers: Layers = None) -> tuple[Tensor,
     wanted = [LAST] if layers is None else layers
     for name in wanted:
         if name not in result:
-            missing = "an nn.Linear. Name its feature layer with layers=" if name == LAST else name
-            raise ValueError(HIDDEN if hides_layers(model) else f"The model never runs {missing}.")
+            raise _no_such_layer(model, name)
     outputs = result[OUTPUT][:, :0] if is_headless(model) else result[OUTPUT]
     return outputs, [result[name] for name in wanted]
 
 
+def _no_such_layer(model: nn.Module, name: str) -> ValueError:
+    names = dict(unwrapped(model).named_modules())
+    if hides_layers(model):
+        return ValueError(HIDDEN)
+    if name == LAST:
+        return ValueError("The model ran no nn.Linear. Name its feature layer with layers=.")
+    if name in names:
+        return ValueError(f"The model's forward pass never runs {name}.")
+    return validate.unknown("layer", name, [known for known in names if known.count(".") < 2])
+
+
 def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> Pass:
     """Run the model, with hooks on the named layers and on every `nn.Linear`."""
-    by_name = dict(unwrapped(model).named_modules())
     captured: Pass = {}
 
     def keep_input(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -259,11 +268,7 @@ def _hooked_pass(model: nn.Module, x: Tensor, layers: Sequence[str]) -> Pass:
         captured[name] = features.clone()  # a later in-place ReLU must not change it
 
     with ExitStack() as hooks:
-        for name in layers:
-            if name not in by_name:
-                outer_layers = [known for known in by_name if known.count(".") < 2]
-                raise validate.unknown("layer", name, outer_layers)
-        for name, module in by_name.items():
+        for name, module in unwrapped(model).named_modules():
             if isinstance(module, nn.Linear):
                 hooks.enter_context(module.register_forward_pre_hook(keep_input))
             if name in layers and not isinstance(module, torch.jit.ScriptModule):

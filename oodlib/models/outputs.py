@@ -40,9 +40,13 @@ def is_headless(model: nn.Module) -> bool:
         head = head[-1]
     if name in HEAD_NAMES and isinstance(head, nn.Identity):
         return True
-    with_weights = [child for child in children.values() if list(child.parameters())]
+    with_weights = [child for child in children.values() if _has_weights(child)]
     only_wraps = len(with_weights) == 1 and not list(model.parameters(recurse=False))
     return only_wraps and is_headless(with_weights[0])
+
+
+def _has_weights(module: nn.Module) -> bool:
+    return next(module.parameters(), None) is not None
 
 
 def as_logits(output: Any) -> Tensor:
@@ -113,7 +117,7 @@ def _has_channels_last(output: Tensor, layer: nn.Module, model: nn.Module) -> bo
     norms = [part.normalized_shape for part in model.modules() if isinstance(part, nn.LayerNorm)]
     if output.shape[3:] not in norms:
         return False
-    makers = layer if list(layer.parameters()) else model
+    makers = layer if _has_weights(layer) else model
     return not any(
         getattr(part, count, None) == output.shape[1]
         for part in makers.modules()

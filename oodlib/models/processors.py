@@ -64,26 +64,22 @@ class Processor(dict):
             for colour in ("black", "white", "red")
         )
         std = 1 / (white - black)
-        return {
-            "mean": _rounded(-black * std),
-            "std": _rounded(std),
-            "bgr": bool(red[2] > black[2]),
-        }
+        mean = -black * std
+        # Rounded, as float32's noise could take a std of 1 out of its range.
+        return {"mean": _rounded(mean), "std": _rounded(std), "bgr": bool(red[2] > black[2])}
 
     def __call__(self, image: Image.Image) -> np.ndarray:
         """An RGB image as 3 x H x W uint8."""
         from torchvision.transforms.functional import center_crop
 
         inputs = center_crop(self._inputs(image), self.shape)  # a few leave the longer side free
-        mean, std = (
-            torch.tensor(self.normalization[key])[:, None, None] for key in ("mean", "std")
-        )
+        mean = torch.tensor(self.normalization["mean"]).view(-1, 1, 1)
+        std = torch.tensor(self.normalization["std"]).view(-1, 1, 1)
         pixels = (255 * (inputs * std + mean)).round().clamp(0, 255).byte()
         return (pixels.flip(0) if self.normalization["bgr"] else pixels).numpy()
 
 
 def _rounded(values: Tensor) -> list[float]:
-    """Without float32's noise, which could take a std of 1 out of its range."""
     return [float(f"{value:.6g}") for value in values]
 
 
@@ -92,15 +88,10 @@ def processor_of(model: nn.Module) -> Processor | None:
     for part in model.modules():
         if isinstance(getattr(part, "pretrained_cfg", None), dict):
             return Processor(imported("timm.data").resolve_model_data_config(part))
-        if getattr(part, "main_input_name", None) == "pixel_values" and part.name_or_path:
-            return saved_processor(str(part.name_or_path))
-    return None
-
-
-def saved_processor(folder: str) -> Processor | None:
-    """The image processor that is saved with a model of transformers, if there is one."""
-    with suppress(OSError):
-        loader = imported("transformers").AutoImageProcessor
-        processor = loader.from_pretrained(folder, trust_remote_code=False)
-        return Processor(json.loads(processor.to_json_string()))
+        if getattr(part, "name_or_path", ""):  # of transformers: its folder, or its hub id
+            with suppress(OSError):
+                loader = imported("transformers").AutoImageProcessor
+                processor = loader.from_pretrained(part.name_or_path, trust_remote_code=False)
+                return Processor(json.loads(processor.to_json_string()))
+            return None
     return None

@@ -1,6 +1,5 @@
 """Networks that others have trained and published. published.toml lists them."""
 
-import difflib
 import hashlib
 import os
 import tomllib
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import torch
 
-from oodlib.arguments import validate
 from oodlib.data.named import transfer
 from oodlib.data.named.downloads import data_folder
 from oodlib.models import hub
@@ -54,11 +52,7 @@ def pretrained(name: str | Path) -> Network | hub.Pretrained:
     """
     if not isinstance(name, str | Path):
         raise ValueError(f"A pretrained model has a name or a folder; got {name!r:.60}.")
-    if isinstance(name, str) and name in NETWORKS:
-        return _listed(name)
-    if difflib.get_close_matches(str(name), NETWORKS, cutoff=0.85) and not hub.is_path(name):
-        raise validate.unknown("published network", name, NETWORKS)
-    return hub.load(name)
+    return _listed(str(name)) if name in NETWORKS else hub.load(name)
 
 
 def _listed(name: str) -> Network:
@@ -69,9 +63,10 @@ def _listed(name: str) -> Network:
 
     network = build(published.architecture, len(published.classes))
     # The makers' layers have other names than ours, but come in the same order.
+    # They may lack batch norm's counters, which are the only tensors with no axis.
     ours = network.body.state_dict()
-    names = [key for key in ours if not key.endswith("num_batches_tracked")]
-    weights = [tensor for key, tensor in saved.items() if not key.endswith("num_batches_tracked")]
+    names = [key for key in ours if ours[key].ndim]
+    weights = [tensor for tensor in saved.values() if tensor.ndim]
     network.body.load_state_dict(ours | dict(zip(names, weights, strict=True)))
 
     network.mean = torch.tensor(published.mean)

@@ -65,13 +65,12 @@ def train(
         model = _working_copy(given, samples, objective, device)
     learner = Learner(model, objective, recipe, recipe.dtype(samples, device))
 
+    ingredients = (samples, objective, repr(recipe), seed)
+    parts = [model, *learner.optimizers, learner.scaler]
     saver = None
-    steps_done = 0
     if checkpoints.wanted(checkpoint):
-        ingredients = (samples, objective, repr(recipe), seed)
-        parts = [model, *learner.optimizers, learner.scaler]
         saver = checkpoints.Checkpoint(checkpoint, given, ingredients, parts)
-        steps_done = saver.restore()
+    steps_done = saver.restore() if saver else 0
 
     batches = _batches(samples, objective, recipe, device, seed, steps_done)
     # Without a `disable` argument tqdm obeys TQDM_DISABLE, which keeps bars off book pages.
@@ -107,7 +106,6 @@ def _working_copy(
 ) -> nn.Module:
     """A copy of the model, fitted to the data and the objective, in training mode."""
     model = modules.copied_to(model, device)
-    model.zero_grad()
     with torch.no_grad(), modules.evaluation_mode(model):
         outputs = call(model, prepare(samples.inputs[:2], device)).shape[1]
     if isinstance(model, Network):

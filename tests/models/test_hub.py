@@ -149,6 +149,20 @@ def test_a_file_gets_timms_own_transform(mode):
     assert torch.allclose(model.normalize(x / 255)[0], expected, atol=1e-4)
 
 
+def test_clip_gives_its_image_embedding():
+    small = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    original = transformers.CLIPModel(
+        transformers.CLIPConfig(text_config=small | {"vocab_size": 8}, vision_config=small)
+    )
+    processor = transformers.CLIPImageProcessor()
+    original.save_pretrained("saved")
+    processor.save_pretrained("saved")
+    expected = original.vision_model(**processor(photograph(), return_tensors="pt")).pooler_output
+    model = models.pretrained("saved")
+    x = data.load("photo.png", crop=model.crop).inputs
+    assert torch.allclose(models.features(model, x), expected, atol=1e-4)
+
+
 def test_a_folder_without_its_processor_is_refused_unless_its_inputs_are_given(saved_models):
     shutil.copytree(saved_models / "dino", "bare", ignore=shutil.ignore_patterns("prepro*"))
     with pytest.raises(ValueError, match="no preprocessor_config.json"):
@@ -188,7 +202,7 @@ def test_a_refusal_names_the_cause(saved_models, monkeypatch):
         ".": "no folder with a config.json",
         "pickled/absent": "does not exist",
         "dinov2-small": "has its owner in front",
-        "densenet100-cifar1": "Did you mean 'densenet100-cifar10'",
+        "densenet100-cifar1": "such as densenet100-cifar10",
         "nobody/nothing": "could not be fetched",  # the tests are offline
     }.items():
         with pytest.raises(ValueError, match=cause):

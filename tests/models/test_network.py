@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from oodlib import data, models, training
+from oodlib.models.descriptions import build_network
 
 SMALL = {
     "mlp": ({}, (2,)),
@@ -40,6 +41,12 @@ def test_a_seed_fixes_the_weights_and_leaves_the_global_state():
     a, b, c = (models.build("mlp", 2, seed=seed).body.head.weight for seed in (1, 1, 2))
     assert torch.equal(a, b) and not torch.equal(a, c)
     assert torch.equal(state, torch.get_rng_state())
+
+
+def test_an_mlp_is_sized_for_its_samples():
+    mlp = build_network("mlp width=4", 2, 0, input_shape=(3, 5, 5))
+    assert models.logits(mlp, torch.rand(1, 3, 5, 5)).shape == (1, 2)
+    assert build_network("mlp inputs=7", 2, 0, input_shape=(3,)).options == {"inputs": 7}
 
 
 def test_mistakes_name_their_cause():

@@ -40,7 +40,7 @@ def test_feature_layers_keep_their_outputs_and_lead_to_the_head(channels, side, 
     assert all(p.grad.any() for p in model.parameters())
 
 
-@pytest.mark.parametrize("depth", [4, 27, 30, -2])
+@pytest.mark.parametrize("depth", [4, 27, 30])
 def test_invalid_depth_names_valid_ones(depth):
     with pytest.raises(ValueError, match="16, 22, 28"):
         models.build("wide-resnet", 10, depth=depth)

@@ -84,9 +84,3 @@ def _pairs(x: Tensor, originals: Tensor) -> tuple[Tensor, Tensor]:
 def _thumbnails(x: Tensor, side: int) -> Tensor:
     batches = [F.adaptive_avg_pool2d(to_float(batch.cpu()), side) for batch in x.split(64)]
     return torch.cat(batches).flatten(1)
-
-
-def count_copies(samples: Samples, task: object) -> int:
-    """How many of `samples` repeat a sample in any split of `task`."""
-    parts = [getattr(task, split) for split in ("train", "validation", "test")]
-    return int(torch.stack([is_copy(samples.inputs, part.inputs) for part in parts]).any(0).sum())

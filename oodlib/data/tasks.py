@@ -240,6 +240,3 @@ def _with_labels(name: str, listings: dict[Split | None, Listing]) -> dict[Split
             message = f"The {split} split of {name} has no labels: leaving it out."
             warnings.warn(message, stacklevel=3)
     return usable
-
-
-unlabelled_task = partial(task, labelled=False)

@@ -162,6 +162,3 @@ def some(names: Sequence[object]) -> str:
     """The first few of these names, for a message, and how many others there are."""
     first = ", ".join(map(str, names[:5]))
     return f"{first} and {len(names) - 5:,} more" if len(names) > 5 else first
-
-
-Decoder = Any  # only until the audit scores through `loading.each_input`

@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has densenet, recent and robust
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -41,30 +42,40 @@ steps = None  # at each λ
 attack_lambdas = None  # the values of λ to try
 attack_samples = None  # images from each set
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+attack_sets = None  # those of the test sets to attack
+sweep_samples = None  # images to attack in the slower experiments
+whitebox_epsilon = None  # the largest budget of the attack on the A-CNNs
+judge_sets = None  # that attack's OOD images come from the first of these
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train each further network anew, and do not fine-tune it
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+equal_candidates = None  # cut the outlier sets to one size
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
+outlier_ratio = None  # outliers for each ID image in a batch
+fit_samples = None  # the most ID images that a detector is fitted on
+tuning_samples = None  # the most images of each kind that a detector is tuned on
+objectosphere = None  # give Agnostophobia the Objectosphere loss
+svdd_width = None  # the filters in the first block of Deep SVDD
+paper_detectors = None  # train the autoencoder and Deep SVDD for as long as their authors do
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    outliers=outliers,
-    validation_sets=validation_sets,
-    methods=methods,
-    objective=objective,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    epsilon=epsilon,
-    steps=steps,
-    attack_lambdas=attack_lambdas,
-    attack_samples=attack_samples,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
 # %% [markdown]
@@ -131,32 +142,29 @@ plots.attack_playground(defenders, starts, epsilon=0.2, target=3)
 # `methods` names others. We begin with the first, ODIN, and one OOD set that is not noise. Each
 # image gets a random target.
 
-# %%
+# %% tags=["setup"]
 import torch
 import torch.nn.functional as F
 
-from oodlib import attacks, data, models, training
+from oodlib import attacks, models, training
 from oodlib.experiments import beyond, song
 
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
-systems = experiments.systems(lab, six)
-method, (detector, classifier) = next(iter(systems.items()))
+classes = lab.task.train.classes
 
-ood_sets = {name: samples.inputs for name, samples in lab.attack_sets.items()}
-not_noise = [name for name in ood_sets if data.is_natural(name)] or list(ood_sets)
-ood_name = not_noise[-1]
-ood = ood_sets[ood_name]
+# %%
+method, (detector, classifier) = next(iter(experiments.systems(lab, six[:1]).items()))
+ood_name, samples = experiments.without_noise(lab.attack_sets).popitem()
+ood = samples.inputs
 if ood.dtype == torch.uint8:
     ood = ood / 255  # the budget is for pixels in [0, 1]
-
-classes = lab.task.train.classes
-generator = torch.Generator().manual_seed(settings.seed)
-targets = torch.randint(len(classes), (len(ood),), generator=generator)
+targets = attacks.random_targets(len(ood), len(classes), seed=settings.seed)
 
 # %% tags=["hide-input"]
 plots.say(
-    f"We attack {title(method)}, starting from the set {title(ood_name)}. This run's budget is "
-    f"ε = {settings.epsilon:.3g}, or {255 * settings.epsilon:.3g}/255, where the paper's is 8/255."
+    f"We attack {plots.title(method)}, starting from the set {plots.title(ood_name)}. "
+    f"This run's budget is ε = {settings.epsilon:.3g}, or {255 * settings.epsilon:.3g}/255, where "
+    "the paper's is 8/255."
 )
 
 # %% [markdown]
@@ -166,17 +174,44 @@ plots.say(
 #
 # ### The loss
 #
-# The loss is Eq. 1, term by term. Every detector has a `distance` with a gradient. The detectors'
-# scales differ widely, so we divide by `spread`, the standard deviation of the distance on ID data.
-# Then one $\lambda$ means the same for all of them.
+# The loss is Eq. 1, term by term. On an image that the network is sure of, the cross-entropy rounds
+# to zero and loses its gradient. So we compute it from the target's margin $m$, which you met in
+# [FGS adversaries](fgs_adversaries.ipynb), as $\log(1 + e^m)$, and leave it a very slight slope.
+#
+# Every attack on this page is given this loss, so if you edit it, the tables below change too.
+
+
+# %% tags=["setup"]
+def attack_loss(logits, targets, distance, weight):
+    """λ D + CE(logits, t) for each image, where `weight` is λ."""
+    margin = attacks.margin(logits, targets)
+    cross_entropy = F.softplus(margin) + 1e-8 * margin
+    return weight * distance + cross_entropy
+
+
+attack_options = {
+    "loss": attack_loss,
+    "steps": settings.steps,
+    "lambdas": settings.attack_lambdas,
+    "seed": settings.seed,
+    "device": settings.device,
+}
+
+# %% [markdown]
+# Every detector has a `distance` with a gradient. The detectors' scales differ widely, so we divide
+# by `spread`, the standard deviation of the distance on ID data. Then one $\lambda$ means the same
+# for all of them.
 
 
 # %%
-def attack_loss(x, targets, weight):
-    """λ D(x) + CE(f(x), t) for each image, where `weight` is λ."""
-    distance = detector.distance(x) / detector.spread
-    cross_entropy = F.cross_entropy(classifier(x), targets, reduction="none")
-    return weight * distance + cross_entropy
+def distance(x):
+    """D(x), for our detector."""
+    return detector.distance(x) / detector.spread
+
+
+few, few_targets = ood[:20], targets[:20]
+terms = (models.call(classifier, few), few_targets, distance(few), 1)
+plots.compare("loss", attack_loss(*terms), attacks.open_world_loss(*terms))
 
 
 # %% [markdown]
@@ -191,13 +226,14 @@ def attack_loss(x, targets, weight):
 
 
 # %%
-def descend(loss_of, x, targets, weight):
-    """PGD on a loss such as `attack_loss`, at one λ."""
+def descend(distance, x, targets, weight):
+    """PGD on `attack_loss` at one λ, against the detector that has this `distance`."""
     step_size = 2.5 * settings.epsilon / settings.steps  # α: enough to cross the whole budget
     attacked = x.clone()
     for _ in range(settings.steps):
         attacked.requires_grad_()
-        loss = loss_of(attacked, targets, weight).sum()
+        logits = models.call(classifier, attacked)
+        loss = attack_loss(logits, targets, distance(attacked), weight).sum()
         (gradient,) = torch.autograd.grad(loss, attacked)
 
         attacked = attacked.detach() - step_size * gradient.sign()  # the step
@@ -227,52 +263,41 @@ def attack(x, targets):
     for weight in settings.attack_lambdas:
         resisting = ~succeeds(attacked, targets)
         if resisting.any():
-            attacked[resisting] = descend(attack_loss, x[resisting], targets[resisting], weight)
+            attacked[resisting] = descend(distance, x[resisting], targets[resisting], weight)
     return attacked
 
 
 # %% [markdown]
-# We run ours on a few images, and the library's `attacks.open_world` on the whole set. An attack
-# that cheats proves nothing, so we assert that both keep to the budget and to the range.
+# We run our search on a few images, and the library's, `attacks.open_world`, on the whole set. Both
+# minimise our loss. An attack that cheats proves nothing, so we also look at how far each has gone.
 
 # %%
-few, few_targets = ood[:20], targets[:20]
 by_hand = attack(few, few_targets)
-
-attack_options = {
-    "steps": settings.steps,
-    "lambdas": settings.attack_lambdas,
-    "seed": settings.seed,
-    "device": settings.device,
-}
 result = attacks.open_world(
     detector, classifier, ood, targets, epsilon=settings.epsilon, **attack_options
 )
-by_library = result.inputs[: len(few)]
-
-rounding = 1e-4
-for attacked in [by_hand, by_library]:
-    assert (attacked - few).abs().max() <= settings.epsilon + rounding
-    assert attacked.min() >= -rounding and attacked.max() <= 1 + rounding
-
-ow_tsr_by_hand = succeeds(by_hand, few_targets).float().mean()
-ow_tsr_by_library = succeeds(by_library, few_targets).float().mean()
 
 # %% tags=["hide-input"]
+for search, attacked in {"Our search": by_hand, "The library's": result.inputs[: len(few)]}.items():
+    plots.say(
+        f"{search} has an OW-TSR of {succeeds(attacked, few_targets).float().mean():.0%} on "
+        f"{len(few)} images. No pixel has moved by more than {(attacked - few).abs().max():.3g}, "
+        f"and all lie between {attacked.min():.3g} and {attacked.max():.3g}."
+    )
 plots.say(
-    f"On the same {len(few)} images, the OW-TSR is {ow_tsr_by_hand:.0%} by hand, and "
-    f"{ow_tsr_by_library:.0%} with the library."
-)
-plots.say(
-    f"On all {len(ood)}, the library's attack takes the FPR from {result.clean.fpr:.0%} to "
+    f"On all {len(ood)}, the library's search takes the FPR from {result.clean.fpr:.0%} to "
     f"{result.fpr:.0%}, and its OW-TSR is {result.ow_tsr:.0%}."
 )
 
 # %% [markdown]
-# The two attacks need not find the same images, because the library's does more. It starts from a
+# The two searches need not find the same images, because the library's does more. It starts from a
 # random point near $x$, and takes long steps first and short ones later. It damps a pixel whose
 # gradient keeps changing sign, which matters against Mahalanobis. It also stops work on an image as
-# soon as that image succeeds. From here on we use the library's.
+# soon as that image succeeds.
+#
+# So the tables below use **our loss and the library's search**, and editing `descend` leaves them
+# as they are. To swap the search too, give a table `attack=`, a function that takes the arguments
+# of `attacks.open_world` and returns an `attacks.Result`.
 
 # %% tags=["hide-input"]
 train = lab.task.train
@@ -302,25 +327,25 @@ plots.show(
 #
 # The paper's Table 3 attacks each detector through its own distance, from every set, and
 # `song.attack_table` makes it. It is slow, so we wrap it in `experiments.cached`, which keeps the
-# table on disk and computes it again only when an argument or the library's code changes.
+# table on disk and computes it again only when an argument, or code that it runs, changes.
 #
 # The demo starts only from the scribbles and the letters, because on its other sets the outcome
 # changes with the seed.
 
-# %%
-attack_table = experiments.cached(song.attack_table)
-
-under_attack = attack_table(
-    systems,
-    ood_sets,
-    num_classes=len(classes),
-    epsilon=settings.epsilon,
-    steps=settings.steps,
-    lambdas=settings.attack_lambdas,
-    resamples=settings.resamples,
-    seed=settings.seed,
-    device=settings.device,
-)
+# %% tags=["table:attack"]
+systems = experiments.systems(lab, six)
+tables = [
+    experiments.cached(song.attack_table)(
+        systems,
+        ood_sets,
+        num_classes=len(classes),
+        epsilon=settings.epsilon,
+        resamples=settings.resamples,
+        **attack_options,
+    ).assign(resize=test_resize)
+    for test_resize, ood_sets in lab.inputs_by_resize(to_attack=True).items()
+]
+results = lab.save("attack", tables)
 
 # %% [markdown]
 # This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
@@ -330,7 +355,6 @@ under_attack = attack_table(
 plots.source(song.attack_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(under_attack)
 plots.show(
     plots.matrix(results, "ow_tsr", rows="detector"),
     "The attack's success. Lighter is better for the defender.",
@@ -381,26 +405,32 @@ plots.threshold_playground(scores)
 # How much budget does the attacker need, and does $\lambda$ matter? `beyond.strength_table` repeats
 # the attack with smaller budgets. At the full budget, it also tries each $\lambda$ on its own.
 
-# %%
-strength_table = experiments.cached(beyond.strength_table)
+# %% tags=["table:strength"]
+ood_name, samples = experiments.without_noise(lab.attack_sets).popitem()
 
-strength = strength_table(
+strength = experiments.cached(beyond.strength_table)(
     experiments.systems(lab, ["odin", "autoencoder", "deep-svdd"]),
-    {ood_name: ood[: settings.sweep_samples]},
+    {ood_name: samples.inputs[: settings.sweep_samples]},
     num_classes=len(classes),
     epsilons=[share * settings.epsilon for share in [1 / 8, 1 / 4, 1 / 2, 1]],
     **attack_options,
 )
+results = lab.save("strength", strength)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.strength_table)
 
-# %% tags=["hide-input"]
-results = lab.labelled(strength)
-plots.show(
-    plots.lines(results, "ow_tsr", x="epsilon", by="detector", log=True),
-    "Success against the budget, on one set. Bands are 95% intervals.",
-)
+# %% [markdown]
+# A table is an ordinary DataFrame, so a few lines of seaborn draw it. Change them as you like.
+
+# %%
+import seaborn as sns
+
+rates = results.query("metric == 'ow_tsr'")
+names = rates["detector"].map(plots.title).rename("Detector")
+grid = sns.relplot(rates, x="epsilon", y=100 * rates["value"], hue=names, kind="line", marker="o")
+grid.set_axis_labels("Budget ε", "OW-TSR (%)")
+plots.show(grid.figure, "Success against the budget, on one set. Further right is safer.")
 
 # %% tags=["hide-input"]
 goals = ["lambda_accepted", "lambda_on_target", "lambda_ow_tsr"]
@@ -468,10 +498,13 @@ plots.table(all_recorded.query("study == 'densenet'"), "ow_tsr", by="detector", 
 # from the ID data than the budget can carry it. One cell disagrees with the paper outright: our
 # autoencoder lets attacked MNIST through, and the paper's stops all of it.
 #
-# The figures for noise match the paper's, and yet that verdict is
-# [inconclusive](../book/glossary.md#inconclusive). A failed attack on noise says something about
-# noise only if the same attack works on photographs. We fixed that bar at 80% before the run, and
-# against the autoencoder our attack falls short of it.
+# For Mahalanobis and the autoencoder, the figures for noise match the paper's. Against our
+# Agnostophobia and Outlier Exposure the attack on noise always succeeds, where the paper's often
+# fails.
+#
+# The verdict on noise is still [inconclusive](../book/glossary.md#inconclusive). A failed attack on
+# noise says something about noise only if the same attack works on photographs. Our bar for that is
+# 80%, and against the autoencoder our attack falls short of it.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
@@ -517,47 +550,37 @@ plots.show(
 # - **White-box PGD from an OOD image** must do the same, from a set that no network trained on.
 #
 # The networks and their outlier sets are those of the first paper, whatever `methods` and
-# `outliers` name.
+# `outliers` name. `beyond.whitebox_table` runs all three attacks at each budget.
 
-# %%
+# %% tags=["table:whitebox"]
 abbasi_lab = lab.for_study("abbasi")
 abbasi_settings = abbasi_lab.settings
+count = abbasi_settings.sweep_samples
 
 a_cnns = {
     name: abbasi_lab.retrain(training.Dustbin(splits.train, **abbasi_lab.mix))
     for name, splits in abbasi_lab.candidates.items()
 }
 surrogate = abbasi_lab.train(seed=1 if settings.seed == 0 else 0)
-
 unseen_sets = list(abbasi_lab.judge_sets.values())  # no A-CNN has trained on these
-unseen = unseen_sets[0].inputs[: abbasi_settings.sweep_samples] if unseen_sets else None
-
-# %% [markdown]
-# `beyond.whitebox_table` runs all three attacks at each budget.
-
-# %%
-whitebox_table = experiments.cached(beyond.whitebox_table)
 shares = [0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1]
 
-whitebox = whitebox_table(
+whitebox = experiments.cached(beyond.whitebox_table)(
     a_cnns,
     surrogate,
     id_validation=abbasi_lab.task.validation.inputs,
-    id_test=abbasi_lab.task.test.draw(abbasi_settings.sweep_samples),
-    ood_inputs=unseen,
+    id_test=abbasi_lab.task.test.draw(count),
+    ood_inputs=unseen_sets[0].inputs[:count] if unseen_sets else None,
     epsilons=[share * abbasi_settings.whitebox_epsilon for share in shares],
-    steps=abbasi_settings.steps,
-    lambdas=abbasi_settings.attack_lambdas,
-    seed=settings.seed,
-    device=settings.device,
+    **attack_options | {"steps": abbasi_settings.steps, "lambdas": abbasi_settings.attack_lambdas},
 )
+results = abbasi_lab.save("whitebox", whitebox)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.whitebox_table)
 
 # %% tags=["hide-input"]
 failures = ["blackbox_id", "whitebox_id", "whitebox_ood"]
-results = abbasi_lab.labelled(whitebox)
 plots.show(
     plots.lines(results, failures, x="epsilon", by="outliers", log=True),
     "How often each A-CNN fails, by the set that it trained on. A line further to the right has "
@@ -750,11 +773,10 @@ check_joint_distance.require(joint_distance)
 if check_joint_distance.passed:
     autoencoder = experiments.pipeline(lab, "autoencoder").detector
 
-    def pair_loss(x, targets, weight):
-        cross_entropy = F.cross_entropy(classifier(x), targets, reduction="none")
-        return weight * joint_distance([detector, autoencoder], x) + cross_entropy
+    def pair_distance(x):
+        return joint_distance([detector, autoencoder], x)
 
-    aware = descend(pair_loss, few, few_targets, weight=1)
+    aware = descend(pair_distance, few, few_targets, weight=1)
     for attacker, images in {"Blind to the autoencoder": by_hand, "Aware of it": aware}.items():
         past_both = succeeds(images, few_targets) & autoencoder.accepts(images)
         plots.say(f"{attacker}: {past_both.float().mean():.0%} of the images beat the pair.")

@@ -26,6 +26,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "resize"  # whose values in the profile; thorough also has song and densenet
 task = None  # a name or a path; here and below, None means the profile's value
 network = None  # the classifier, as "fastnet", "densenet100-cifar10" or module:Class
 second_network = None  # another, to repeat the measurement on
@@ -38,48 +39,59 @@ seed = 0
 device = None
 epochs = None  # of the classifier
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+resize_from = None  # the side of the large photographs
+resize_samples = None  # how many of them to use
+second_epochs = None  # of the second network
+resize = None  # how images are shrunk: "antialiased" or "aliased"
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train each further network anew, and do not fine-tune it
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+equal_candidates = None  # cut the outlier sets to one size
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
+outlier_ratio = None  # outliers for each ID image in a batch
+fit_samples = None  # the most ID images that a detector is fitted on
+tuning_samples = None  # the most images of each kind that a detector is tuned on
+objectosphere = None  # give Agnostophobia the Objectosphere loss
+svdd_width = None  # the filters in the first block of Deep SVDD
+paper_detectors = None  # train the autoencoder and Deep SVDD for as long as their authors do
 
-lab = experiments.configure(
-    "resize",
-    profile=profile,
-    task=task,
-    network=network,
-    second_network=second_network,
-    methods=methods,
-    objective=objective,
-    resize_set=resize_set,
-    outliers=outliers,
-    validation_sets=validation_sets,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
-# %%
-import tempfile
-from pathlib import Path
-
-import numpy as np
+# %% tags=["setup"]
 import pandas as pd
 import torch
 import torch.nn.functional as F
 
-from oodlib import data, detectors, experiments, metrics, models, training
+from oodlib import detectors, metrics, models, training
 from oodlib.experiments import beyond
 from oodlib.results import rows
 
-if not lab.large_sets:
-    raise ValueError(f"This chapter needs a task on images, and the set {settings.resize_set}.")
-[(ood_name, photographs)] = lab.large_sets.items()
-large = photographs.inputs[: settings.resize_samples]
-id_inputs = lab.task.test.draw(2 * settings.resize_samples).inputs
+count = settings.resize_samples
+large_sets = {name: samples.inputs[:count] for name, samples in lab.large_sets.items()}
+id_inputs = lab.task.test.draw(2 * count).inputs
 
 # %% tags=["hide-input"]
+if not large_sets:
+    raise ValueError(f"This chapter needs a task on images, and the set {settings.resize_set}.")
+[large] = large_sets.values()
 first = large[:6] / 255
 pictures = {
     f"ID, at {settings.size} px": id_inputs,
@@ -160,23 +172,12 @@ def shrink(images, size, *, antialias):
     return weights @ images.float() @ weights.T
 
 
-aliased = shrink(large, settings.size, antialias=False)
-antialiased = shrink(large, settings.size, antialias=True)
+by_hand = shrink(large, settings.size, antialias=True)
+by_torch = F.interpolate(large.float(), settings.size, mode="bilinear", antialias=True)
 
-# %% [markdown]
-# ### Compare with the library
-#
-# `data.load` offers both resizes. We save a few photographs and have it shrink them. It rounds to
-# whole grey levels as it goes, so we ask it to agree with us to about one level in 255.
-# `assert_close` stops the notebook if it does not.
+# %% tags=["hide-input"]
+plots.say(f"Ours is within {(by_hand - by_torch).abs().max():.1g} grey levels of torch's resize.")
 
-# %%
-with tempfile.TemporaryDirectory() as folder:
-    file = Path(folder) / "photographs.npy"
-    np.save(file, large[:8].numpy())
-    for resize, by_hand in {"aliased": aliased, "antialiased": antialiased}.items():
-        by_library = data.load(file, size=settings.size, resize=resize).inputs
-        torch.testing.assert_close(by_hand[:8], by_library.float(), rtol=0, atol=1.01)
 
 # %% [markdown]
 # ### A dial between them
@@ -185,13 +186,26 @@ with tempfile.TemporaryDirectory() as folder:
 # aliased one. Think of this *share of antialiasing* as a dial that turns from 0 to 1. The
 # photographs, their framing and their size stay the same all along it. So if a detector's answer
 # changes as we turn the dial, the resize is the cause.
+#
+# Every table on this page turns the dial below. Its two resizes are torch's, as in a real data
+# loader, so editing `shrink` leaves the tables as they are. To test a resize of your own, call it
+# in `dial`.
 
 
-# %%
-def dial(share):
-    """The OOD photographs at one share of antialiasing, in 8 bits like any other image."""
+# %% tags=["setup"]
+def dial(images, shape, share):
+    """The images, shrunk to a `shape` at one share of antialiasing, and stored in 8 bits."""
+    aliased = F.interpolate(images.float(), shape, mode="bilinear")
+    antialiased = F.interpolate(images.float(), shape, mode="bilinear", antialias=True)
     return ((1 - share) * aliased + share * antialiased).round().byte()
 
+
+dial_options = {"dial": dial, "shares": [0, 0.25, 0.5, 0.75, 1], "resamples": settings.resamples}
+
+# %%
+shape = id_inputs.shape[2:]
+aliased, halfway, antialiased = [dial(large, shape, share) for share in (0, 0.5, 1)]
+plots.compare("dial", halfway, beyond.grain.dial(large, shape, 0.5))
 
 # %% [markdown]
 # ### Measure the grain
@@ -215,22 +229,22 @@ def spectrum(images):
 
     cycles = torch.fft.fftfreq(size) * size
     ring = torch.hypot(cycles, cycles[:, None]).round()
-    return {k: 10 * power[ring == k].mean().log10() for k in range(1, size // 2 + 1)}
+    return {k: 10 * power[ring == k].mean().log10().item() for k in range(1, size // 2 + 1)}
 
 
-spectra = {
-    "ID": spectrum(id_inputs),
-    "antialiased": spectrum(dial(1)),
-    "aliased": spectrum(dial(0)),
-}
+versions = {"ID": id_inputs, "OOD, antialiased": antialiased, "OOD, aliased": aliased}
+spectra = pd.DataFrame({name: spectrum(images) for name, images in versions.items()})
 
-# %% tags=["hide-input"]
-points = []
-for name, powers in spectra.items():
-    for frequency, power in powers.items():
-        points.append({"resize": name, "frequency": frequency} | rows.row("power", power, 1))
+# %% [markdown]
+# seaborn draws a line for each column of that table. Change these lines as you like.
+
+# %%
+import seaborn as sns
+
+grid = sns.relplot(spectra, kind="line", height=3.5, aspect=1.4)
+grid.set_axis_labels("Cycles across the image", "Power (dB)")
 plots.show(
-    plots.lines(rows.table(points), "power", x="frequency", by="resize"),
+    grid.figure,
     "The two resizes agree on the broad shapes (left), but differ on the fine detail (right). "
     "Ten decibels (dB) are a factor of ten in power.",
 )
@@ -248,7 +262,7 @@ plots.show(
 # [score](../book/glossary.md#score), though it learns nothing and knows no class.
 
 
-# %%
+# %% tags=["setup"]
 def mean_difference(images, order):
     """The mean size of the first or second differences, down and across."""
     down = images.double().diff(n=order, dim=2).abs().mean(dim=(1, 2, 3))
@@ -269,32 +283,26 @@ def roughness(images):
 # is the share of OOD images that are accepted, at a [threshold](../book/glossary.md#threshold) that
 # accepts 95% of ID images.
 #
-# `beyond.roughness_table` measures both along the dial. Its AUROCs must match ours closely; a pixel
-# here and there may round the other way.
+# `beyond.roughness_table` measures both along the dial, with our score.
 
 # %%
-shares = [0, 0.25, 0.5, 0.75, 1]
-id_roughness = roughness(id_inputs)
-auroc_by_hand = [metrics.auroc(id_roughness, roughness(dial(share))) for share in shares]
+plots.compare("roughness", roughness(id_inputs), beyond.grain.roughness(id_inputs))
 
-by_roughness = beyond.roughness_table(
-    lab.task.validation.inputs,
-    id_inputs,
-    {ood_name: large},
-    shares=shares,
-    resamples=settings.resamples,
+# %% tags=["table:roughness"]
+table = beyond.roughness_table(
+    lab.task.validation.inputs, id_inputs, large_sets, score=roughness, **dial_options
 )
-auroc_by_library = by_roughness.query("metric == 'auroc'")["value"].tolist()
-torch.testing.assert_close(auroc_by_hand, auroc_by_library, rtol=0, atol=0.01)
+by_roughness = lab.save("roughness", table)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.roughness_table)
 
 # %% tags=["hide-input"]
 fprs = by_roughness.query("metric == 'fpr'")["value"].tolist()
+aurocs = by_roughness.query("metric == 'auroc'")["value"].tolist()
 plots.say(
-    f"On the aliased photographs, roughness has an AUROC of {auroc_by_hand[0]:.1%} and an FPR of "
-    f"{fprs[0]:.1%}. On the antialiased ones, its AUROC is {auroc_by_hand[-1]:.1%} and its FPR is "
+    f"On the aliased photographs, roughness has an AUROC of {aurocs[0]:.1%} and an FPR of "
+    f"{fprs[0]:.1%}. On the antialiased ones, its AUROC is {aurocs[-1]:.1%} and its FPR is "
     f"{fprs[-1]:.1%}."
 )
 
@@ -307,16 +315,16 @@ plots.say(
 #
 # ### Turn the dial
 #
-# Now we try three real detectors, or any that you name in the parameter `methods`. Each is fitted
-# and calibrated once, and then sees the same photographs at five shares of antialiasing. A detector
-# that looked only at what they show would give the same FPR at all five.
+# Now we try the paper's six detectors, or any that you name in the parameter `methods`. Each is
+# fitted and calibrated once, and then sees the same photographs at five shares of antialiasing. A
+# detector that looked only at what they show would give the same FPR at all five.
 
-# %%
-systems = experiments.systems(lab, ["odin", "mahalanobis", "autoencoder"])
+# %% tags=["table:aliasing"]
+six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+systems = experiments.systems(lab, six)
 
-by_detector = beyond.aliasing_table(
-    systems, id_inputs, {ood_name: large}, shares=shares, resamples=settings.resamples
-)
+table = beyond.aliasing_table(systems, id_inputs, large_sets, **dial_options)
+by_detector = lab.save("aliasing", table)
 
 # %% [markdown] tags=["no-slide"]
 # Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
@@ -326,7 +334,7 @@ by_detector = beyond.aliasing_table(
 plots.source(beyond.aliasing_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(pd.concat([by_detector, by_roughness]))
+results = pd.concat([by_detector, by_roughness])
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
     "The dial turns from aliased (0) to antialiased (1). Where the FPR climbs, the detector had "
@@ -342,22 +350,21 @@ plots.show(
 # %% [markdown]
 # ### Change the network
 #
-# Next we keep the photographs and the dial, and change the classifier's architecture. The
-# autoencoder and the roughness never read the classifier, so we leave them out.
+# Next we keep the photographs and the dial, and change the classifier's architecture. We try
+# ODIN and Mahalanobis, which read the classifier and need no further training.
 
-# %%
+# %% tags=["table:second-aliasing"]
 other_network = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
 
 on_other_network = beyond.aliasing_table(
     experiments.systems(other_network, ["odin", "mahalanobis"]),
-    other_network.task.test.draw(2 * settings.resize_samples).inputs,
-    {ood_name: large},
-    shares=shares,
-    resamples=settings.resamples,
+    other_network.task.test.draw(2 * count).inputs,
+    large_sets,
+    **dial_options,
 )
+results = other_network.save("second-aliasing", on_other_network)
 
 # %% tags=["hide-input"]
-results = other_network.labelled(on_other_network)
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
     "The same dial, with the second network.",
@@ -381,21 +388,21 @@ plots.show(
 # everything would look better for that reason alone, so we calibrate both to accept 95% of ID
 # images. Then both see our photographs, which neither was trained on.
 
-# %%
-a_cnns = {}
+# %% tags=["table:learnt-resize"]
 outlier_sets = {}
-for resize in ("aliased", "antialiased"):
-    candidates = lab.replace(resize=resize).candidates
-    outlier_sets[resize] = next(iter(candidates.values())).train
+tables = []
+for name in ("aliased", "antialiased"):
+    candidates = lab.replace(resize=name).candidates
+    outlier_sets[name] = next(iter(candidates.values())).train
 
-    a_cnn = lab.retrain(training.Dustbin(outlier_sets[resize], **lab.mix))
+    a_cnn = lab.retrain(training.Dustbin(outlier_sets[name], **lab.mix))
     dustbin = detectors.Dustbin(a_cnn, device=settings.device)
-    dustbin.calibrate(lab.task.validation.inputs)
-    a_cnns[resize] = detectors.System(dustbin, a_cnn)
+    dustbin.calibrate(lab.task.validation.inputs, rule="papers")
+    system = detectors.System(dustbin, a_cnn)
 
-by_a_cnn = beyond.aliasing_table(
-    a_cnns, id_inputs, {ood_name: large}, shares=shares, resamples=settings.resamples
-)
+    table = beyond.aliasing_table({"a-cnn": system}, id_inputs, large_sets, **dial_options)
+    tables.append(table.assign(outlier_resize=name))
+results = lab.save("learnt-resize", tables)
 
 # %% tags=["hide-input"]
 if torch.equal(outlier_sets["aliased"].inputs, outlier_sets["antialiased"].inputs):
@@ -403,7 +410,6 @@ if torch.equal(outlier_sets["aliased"].inputs, outlier_sets["antialiased"].input
         "These outliers have the task's size already, so both A-CNNs saw the same images and this "
         "run tests nothing. Give the parameter outliers a set of larger ones."
     )
-results = lab.labelled(by_a_cnn.rename(columns={"detector": "outlier_resize"}))
 plots.show(
     plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
     "Each line is an A-CNN, named by the resize of the outliers that it was trained on. One that "
@@ -558,7 +564,7 @@ plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="dete
 
 # %%
 some = lab.task.test.draw(len(large))
-grain = (aliased - antialiased)[: len(some)]
+grain = (aliased.float() - antialiased)[: len(some)]
 versions = {
     "As they are": some.inputs,
     "With grain": (some.inputs + grain).round().clamp(0, 255).byte(),
@@ -614,12 +620,14 @@ plots.table(lab.labelled(rows.table(measured)), ["accuracy", "tpr"], by="detecto
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-padded = F.pad(aliased, (1, 1, 1, 1), mode="replicate")
+padded = F.pad(aliased.float(), (1, 1, 1, 1), mode="replicate")
 blurred = F.avg_pool2d(padded, 3, stride=1).round().byte()
 for method, (detector, _) in systems.items():
-    before = detector.accepts(dial(0)).float().mean()
+    before = detector.accepts(aliased).float().mean()
     after = detector.accepts(blurred).float().mean()
-    plots.say(f"{title(method)} accepts {before:.1%} before the blur, and {after:.1%} after it.")
+    plots.say(
+        f"{plots.title(method)} accepts {before:.1%} before the blur, and {after:.1%} after it."
+    )
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>

@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has hardened
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
@@ -39,32 +40,41 @@ epsilon = None  # the budget, of the attack and of the training; 8/255 works too
 steps = None  # of the standard attack, at each λ
 restarts = None  # of the longer attack
 queries = None  # of the gradient-free attack
+systems_to_break = None  # those that get every attack
+
+attack_lambdas = None  # the values of λ to try
+attack_samples = None  # images to attack from each set
+sweep_samples = None  # images to attack in the slower experiments
+pgd_samples = None  # ID images to attack
+training_steps = None  # PGD steps on each training batch
+robust_steps = None  # the length of adversarial fine-tuning
+validation_sets = None  # the outliers that detectors are tuned on
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train each further network anew, and do not fine-tune it
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+equal_candidates = None  # cut the outlier sets to one size
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
 
 # %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
+settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
 from IPython.display import display
 
-from oodlib import experiments, plots
-from oodlib.plots.vocabulary import title
+from oodlib import plots
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    attack_sets=attack_sets,
-    outliers=outliers,
-    systems=systems,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    epsilon=epsilon,
-    steps=steps,
-    restarts=restarts,
-    queries=queries,
-)
-settings = lab.settings
 plots.describe(lab)
 
 # %% [markdown]
@@ -115,75 +125,82 @@ plots.show(
 # We have met both networks before. One is trained with Outlier Exposure, and the other
 # adversarially. Nothing says that a detector has to read the classifier that stands behind it.
 
-# %%
+# %% tags=["setup"]
 import torch
 
-from oodlib import detectors, models, training
+from oodlib import attacks, detectors, models, training
 from oodlib.experiments import beyond
 
+# %%
 exposed = experiments.hardened_system(lab, "exposed").classifier
-robust = experiments.hardened_system(lab, "robust").classifier
+alone, robust = experiments.hardened_system(lab, "robust")
 
 front = detectors.MaxSoftmax(exposed, device=settings.device)
-front.calibrate(lab.task.validation.inputs, tpr=0.95)
+front.calibrate(lab.task.validation.inputs, rule="papers")
 divided = detectors.System(detector=front, classifier=robust)
 
 # %% tags=["hide-input"]
-to_attack = {name: samples.inputs for name, samples in lab.attack_sets.items()}
-first_set, first_inputs = next(iter(to_attack.items()))
-alone = experiments.hardened_system(lab, "robust").detector
+first_set, samples = next(iter(lab.attack_sets.items()))
+first_inputs = samples.inputs
 plots.say(
-    f"Of {title(first_set)}, the robust network's own confidence accepts "
+    f"Of {plots.title(first_set)}, the robust network's own confidence accepts "
     f"{alone.accepts(first_inputs).float().mean():.0%}. The natural detector accepts "
-    f"{divided.detector.accepts(first_inputs).float().mean():.0%}."
+    f"{front.accepts(first_inputs).float().mean():.0%}."
 )
 
 # %% [markdown]
 # ### Mining
 #
-# We sort a batch of outliers by the network's confidence, and keep a quarter of them from near the
-# top. We skip the very top, because a large set of outliers may hold a few images that are really
-# ID, and those would come first.
+# We sort a batch of outliers by how well they pass for ID, and keep a quarter of them from near the
+# top. For most networks that is their confidence, and for one with a dustbin it is the odds against
+# the dustbin. We skip the very top, because a large set of outliers may hold a few images that are
+# really ID, and those would come first.
+#
+# The library's `training.Mined` wraps any loss that has outliers, and draws four times as many.
+# We extend it with our own mining, and `lab.use` has the systems below train with that.
 
 
-# %%
+# %% tags=["setup"]
 def mine(model, drawn, skip=0.125):
-    log_p = models.logits(model, drawn, device="cpu").double().log_softmax(1)
-    hardest_first = log_p.amax(1).argsort(descending=True, stable=True)
+    with models.evaluating(model, drawn.device):
+        logits = models.call(model, drawn).detach().float()
+    if getattr(model, "dustbin", False):
+        likeness = logits[:, :-1].logsumexp(1) - logits[:, -1]
+    else:
+        likeness = -attacks.margin(logits, logits.argmax(1))  # the log odds of its best class
+    hardest_first = likeness.argsort(descending=True, stable=True)
     first = int(skip * len(drawn))
     return drawn[hardest_first[first : first + len(drawn) // 4]]
 
 
+class MinedLoss(training.Mined):
+    def loss(self, model, batch):
+        mined = mine(model, batch.outliers)
+        return self.objective.loss(model, training.Batch(batch.x, batch.y, mined))
+
+
+lab.use(MinedLoss)
+
+
+# %%
 def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
     return x / 255 if x.dtype == torch.uint8 else x
 
 
 training_outliers = next(iter(lab.candidates.values())).train
 drawn = as_floats(training_outliers.inputs[:40])
-mined = mine(robust, drawn)
+few = lab.task.train.draw(16, seed=settings.seed)
+batch = training.Batch(as_floats(few.inputs), few.labels, drawn)
+
+uniform = training.Uniform(training_outliers)
+our_loss = MinedLoss(uniform).loss(robust, batch)
+plots.compare("mined loss", our_loss, training.Mined(uniform).loss(robust, batch))
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.gallery({"At random": drawn, "Mined": mined}),
+    plots.gallery({"At random": drawn, "Mined": mine(robust, drawn)}),
     "Outliers as they come, and those that mining keeps for the robust network.",
 )
-
-# %% [markdown]
-# In the library, `training.Mined` wraps any loss that has outliers. So the plain loss on the
-# outliers that we mined must equal the wrapped loss on all that were drawn.
-
-# %%
-few = lab.task.train.draw(16, seed=settings.seed)
-x, y = as_floats(few.inputs), few.labels
-uniform = training.Uniform(training_outliers)
-
-with torch.no_grad():
-    our_loss = uniform.loss(robust, training.Batch(x, y, mined))
-    library_loss = training.Mined(uniform).loss(robust, training.Batch(x, y, drawn))
-torch.testing.assert_close(our_loss, library_loss, rtol=1e-4, atol=1e-4)
-
-# %% tags=["hide-input"]
-plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.")
 
 # %% [markdown]
 # ## Run it
@@ -218,35 +235,41 @@ plots.say(f"Our loss is {our_loss:.4f}, and the library's is {library_loss:.4f}.
 # [end-to-end attack](end_to_end_attack.ipynb). That attack follows the gradients of the detector
 # and the classifier together, so it knows about both networks where there are two.
 
-# %%
-built = {name: experiments.hardened_system(lab, name) for name in settings.systems}
-id_test = lab.task.test.draw(settings.test_samples)
+# %% tags=["setup"]
 attack_options = {
     "epsilon": settings.epsilon,
     "steps": settings.steps,
     "lambdas": settings.attack_lambdas,
-    "resamples": settings.resamples,
     "seed": settings.seed,
     "device": settings.device,
 }
 
-results = experiments.cached(beyond.frontier_table)(
-    built,
-    id_test,
-    {name: lab.test_set(name).inputs for name in to_attack},
-    attack_samples=settings.attack_samples,
-    **attack_options,
-)
+# %% tags=["table:frontier"]
+built = {name: experiments.hardened_system(lab, name) for name in settings.systems}
+whole_sets = lab.replace(attack_samples=settings.test_samples).inputs_by_resize(to_attack=True)
+
+tables = [
+    experiments.cached(beyond.frontier_table)(
+        built,
+        lab.task.test.draw(2 * settings.test_samples),
+        experiments.without_noise(ood_sets),
+        attack_samples=settings.attack_samples,
+        resamples=settings.resamples,
+        **attack_options,
+    ).assign(resize=test_resize)
+    for test_resize, ood_sets in whole_sets.items()
+]
+results = lab.save("frontier", tables)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.frontier(lab.labelled(results)),
+    plots.frontier(results),
     f"This run's systems at ε = {settings.epsilon:.3g}. Nearer to the bottom left is better.",
 )
 
 # %% tags=["hide-input"]
 summary = ["mean_fpr", "mean_ow_tsr", "system_accuracy"]
-plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
+plots.table(results.assign(family=""), summary, by="detector")
 
 # %% [markdown]
 # Compare each new system with *Natural, with outliers*, which is built only to detect, and with
@@ -279,48 +302,43 @@ plots.table(lab.labelled(results).assign(family=""), summary, by="detector")
 # harm, **false alarms**, in which ID images are changed so that the system rejects them.
 
 # %% [markdown]
-# ### Every attack on the winner
+# ### Every attack on one system
 #
-# To pick a winner, we divide each of a system's two numbers by its aim, and keep the larger ratio.
-# The system with the lowest such ratio wins. We consider only those that are accurate enough, if
-# there are any.
+# We try them all on each of the `systems_to_break`, which by default is *Two gates*. The transfer
+# attack starts from two other systems, which may share a network with it.
 #
 # These attacks are slow, so they get fewer images than the chart did. The standard attack's figure
 # can therefore differ from the one above.
 
-# %%
-overall = results[results["metric"].isin(summary)]
-by_system = overall.pivot(index="detector", columns="metric", values="value")
-shortfall = (by_system[["mean_fpr", "mean_ow_tsr"]] / list(AIM)).max(axis=1)
-is_accurate = by_system["system_accuracy"] >= 0.72
-winner = (shortfall[is_accurate] if is_accurate.any() else shortfall).idxmin()
-surrogate = "robust-exposed" if winner == "robust-attacked" else "robust-attacked"
+# %% tags=["table:breaking"]
+ood_sets = experiments.without_noise(lab.replace(attack_samples=settings.sweep_samples).attack_sets)
 
-broken = experiments.cached(beyond.breaking_table)(
-    built[winner],
-    [experiments.hardened_system(lab, surrogate)],
-    lab.task.test.draw(settings.sweep_samples),
-    {name: inputs[: settings.sweep_samples] for name, inputs in to_attack.items()},
-    restarts=settings.restarts,
-    queries=settings.queries,
-    **attack_options,
-)
+tables = []
+for name in settings.systems_to_break:
+    others = [other for other in ("exposed-front", "robust-attacked", "two-gates") if other != name]
+    table = experiments.cached(beyond.breaking_table)(
+        experiments.hardened_system(lab, name),
+        [experiments.hardened_system(lab, other) for other in others[:2]],
+        lab.task.test.draw(settings.pgd_samples),
+        {ood_set: samples.inputs for ood_set, samples in ood_sets.items()},
+        restarts=settings.restarts,
+        queries=settings.queries,
+        resamples=settings.resamples,
+        **attack_options,
+    )
+    tables.append(table.assign(detector=name))
+broken = lab.save("breaking", tables).assign(family="")
 
 # %% tags=["hide-input"]
-plots.say(f"The winner of this run is “{title(winner)}”.")
 under_attack = ["mean_ow_tsr", "mean_worst_fpr"]
-plots.table(lab.labelled(broken), under_attack, by="attack")
+plots.table(broken, under_attack, by="attack", split="detector")
 
 # %% [markdown]
 # *Worst FPR* counts an image if the attack ever got it accepted, as any class. If the gradient-free
 # or the transfer attack beats the longer one, suspect the gradients. Now the false alarms:
 
 # %% tags=["hide-input"]
-alarms = broken[broken["attack"] == "false-alarms"].set_index("metric")["value"]
-plots.say(
-    f"Of {min(settings.sweep_samples, len(lab.task.test)):,} ID images, the winner accepts "
-    f"{alarms['tpr']:.0%} when they are clean, and {alarms['attacked_tpr']:.0%} after an attack."
-)
+plots.table(broken, ["tpr", "attacked_tpr"], by="detector")
 
 # %% [markdown] tags=["no-slide"]
 # Here is the source of `breaking_table`. To add an attack, paste it into a cell and change it.
@@ -349,8 +367,7 @@ else:
     is_aliased = recorded["source"].str.endswith(", aliased)")
     plots.show(
         plots.frontier(recorded[~is_aliased], aim=AIM),
-        "The recorded systems on antialiased photographs. The squares are the paper's systems, on "
-        "its own sets, as in the first chart.",
+        "The recorded systems on antialiased photographs, and the paper's on its own sets.",
     )
 
 # %% tags=["hide-input"]
@@ -358,27 +375,30 @@ if not runs.empty:
     display(plots.table(runs.assign(family=""), summary, by="detector"))
 
 # %% [markdown]
-# **No system meets the aim, but dividing the work gets halfway.** With a separate detector in front
-# of it, the robust classifier has a lower clean FPR than any robust system in the paper. It stops
-# two attacks in three, where our aim asks for four in five. It also falls just short of the
-# accuracy that we require.
+# **No system meets the aim, and no detector resists the attack.** All eight accept 98% or more of
+# the attacked photographs, so their OW-TSR measures only the classifier.
+#
+# **Dividing the work lowers the clean FPR, and nothing else.** With a separate detector in front of
+# it, the robust classifier has a lower clean FPR than any robust system in the paper. It stops two
+# attacks in three, which is no better than it does with no such detector, and our aim asks for four
+# in five. It also falls just short of the accuracy that we require.
 #
 # **Outliers do little for a single robust network.** Clean, attacked or mined, they take only 6 or
 # 7 points off its clean FPR, and hardly move its OW-TSR. Two gates land between the two designs,
 # with a higher FPR than a detector in front and a slightly lower OW-TSR.
 #
 # **ATOM's detector does not resist the attack.** It has the lowest clean FPR, but the attack gets
-# every photograph past it, so the classifier does all the defending. It also accepts only half as
-# many photographs when they are aliased, so it has partly learnt the resize.
+# every photograph past it, and its OW-TSR of 33% is no better than the plain robust network's 30%.
+# It also accepts only half as many photographs when they are aliased, so it has partly learnt the
+# resize.
 #
 # These answers are provisional, as we have recorded only one seed of each of the eight systems.
 #
 # ### Trying to break two of them
 #
-# Our rule would pick the natural network as the winner, since no robust system is accurate enough.
-# But the standard attack already breaks that one on every image. So we tried every attack on *ATOM
-# in front* and on *Two gates*, with 100 images of each set. The figures of the standard attack
-# therefore differ a little from those above.
+# Only the natural network is accurate enough for our aim, and the standard attack already breaks it
+# on every image. So we tried every attack on *ATOM in front* and on *Two gates*, with 100 images of
+# each set. The figures of the standard attack therefore differ a little from those above.
 
 # %% tags=["hide-input"]
 attacked = experiments.against_paper("breaking", study="hardened")
@@ -411,15 +431,11 @@ if not attacked.empty:
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-from oodlib import attacks
-
-generator = torch.Generator().manual_seed(settings.seed)
-targets = torch.randint(len(id_test.classes), (len(first_inputs),), generator=generator)
-options = {name: value for name, value in attack_options.items() if name != "resamples"}
-result = attacks.open_world(*divided, first_inputs, targets, **options)
+targets = attacks.random_targets(len(first_inputs), len(few.classes), seed=settings.seed)
+result = attacks.open_world(*divided, first_inputs, targets, **attack_options)
 plots.say(
-    f"The attack gets {result.ever_accepted.float().mean():.0%} of the images accepted, and "
-    f"{result.succeeded.float().mean():.0%} accepted as their target."
+    f"The attack gets {result.worst_fpr:.0%} of the images accepted, and "
+    f"{result.ow_tsr:.0%} accepted as their target."
 )
 
 # %% [markdown] tags=["rubric"]

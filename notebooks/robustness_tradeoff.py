@@ -25,6 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
+study = "song"  # whose values in the profile; thorough also has robust
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
@@ -43,44 +44,57 @@ attack_lambdas = None  # the values of λ to try
 training_steps = None  # PGD steps on each training batch
 training_shares = None  # the training budgets of the curve, as shares of epsilon
 
-# %% tags=["hide-input", "setup"]
-from oodlib import experiments, plots
+attack_samples = None  # images to attack from each set
+pgd_samples = None  # ID images to attack
+robust_steps = None  # the length of adversarial fine-tuning
+match_accuracy = None  # add a natural network that is only as accurate as the robust one
+test_resizes = None  # measure under each of these resizes of the OOD sets
+size = None  # the side of an image, in pixels
+test_samples = None  # the most images from each OOD set
+resamples = None  # of the bootstrap
+recipe = None  # how the classifier is trained
+from_scratch = None  # train each further network anew, and do not fine-tune it
+tuning_recipe = None  # how a classifier is fine-tuned
+tuning_steps = None  # the length of fine-tuning
+tuning_rate = None  # its learning rate
+outlier_samples = None  # the most outliers to train on, from each set
+outlier_weight = None  # of the outliers' loss
+equal_candidates = None  # cut the outlier sets to one size
+validate_on_test = None  # take the validation split from the test split
+paper_sound = None  # for a task on sounds, the spectrograms of Abbasi et al.
+outlier_ratio = None  # outliers for each ID image in a batch
+fit_samples = None  # the most ID images that a detector is fitted on
+tuning_samples = None  # the most images of each kind that a detector is tuned on
+objectosphere = None  # give Agnostophobia the Objectosphere loss
+svdd_width = None  # the filters in the first block of Deep SVDD
+paper_detectors = None  # train the autoencoder and Deep SVDD for as long as their authors do
 
-lab = experiments.configure(
-    "song",
-    profile=profile,
-    task=task,
-    test_sets=test_sets,
-    attack_sets=attack_sets,
-    outliers=outliers,
-    validation_sets=validation_sets,
-    methods=methods,
-    objective=objective,
-    network=network,
-    resize=resize,
-    seed=seed,
-    device=device,
-    epochs=epochs,
-    epsilon=epsilon,
-    steps=steps,
-    attack_lambdas=attack_lambdas,
-    training_steps=training_steps,
-    training_shares=training_shares,
-)
+# %% tags=["hide-input", "setup"]
+from oodlib import experiments
+
+lab = experiments.configure_from(globals())
 settings = lab.settings
+
+# %% tags=["hide-input", "describe"]
+from oodlib import plots
+
 plots.describe(lab)
 
-# %%
+# %% tags=["setup"]
 import copy
 
 import pandas as pd
 import torch
 import torch.nn.functional as F
 
-from oodlib import attacks, data, detectors, experiments, models, training
+from oodlib import attacks, detectors, models, training
 from oodlib.experiments import beyond, song
 
+seed_and_device = {"seed": settings.seed, "device": settings.device}
+test = lab.task.test.draw(settings.pgd_samples)  # the same images for every seed
 
+
+# %%
 def as_floats(x):
     """Images as a network takes them, in [0, 1]."""
     return x / 255 if x.dtype == torch.uint8 else x
@@ -89,7 +103,6 @@ def as_floats(x):
 natural_network = lab.vanilla()  # an ordinary classifier
 batch = lab.task.train.draw(16, seed=settings.seed)
 x, y = as_floats(batch.inputs), batch.labels
-seed_and_device = {"seed": settings.seed, "device": settings.device}
 
 # %% tags=["hide-input"]
 fooling = attacks.pgd(natural_network, x, y, epsilon=settings.epsilon, steps=20, **seed_and_device)
@@ -135,8 +148,8 @@ plots.show(
 # %% [markdown]
 # ## Build it
 #
-# The formula has an inner maximum and an outer minimum, and so does each step of training. We take
-# one such step by hand, starting from the natural network, on the small batch `x` with labels `y`.
+# The formula has an inner maximum and an outer minimum, and so does each step of training. We write
+# both, and every robust network on this page is trained by that code.
 #
 # ### What the attack climbs
 #
@@ -151,7 +164,7 @@ plots.show(
 # and PGD uses only the signs.
 
 
-# %%
+# %% tags=["setup"]
 def margin(logits, y):
     """m for each image: above 0, the true class has less than half of the probability."""
     true_class = y[:, None]
@@ -166,92 +179,85 @@ def margin(logits, y):
 # uphill, and it starts at a random point within the budget. Training can afford only a few steps on
 # each batch. We make them long enough to cross the budget from side to side, which is a distance of
 # $2 \varepsilon$, but keep each one between $0.25 \, \varepsilon$ and $1.25 \, \varepsilon$.
+# `attacks.project` is that chapter's clip, into the budget and into the range of a pixel.
 
 
-# %%
-def worst_case(model, x, y):
-    """x + δ, for the δ with the largest loss that PGD can find."""
-    budget = settings.epsilon
-    if budget == 0:
-        return x
-    step_size = budget * min(1.25, max(0.25, 2 / settings.training_steps))
-
-    def clip(moved):
-        return moved.clamp(0, 1).clamp(x - budget, x + budget)
-
-    attacked = clip(x + torch.empty_like(x).uniform_(-budget, budget))
-    for _ in range(settings.training_steps):
-        attacked.requires_grad_()
-        (gradient,) = torch.autograd.grad(margin(model(attacked), y).sum(), attacked)
-        attacked = clip(attacked.detach() + step_size * gradient.sign())
-    return attacked
+# %% tags=["setup"]
+def worst_case(model, x, gain, budget, steps):
+    """x + δ, for the δ with the largest `gain` of the logits that PGD can find."""
+    step_size = budget * min(1.25, max(0.25, 2 / steps))
+    attacked = x + torch.empty_like(x).uniform_(-budget, budget)
+    for _ in range(steps):
+        attacked = attacks.project(attacked, x, budget).requires_grad_()
+        logits = models.call(model, attacked).float()
+        (gradient,) = torch.autograd.grad(gain(logits).sum(), attacked)
+        attacked = attacked.detach() + step_size * gradient.sign()
+    return attacks.project(attacked, x, budget)
 
 
 # %% [markdown]
 # ### The outer minimum
 #
-# The outer minimum is an ordinary training step, taken on the attacked batch. We put the network in
-# evaluation mode during the attack. Otherwise its batch normalisation would update its statistics
-# on every image that the attack tries.
+# The outer minimum is an ordinary training step, taken on the attacked batch. So we extend the
+# library's `training.Adversarial`, which holds the budget, the steps and the ordinary objective,
+# and write its loss. `lab.use` then has every table train with our class.
+#
+# The network is in evaluation mode during the attack. Otherwise its batch normalisation would
+# update its statistics on every image that the attack tries. Any outliers in the batch stay clean,
+# except in this chapter's last experiment.
 
 
-# %%
-def training_step(model, optimizer, x, y):
-    """Update the weights θ once, and return the loss that the update follows."""
-    model.eval()
-    attacked = worst_case(model, x, y)
+# %% tags=["setup"]
+class WorstCaseLoss(training.Adversarial):
+    def loss(self, model, batch):
+        def wrongness(logits):
+            return margin(logits, batch.y)
 
-    model.train()
-    loss = F.cross_entropy(model(attacked), y)
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
-    return loss.detach()
+        def confidence(logits):
+            return -margin(logits, logits.argmax(dim=1))
 
+        outliers = batch.outliers
+        with models.evaluating(model, batch.x.device):
+            x = worst_case(model, batch.x, wrongness, self.epsilon, self.steps)
+            if self.attack_outliers:
+                outliers = worst_case(model, outliers, confidence, self.epsilon, self.steps)
+        return self.objective.loss(model, training.Batch(x, batch.y, outliers))
+
+
+lab.use(WorstCaseLoss)
 
 # %% [markdown]
 # ### Compare with the library
 #
-# In the library, this loss is `training.Adversarial`. From the same weights and the same random
-# start it must equal ours, and `assert_close` stops the notebook if it does not. Each side gets its
-# own copy of the network, and `fork_rng` puts the random state back afterwards.
+# From the same weights and the same random start, our loss should equal the library's. We try both
+# on the small batch `x` with labels `y`. Each gets its own copy of the natural network, and
+# `fork_rng` puts the random state back afterwards.
+
 
 # %%
-our_copy = copy.deepcopy(natural_network)
-optimizer = torch.optim.SGD(our_copy.parameters(), lr=0.01)
-with torch.random.fork_rng(devices=[]):
-    torch.default_generator.manual_seed(settings.seed)
-    loss_by_hand = training_step(our_copy, optimizer, x, y)
+def loss_of(kind):
+    """The loss that one class of objective gives the batch."""
+    objective = kind(epsilon=settings.epsilon, steps=settings.training_steps)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(settings.seed)
+        return objective.loss(copy.deepcopy(natural_network).train(), training.Batch(x, y, x[:0]))
 
-library_copy = copy.deepcopy(natural_network).train()
-objective = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
-with torch.random.fork_rng(devices=[]):
-    torch.default_generator.manual_seed(settings.seed)
-    loss_by_library = objective.loss(library_copy, training.Batch(x, y, outliers=x[:0])).detach()
 
-torch.testing.assert_close(loss_by_hand, loss_by_library)
-
-clean_loss = F.cross_entropy(models.logits(natural_network, x, device="cpu"), y)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"On the attacked batch, the loss is {loss_by_hand:.3f} by hand, and {loss_by_library:.3f} "
-    f"from the library. On the clean batch, in evaluation mode, it is {clean_loss:.3f}."
-)
+plots.compare("loss", loss_of(WorstCaseLoss), loss_of(training.Adversarial))
 
 # %% [markdown]
 # ## Run it
 #
 # ### Did the training work?
 #
-# `retrain` starts from the natural network and repeats that step on `robust_steps` batches, which
-# gives us a robust network. We judge each network by two numbers: its accuracy on clean test
-# images, and its **PGD-20 accuracy**, on the same images after 20 steps of PGD.
+# Given a budget, `experiments.classifier` starts from the natural network and takes that step on
+# `robust_steps` batches, which gives us a robust network. We judge each network by two numbers: its
+# accuracy on clean test images, and its **PGD-20 accuracy**, on the same images after 20 steps of
+# PGD.
 
 # %%
-longer = lab.replace(tuning_steps=settings.robust_steps)
-networks = {"natural": natural_network, "robust": longer.retrain(objective)}
-test = lab.task.test.draw(settings.pgd_samples)  # the same images for every seed
+robust_network = experiments.classifier(lab, "plain", settings.epsilon)
+networks = {"natural": natural_network, "robust": robust_network}
 
 
 def accuracy(model, inputs):
@@ -268,13 +274,11 @@ def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
     return accuracy(model, attacked)
 
 
-under_pgd_20 = {name: pgd_accuracy(model) for name, model in networks.items()}
-
 # %% tags=["hide-input"]
 for name, model in networks.items():
     plots.say(
         f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
-        f"and {under_pgd_20[name]:.0%} under PGD-20."
+        f"and {pgd_accuracy(model):.0%} under PGD-20."
     )
 
 # %% [markdown]
@@ -286,16 +290,14 @@ for name, model in networks.items():
 # %%
 images = as_floats(test.inputs[:10]).clone().requires_grad_()
 
-gradients = {}
+pictures = {"Input": images}
 for name, model in networks.items():
-    loss = F.cross_entropy(model(images), test.labels[:10])
-    gradients[name] = torch.autograd.grad(loss, images)[0]
+    loss = F.cross_entropy(models.call(model, images), test.labels[:10])
+    (gradient,) = torch.autograd.grad(loss, images)
+    largest = gradient.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-30)
+    pictures[name] = 0.5 + gradient / (2 * largest)  # zero becomes grey
 
 # %% tags=["hide-input"]
-pictures = {"Input": images}
-for name, gradient in gradients.items():
-    largest = gradient.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-30)
-    pictures[name] = 0.5 + gradient / (2 * largest)
 plots.show(
     plots.gallery(pictures),
     "Each network's gradient, scaled to be visible, where grey is zero. Look at whether it "
@@ -320,30 +322,41 @@ plots.show(
 # faces. A network that trains on attacked digits sees nothing like them, and an attack that starts
 # there can even become easier.
 
-# %%
-six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
-training_budgets = {"natural": 0, "robust": settings.epsilon}
-to_attack = {name: samples.inputs for name, samples in lab.attack_sets.items()}
-attack_table = experiments.cached(song.attack_table)  # it is slow, so keep its tables on disk
 
-tables = []
-for kind, budget in training_budgets.items():
-    under_attack = attack_table(
-        experiments.systems(lab, six, training_epsilon=budget),
-        to_attack,
-        num_classes=len(lab.task.train.classes),
-        epsilon=settings.epsilon,
-        steps=settings.steps,
-        lambdas=settings.attack_lambdas,
-        resamples=settings.resamples,
-        **seed_and_device,
+# %% tags=["setup"]
+six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+attack_options = seed_and_device | {
+    "epsilon": settings.epsilon,
+    "steps": settings.steps,
+    "lambdas": settings.attack_lambdas,
+    "resamples": settings.resamples,
+}
+
+
+def under_attack(systems, ood_sets):
+    """The attack's table. It is slow, so we keep it on disk."""
+    return experiments.cached(song.attack_table)(
+        systems, ood_sets, num_classes=len(test.classes), **attack_options
     )
-    tables.append(under_attack.assign(training=kind))
-gain = pd.concat(tables)
+
+
+def attack_the_six(training_epsilon):
+    """That table for the six systems, under each resize of the OOD sets."""
+    systems = experiments.systems(lab, six, training_epsilon=training_epsilon)
+    by_resize = lab.inputs_by_resize(to_attack=True)
+    return [under_attack(systems, sets).assign(resize=name) for name, sets in by_resize.items()]
+
+
+# %% tags=["table:natural-attack"]
+before = lab.save("natural-attack", attack_the_six(0))
+
+# %% tags=["table:robust-attack"]
+after = lab.save("robust-attack", attack_the_six(settings.epsilon))
 
 # %% tags=["hide-input"]
+gain = pd.concat([before.assign(training="natural"), after.assign(training="robust")])
 plots.show(
-    plots.matrix(lab.labelled(gain), "ow_tsr", rows="detector", split="training"),
+    plots.matrix(gain, "ow_tsr", rows="detector", split="training"),
     "The attack's success, where lighter is better for the defender. The autoencoder and Deep "
     "SVDD are not retrained, so their gain comes from the robust classifier behind them.",
 )
@@ -354,43 +367,62 @@ plots.show(
 # Next we take the attacker away, and measure the [false positive rate](../book/glossary.md#fpr)
 # (FPR), the share of clean OOD images that are accepted. Only the four detectors that read the
 # classifier can have changed. `song.pgd_accuracy_table` adds a check that each one's adversarial
-# training worked.
+# training worked. With `match_accuracy` there is a third kind of training, a control that we
+# explain below, with the records.
 
-# %%
-with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+# %% tags=["setup"]
 id_test = lab.task.test.draw(2 * settings.test_samples)
-ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
-detection_table = experiments.cached(song.detection_table)
-pgd_accuracy_table = experiments.cached(song.pgd_accuracy_table)
+clean_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+to_attack = experiments.without_noise({name: one.inputs for name, one in lab.attack_sets.items()})
 
-tables = []
-for kind, budget in training_budgets.items():
-    systems = experiments.systems(lab, with_classifier, training_epsilon=budget)
-    detection = detection_table(
+
+def trainings():
+    """The lab and the training budget of each kind of network."""
+    kinds = {"natural": (lab, 0), "robust": (lab, settings.epsilon)}
+    if settings.match_accuracy:
+        kinds["matched"] = (experiments.matched(lab), 0)
+    return kinds
+
+
+def with_no_attacker(systems, ood_sets):
+    """Clean detection, and the check on each classifier."""
+    detection = experiments.cached(song.detection_table)(
         systems, id_test, ood_sets, resamples=settings.resamples, device=settings.device
     )
-    robustness = pgd_accuracy_table(systems, test, epsilon=settings.epsilon, **seed_and_device)
-    tables.append(pd.concat([detection, robustness]).assign(training=kind))
-price = pd.concat(tables)
+    robustness = experiments.cached(song.pgd_accuracy_table)(
+        systems, test, epsilon=settings.epsilon, **seed_and_device
+    )
+    return pd.concat([detection, robustness])
+
+
+# %% tags=["table:robust"]
+with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+
+tables = []
+for kind, (own_lab, budget) in trainings().items():
+    systems = experiments.systems(own_lab, with_classifier, training_epsilon=budget)
+    for name, ood_sets in lab.inputs_by_resize().items():
+        tables.append(with_no_attacker(systems, ood_sets).assign(training=kind, resize=name))
+price = lab.save("robust", tables)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.pgd_accuracy_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(price)
 plots.show(
-    plots.matrix(results, "fpr", rows="detector", split="training"),
+    plots.matrix(price, "fpr", rows="detector", split="training"),
     "The FPR on clean OOD images. Look for cells that are darker after adversarial training, "
     "and for a detector that hardly changes.",
 )
 
 # %% tags=["hide-input"]
 summary = ["accuracy", "pgd_accuracy", "mean_fpr"]
-plots.table(results, summary, by="detector", split="training")
+with_success = [*summary, "mean_ow_tsr"]
+plots.table(price, summary, by="detector", split="training")
 
 # %% tags=["hide-input"]
 mean_fprs = price.query("metric == 'mean_fpr'")
-by_training = mean_fprs.pivot(index="detector", columns="training", values="value")
+by_training = mean_fprs.pivot_table(index="detector", columns="training", values="value")
 if not by_training.empty:  # sets of noise have no mean
     rises = by_training["robust"] > by_training["natural"]
     plots.say(
@@ -411,17 +443,21 @@ if not by_training.empty:  # sets of noise have no mean
 # the picture. It lets each point's ten nearest neighbours vote on whether that point is ID or OOD,
 # and counts how often they are right. If the two kinds were fully mixed, that would be 50%.
 
-# %%
-mixing_table = experiments.cached(song.mixing_table)
-
+# %% tags=["table:mixing"]
+classifiers = {
+    kind: experiments.classifier(own_lab, "plain", budget)
+    for kind, (own_lab, budget) in trainings().items()
+}
 id_inputs = lab.task.test.draw(settings.test_samples).inputs
-mixing = mixing_table(networks, id_inputs, ood_sets, points=40, **seed_and_device)
+mixing = experiments.cached(song.mixing_table)(
+    classifiers, id_inputs, clean_sets, **seed_and_device
+)
+results = lab.save("mixing", mixing)
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.mixing_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(mixing)
 plots.show(
     plots.embedding(results),
     "Each point is one image. Look at how far the black ID points mingle with the others.",
@@ -453,29 +489,21 @@ if not separability.empty:  # too few images cannot vote
 # budget in between, while the attacker's budget stays fixed, and so trace a curve of gain against
 # price.
 #
-# The detector here is Agnostophobia, unless `methods` names others. We measure the gain and the
-# price on the same sets, those that we attacked above. The means leave out any set of noise, so we
-# need not attack those again.
+# The detector here is the classifier's own confidence, unless `methods` names others. The means
+# leave out any set of noise, so we need not attack those again.
 
-# %%
-systems_by_budget = {}
-for share in sorted(settings.training_shares):
-    budget = share * settings.epsilon
-    systems_by_budget[budget] = experiments.systems(lab, ["agnostophobia"], training_epsilon=budget)
+# %% tags=["table:tradeoff"]
+budgets = sorted({share * settings.epsilon for share in settings.training_shares})
 
-not_noise = {name: inputs for name, inputs in to_attack.items() if data.is_natural(name)}
 curve = experiments.cached(beyond.tradeoff_table)(
-    systems_by_budget,
+    {budget: experiments.systems(lab, ["msp"], training_epsilon=budget) for budget in budgets},
     id_test,
-    {name: ood_sets[name] for name in to_attack},
+    clean_sets,
     pgd_test=test,
-    attack_sets=not_noise or to_attack,
-    epsilon=settings.epsilon,
-    steps=settings.steps,
-    lambdas=settings.attack_lambdas,
-    resamples=settings.resamples,
-    **seed_and_device,
+    attack_sets=to_attack,
+    **attack_options,
 )
+results = lab.save("tradeoff", curve)
 
 # %% [markdown] tags=["no-slide"]
 # `beyond.tradeoff_table` only joins three tables that you have met. To change the experiment, paste
@@ -485,24 +513,21 @@ curve = experiments.cached(beyond.tradeoff_table)(
 plots.source(beyond.tradeoff_table)
 
 # %% tags=["hide-input"]
-results = lab.labelled(curve)
 along_the_curve = {"by": "training_epsilon", "split": "detector"}
 plots.show(
     plots.scatter(results, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
-    "Each point is one network, labelled with its training budget. The bottom left corner is "
+    "Each point is one network, with its own training budget. The bottom left corner is "
     "best, and a line that runs down and to the right is a trade-off.",
 )
 
 # %% tags=["hide-input"]
-plots.table(results, [*summary, "mean_ow_tsr"], **along_the_curve)
+plots.table(results, with_success, **along_the_curve)
 
 # %% [markdown]
-# In the demo, the first half of the budget buys most of the gain, and the second half brings most
-# of the price. With another seed, the first half can be so cheap that the FPR does not rise at all.
-#
-# This curve covers only the drawings, so its FPRs differ from the means in the earlier table. On
-# the surfaces and faces, the FPR can swing widely from one seed to the next, because this
-# detector's training has asked nothing about them.
+# Read the table a row at a time: how far does the OW-TSR fall at each rise in the budget, and what
+# happens to the clean FPR? In the demo, the OW-TSR is from the drawings alone, while the FPR covers
+# the surfaces and faces too. On those it can swing widely from one seed to the next, because the
+# classifier's training has asked nothing about them.
 
 # %% [markdown]
 # ## Against the paper
@@ -585,8 +610,8 @@ plots.table(recorded, "separability", by="training")
 # %% [markdown]
 # ### The recorded curve
 #
-# Each point on this curve is a network that was trained with a larger budget than the last. Here
-# the detector scores by a plain classifier's confidence.
+# Each point on this curve is a network that was trained with a larger budget than the last. It is
+# the experiment above, on CIFAR-10.
 
 # %% tags=["hide-input"]
 recorded = experiments.against_paper("tradeoff")
@@ -596,7 +621,7 @@ plots.show(
 )
 
 # %% tags=["hide-input"]
-plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
+plots.table(recorded, with_success, **along_the_curve)
 
 # %% [markdown]
 # ## What held
@@ -607,15 +632,16 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], **along_the_curve)
 # training budget lowers the attack's success and raises the clean FPR.
 #
 # **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
-# 29% to 87%, but the matched network already has 77%. Against that control, all four detectors
-# still do worse with every seed, by 6 to 34 points. We had asked that three of them lose 10 points
-# or more. Two seeds meet that limit and the third does not, so the paper's claim is
-# [inconclusive](../book/glossary.md#inconclusive): the direction is clear, but the size is too
-# close to call.
+# 31% to 84%, but the matched network has 84% too, so ODIN loses nothing to robustness itself. The
+# other three detectors do worse than that control with every seed, by 6 to 46 points.
 #
-# On antialiased photographs only Outlier Exposure loses so much, and for Mahalanobis the seeds
-# disagree even on the sign. Training briefly is only one way to lose accuracy, so another control
-# could divide the price differently.
+# The claim is judged on means that include MNIST, as the tables above do. There we ask that three
+# of the four detectors lose 10 points or more against the control. Two seeds meet that limit and
+# the third does not, so the paper's claim is [inconclusive](../book/glossary.md#inconclusive).
+#
+# On antialiased photographs only Outlier Exposure loses so much, and ODIN does slightly better than
+# its control. Training briefly is only one way to lose accuracy, so another control could divide
+# the price differently.
 #
 # **The detectors themselves do not become robust.** In the paper's Table 4, most reject about four
 # in ten of the attacked images. Ours that read the logits still accept nearly all of them, and the
@@ -636,19 +662,27 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # ID images are attacked in training, while the attacker starts from OOD ones. Would it ease the
 # trade-off to attack the outliers too, each towards the class that it is nearest to?
 #
-# That loss is `training.Adversarial(objective, attack_outliers=True)`, and the table shows its
-# recorded runs. To try it in every experiment on this page, set `methods` to
-# `"outlier-exposure, attacked-exposure"`.
+# That is our loss with `attack_outliers=True`, which trains the detector `attacked-exposure`. The
+# first table shows it in this run. The second has the recorded runs, beside Outlier Exposure.
+
+# %% tags=["table:attacked-outliers"]
+name = "attacked-exposure"
+systems = {name: experiments.pipeline(lab, name, training_epsilon=settings.epsilon)}
+table = pd.concat([with_no_attacker(systems, clean_sets), under_attack(systems, to_attack)])
+results = lab.save("attacked-outliers", table.assign(training="robust"))
+
+# %% tags=["hide-input"]
+plots.table(results, with_success, by="detector")
 
 # %% tags=["hide-input"]
 variant = experiments.against_paper("attacked-outliers")
 usual = pd.concat([experiments.against_paper("robust"), all_attack_records])
 is_comparable = (usual["detector"] == "outlier-exposure") & usual["source"].isin(variant["source"])
 recorded = pd.concat([usual[is_comparable], variant])
-plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training")
+plots.table(recorded, with_success, by="detector", split="training")
 
 # %% [markdown]
-# **It does not help at our scale.** The two robust networks are alike in clean FPR and in OW-TSR.
+# **In the records, it is no help.** The two robust networks are alike in clean FPR and in OW-TSR.
 # But they were fine-tuned only briefly, from a network that can barely tell clean outliers from ID
 # data, so longer training may give another answer.
 
@@ -665,11 +699,12 @@ plots.table(recorded, [*summary, "mean_ow_tsr"], by="detector", split="training"
 # under one step, and almost none under twenty.
 
 # %%
-hasty = longer.retrain(training.Adversarial(epsilon=settings.epsilon, steps=1))
-compared = {"one-step": hasty, "robust": networks["robust"]}
+longer = lab.replace(tuning_steps=settings.robust_steps)
+hasty = longer.retrain(WorstCaseLoss(epsilon=settings.epsilon, steps=1))
+compared = {"one-step": hasty, "robust": robust_network}
 
 under_pgd_1 = {name: pgd_accuracy(model, steps=1) for name, model in compared.items()}
-under_pgd_20["one-step"] = pgd_accuracy(hasty)
+under_pgd_20 = {name: pgd_accuracy(model) for name, model in compared.items()}
 
 # %% tags=["hide-input"]
 for name, model in compared.items():
@@ -695,7 +730,7 @@ if under_pgd_20["one-step"] > under_pgd_1["one-step"] / 2:
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-natural_detector = detectors.MaxSoftmax(networks["natural"], device=settings.device)
+natural_detector = detectors.MaxSoftmax(natural_network, device=settings.device)
 old_threshold = natural_detector.calibrate(lab.task.validation.inputs).threshold
 for name, model in networks.items():
     scores = detectors.MaxSoftmax(model, device=settings.device).score(test.inputs)
@@ -730,7 +765,7 @@ for name, model in networks.items():
 # %% tags=["result", "hide-output"]
 for factor in [0.5, 1, 2]:
     budget = min(1, factor * settings.epsilon)
-    left = pgd_accuracy(networks["robust"], budget=budget)
+    left = pgd_accuracy(robust_network, budget=budget)
     plots.say(f"With a budget of {budget:.3g}, its PGD-20 accuracy is {left:.0%}.")
 
 # %% [markdown] tags=["rubric"]

@@ -9,8 +9,6 @@ from oodlib import detectors
 from oodlib.experiments.beyond import grain
 from oodlib.results import rows
 
-__all__ = ["aliasing_table"]
-
 
 def aliasing_table(
     systems: Mapping[str, detectors.System],

@@ -8,7 +8,8 @@ import pandas as pd
 from torch import Tensor
 
 from oodlib import metrics
-from oodlib.experiments.beyond import aliasing, grain
+from oodlib.experiments import beyond
+from oodlib.experiments.beyond import grain
 
 
 def roughness_table(
@@ -31,4 +32,4 @@ def roughness_table(
     threshold = metrics.threshold(score(id_validation), rule="papers")
     detector = SimpleNamespace(score=score, threshold=threshold)  # the table reads no more
     systems: dict = {"roughness": (detector, None)}
-    return aliasing.aliasing_table(systems, id_inputs, large_sets, **options)
+    return beyond.aliasing_table(systems, id_inputs, large_sets, **options)

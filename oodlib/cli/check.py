@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_table(rows, as_json=True)
 
-    failed = [row["item"] for row in rows if row["ok"] is False]
+    failed = [str(row["item"]) for row in rows if row["ok"] is False]
     advice = f"Wrong answers: {'; '.join(failed)}." if failed else "All the answers are right."
     print_advice(advice, as_json=arguments.json)
     return 1 if failed else 0

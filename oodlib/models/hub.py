@@ -38,8 +38,6 @@ class Pretrained(Normalized):
         headless: Whether it returns its embedding, and not logits.
     """
 
-    guess = ""
-
     def __init__(
         self,
         body: nn.Module,

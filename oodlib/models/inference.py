@@ -31,11 +31,6 @@ HIDDEN = (
     "TorchScript hides a model's layers, as torch.export does, and this needs to read them. "
     "Give the nn.Module that it was made from."
 )
-SCRIPTED = HIDDEN
-
-
-def is_scripted(module: nn.Module) -> bool:
-    return isinstance(module, torch.jit.ScriptModule)
 
 
 def logits(model: nn.Module, x: Inputs, *, device: devices.Device = None) -> Tensor:

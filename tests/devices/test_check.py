@@ -90,7 +90,7 @@ def test_a_device_that_is_not_here_is_a_mistake(oodlib):
 def test_a_bare_box_checks_and_reproduces(root, tmp_path):
     (tmp_path / "letters.toml").write_text(LETTERS, "utf-8")
     env = os.environ | {"PYTHONPATH": str(root), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    del env["OODLIB_CACHE"], env["OODLIB_COMMON_WORK"]
+    del env["OODLIB_CACHE"]
     options = {"cwd": tmp_path, "env": env, "capture_output": True, "encoding": "utf-8"}
     done = subprocess.run([sys.executable, "-X", "utf8", "-c", BARE], **options)
     assert done.returncode == 0, done.stderr

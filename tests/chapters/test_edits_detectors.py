@@ -17,5 +17,5 @@ def test_six_detectors(method, old, new, check_edit):
 
 
 def test_corrupted_inputs(check_edit):
-    old, new = "mean + share * (x - mean)", "(x < mean).float()"
-    check_edit("corrupted_inputs", "corruption", old, new)
+    old, new = "mean + share * (x - mean)", "0 * x"  # the autoencoder accepts black images
+    check_edit("corrupted_inputs", "corruption", old, new, methods=["autoencoder"])

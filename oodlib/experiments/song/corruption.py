@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from oodlib import corruptions, detectors, models
-from oodlib.data.samples import to_float
 from oodlib.results import rows
 
 
@@ -42,7 +41,7 @@ def corruption_table(
     kinds = [(corruption, severity) for corruption in corruptions.NAMES for severity in severities]
     table = []
     for ood_set, x in ood_sets.items():
-        floats = to_float(x).contiguous()
+        floats = (x / 255 if x.dtype == torch.uint8 else x).contiguous()
         levels = (255 * corrupt(floats, *kind, seed=seed).clamp(0, 1) for kind in kinds)
         corrupted = torch.cat([images.round().byte() for images in levels])
         with models.shared_passes():

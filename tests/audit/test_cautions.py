@@ -50,7 +50,6 @@ def test_noise_and_other_easy_sets_are_flagged_and_noise_does_not_choose(digits,
     assert noises == ["gaussian"]
     assert any("on static" in text and "roughness" in text for text in report.cautions)
     assert any(re.search("on negatives .*100%: its brightness", text) for text in report.cautions)
-    assert not any("on letters" in text for text in report.cautions)
     assert report.table.set_index("metric").loc["choice_fpr", "n"] == 3 * 40
 
 

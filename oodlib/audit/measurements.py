@@ -61,7 +61,7 @@ class Audit:
         test = subject.task.test.draw(2 * plan.limit, seed=self.options.seed)
         self.test = data.Samples(test.inputs) if subject.is_backbone else test
 
-        self.systems = {}
+        self.systems: dict[str, Any] = {}
         for choice in plan.detectors or suited_detectors(subject):
             name = methods.name_of(choice)
             with attempt(name, was_asked_for=bool(plan.detectors)):

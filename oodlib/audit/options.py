@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,18 +28,18 @@ class Options:
     epochs: float | None = None
     mirror: bool = False
     seed: int = 0
-    device: devices.Device = None
+    device: str | None = None
     say: Callable[[str], None] = silent
 
     def __post_init__(self) -> None:
         devices.choose(self.device)
         validate.whole("--seed", self.seed, 0)
 
-    def statistics(self) -> dict[str, list[float]]:
+    def statistics(self) -> dict[str, Any]:
         """`mean` and `std` as arguments of `models.wrap`, or nothing if neither was given."""
         if (self.mean is None) != (self.std is None):
             raise ValueError("Give both --mean and --std: one number each, or one a channel.")
-        if self.mean is None:
+        if self.mean is None or self.std is None:
             return {}
         return {"mean": np.ravel(self.mean).tolist(), "std": np.ravel(self.std).tolist()}
 

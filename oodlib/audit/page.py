@@ -69,7 +69,7 @@ def _cards(audit: Audit, name: str) -> Iterator[dict[str, Any]]:
             card["class"] = (*subject.task.train.classes, "the dustbin")[logits.argmax()]
         if x.ndim == 3:
             pixels = x.permute(1, 2, 0).squeeze(2).numpy()
-            origin = "lower" if subject.task.sound else "upper"
+            origin: Any = "lower" if subject.task.sound else "upper"
             card["picture"] = _data_uri(partial(imsave, arr=pixels, origin=origin))
         yield card
 

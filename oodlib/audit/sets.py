@@ -120,7 +120,7 @@ def named(given: Sets | None) -> dict[str, Set]:
 
 
 def load_sets(
-    given: Mapping[str, Set], task: data.Task, read: Callable[..., data.Samples]
+    given: Mapping[str, Any], task: data.Task, read: Callable[..., data.Samples]
 ) -> dict[str, OodSet]:
     """OOD sets by name. `read` is `task.test_set` or `task.pool`."""
 

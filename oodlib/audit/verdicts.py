@@ -59,7 +59,7 @@ def score(
 
 
 def _verdicts(detector: detectors.Detector, files: list[Path]) -> Iterator[Verdict]:
-    shape = detector.input_shape
+    shape = detector.input_shape or ()
     preprocessing = hub.preprocessing_for(detector.model, shape, detector.preprocessing)
     samples = iter(tqdm(loading.each_input(files, shape, preprocessing), "Scoring", leave=False))
     while batch := list(islice(samples, BATCH)):

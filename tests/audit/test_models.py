@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import timm
 import torch
 import transformers
 from PIL import Image
@@ -130,6 +131,20 @@ def test_two_swapped_outputs_of_a_model_without_names_are_refused(digits, classi
     swap.weight.data = torch.eye(10)[[1, 0, *range(2, 10)]]
     with pytest.raises(ValueError, match="if its outputs are reordered"):
         audit.run(digits, nn.Sequential(classifier, swap), ood="dashes", **QUICK)
+
+
+def test_a_module_of_timm_gets_its_own_pixels_in_the_audit_and_in_score(folders):
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        model = timm.create_model("test_resnet", num_classes=0).eval()
+    model.pretrained_cfg |= {"input_size": (3, 32, 16), "crop_mode": "squash"}
+    audit.run(folders / "unseen", model, ood=folders / "dashes", out="out", **QUICK)
+    detector = detectors.load("out/detector.safetensors", model)
+    [row] = audit.score(detector, file := folders / "dashes/0.png")
+
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    embedding = model(transform(Image.open(file))[None]).detach().double()
+    assert row["score"] == pytest.approx(detector.measure(None, embedding).item(), rel=1e-3)
 
 
 def test_one_channel_and_one_logit():

@@ -25,9 +25,10 @@ def run(arguments: argparse.Namespace) -> int:
             value = f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
         rows.append(row)
         if not arguments.json:
-            verdict = f"(at most {line.limit}): {'ok' if line.ok else 'WRONG'}"
-            print(f"{line.section:9}{line.item:37}{value}", line.unit, end=" ")
-            print("" if line.ok is None else verdict, flush=True)
+            text = f"{line.section:9}{line.item:37}{value} {line.unit}"
+            if line.ok is not None:
+                text += f" (at most {line.limit}): {'ok' if line.ok else 'WRONG'}"
+            print(text.rstrip(), flush=True)
     if arguments.json:
         print_table(rows, as_json=True)
 

@@ -4,13 +4,12 @@ It trains a small network on made-up images, so it downloads nothing.
 """
 
 import copy
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -128,8 +127,8 @@ def _machine(device: torch.device) -> dict[str, object]:
 def _tone() -> ReportLine:
     """Read and resample a sound file. On Slaney's scale, 500 Hz is in band 10 of our 64."""
     rate = 44_100
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "tone.wav")
+    with TemporaryDirectory() as folder:
+        file = f"{folder}/tone.wav"
         wavfile.write(file, rate, np.sin(2 * np.pi * 500 * np.arange(rate) / rate))
         patch = data.load(file).inputs
     return _equal("a tone's loudest mel band", patch.argmax(2), 10, 0)

@@ -17,7 +17,6 @@ from oodlib.hardware import batching, devices
 from oodlib.models import examination, modules, sharing
 from oodlib.models.examination import LAST, OUTPUT, Pass
 from oodlib.models.hub import Pretrained
-from oodlib.models.modules import hides_layers
 from oodlib.models.network import Network, unwrapped
 from oodlib.models.outputs import NO_HEAD, is_headless, layer_features, pooled, tensor_of
 
@@ -167,7 +166,9 @@ def _activation_bytes(model: nn.Module, x: Tensor, device: torch.device) -> int:
     by_shape = _ACTIVATION_BYTES.setdefault(model, {})
     if x.shape[1:] not in by_shape:
         few = prepare(x[:2], device)
-        sizes = [few.nbytes * (500 if hides_layers(model) else 1)]  # as much as a deep network
+        sizes = [
+            few.nbytes * (500 if modules.hides_layers(model) else 1)
+        ]  # as much as a deep network
 
         def note(module: nn.Module, inputs: object, output: object) -> None:
             if not list(module.children()):
@@ -241,7 +242,7 @@ def forward(model: nn.Module, x: Tensor, layers: Layers = None) -> tuple[Tensor,
 
 def _no_such_layer(model: nn.Module, name: str) -> ValueError:
     names = dict(unwrapped(model).named_modules())
-    if hides_layers(model):
+    if modules.hides_layers(model):
         return ValueError(HIDDEN)
     if name == LAST:
         return ValueError("The model ran no nn.Linear. Name its feature layer with layers=.")

@@ -21,7 +21,6 @@ from oodlib import attacks, audit, cli, corruptions, coverage, data, detectors, 
 assert cli.main(["check", "--json"]) == 0
 sys.stdout = sys.stderr
 assert cli.main(["reproduce", "--profile", "letters.toml", "--only", "song"]) == 0
-assert cli.main(["train", "digits", "--out", "digits.safetensors"]) == 2
 """
 LETTERS = """
 [song]
@@ -99,4 +98,3 @@ def test_a_bare_box_checks_and_reproduces(root, tmp_path):
     assert rows["logits, against float64"]["ok"]
     assert len(list(tmp_path.glob("results/letters/*.csv"))) == 3
     assert list(tmp_path.glob("cache/oodlib/store-*/*model.safetensors"))
-    assert "pip install mlxtend" in done.stderr

@@ -48,31 +48,18 @@ def _by_metric(table: pd.DataFrame, metrics: str | Sequence[str], by: list[str])
 def bars(table: pd.DataFrame, metrics: str | Sequence[str], *, by: str = "outliers") -> Figure:
     """A bar for each value of `by`, with its interval; a panel for each metric."""
     parts = _by_metric(table, metrics, [by])
-    palette = _style(parts, by)["palette"]
+    style = {"palette": _style(parts, by)["palette"], "alpha": 0.7, "legend": False}
     figure, grid = panels.grid([part.title for part in parts], height=2.9)
     for axes, part in zip(grid, parts, strict=True):
         means = part.means
         shown = metric(means["metric"].iloc[0])
         names = [
-            f"{title(name)}: {value:z.{shown.digits}f}"
+            panels.wrapped(f"{title(name)}: {value:z.{shown.digits}f}")
             for name, value in zip(means[by], means["value"], strict=True)
         ]
-        sns.barplot(
-            means,
-            x="value",
-            y=by,
-            hue=by,
-            palette=palette,
-            orient="y",
-            order=means[by],
-            alpha=0.7,
-            errorbar=None,
-            legend=False,
-            ax=axes,
-        )
-        axes.hlines(range(len(means)), means["low"], means["high"], color="black")
-        axes.set_yticks(range(len(means)), map(panels.wrapped, names))
-        axes.set(xlabel=shown.title, ylabel="", xlim=(None, 100 if shown.scale == 100 else None))
+        sns.barplot(means, x="value", y=names, hue=by, errorbar=None, ax=axes, **style)
+        axes.hlines(names, means["low"], means["high"], color="black")
+        axes.set(xlabel=shown.title, xlim=(None, 100 if shown.scale == 100 else None))
     return figure
 
 
@@ -87,7 +74,7 @@ def lines(
     """
     parts = _by_metric(table, metrics, [by, x])
     style = _style(parts, by)
-    figure, grid = panels.grid([part.title for part in parts], height=2.8)
+    figure, grid = panels.grid([part.title for part in parts], height=3)
     for axes, part in zip(grid, parts, strict=True):
         means = part.means.sort_values(x)
         ylabel = panels.wrapped(metric(means["metric"].iloc[0]).title)
@@ -117,11 +104,10 @@ def matrix(
     style = {"cmap": "Blues", "vmin": 0, "vmax": 100, "fmt": "z.0f"}
     if name.endswith("change"):
         style = {"cmap": "vlag", "vmin": -80, "vmax": 80, "fmt": "+z.0f"}
-    most_rows = max((part.means[rows].nunique() for part in parts), default=0)
+    matrices = [part.wide(rows, columns) for part in parts]
     titles = [[*part.title, metric(name).title] for part in parts]
-    figure, grid = panels.grid(titles, height=1.8 + 0.27 * most_rows)
-    for axes, part in zip(grid, parts, strict=True):
-        values = part.wide(rows, columns)
+    figure, grid = panels.grid(titles, height=2 + 0.27 * max(map(len, matrices), default=0))
+    for axes, values in zip(grid, matrices, strict=True):
         # A set that is both a row and a column lies on the diagonal.
         values = values[values.index.intersection(values.columns).union(values.columns, sort=False)]
         sns.heatmap(

@@ -7,6 +7,7 @@ from typing import Any
 import seaborn as sns
 
 PALETTE = sns.color_palette("colorblind").as_hex()
+PALETTE[8] = "#BDB214"  # its own yellow is too pale for a thin line on white
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = PALETTE
 INK = "#222222"
 

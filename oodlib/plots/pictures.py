@@ -44,11 +44,6 @@ def _image_rows(rows: Mapping[str, Any], words: Mapping[str, Iterable[str]]) -> 
     return figure
 
 
-def thumbnail(image: Tensor) -> Figure:
-    """One image or spectrogram."""
-    return gallery({" ": image[None]})
-
-
 @panels.themed
 def gallery(rows: Mapping[str, Tensor], *, count: int = 10, under: Sequence[str] = ()) -> Figure:
     """A named row for each entry, showing its first `count` images or spectrograms.

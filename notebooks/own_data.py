@@ -193,7 +193,7 @@ def oodlib(name, *words):
     ):
         status = cli.main(command)
 
-    if status != 0:
+    if status:
         raise ValueError(messages.getvalue().rpartition(f"oodlib {name}: ")[2])
     for line in messages.getvalue().splitlines():
         if line.startswith(("Warning", "Train on ", "Use ")):
@@ -237,7 +237,7 @@ threshold = detectors.load(here / detector_file).threshold
 thresholds = audit.query("metric == 'threshold'").set_index("detector")["value"]
 winner = thresholds.index[thresholds == threshold][0]
 
-winners_rows = audit[audit["detector"] == winner]
+winners_rows = audit.query("detector == @winner")
 choice_fpr, tpr = winners_rows.set_index("metric")["value"][["choice_fpr", "tpr"]]
 fpr = winners_rows.query("metric == 'fpr'").groupby("condition", sort=False)["value"].mean()
 plots.say(
@@ -282,7 +282,9 @@ HTML(f'<div class="oodlib">{frame}{button}</div>')
 import seaborn as sns
 
 fprs = audit.query("metric == 'fpr'")
-grid = sns.catplot(fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None)
+grid = sns.catplot(
+    fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None, palette="colorblind"
+)
 grid.set(xlabel="Share of OOD inputs accepted (FPR)", ylabel="", xlim=(0, 1))
 plots.show(grid, "Each detector's FPR, as a mean over the sets. Shorter is better.")
 
@@ -361,9 +363,7 @@ if settings.backbones:
     compared = lab.save("backbones", compared)
 
 # %% tags=["hide-input"]
-if settings.backbones:
-    plots.say("These tables are from this run, with the backbones that you named.")
-else:
+if not settings.backbones:
     compared = experiments.against_paper("backbones", study="pretrained")
     plots.describe_records(compared.assign(note=""))  # here no set stands in for one of a paper's
 plots.table(compared, ["accuracy", "tpr"], by="series")
@@ -377,8 +377,8 @@ plots.table(compared, ["fpr", "auroc"], by="series", split="ood_set")
 # comes, so expect a smaller gain on images of another kind, such as X-rays. Nor does a backbone
 # make a detector safe from attack.
 #
-# To compare other models, or on this page's task, set the parameter `backbones`. These two commands
-# repeat the recorded run:
+# To compare other models, or on this page's task, set the parameter `backbones`: the tables are
+# then your own. These two commands repeat the recorded run:
 #
 # ```sh
 # oodlib data fetch intel-scenes imagenet-objects textures

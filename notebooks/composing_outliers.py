@@ -179,8 +179,9 @@ grid = sns.pairplot(
     x_vars=["protectiveness", "cd"],
     y_vars="mean_fpr",
     hue="sources",
-    palette="colorblind",
+    palette=plots.colours(of_pools["sources"]),
 )
+grid.axes[0, 0].set_ylabel("Mean FPR, 0 to 1")
 plots.show(
     grid.figure,
     "Each point is one pool, and a lower mean FPR is better. If P (protectiveness) predicts well, "

@@ -417,8 +417,8 @@ plots.show(
 #
 # **Yet a set need not be protective to stop them.** Our own ranking puts the outdoor scenes last,
 # and their A-CNN rejects the examples as well as any. The verdict below also asks that the least
-# protective set should fail, and that is the only check which our runs miss: the main effect holds.
-# The cause may be in our set-up. Those scenes were shrunk in a way that leaves a
+# protective set should fail, and that is the only check which our averages miss: the main effect
+# holds. The cause may be in our set-up. Those scenes were shrunk in a way that leaves a
 # [fine grain](resize_artefact.ipynb), and FGS adds a grain too, so that network may simply reject
 # whatever is grainy.
 #

@@ -249,7 +249,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 # %% tags=["hide-input"]
 plots.say(
-    f"None of our patch's {patch.numel():,} values differs from the library's by more than "
+    f"Over all {patch.numel():,} values, our patch and the library's differ by at most "
     f"{(patch - library_patch).abs().max():.1e}."
 )
 

@@ -31,7 +31,6 @@ dependencies:
   - seaborn>=0.13.2,<0.14
   - pysoundfile>=0.12,<1
   - pytorch>=2.10,<2.17
-  - torchaudio>=2.10,<2.12
   - torchvision>=0.25,<0.30
   - tqdm>=4.66,<5
   - hypothesis>=6.100,<7

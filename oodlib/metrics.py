@@ -75,13 +75,13 @@ def threshold(
     *,
     tpr: float = 0.95,
     confidence: float | None = None,
-    rule: ThresholdRule = "new",
+    rule: ThresholdRule = "papers",
 ) -> float:
-    """τ, the ⌈tpr (n + 1)⌉-th smallest ID score. An input is accepted when its score is at most τ.
+    """τ, the score that accepts `tpr` of these. An input is accepted when its own is at most τ.
 
-    That accepts at least `tpr` of new ID inputs, on average. Scores that are too few to have one
-    at that position are refused. The rule "papers" takes the ⌈tpr · n⌉-th, which accepts `tpr` of
-    these very scores, and fewer of new ones.
+    That is the ⌈tpr · n⌉-th smallest, as in both papers. It accepts fewer of new ID inputs, so a
+    detector is calibrated by the rule "new": the ⌈tpr (n + 1)⌉-th accepts at least `tpr` of them,
+    on average. Scores that are too few to have one at that position are refused.
 
     With `confidence`, τ is the smallest of the scores that accepts at least `tpr` of new ID inputs
     with that probability. This holds for any distribution of scores, if the inputs are independent.
@@ -89,8 +89,6 @@ def threshold(
     scores = np.sort(_vector(id_scores, "id_scores"))
     tpr = validate.number("tpr", tpr, 0, 1, above=True)
     validate.all_known("rule", [rule], get_args(ThresholdRule))
-    if rule == "papers" and confidence is not None:
-        raise ValueError('A confidence is about new inputs, so it does not go with rule="papers".')
     count = len(scores)
     if confidence is None:
         # Without rounding, 0.55 * 100 is 55.00000000000001 and its ceiling is one too many.

@@ -36,5 +36,5 @@ def test_help_needs_no_torch():
 
 def test_the_library_needs_little_but_torch():
     parts = "attacks, corruptions, coverage, data, detectors, metrics, models, training"
-    heavy = {"faiss", "torchaudio", "papermill", "matplotlib", "oodlib.experiments"}
+    heavy = {"faiss", "papermill", "matplotlib", "oodlib.experiments"}
     assert not heavy & imported_by(f"from oodlib import {parts}")

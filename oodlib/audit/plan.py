@@ -45,7 +45,9 @@ class Plan:
         """Which of `count` sorted scores is the threshold, counting from 1."""
         try:
             return 1 + int(
-                metrics.threshold(range(count), tpr=self.tpr, confidence=self.confidence)
+                metrics.threshold(
+                    range(count), tpr=self.tpr, confidence=self.confidence, rule="new"
+                )
             )
         except ValueError as error:
             raise ValueError(f"{error} See --tpr, --confidence and --validation.") from error

@@ -145,6 +145,8 @@ class Detector:
                 on average.
             rule: With "papers", `tpr` is the share of `x` itself, as in both papers' tables.
         """
+        if rule == "papers" and confidence is not None:
+            raise ValueError('A confidence is about new inputs, and rule="papers" is not.')
         scores = self.score(self._adopted(x))
         self.threshold = metrics.threshold(scores, tpr=tpr, confidence=confidence, rule=rule)
         self.calibration_scores = scores.sort().values

@@ -83,7 +83,7 @@ def fit(
     def load(path: Path) -> detectors.Detector:
         return detectors.load(path, *networks, kind=kind, device=device)
 
-    key = keys.key(compute)
+    key = keys.key(fit, kind, networks, options, train, validation, tuning_outliers, device)
     return get_or_compute(key, "detector.safetensors", compute, detectors.Detector.save, load)
 
 

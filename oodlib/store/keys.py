@@ -61,7 +61,7 @@ def _contents(value: Any, definitions: list[Any], *, strict: bool) -> Any:
         return [inner(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    if isinstance(value, Mapping):
+    if isinstance(value, dict) or (strict and isinstance(value, Mapping)):  # a weak one is a cache
         return inner(list(value.items()))
     if isinstance(value, torch.device):
         return value.type

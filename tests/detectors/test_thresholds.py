@@ -52,7 +52,7 @@ def test_an_impossible_promise_is_refused(options):
 def test_the_default_threshold_keeps_its_tpr_on_new_inputs(count):
     """Leave each of count + 1 scores out in turn: all are equally likely to be the new one."""
     scores = np.arange(count + 1)
-    kept = sum(new <= metrics.threshold(np.delete(scores, new)) for new in scores)
+    kept = sum(new <= metrics.threshold(np.delete(scores, new), rule="new") for new in scores)
     assert kept - 1 < 0.95 * len(scores) <= kept + 1e-9
 
 

@@ -61,7 +61,7 @@ def names(requirements):
 def test_colabs_versions_are_within_our_bounds(requirements):
     versions = {canonicalize_name(name): version for name, version in COLAB.items()}
     shared = [wanted for wanted in map(Requirement, requirements) if wanted.name in versions]
-    assert {"torch", "torchaudio", "ipykernel"} <= {wanted.name for wanted in shared}
+    assert {"torch", "torchvision", "ipykernel"} <= {wanted.name for wanted in shared}
     assert [wanted for wanted in shared if versions[wanted.name] not in wanted.specifier] == []
 
 
@@ -71,12 +71,12 @@ def test_on_colab_it_adds_oodlib_and_faiss_and_holds_all_else(run_cell, oodlib):
     (first, second), held = run_cell(COLAB.items(), oodlib)
     assert first == ["--no-deps", f"git+{ADDRESS}"] and names(second) == {"faiss-cpu"}
     assert held == {canonicalize_name(name): version for name, version in COLAB.items()}
-    assert held["torch"] == held["torchaudio"] == "2.11.0+cu128" and held["ipykernel"] == "6.17.1"
+    assert held["torch"] == "2.11.0+cu128" and held["ipykernel"] == "6.17.1"
 
 
 def test_in_a_bare_kernel_it_adds_the_library_but_not_the_tools_that_build_the_book(run_cell):
     (_, second), _ = run_cell([("ipykernel", "7.1.0"), ("packaging", "25.0")])
-    assert {"torch", "torchaudio", "pandas", "pooch"} <= names(second)
+    assert {"torch", "torchvision", "pandas", "pooch"} <= names(second)
     assert not {"ipykernel", "packaging", "jupyter-book", "papermill", "ruff"} & names(second)
 
 

@@ -159,6 +159,20 @@ def test_a_table_with_zeros_inside_is_computed_again(corrupt, share):
     assert corrupt() and not corrupt()
 
 
+def test_a_fit_follows_its_options_and_its_network_but_not_what_ran_before(digits, computed):
+    samples = digits.train[:60]
+
+    def fit(name, seed=0):
+        network = models.build("tiny-cnn width=2", 10, seed=seed)
+        return store.fit(name, network, samples, samples, None, options={}, device="cpu").threshold
+
+    thresholds = [fit("energy"), fit("energy temperature=9"), fit("energy", seed=1)]
+    assert len(set(thresholds)) == 3
+    foreign = torch.nn.Sequential(torch.nn.Linear(2, 2))
+    models.logits(foreign, torch.ones(3, 2))
+    assert fit("energy") == thresholds[0] and len(computed) == 3
+
+
 def test_a_users_objective_bypasses_it(computed):
     class Mine(training.Plain):
         pass

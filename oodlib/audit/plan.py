@@ -44,11 +44,10 @@ class Plan:
     def position(self, count: int) -> int:
         """Which of `count` sorted scores is the threshold, counting from 1."""
         try:
-            return 1 + int(
-                metrics.threshold(
-                    range(count), tpr=self.tpr, confidence=self.confidence, rule="new"
-                )
+            index = metrics.threshold(
+                range(count), tpr=self.tpr, confidence=self.confidence, rule="new"
             )
+            return 1 + int(index)
         except ValueError as error:
             raise ValueError(f"{error} See --tpr, --confidence and --validation.") from error
 

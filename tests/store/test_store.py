@@ -8,6 +8,7 @@ import torch
 
 from oodlib import attacks, data, detectors, metrics, models, store, training
 from oodlib.data.named import downloads
+from oodlib.detectors import methods
 from oodlib.experiments import song
 from oodlib.publishing import cells
 from oodlib.store import entries, keys
@@ -164,7 +165,9 @@ def test_a_fit_follows_its_options_and_its_network_but_not_what_ran_before(digit
 
     def fit(name, seed=0):
         network = models.build("tiny-cnn width=2", 10, seed=seed)
-        return store.fit(name, network, samples, samples, None, options={}, device="cpu").threshold
+        return store.fit(
+            methods.parse(name), network, samples, samples, None, options={}, device="cpu"
+        ).threshold
 
     thresholds = [fit("energy"), fit("energy temperature=9"), fit("energy", seed=1)]
     assert len(set(thresholds)) == 3

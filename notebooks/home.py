@@ -116,15 +116,11 @@ display(plots.storyboard([known, wrong, caught, missed]))
 from oodlib import experiments
 
 
-def strongest_records(experiment, study, metric, by):
-    """Our rows for CIFAR-10, from the largest profile with the metric for two values of `by`."""
-    rows = experiments.against_paper(experiment, study=study)
-    rows = rows.query(f"task == 'cifar10' and study == '{study}'")
-    for profile in ("paper", "thorough", "laptop"):
-        ours = rows[rows["source"].str.startswith(f"Ours ({profile}")]
-        if ours.loc[ours["metric"] == metric, by].nunique() >= 2:
-            return ours
-    raise ValueError(f"The book has no records of {metric} on CIFAR-10.")
+def our_records(table, study):
+    """Our rows for CIFAR-10, from the largest profile that has recorded the table."""
+    rows = experiments.against_paper(table, study=study, strongest=True)
+    is_ours = rows["source"].str.startswith("Ours") & (rows["study"] == study)
+    return rows[is_ours & (rows["task"] == "cifar10")]
 
 
 def percentages(rows, metric, by):
@@ -132,11 +128,12 @@ def percentages(rows, metric, by):
     return 100 * rows[rows["metric"] == metric].groupby(by)["value"].mean()
 
 
-rejection_rows = strongest_records("rejection", "abbasi", "unseen_matched_rejection", by="outliers")
+rejection_rows = our_records("rejection", "abbasi")
 rejected = percentages(rejection_rows, "unseen_matched_rejection", by="outliers")
 plots.say(
-    f"A network rejects {rejected.max():.0f}% of unseen OOD images after training on the "
-    f"best of {len(rejected)} sets, and {rejected.min():.0f}% after the worst.",
+    f"At the same rejection of ID images, a network rejects {rejected.max():.0f}% of unseen OOD "
+    f"images after training on the best of {len(rejected)} sets, and {rejected.min():.0f}% after "
+    "the worst.",
     caption=True,
 )
 
@@ -146,8 +143,7 @@ plots.say(
 # are too small to notice.
 
 # %% tags=["remove-input"]
-attack_rows = strongest_records("attack", "song", "mean_attacked_fpr", by="detector")
-attack_rows = attack_rows[~attack_rows["source"].str.endswith(", antialiased)")]  # as in the paper
+attack_rows = our_records("attack", "song").query("resize == 'aliased'")  # as in the paper
 clean = percentages(attack_rows, "mean_clean_fpr", by="detector")
 attacked = percentages(attack_rows, "mean_attacked_fpr", by="detector")
 plots.say(
@@ -162,7 +158,7 @@ plots.say(
 
 # %% tags=["remove-input"]
 photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
-densenet_rows = strongest_records("detection", "densenet", "fpr", by="resize")
+densenet_rows = our_records("detection", "densenet")
 on_photographs = densenet_rows.query(f"detector == 'mahalanobis' and ood_set in {photograph_sets}")
 accepted = percentages(on_photographs, "fpr", by="resize")
 plots.say(
@@ -204,17 +200,17 @@ plots.say(
 # | Section | What it holds |
 # |---|---|
 # | The idea | The method, with its maths and a picture. |
-# | Build it | The method in a few cells of plain PyTorch, and a check that the library agrees. |
-# | Run it | The experiment, as one function whose source you can paste into a cell and change. |
+# | Build it | The method in a few cells of plain PyTorch, compared with the library's. |
+# | Run it | The experiment, run with the code above it. Edit that, and the tables follow. |
 # | Against the paper | The published numbers, beside our recorded runs on real images and sounds. |
 # | What held | The verdict on each claim, and what we make of it. |
 # | Break it | A case where the method fails. |
 # | Exercises | A prediction, some code that checks itself, an open question, and then a quiz. |
 #
 # *Build it* and *Run it* are computed when you run the notebook. By default they use digits and
-# small made-up sets, so no verdict rests on them. A table at the top of each chapter lists the
-# parameters of its run. In the code, `settings` holds those values, and `lab` supplies the data and
-# the trained networks that follow from them.
+# small made-up sets, so no verdict rests on them. The same cells, on real data, make the recorded
+# runs. A table at the top of each chapter lists the parameters of its run. In the code, `settings`
+# holds those values, and `lab` supplies the data and the trained networks that follow from them.
 #
 # ## How to cite
 #

@@ -153,5 +153,5 @@ def test_a_teacher_turns_the_unsolved_handout_into_slides(student, root):
     assert student.type(line).wait() == 0
     html = (student.home / "class/notebooks/two_moons.slides.html").read_text("utf-8")
     slides = BeautifulSoup(html, "html.parser").select(".slides section section")
-    figures = [len(slide.select(".jp-OutputArea img")) for slide in slides]
+    figures = [len(slide.select(".jp-RenderedImage img")) for slide in slides]
     assert len(slides) > 15 and sum(figures) >= 3 and max(figures) == 1

@@ -1,6 +1,6 @@
 """Which records may be averaged: those that differ in nothing but their seed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from oodlib.results.records import Record
 
@@ -51,7 +51,12 @@ def like_groups(records: Iterable[Record]) -> list[list[Record]]:
     return groups
 
 
+def listed(words: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def name_seeds(seeds: Iterable[int]) -> str:
     """Seeds in words, as "seed 1" or "seeds 0 and 2"."""
-    *others, last = [str(seed) for seed in sorted(set(seeds))]
-    return f"seeds {', '.join(others)} and {last}" if others else f"seed {last}"
+    numbers = [str(seed) for seed in sorted(set(seeds))]
+    return f"seed{'s' * (len(numbers) > 1)} {listed(numbers)}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from itertools import filterfalse
 
 import numpy as np
@@ -305,122 +306,109 @@ def metrics_replace_search(evidence: Evidence) -> list[Check]:
     ]
 
 
+_on_every_task = partial(Claim, tasks=ALL_TASKS)
+
 CLAIMS = {
     "A1": Claim(
         "Outliers that surround the data teach a network to reject far points; outliers in "
         "one spot do not.",
-        source="Fig. 1",
-        chapter="two_moons",
-        criterion=closed_regions,
+        "Fig. 1",
+        "two_moons",
+        closed_regions,
         tasks=("moons",),
     ),
-    "A2": Claim(
+    "A2": _on_every_task(
         "The most protective set is CIFAR-100 for SVHN, C100* for CIFAR-10, and ESC-50 for sounds.",
-        source="Fig. 2",
-        chapter="protection_metrics",
-        criterion=most_protective,
-        tasks=ALL_TASKS,
-        preconditions=[needs.a_task_like_the_papers, needs.sets_to_rank],
+        "Fig. 2",
+        "protection_metrics",
+        most_protective,
+        [needs.a_task_like_the_papers, needs.sets_to_rank],
     ),
-    "A3": Claim(
+    "A3": _on_every_task(
         "The least protective natural set is iSUN for SVHN, SVHN for CIFAR-10, and Speech "
         "Commands or TUT for sounds.",
-        source="Fig. 2",
-        chapter="protection_metrics",
-        criterion=least_protective,
-        tasks=ALL_TASKS,
-        preconditions=[needs.a_task_like_the_papers, needs.sets_to_rank],
+        "Fig. 2",
+        "protection_metrics",
+        least_protective,
+        [needs.a_task_like_the_papers, needs.sets_to_rank],
     ),
-    "A4": Claim(
+    "A4": _on_every_task(
         "A vanilla network puts noise into just a few of its classes.",
-        source="Fig. 2",
-        chapter="protection_metrics",
-        criterion=noise_collapses,
-        tasks=ALL_TASKS,
-        preconditions=[
-            needs.a_task_like_the_papers,
-        ],
+        "Fig. 2",
+        "protection_metrics",
+        noise_collapses,
+        [needs.a_task_like_the_papers],
     ),
-    "A5": Claim(
+    "A5": _on_every_task(
         "The ranking of the outlier sets hardly depends on the number of neighbours, k.",
-        source="Fig. 3",
-        chapter="protection_metrics",
-        criterion=any_k,
-        tasks=ALL_TASKS,
+        "Fig. 3",
+        "protection_metrics",
+        any_k,
+        [needs.a_task_like_the_papers],
         in_words="no values",
-        preconditions=[
-            needs.a_task_like_the_papers,
-        ],
     ),
-    "A6": Claim(
+    "A6": _on_every_task(
         "The most protective set trains the A-CNN that rejects the most OOD inputs.",
-        source="Fig. 4 and Table 1",
-        chapter="rejection",
-        criterion=best_a_cnn,
-        tasks=ALL_TASKS,
-        preconditions=[
+        "Fig. 4 and Table 1",
+        "rejection",
+        best_a_cnn,
+        [
             needs.a_task_like_the_papers,
             needs.sets_to_rank,
             needs.a_cnns_from_scratch,
             needs.a_cnns_that_keep_id_data,
         ],
     ),
-    "A7": Claim(
+    "A7": _on_every_task(
         "An A-CNN trained on noise rejects noise, and little else.",
-        source="Fig. 4",
-        chapter="rejection",
-        criterion=noise_does_not_generalise,
-        tasks=ALL_TASKS,
-        preconditions=[needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
+        "Fig. 4",
+        "rejection",
+        noise_does_not_generalise,
+        [needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
     ),
-    "A8": Claim(
+    "A8": _on_every_task(
         "With the most protective set, an A-CNN gives up a little accuracy and makes fewer errors.",
-        source="Table 1",
-        chapter="rejection",
-        criterion=fewer_errors,
-        tasks=ALL_TASKS,
-        preconditions=[
+        "Table 1",
+        "rejection",
+        fewer_errors,
+        [
             needs.a_task_like_the_papers,
             needs.a_cnns_from_scratch,
             needs.a_cnns_that_keep_id_data,
         ],
     ),
-    "A9": Claim(
+    "A9": _on_every_task(
         "The most protective set also trains the best calibrated network.",
-        source="Table 2",
-        chapter="calibrated_networks",
-        criterion=calibrated_too,
-        tasks=ALL_TASKS,
-        preconditions=[needs.a_task_like_the_papers, needs.sets_to_rank],
+        "Table 2",
+        "calibrated_networks",
+        calibrated_too,
+        [needs.a_task_like_the_papers, needs.sets_to_rank],
     ),
     "A10": Claim(
         "With the most protective set, an A-CNN rejects strong black-box FGS attacks.",
-        source="Fig. 5a and 5c",
-        chapter="fgs_adversaries",
-        criterion=rejects_fgs,
+        "Fig. 5a and 5c",
+        "fgs_adversaries",
+        rejects_fgs,
+        [needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_a_cnns,
-        preconditions=[needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
     ),
     "A11": Claim(
         "As the budget grows, FGS examples move further from the ID data than the best "
         "outliers are.",
-        source="Fig. 5b and 5d",
-        chapter="fgs_adversaries",
-        criterion=fgs_moves_away,
+        "Fig. 5b and 5d",
+        "fgs_adversaries",
+        fgs_moves_away,
+        [needs.a_task_like_the_papers],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_best_set,
-        preconditions=[
-            needs.a_task_like_the_papers,
-        ],
     ),
-    "A12": Claim(
+    "A12": _on_every_task(
         "The cheap metrics pick the same outlier set as training a network on every candidate.",
-        source="Eq. 8, Figs. 2 and 4",
-        chapter="rejection",
-        criterion=metrics_replace_search,
-        tasks=ALL_TASKS,
-        preconditions=[
+        "Eq. 8, Figs. 2 and 4",
+        "rejection",
+        metrics_replace_search,
+        [
             needs.a_task_like_the_papers,
             needs.a_cnns_from_scratch,
             needs.a_cnns_that_keep_id_data,

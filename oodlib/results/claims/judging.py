@@ -85,19 +85,17 @@ def paper_table(experiment: str) -> Columns:
     return as_columns(published.on_every_task(experiment))
 
 
-def _checks(claim: Claim, evidence: Evidence) -> list[Check]:
-    """The criterion's checks: on each group of seeds if they are unlike, or else on them all."""
-    checks = []
-    for group in claim.unlike_seeds(evidence):
-        for check in claim.criterion(replace(evidence, seeds=group.seeds)):
-            checks.append(replace(check, among=group))
-    return checks or claim.criterion(evidence)
-
-
 def decide(claim: Claim, evidence: Evidence) -> Decision:
-    """A claim agrees if all of its checks hold, and disagrees if any one fails."""
+    """A claim agrees if all of its checks hold, and disagrees if any one fails.
+
+    Where the seeds are unlike, each group of them has checks of its own.
+    """
     try:
-        checks = _checks(claim, evidence)
+        checks = [
+            replace(check, among=group)
+            for group in claim.unlike_seeds(evidence)
+            for check in claim.criterion(replace(evidence, seeds=group.seeds))
+        ] or claim.criterion(evidence)
     except NotTested as reason:
         return Decision(NOT_TESTED, reason=str(reason))
     outcomes = [check.holds for check in checks]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from oodlib.data.named import catalogue
+from oodlib.data.named.catalogue import entry
 from oodlib.results.claims import CLAIMS, song
 from oodlib.results.claims.evidence import Check, SeedGroup
 from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED, Finding
-from oodlib.results.pooling import name_seeds
+from oodlib.results.pooling import listed, name_seeds
 
 BLANK = "–"
 MOST_DIGITS = 6  # a check compares no more than these
@@ -34,10 +34,6 @@ class CheckText:
     spread: str
 
 
-def _title(name: str) -> str:
-    return catalogue.entry(name).title
-
-
 def _number(value: float, check: Check) -> str:
     """A value of this check, with more digits where rounding would carry it across the limit."""
     if math.isnan(value):
@@ -50,7 +46,7 @@ def _number(value: float, check: Check) -> str:
 
 def group_in_words(group: SeedGroup) -> str:
     """Which seeds these are, and which sets they chose."""
-    choices = " and ".join(f"{_title(name)} as {role}" for role, name in group.chosen.items())
+    choices = " and ".join(f"{entry(name).title} as {role}" for role, name in group.chosen.items())
     return f"{name_seeds(group.seeds)}, with {choices}"
 
 
@@ -94,13 +90,11 @@ def seeds(finding: Finding) -> str:
 
 def stand_ins(findings: Sequence[Finding]) -> str:
     """Sentences that name every stand-in behind these verdicts."""
-    used: dict[str, str] = {}
-    for finding in findings:
-        used.update(finding.stand_ins)
+    used = dict(pair for finding in findings for pair in finding.stand_ins.items())
     sentences = ""
     for stand_in in dict.fromkeys(used.values()):
-        wanted = " and ".join(_title(name) for name in used if used[name] == stand_in)
-        sentences += f" {_title(stand_in)} stands in for {wanted}."
+        wanted = " and ".join(entry(name).title for name in used if used[name] == stand_in)
+        sentences += f" {entry(stand_in).title} stands in for {wanted}."
     return sentences
 
 
@@ -124,11 +118,8 @@ def tally(findings: Sequence[Finding]) -> str:
         else:
             counts["inconclusive" if INCONCLUSIVE in verdicts else "untested"] += 1
     parts = [f"{counts[kind]} {words}" for kind, words in OUTCOMES.items() if counts[kind]]
-    if not parts:
-        return "There are no claims here."
-    listed = f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
-    sentence = f"Of {counts.total()} claims, {listed}."
-    if any(is_provisional(finding) for finding in findings):
+    sentence = f"Of {counts.total()} claims, {listed(parts) or 'none is here'}."
+    if any(map(is_provisional, findings)):
         sentence += " Some rest on fewer than three seeds, and are provisional."
     return sentence
 

@@ -1,6 +1,6 @@
-"""What the manual's examples take for granted: a reader's files, and a Dask scheduler."""
+"""What the manual's examples take for granted: a reader's files, a profile and a Dask scheduler."""
 
-import shutil
+import re
 from pathlib import Path
 
 import pytest
@@ -10,13 +10,13 @@ from oodlib import data
 
 #: Each folder of images that the pages name: the built-in set that fills it, and how many.
 FOLDERS = {
-    "photos": ("digits", 360),
-    "my-photos": ("digits", 360),
+    "photos/": ("digits", 240),
+    "my-photos": ("digits", 240),
     "new-photos": ("digits", 5),
     "new-digits": ("digits", 5),
-    "others": ("letters", 40),
-    "a": ("scribbles", 40),
-    "b": ("dashes", 40),
+    "others/": ("letters", 40),
+    "a/": ("scribbles", 40),
+    "b/": ("dashes", 40),
 }
 MINE = """
 import torch.nn.functional as F
@@ -45,25 +45,33 @@ def Net(num_classes, width=8):
 """
 
 
-@pytest.fixture(scope="session")
-def readers_files(tmp_path_factory):
-    home = tmp_path_factory.mktemp("reader")
-    (home / "mine.py").write_text(MINE)
-    for folder, (name, count) in FOLDERS.items():
-        samples = data.load(name, "test", size=28)
-        if name == "digits":  # three classes are learnt in a moment
-            samples = data.load(name, "train", size=28).without(set("3456789"))
-        for index, image in enumerate(samples.inputs[:count]):
-            label = samples.classes[samples.labels[index]] if count > 100 else ""
-            (home / folder / label).mkdir(parents=True, exist_ok=True)
-            to_pil_image(image).save(home / folder / label / f"{index}.png")
-    return home
+@pytest.fixture
+def make_files(warm_store):
+    """Put a module, and the folders that some examples name, into the current folder."""
+
+    def make(text):
+        Path("mine.py").write_text(MINE)
+        for folder, (name, count) in FOLDERS.items():
+            if not re.search(rf'[\s"]{folder}', text):
+                continue
+            samples = data.load(name, "test", size=28)
+            if name == "digits":  # three classes are learnt in a moment
+                samples = samples.without(set("3456789"))
+            for index, image in enumerate(samples.inputs[:count]):
+                label = samples.classes[samples.labels[index]] if count > 100 else ""
+                Path(folder, label).mkdir(parents=True, exist_ok=True)
+                to_pil_image(image).save(Path(folder, label, f"{index}.png"))
+
+    return make
 
 
 @pytest.fixture
-def reader(readers_files, warm_store):
-    """Fill the current folder with the files that the pages name."""
-    shutil.copytree(readers_files, Path.cwd(), dirs_exist_ok=True)
+def profile(tiny):
+    """The path of the tiny profile, with only one of Song's detectors."""
+    text = Path(tiny).read_text("utf-8")
+    one_detector = '[song]\nmethods = ["odin"]\nbaselines = []\n'
+    Path("small.toml").write_text(text.replace("[song]\n", one_detector), "utf-8")
+    return "small.toml"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import linecache
 import re
 import shlex
 import textwrap
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -17,20 +18,19 @@ from oodlib import cli
 from oodlib.publishing import cells, notebooks
 
 ROOT = Path(__file__).parents[2]
-TINY = (ROOT / "tests/tiny.toml").as_posix()
 FENCE = re.compile(r"^( *)```(python|sh)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 #: What takes the place of a word that would need a download, or hours.
 STAND_INS = {
-    "laptop": TINY,
-    "thorough": TINY,
-    "paper": TINY,
     "cifar10": "digits",
     "cifar100": "letters",
     "densenet100-cifar10": "tiny-cnn",
 }
 #: Likewise, for those that take a moment to set up: the fixture, and what it gives.
 SERVED = {
+    "laptop": ("profile", str),
+    "thorough": ("profile", str),
+    "paper": ("profile", str),
     "facebook/dinov2-small": ("saved_models", lambda folder: (folder / "dino").as_posix()),
     "tcp://127.0.0.1:8786": ("scheduler", str),
 }
@@ -40,7 +40,14 @@ SMALLER = {
     "rank": {"--model": "--network tiny-cnn --size 28 --epochs 1"},
     "train": {"--epochs": "--epochs 1"},
     "reproduce": {"--only": "--only moons"},
-    "run": {"profile": f"-p profile {shlex.quote(TINY)}"},
+    "run": {"profile": "-p profile laptop"},
+}
+#: The arguments that a function is given, unless the example has its own.
+SMALLER_CALLS = {
+    "training.train": "epochs=1",
+    "song.attack_table": "lambdas=[1]",
+    "audit.run": "network='tiny-cnn', limit=20",
+    "audit.rank": "network='tiny-cnn'",
 }
 #: The starts of the lines that are only parsed, and why.
 NOT_RUN = {
@@ -114,11 +121,14 @@ def cut_down(words):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
-def test_a_pages_examples_run(page, reader, oodlib, stand_in):
-    session = {"__name__": "__main__"}
+def test_a_pages_examples_run(page, make_files, oodlib, stand_in):
+    make_files(" ".join(code for _, code in examples(page)))
+    session = {"__name__": "__main__", "partial": partial}
     for number, (language, code) in enumerate(examples(page), start=1):
         if language == "python":
             code = re.sub(r'(?<=")[\w/-]+(?=")', lambda word: stand_in(word[0]), code)
+            for function, arguments in SMALLER_CALLS.items():
+                code = code.replace(f"{function}(", f"partial({function}, {arguments})(")
             name = f"<{page}, example {number}>"
             linecache.cache[name] = (0, None, code.splitlines(True), name)  # as IPython does
             compiled = compile(code, name, "exec")
@@ -144,8 +154,9 @@ def test_a_page_names_every_set_that_its_real_runs_would_lack(page, oodlib, monk
     text = (ROOT / page).read_text("utf-8")
     scripts = [code for language, code in examples(page) if language == "sh"]
     for words in commands("\n".join(scripts)):
-        if words[:2] == ["oodlib", "reproduce"]:
+        if words[:2] == ["oodlib", "reproduce"] and "--dry-run" not in words:
             done = oodlib(*words[1:], "--dry-run")
             assert done.status == 0, done.err
             missing = re.findall(r"^Missing.*?: (.*?)\. ", done.err, re.MULTILINE)
-            assert [name for name in ", ".join(missing).split(", ") if name not in text] == []
+            unnamed = [name for name in ", ".join(missing).split(", ") if name not in text]
+            assert not unnamed, f"{shlex.join(words)}\n{done.err}"

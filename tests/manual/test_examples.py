@@ -36,7 +36,10 @@ SERVED = {
 }
 #: The options that a command is given, each unless the line has the option named before it.
 SMALLER = {
-    "audit": {"--model": "--network tiny-cnn --size 28 --detectors msp", "--limit": "--limit 20"},
+    "audit": {
+        "--model": "--network tiny-cnn --size 28",
+        "--limit": "--limit 20 --conditions clean",
+    },
     "rank": {"--model": "--network tiny-cnn --size 28 --epochs 1"},
     "train": {"--epochs": "--epochs 1"},
     "reproduce": {"--only": "--only moons"},

@@ -427,8 +427,11 @@ plots.source(beyond.strength_table)
 import seaborn as sns
 
 rates = results.query("metric == 'ow_tsr'")
-names = rates["detector"].map(plots.title).rename("Detector")
-grid = sns.relplot(rates, x="epsilon", y=100 * rates["value"], hue=names, kind="line", marker="o")
+rates = rates.assign(percent=100 * rates["value"], Detector=rates["detector"].map(plots.title))
+colours = {plots.title(name): colour for name, colour in plots.colours(rates["detector"]).items()}
+grid = sns.relplot(
+    rates, x="epsilon", y="percent", hue="Detector", palette=colours, kind="line", marker="o"
+)
 grid.set_axis_labels("Budget ε", "OW-TSR (%)")
 plots.show(grid.figure, "Success against the budget, on one set. Further right is safer.")
 

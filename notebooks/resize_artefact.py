@@ -241,7 +241,7 @@ spectra = pd.DataFrame({name: spectrum(images) for name, images in versions.item
 # %%
 import seaborn as sns
 
-grid = sns.relplot(spectra, kind="line", height=3.5, aspect=1.4)
+grid = sns.relplot(spectra, kind="line", palette="colorblind", height=3.5, aspect=1.4)
 grid.set_axis_labels("Cycles across the image", "Power (dB)")
 plots.show(
     grid.figure,
@@ -342,8 +342,8 @@ plots.show(
 )
 
 # %% [markdown]
-# In the demo, the autoencoder and the roughness depend most on the grain, and Mahalanobis less.
-# ODIN hardly notices it. ODIN reads only the classifier's
+# In the demo, the autoencoder and the roughness depend most on the grain, and Mahalanobis and
+# Deep SVDD less. ODIN hardly notices it. ODIN reads only the classifier's
 # [confidence](../book/glossary.md#confidence), and a classifier that was trained on smooth crops
 # has no reason to turn grain into doubt.
 

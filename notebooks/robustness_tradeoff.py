@@ -527,7 +527,7 @@ plots.table(results, with_success, **along_the_curve)
 # Read the table a row at a time: how far does the OW-TSR fall at each rise in the budget, and what
 # happens to the clean FPR? In the demo, the OW-TSR is from the drawings alone, while the FPR covers
 # the surfaces and faces too. On those it can swing widely from one seed to the next, because the
-# classifier's training has asked nothing about them.
+# classifier's training has asked nothing about them. So the line may double back.
 
 # %% [markdown]
 # ## Against the paper

@@ -110,8 +110,8 @@ def run(
     def attack(rows: Tensor) -> Tensor:
         return search(goal, prepare(x[rows], device), labels[rows].to(device), rows).cpu()
 
-    all_rows = torch.arange(len(x))[chosen]
-    return torch.cat(batching.in_batches(attack, [all_rows], batch_size)).contiguous()
+    batches = batching.in_batches(attack, [torch.arange(len(x))[chosen]], batch_size)
+    return torch.cat(batches).contiguous()
 
 
 @dataclass

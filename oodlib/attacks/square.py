@@ -4,8 +4,6 @@ A defence can hide its gradient from PGD and still be easy to fool. This attack 
 scores and logits, so where it beats PGD, the gradient is what failed.
 """
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -102,7 +100,7 @@ def _stripes(x: Tensor, generator: torch.Generator) -> Tensor:
 def _squares(x: Tensor, area: float, generator: torch.Generator) -> Tensor:
     """For each input, zeros but for one random square, which has one sign in each channel."""
     count, channels, height, width = _image_shape(x)
-    side = max(1, round(math.sqrt(area * height * width)))
+    side = max(1, round((area * height * width) ** 0.5))
 
     def stretch(length: int) -> Tensor:
         first = torch.randint(max(1, length - side + 1), (count, 1), generator=generator)

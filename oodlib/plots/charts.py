@@ -1,14 +1,14 @@
 """Charts of a results table. `averaging` gives each panel its means, and seaborn draws them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from oodlib.plots import averaging, panels
 from oodlib.plots.averaging import Part
@@ -23,15 +23,12 @@ def _style(parts: list[Part], by: str) -> dict:
     return {"hue": by, "style": by, "palette": palette, "markers": markers, "legend": False}
 
 
-def _entry(style: dict, name: object, remark: str = "") -> Line2D:
-    """The entry of a legend for one of the values in a `_style`."""
-    marker, colour = style["markers"][name], style["palette"][name]
-    return Line2D([], [], marker=marker, color=colour, linestyle="", label=title(name) + remark)
-
-
-def _legend(figure: Figure, style: dict) -> None:
-    """One legend for all panels."""
-    panels.legend(figure, [_entry(style, name) for name in style["palette"]])
+def _legend(figure: Any, style: dict, remarks: Mapping[str, str] = {}) -> None:
+    """One legend for all panels of a figure or a subfigure, with the names in a `_style`."""
+    for name, colour in style["palette"].items():
+        label = title(name) + remarks.get(name, "")
+        figure.axes[0].plot([], style["markers"][name], color=colour, label=label)
+    panels.legend(figure)
 
 
 def _by_metric(table: pd.DataFrame, metrics: str | Sequence[str], by: list[str]) -> list[Part]:
@@ -157,9 +154,7 @@ def scatter(
         areas = 30 + 290 * points[size] / (points[size].max() or 1) if size else 80
         sns.scatterplot(points, x=x, y=y, s=areas, alpha=0.85, ax=axes, **style)
         axes.set(xlabel=metric(x).title, ylabel=metric(y).title, xmargin=0.1, ymargin=0.1)
-        sizes = points[size].map(" ({:z.2f})".format) if size else {}
-        entries = [_entry(style, name, sizes.get(name, "")) for name in points.index]
-        panels.legend(axes.figure, entries)
+        _legend(axes.figure, style, points[size].map(" ({:z.2f})".format) if size else {})
     return figure
 
 

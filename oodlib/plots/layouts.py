@@ -19,8 +19,6 @@ def laid_out(result: Result, table: pd.DataFrame) -> list[dict[str, str]]:
 
     If the table holds unlike runs, each line starts with the name of its own.
     """
-    if table.empty:
-        return []
     for column, value in result.where.items():
         table = table[table[column] == value]
     parts = averaging.parts(table, result.metrics, [*result.rows, result.columns])

@@ -1,4 +1,4 @@
-"""HTML for a notebook's outputs. It holds its own pictures, sounds and styles."""
+"""HTML for a notebook's outputs. It holds its own pictures and styles."""
 
 import base64
 import io
@@ -22,13 +22,13 @@ def web_file(name: str) -> str:
     return (Path(__file__).with_name("web") / name).read_text(encoding="utf-8")
 
 
-def data_url(kind: str, content: bytes) -> str:
-    """An address that holds the file itself."""
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
 def png(image: PIL.Image.Image) -> bytes:
     """An image as a file."""
     file = io.BytesIO()
     image.save(file, "png", compress_level=4)
     return file.getvalue()
+
+
+def data_url(image: PIL.Image.Image) -> str:
+    """An address that holds the image itself."""
+    return f"data:image/png;base64,{base64.b64encode(png(image)).decode()}"

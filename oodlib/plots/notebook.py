@@ -1,6 +1,5 @@
 """Sentences and sounds in a notebook, shown so that they read alike in Jupyter and the book."""
 
-import io
 from collections.abc import Mapping
 from html import escape
 from typing import Any
@@ -12,7 +11,7 @@ from IPython import display
 
 from oodlib.detectors import methods
 from oodlib.hardware import devices
-from oodlib.plots.markup import Html, data_url
+from oodlib.plots.markup import Html
 from oodlib.plots.vocabulary import short_path, title
 
 
@@ -45,16 +44,12 @@ def _as_doubles(values: object) -> torch.Tensor:
 
 def play(clips: Mapping[str, np.ndarray], rate: int) -> None:
     """Show a named row of players for each entry's waveforms. The sound is in the page."""
-    import soundfile
-
     markup = ""
     for name, waveforms in clips.items():
         shown = escape(title(name))
         markup += f"<p>{shown}<br>"
         for waveform in waveforms:
-            file = io.BytesIO()
-            soundfile.write(file, waveform, rate, "PCM_16", format="WAV")
-            source = data_url("audio/wav", file.getvalue())
+            source = display.Audio(waveform.clip(-1, 1), rate=rate, normalize=False).src_attr()
             markup += f'<audio controls aria-label="{shown}" src="{source}"></audio> '
         markup += "</p>"
     display.display(Html(markup))

@@ -75,11 +75,9 @@ def grid(
     return figure, figure.axes
 
 
-def legend(figure: Any, entries: Sequence = ()) -> None:
-    """A legend below a figure or a subfigure: these artists, or else all that have a label."""
-    entries = entries or [
-        one for axes in figure.axes for one in axes.get_legend_handles_labels()[0]
-    ]
+def legend(figure: Any) -> None:
+    """One legend below a figure or a subfigure, for all that has a label in its panels."""
+    entries = [entry for axes in figure.axes for entry in axes.get_legend_handles_labels()[0]]
     named = {wrapped(entry.get_label()): entry for entry in entries}
     if named:
         figure.legend(named.values(), named, loc="outside lower center", ncols=2)

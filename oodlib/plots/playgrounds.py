@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
+import torch
 from torch import Tensor, nn
 
 from oodlib import metrics, models
@@ -16,10 +16,10 @@ from oodlib.plots.vocabulary import title
 from oodlib.plots.weights import layers, packed
 
 
-def _playground(name: str, data: dict, *, uses: Sequence[str] = ()) -> Html:
+def _playground(name: str, data: dict, *uses: str) -> Html:
     """The markup that calls the function `name`, from the file of that name, on `data`.
 
-    `uses` names any other scripts that it needs.
+    `uses` are any other scripts that it needs.
     """
     text = json.dumps(data, allow_nan=False).replace("<", "\\u003c")  # a name cannot end the script
     box = f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
@@ -78,12 +78,7 @@ def moons_playground(
         "steps": validate.whole("steps", steps),
         "rate": 0.02,
     }
-    return _playground("moons", data, uses=["network", "brush"])
-
-
-def _class_names(network: Any) -> tuple:
-    """The names of a network's ID classes, or their numbers if it has not been trained."""
-    return network.classes or tuple(map(str, range(network.num_classes)))
+    return _playground("moons", data, "network", "brush")
 
 
 def attack_playground(
@@ -105,36 +100,39 @@ def attack_playground(
     """
     # The page computes the score itself, so a subclass with another would be shown wrongly.
     are_dustbins = all(type(detector) is Dustbin for detector in detectors.values())
-    if not are_dustbins or len(detectors) not in (1, 2) or not images:
-        raise ValueError("It needs one or two detectors.Dustbin, and at least one image.")
-    shape = tuple(next(iter(images.values())).shape)
-    side = shape[-1]
-    if any(image.shape != (1, side, side) for image in images.values()):
-        raise ValueError("The images must be grey, square and of one size: 1 x side x side.")
-    pixels = {name: to_float(as_inputs(image[None], name)) for name, image in images.items()}
+    if not are_dustbins or len(detectors) not in (1, 2):
+        raise ValueError("It needs one or two detectors.Dustbin.")
+    pixels = as_inputs(torch.stack([to_float(image) for image in images.values()]), "images")
+    side = pixels.shape[-1]
+    if pixels.shape[1:] != (1, side, side):
+        raise ValueError("The images must be grey and square: 1 x side x side.")
 
     systems = [
         {
             "name": title(name),
-            "layers": layers(detector.model, shape),
+            "layers": layers(detector.model, (1, side, side)),
             "threshold": detector.threshold,
             "spread": detector.spread,
         }
         for name, detector in detectors.items()
     ]
-    classes, *other_classes = {_class_names(each.model) for each in detectors.values()}
+    classes, *other_classes = {each.model.classes for each in detectors.values()}
     if other_classes or target not in range(len(classes)):
-        raise ValueError(f"The networks must have the same classes, and a class number {target}.")
+        raise ValueError(
+            f"The networks must be trained on the same classes, with a number {target}."
+        )
     data = {
         "systems": systems,
         "classes": classes,
-        "images": [[title(name), packed(image)] for name, image in pixels.items()],
+        "images": [
+            [title(name), packed(image)] for name, image in zip(images, pixels, strict=True)
+        ],
         "side": side,
         "epsilon": validate.number("epsilon", epsilon, 0, 1),
         "target": target,
         "steps": validate.whole("steps", steps),
     }
-    return _playground("attack", data, uses=["network", "pgd", "brush"])
+    return _playground("attack", data, "network", "pgd", "brush")
 
 
 def coverage_playground(
@@ -150,7 +148,7 @@ def coverage_playground(
     """
     data = _plane(samples, layouts)
     data |= {"k": min(validate.whole("k", k), len(samples)), "network": layers(model, (2,))}
-    return _playground("coverage", data, uses=["network"])
+    return _playground("coverage", data, "network")
 
 
 def threshold_playground(scores: Mapping[str, Mapping[str, Tensor]]) -> Html:

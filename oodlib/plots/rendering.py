@@ -55,7 +55,7 @@ def show(figure: Any, caption: str) -> None:
     display.display(display.Image(png(image), width=width, metadata={"alt": caption}))
     stacked = "".join(
         f'<img class="panel" style="display: none" alt="{escape(caption)}" '
-        f'width="{SHOWN * panel.width:.0f}" src="{data_url("image/png", png(panel))}">'
+        f'width="{SHOWN * panel.width:.0f}" src="{data_url(panel)}">'
         for panel in panels
     )
     display.display(Html(f"{stacked}<p><em>{escape(caption)}</em></p>"))

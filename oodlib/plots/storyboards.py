@@ -8,7 +8,7 @@ from torch import Tensor
 from torchvision.transforms.functional import to_pil_image
 
 from oodlib.data.samples import to_float
-from oodlib.plots.markup import Html, data_url, png, web_file
+from oodlib.plots.markup import Html, data_url, web_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Scene:
 
 def _markup(scene: Scene) -> str:
     pixels = (255 * to_float(scene.image)).round().byte()
-    source = data_url("image/png", png(to_pil_image(pixels)))
+    source = data_url(to_pil_image(pixels))
     kind, mark = ("right", "✓") if scene.is_right else ("wrong", "✗")
     answer = escape(scene.answer)
     return (

@@ -1,8 +1,8 @@
 """A results table, formatted: as HTML for a page, and as LaTeX for a paper."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from html import escape
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -39,43 +39,14 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
-class Cell:
-    """Some text and, if it is a value, its interval."""
+class Markup(NamedTuple):
+    """A cell or a row, in both languages."""
 
-    text: str = "–"
-    interval: str = ""
-
-    def html(self, tag: str) -> str:
-        below = self.interval and f"<br><small>{self.interval}</small>"
-        return f"<{tag}>{escape(self.text)}{below}</{tag}>"
-
-    def latex(self) -> str:
-        beside = self.interval and rf" {{\scriptsize ({self.interval.translate(LATEX_ESCAPES)})}}"
-        return self.text.translate(LATEX_ESCAPES) + beside
+    html: str
+    latex: str
 
 
-@dataclass(frozen=True)
-class Row:
-    """A name and its cells. Without cells it is a title, across the table's whole width."""
-
-    name: str
-    cells: Sequence[Cell] = ()
-    is_heading: bool = False
-
-    def html(self, width: int) -> str:
-        if not self.cells:
-            return f'<tr class="source"><th colspan="{width}">{escape(self.name)}</th></tr>'
-        opening, tag = ('<tr class="heading">', "th") if self.is_heading else ("<tr>", "td")
-        cells = "".join(cell.html(tag) for cell in self.cells)
-        return f"{opening}<th>{escape(self.name)}</th>{cells}</tr>"
-
-    def latex(self, width: int) -> str:
-        name = self.name.translate(LATEX_ESCAPES)
-        if not self.cells:
-            return rf"\multicolumn{{{width}}}{{l}}{{\emph{{{name}}}}} \\"
-        ending = r" \\ \midrule" if self.is_heading else r" \\"
-        return " & ".join([name, *map(Cell.latex, self.cells)]) + ending
+BLANK = Markup("–", "--")
 
 
 class Table(Html):
@@ -90,16 +61,30 @@ class Table(Html):
         return self._latex
 
 
-def _formatted(rows: list[Row]) -> Table:
-    width = 1 + max(len(row.cells) for row in rows)
-    shown = Table(f"<table>{''.join(row.html(width) for row in rows)}</table>")
-    opening = rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}"
-    lines = [row.latex(width) for row in rows]
-    shown._latex = "\n".join([opening, r"\toprule", *lines, r"\bottomrule", r"\end{tabular}", ""])
-    return shown
+def _tex(text: str) -> str:
+    return text.translate(LATEX_ESCAPES)
 
 
-def _cell(mean: dict) -> Cell:
+def _title_row(text: str, width: int) -> Markup:
+    return Markup(
+        f'<tr class="source"><th colspan="{width}">{escape(text)}</th></tr>',
+        rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_tex(text)}}}}} \\",
+    )
+
+
+def _heading_row(*texts: str) -> Markup:
+    html = "".join(f"<th>{escape(text)}</th>" for text in texts)
+    latex = " & ".join(map(_tex, texts))
+    return Markup(f'<tr class="heading">{html}</tr>', rf"{latex} \\ \midrule")
+
+
+def _row(name: str, cells: list[Markup]) -> Markup:
+    html = "".join(f"<td>{cell.html}</td>" for cell in cells)
+    latex = " & ".join(cell.latex for cell in cells)
+    return Markup(f"<tr><th>{escape(name)}</th>{html}</tr>", rf"{_tex(name)} & {latex} \\")
+
+
+def _cell(mean: dict) -> Markup:
     """A row of a part's `means`: its value, with its interval."""
     digits = metric(mean["metric"]).digits
     value, low, high = (
@@ -108,22 +93,23 @@ def _cell(mean: dict) -> Cell:
     )
     # Where all inputs agree a bootstrap has no width, and showing that would claim certainty.
     if low == high:
-        return Cell(value)
-    between = " to " if mean["low"] < 0 else "–"
-    return Cell(value, low + between + high)
+        return Markup(value, _tex(value))
+    interval = f"{low} to {high}" if mean["low"] < 0 else f"{low}–{high}"
+    return Markup(
+        f"{value}<br><small>{interval}</small>",
+        rf"{_tex(value)} {{\scriptsize ({_tex(interval)})}}",
+    )
 
 
-def _body(part: averaging.Part, by: str, across: str, columns: list[str]) -> list[Row]:
+def _body(part: averaging.Part, by: str, across: str, columns: Sequence) -> Iterator[Markup]:
     """A row for each value of `by`, and then one for each set that is missing."""
     means = part.means.dropna(subset="value").to_dict("records")
     cells = {(mean[by], mean[across]): _cell(mean) for mean in means}
-    rows = [
-        Row(title(name), [cells.get((name, column), Cell()) for column in columns])
-        for name in part.means[by].unique()
-    ]
-    missing = part.rows.loc[part.rows["metric"] == "missing", by].dropna().unique()
-    blanks = [Cell()] * len(columns)
-    return rows + [Row(f"{title(name)} (not available)", blanks) for name in missing if name]
+    for name in part.means[by].unique():
+        yield _row(title(name), [cells.get((name, column), BLANK) for column in columns])
+    for name in part.rows.loc[part.rows["metric"] == "missing", by].dropna().unique():
+        if name:
+            yield _row(f"{title(name)} (not available)", [BLANK] * len(columns))
 
 
 def table(
@@ -150,17 +136,22 @@ def table(
         return Table("<p>There are no results for this table.</p>")
 
     if across == "metric":
-        headings = [Cell(metric(name).title) for name in metrics]
-        rows = [Row(column_title(by), headings, is_heading=True)]
+        width = 1 + len(metrics)
+        rows = [_heading_row(column_title(by), *(metric(name).title for name in metrics))]
     else:
-        rows = [Row(metric(metrics[0]).title)]
+        width = 1 + max(part.means[across].nunique() for part in parts)
+        rows = [_title_row(metric(metrics[0]).title, width)]
     for part in parts:
         if "source" in results or len(parts) > 1:
-            rows.append(Row(" · ".join(part.title)))
+            rows.append(_title_row(" · ".join(part.title), width))
         columns = metrics
         if across != "metric":
             columns = list(part.means[across].unique())
-            headings = [Cell(title(value)) for value in columns]
-            rows.append(Row(column_title(by), headings, is_heading=True))
+            rows.append(_heading_row(column_title(by), *map(title, columns)))
         rows += _body(part, by, across, columns)
-    return _formatted(rows)
+
+    html, latex = zip(*rows, strict=True)
+    shown = Table(f"<table>{''.join(html)}</table>")
+    opening = rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}"
+    shown._latex = "\n".join([opening, r"\toprule", *latex, r"\bottomrule", r"\end{tabular}", ""])
+    return shown

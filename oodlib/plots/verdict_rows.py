@@ -40,7 +40,6 @@ TERMS = (
     "SE",
     "vanilla network",
 )
-TERM = re.compile(rf"(?<![\w-])({'|'.join(TERMS)})(?![\w-])", re.IGNORECASE)
 OUTSIDE_ITS_RANGE = (
     "Ours is worked out from the means over the seeds. It lies outside this range because each "
     "seed picks its own best or worst case."
@@ -53,14 +52,11 @@ OUTSIDE_ITS_INTERVAL = (
 
 def _linked(text: str) -> str:
     """The first use of each term leads to the Glossary."""
-    unlinked = {term.lower(): term.replace(" ", "-") for term in TERMS}
-
-    def link(words: re.Match) -> str:
-        if entry := unlinked.pop(words[0].lower(), None):
-            return f'<a class="term" href="../book/glossary.html#term-{entry}">{words[0]}</a>'
-        return words[0]
-
-    return TERM.sub(link, text)
+    for term in TERMS:
+        address = f"../book/glossary.html#term-{term.replace(' ', '-')}"
+        link = rf'<a class="term" href="{address}">\g<0></a>'
+        text = re.sub(rf"(?i)(?<![\w-]){term}(?![\w-])", link, text, count=1)
+    return text
 
 
 def _badge(finding: Finding) -> str:

@@ -1,4 +1,7 @@
-"""What things are called, the same in every chapter."""
+"""What things are called, the same in every chapter.
+
+A name needs an entry only if its own words will not do: "mean_hard_fpr" reads "Mean hard FPR".
+"""
 
 import re
 from dataclasses import dataclass
@@ -77,20 +80,8 @@ METRICS = {
     "system_accuracy": "ID accepted and right (%) ↑",
     "attacked_tpr": "ID accepted under attack (%) ↑",
 }
-#: The decimals of the metrics that are not shown to one.
-DIGITS = {
-    "probes_rejected": 0,
-    "se": 2,
-    "cd": 2,
-    "rank": 0,
-    "cr_order": 2,
-    "cd_order": 2,
-    "threshold": 4,
-    "feature_variance": 2,
-    "class_count": 0,
-    "correlation": 2,
-    "lead_over_p": 2,
-}
+#: The others have one decimal if they are in percent, and else two.
+DIGITS = {"probes_rejected": 0, "rank": 0, "class_count": 0, "threshold": 4}
 
 COLUMNS = {
     "outliers": "Outlier set",
@@ -98,22 +89,13 @@ COLUMNS = {
     "series": "Network",
     "strategy": "Chosen by",
     "left_out": "Left out of the pool",
-    "detector": "Detector",
-    "training": "Training",
-    "corruption": "Corruption",
-    "group": "Group",
-    "severity": "Severity",
     "antialiasing": "Share of antialiasing",
     "frequency": "Frequency (cycles across the image)",
-    "resize": "Resize",
-    "network": "Network",
     "outlier_resize": "The A-CNN's outliers",
     "epsilon": "Attack size ε",
     "training_epsilon": "Training ε",
     "attack_lambda": "Weight of the detector, λ",
-    "predictor": "Predictor",
     "pools": "Scored on",
-    "attack": "Attack",
     "k": "Neighbours, k",
     "alpha": "Attack size α (pixel range 0 to 1)",
 }
@@ -133,14 +115,11 @@ TITLES = {
     "synth-effects": "Synthetic effects",
     "synth-voices": "Synthetic voices",
     "synth-beeps": "Synthetic beeps",
-    "odin": "ODIN",
-    "deep-svdd": "Deep SVDD",
     "outlier-exposure": "Outlier Exposure",
     "msp": "Maximum softmax",
     "msp-tuned": "Control, fine-tuned without outliers",
     "knn": "kNN",
     "max-logit": "MaxLogit",
-    "gen": "GEN",
     "vim": "ViM",
     "react": "ReAct",
     "fdbd": "fDBD",
@@ -148,6 +127,8 @@ TITLES = {
     "mahalanobis-last": "Mahalanobis, last layer",
     "mahalanobis-unit": "Mahalanobis, unit norm",
     "a-cnn": "A-CNN",
+    "densenet": "DenseNet",
+    "wide-resnet": "Wide ResNet",
     "roughness": "Roughness (no network)",
     "six": "The paper's detectors",
     "other": "Not in the paper",
@@ -163,9 +144,6 @@ TITLES = {
     "greedy-skip": "Greedy, after skipping",
     "fine-tuned": "Fine-tuned",
     "scratch": "From scratch",
-    "se": "SE",
-    "cr": "CR",
-    "cd": "CD",
     "protectiveness": "P",
     "class_count": "Number of classes",
     "choosing": "The choosing half",
@@ -181,44 +159,7 @@ TITLES = {
     "gradient-free": "Gradient-free",
     "unbounded": "With no budget",
 }
-#: Names whose title is the same words, with a capital.
-PLAIN_NAMES = (
-    *corruptions.NAMES,
-    *corruptions.GROUPS,
-    "mean_confidence",
-    "feature_variance",
-    "chance",
-    "standard",
-    "transfer",
-    "two-gates",
-    "worst-case",
-    "false-alarms",
-    "white-noise",
-    "digits",
-    "letters",
-    "characters",
-    "glyphs",
-    "faces",
-    "photos",
-    "surfaces",
-    "scribbles",
-    "dashes",
-    "clean",
-    "corrupted",
-    "attacked",
-    "vanilla",
-    "collapsed",
-    "surrounding",
-    "agnostophobia",
-    "autoencoder",
-    "energy",
-    "mahalanobis",
-    "crops",
-    "outlier-crops",
-    "unseen-crops",
-    "aliased",
-    "antialiased",
-)
+ACRONYM = re.compile(r"\b(auroc|cd|cnn|cr|fpr|gen|id|mlp|odin|ood|se|svdd|tpr)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -226,26 +167,33 @@ class Metric:
     """A metric's heading, the factor that its values are shown times, and their decimals."""
 
     title: str
-    scale: int = 1
-    digits: int = 3
+    scale: int
+    digits: int
+
+
+def _in_words(name: str) -> str:
+    """A name from the code, as words. Any other text was written for readers, and is kept."""
+    if not re.fullmatch(r"[a-z][a-z\d_]*(-[a-z][a-z\d]*)*", name):
+        return name
+    words = re.sub("[-_]", " ", name).capitalize()
+    return ACRONYM.sub(lambda word: word[0].upper(), words)
 
 
 def metric(name: str) -> Metric:
-    """How to show a metric. One that we do not know is shown as it is."""
+    """How to show a metric. The values of one that has no entry are shown as they are."""
     if name not in METRICS:
-        return Metric(name)
+        return Metric(_in_words(name), scale=1, digits=3)
     heading = re.sub(" (?=[↑↓])", "\N{NO-BREAK SPACE}", METRICS[name])
-    return Metric(heading, 100 if "(%)" in heading else 1, DIGITS.get(name, 1))
+    scale, digits = (100, 1) if "(%)" in heading else (1, 2)
+    return Metric(heading, scale, DIGITS.get(name, digits))
 
 
 def _number(value: float) -> str:
     """A number to three digits, or a budget such as 8/255 as the fraction that people know."""
+    if round(value, 3) == value:
+        return f"{value:g}"
     levels = round(value * 255, 3)
-    is_whole_or_half = levels % 0.5 == 0
-    is_short_decimal = round(value, 3) == value
-    if is_whole_or_half and not is_short_decimal:
-        return f"{levels:g}/255"
-    return f"{value:g}" if is_short_decimal else f"{value:.3g}"
+    return f"{levels:g}/255" if levels % 0.5 == 0 else f"{value:.3g}"
 
 
 def short_path(name: str) -> str:
@@ -261,15 +209,13 @@ def title(value: object) -> str:
         return TITLES[name]
     if name in catalogue.ENTRIES:
         return catalogue.ENTRIES[name].title
-    if name in PLAIN_NAMES:
-        return re.sub("[-_]", " ", name).capitalize()
     if " + " in name:  # a mix of sets, or a detector with another loss or network
         return " + ".join(map(title, name.split(" + ")))
     if variant := re.fullmatch(r"([a-z-]+)( \w+=.*)", name):  # such as "knn k=10"
         return title(variant[1]) + variant[2]
-    return short_path(name)
+    return _in_words(short_path(name))
 
 
 def column_title(column: str) -> str:
     """The name that a reader sees for a column of a table."""
-    return COLUMNS.get(column, column)
+    return COLUMNS.get(column, _in_words(column))

@@ -1,7 +1,6 @@
 """A small network as plain JSON, for web/network.js to run in a page."""
 
 import base64
-import copy
 
 import torch
 from torch import Tensor, nn
@@ -31,13 +30,10 @@ def layers(model: nn.Module, input_shape: tuple[int, ...]) -> list[dict]:
         "std": packed(model.std.expand(input_shape)),
     }
     described = [normalization]
-    for layer in folded(copy.deepcopy(model).cpu()).modules():
+    for layer in folded(model).cpu().modules():
         if list(layer.children()):
             continue
-        try:
-            output = layer(x)
-        except RuntimeError as error:
-            raise ValueError(f"The network cannot take inputs of {input_shape}.") from error
+        output = layer(x)
         if isinstance(layer, nn.Linear | nn.Conv2d | nn.ReLU):
             described.append(_description(layer, x, output))
         elif output.numel() != x.numel():  # the rest change nothing, unless they pool

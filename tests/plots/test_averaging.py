@@ -26,7 +26,7 @@ TABLE = pd.DataFrame(
 
 
 def heights(axes):
-    return sorted(line.get_ydata()[0] for line in axes.lines)
+    return sorted(line.get_ydata()[0] for line in axes.lines if len(line.get_ydata()))
 
 
 def test_each_set_of_a_series_has_its_own_line():
@@ -66,7 +66,7 @@ def sections(table):
         ("source", ["A", "B"], ["A: Digits", "B: Digits"]),
         ("task", ["digits", "letters"], ["Digits", "Letters"]),
         ("resize", ["aliased", "antialiased"], ["Resize: Aliased", "Resize: Antialiased"]),
-        ("network", [None, "mlp"], ["Network: not recorded", "Network: mlp"]),
+        ("network", [None, "mlp"], ["Network: not recorded", "Network: MLP"]),
         ("epsilon", [0.0, 8 / 255], ["Attack size ε: 0", "Attack size ε: 8/255"]),
     ],
 )
@@ -81,7 +81,7 @@ def test_a_sweep_of_two_parameters_has_a_panel_and_a_line_for_each_pair():
     table["value"] = [0.1, 0.2, 0.3, 0.4]
     grid = plots.lines(table, "error", x="alpha", by="series").axes
     assert [heights(axes) for axes in grid] == [[10], [20], [30], [40]]
-    assert grid[1].get_title() == "Digits\nNeighbours, k: 1\nNetwork: b"
+    assert grid[1].get_title() == "Digits\nNeighbours, k: 1\nNetwork: B"
     lines = layouts.laid_out(RESULTS["abbasi-figure5"], table)
     assert [line["Vanilla"] for line in lines] == ["10.0", "20.0", "30.0", "40.0"]
     assert len({line["Run"] for line in lines}) == 4

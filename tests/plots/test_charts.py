@@ -37,7 +37,7 @@ def test_each_bubble_is_named_with_its_size_and_keeps_its_sets_colour():
     assert points.get_offsets().tolist() == [[2, 50], [2, 51], [0, 0]]
     assert [text.get_text() for text in legend.texts] == [
         "SVHN (1.00)",
-        "mine (2.00)",
+        "Mine (2.00)",
         "LSUN (3.00)",
     ]
     drawn = [matplotlib.colors.to_hex(colour) for colour in points.get_facecolors()]
@@ -71,8 +71,8 @@ def test_an_interval_spans_every_seeds_and_one_without_width_is_left_out():
     first = results("ab", fpr=[0.1, 0]).assign(low=[0.05, 0], high=[0.2, 0])
     second = results("ab", fpr=[0.3, 0]).assign(low=[0.15, 0], high=[0.4, 0], seed=1)
     markup = plots.table(pd.concat([first, second]), "fpr")
-    assert "<th>a</th><td>20.0<br><small>5.0–40.0</small></td>" in markup
-    assert "<th>b</th><td>0.0</td>" in markup
+    assert "<th>A</th><td>20.0<br><small>5.0–40.0</small></td>" in markup
+    assert "<th>B</th><td>0.0</td>" in markup
 
 
 def test_a_number_that_rounds_to_zero_has_no_sign():
@@ -85,7 +85,7 @@ def test_a_matrix_has_its_sets_on_the_diagonal_and_explains_a_blank():
     [axes] = plots.matrix(table, "fpr").axes
     cells = {text.get_position(): text.get_text() for text in axes.texts}
     assert cells == {(0.5, 0.5): "20", (1.5, 0.5): "10", (1.5, 1.5): "30"}
-    assert [text.get_text() for text in axes.get_xticklabels()] == ["a", "x"]
+    assert [text.get_text() for text in axes.get_xticklabels()] == ["A", "X"]
     assert "no value" in axes.get_xlabel()
 
 

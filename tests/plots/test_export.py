@@ -50,10 +50,10 @@ def test_sections_of_unlike_widths_fit_in_the_widest():
     assert body(shown) == [
         r"\multicolumn{3}{l}{\emph{AUROC (\%)~$\uparrow$}} \\",
         r"\multicolumn{3}{l}{\emph{Natural training}} \\",
-        r"Detector & a \\ \midrule",
+        r"Detector & A \\ \midrule",
         r"ODIN & 50.0 \\",
         r"\multicolumn{3}{l}{\emph{Adversarial training}} \\",
-        r"Detector & a & b \\ \midrule",
+        r"Detector & A & B \\ \midrule",
         r"ODIN & 50.0 & 50.0 \\",
     ]
 

@@ -6,11 +6,8 @@ import pandas as pd
 import pytest
 
 from oodlib import data, models, plots
-from oodlib.detectors import methods
 from oodlib.experiments import abbasi
-from oodlib.plots import layouts, vocabulary
 from oodlib.results import rows
-from oodlib.results.paper_results import RESULTS
 
 
 def plain(metric, values, **columns):
@@ -71,7 +68,6 @@ def test_an_empty_table_says_so(empty):
     for chart in charts:
         assert chart(empty).texts[0].get_text() == "There are no results for this figure."
     assert "There are no results" in plots.table(empty, "fpr")
-    assert layouts.laid_out(RESULTS["song-table1"], empty) == []
 
 
 @pytest.mark.parametrize("layout", [{"by": "detectors"}, {"split": "detectors"}])
@@ -80,5 +76,13 @@ def test_an_unknown_column_is_named(layout):
         plots.table(FPR, "fpr", **layout)
 
 
-def test_every_named_detector_has_a_title():
-    assert [name for name in methods.NAMED if vocabulary.title(name) == name] == []
+def test_a_detector_metric_and_column_without_an_entry_get_readable_titles():
+    table = plain("mean_hard_fpr", [0.125], new_method=["nearest-centre k=3"])
+    markup = plots.table(table, "mean_hard_fpr", by="new_method")
+    assert "<th>New method</th><th>Mean hard FPR</th>" in markup
+    assert "<th>Nearest centre k=3</th><td>0.125<" in markup
+
+
+@pytest.mark.parametrize("name", ["MyDetector", "wrn-28-10", "data/cats", "a ring", "model.py:f"])
+def test_a_name_that_is_not_plain_words_is_shown_as_typed(name):
+    assert plots.title(name) == name

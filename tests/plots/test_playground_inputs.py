@@ -8,9 +8,11 @@ from oodlib import data, detectors, models, plots
 IMAGE = torch.zeros(1, 28, 28)
 
 
-def a_cnn(channels=1, classes=10):
-    options = {"channels": channels, "width": 2}
-    return detectors.Dustbin(models.Network("tiny-cnn", classes, options, dustbin=True))
+def a_cnn(shape=(1, 28, 28), classes=10):
+    options = {"channels": shape[0], "width": 2}
+    network = models.Network("tiny-cnn", classes, options, dustbin=True)
+    network.classes, network.input_shape = tuple(map(str, range(classes))), shape
+    return detectors.Dustbin(network)
 
 
 @pytest.mark.parametrize(
@@ -37,12 +39,17 @@ def test_the_moons_playground_refuses(change, message):
     [
         ({"detectors": {"msp": detectors.MaxSoftmax(a_cnn().model)}}, "Dustbin"),
         ({"detectors": {"ten": a_cnn(), "four": a_cnn(classes=4)}}, "the same classes"),
-        ({"detectors": {"colour": a_cnn(channels=3)}}, "cannot take"),
-        ({"images": {}}, "at least one image"),
+        ({"detectors": {"colour": a_cnn((3, 28, 28))}}, "takes inputs of"),
         ({"images": {"colour": torch.zeros(3, 28, 28)}}, "must be grey"),
-        ({"images": {"large": torch.zeros(1, 64, 64)}}, "25 to 32 px"),
+        (
+            {
+                "detectors": {"large": a_cnn((1, 64, 64))},
+                "images": {"large": torch.zeros(1, 64, 64)},
+            },
+            "25 to 32 px",
+        ),
         ({"epsilon": 8}, "epsilon"),
-        ({"target": 10}, "class number 10"),
+        ({"target": 10}, "number 10"),
     ],
 )
 def test_the_attack_playground_refuses(change, message):

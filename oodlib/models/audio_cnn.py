@@ -1,6 +1,6 @@
 """The CNN for environmental sounds of Salamon and Bello (2017), which Abbasi et al. use."""
 
-from torch import Tensor, nn
+from torch import nn
 
 from oodlib.models.layers import AdaptiveAvgPool2d
 
@@ -14,7 +14,7 @@ def _block(inputs: int, outputs: int, pool: tuple[int, int] | None = None) -> nn
     )
 
 
-class SalamonCNN(nn.Module):
+class SalamonCNN(nn.Sequential):
     """The network as published, for patches of 128 bands by 128 frames."""
 
     feature_layers = ("convolutions.2", "convolutions.5", "convolutions", "hidden")
@@ -36,11 +36,8 @@ class SalamonCNN(nn.Module):
         )
         self.head = nn.Linear(64, num_classes)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.hidden(self.convolutions(x)))
 
-
-class AudioCNN(nn.Module):
+class AudioCNN(nn.Sequential):
     """Our form of it, which learns from little data and takes log-mel patches of any size.
 
     The layers and their widths are the paper's. We add batch norm, pad the convolutions so that
@@ -59,6 +56,3 @@ class AudioCNN(nn.Module):
             AdaptiveAvgPool2d((4, 1)), nn.Flatten(), nn.Linear(8 * width, 64), nn.ReLU()
         )
         self.head = nn.Linear(64, num_classes)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.hidden(self.block3(self.block2(self.block1(x)))))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from oodlib.models.layers import activation, convolution
+from oodlib.models.layers import activation, blocks_per_stage, convolution
 
 
 class DenseNet(nn.Module):
@@ -21,9 +21,7 @@ class DenseNet(nn.Module):
         self, num_classes: int, *, channels: int = 3, depth: int = 100, growth: int = 12
     ) -> None:
         super().__init__()
-        if depth < 10 or (depth - 4) % 6:
-            raise ValueError(f"depth must be 6n + 4 (10, 16, 22, ..., 100, ...), not {depth!r}")
-        layers = (depth - 4) // 6
+        layers = blocks_per_stage(depth)
         width1 = 2 * growth + layers * growth  # The channels that leave each block.
         width2 = width1 // 2 + layers * growth
         width3 = width2 // 2 + layers * growth

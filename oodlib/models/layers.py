@@ -16,6 +16,13 @@ def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Con
     return layer
 
 
+def blocks_per_stage(depth: int) -> int:
+    """The n of a network whose three stages have n blocks of two layers each."""
+    if depth < 10 or (depth - 4) % 6:
+        raise ValueError(f"depth must be 6n + 4 (10, 16, 22, 28, ...), not {depth!r}")
+    return (depth - 4) // 6
+
+
 class AdaptiveAvgPool2d(nn.AdaptiveAvgPool2d):
     """torch's layer, made to work and repeat on every device. On a GPU it is two matrix products.
 

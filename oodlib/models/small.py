@@ -1,11 +1,14 @@
-"""The two smallest networks: one for points in the plane, one for digits."""
+"""The two smallest networks: one for points in the plane, one for digits.
 
-from torch import Tensor, nn
+As in any `nn.Sequential`, the layers run in the order in which they are assigned.
+"""
+
+from torch import nn
 
 from oodlib.models.layers import AdaptiveAvgPool2d
 
 
-class MLP(nn.Module):
+class MLP(nn.Sequential):
     """Three linear layers with ReLUs between them."""
 
     def __init__(self, num_classes: int, *, inputs: int = 2, width: int = 64) -> None:
@@ -15,16 +18,13 @@ class MLP(nn.Module):
         )
         self.head = nn.Linear(width, num_classes)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.body(x))
-
 
 def _halving(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride=2, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
-class TinyCNN(nn.Module):
+class TinyCNN(nn.Sequential):
     """Three strided convolutions and a hidden layer: it learns digits in seconds."""
 
     feature_layers = ("block1", "block2", "block3", "hidden")
@@ -38,6 +38,3 @@ class TinyCNN(nn.Module):
             AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(32 * width, 4 * width), nn.ReLU()
         )
         self.head = nn.Linear(4 * width, num_classes)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.hidden(self.block3(self.block2(self.block1(x)))))

@@ -1,9 +1,9 @@
 """VGG-16 for small images, in the form that Abbasi et al. use."""
 
-from torch import Tensor, nn
+from torch import nn
 
 
-class VGG16(nn.Module):
+class VGG16(nn.Sequential):
     """torchvision's 13 convolutions with batch norm, then two hidden layers of 512."""
 
     feature_layers = ("convolutions.6", "convolutions.13", "convolutions.23", "hidden")
@@ -24,6 +24,3 @@ class VGG16(nn.Module):
             nn.ReLU(),
         )
         self.head = nn.Linear(512, num_classes)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.hidden(self.convolutions(x)))

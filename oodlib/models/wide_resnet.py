@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from oodlib.models.layers import activation, convolution
+from oodlib.models.layers import activation, blocks_per_stage, convolution
 
 
 class WideResNet(nn.Module):
@@ -19,9 +19,7 @@ class WideResNet(nn.Module):
         self, num_classes: int, *, channels: int = 3, depth: int = 28, width: int = 10
     ) -> None:
         super().__init__()
-        if depth < 10 or (depth - 4) % 6:
-            raise ValueError(f"depth must be 6n + 4 (10, 16, 22, 28, 34, 40, ...), not {depth!r}")
-        blocks = (depth - 4) // 6
+        blocks = blocks_per_stage(depth)
         self.stem = convolution(channels, 16, 3)
         self.group1 = _group(16, 16 * width, blocks, stride=1)
         self.group2 = _group(16 * width, 32 * width, blocks, stride=2)

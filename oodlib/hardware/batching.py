@@ -2,8 +2,7 @@
 
 import re
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from torch import Tensor
@@ -26,20 +25,15 @@ def in_batches(work: Callable[..., T], tensors: Sequence[Tensor], size: int) -> 
     When a batch does not fit in the device's memory, it and all the later ones are halved.
     """
     results = []
-    waiting = deque(_cut(tensors, size))
-    while waiting:
+    start = 0
+    while start < len(tensors[0]):
+        batch = [tensor[start : start + size] for tensor in tensors]
         try:
-            results.append(work(*waiting[0]))
+            results.append(work(*batch))
+            start += size
         except RuntimeError as error:
-            size = len(waiting[0][0]) // 2
+            size = len(batch[0]) // 2
             if not is_out_of_memory(error) or size == 0:
                 raise
             warnings.warn(f"Out of memory: going on with batches of {size}.", stacklevel=1)
-            waiting = deque(half for batch in waiting for half in _cut(batch, size))
-        else:
-            waiting.popleft()
     return results
-
-
-def _cut(tensors: Sequence[Tensor], size: int) -> Iterator[tuple[Tensor, ...]]:
-    return zip(*(tensor.split(size) for tensor in tensors), strict=True)

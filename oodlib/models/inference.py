@@ -123,9 +123,7 @@ def over_batches(
         return [result for part in x for result in over_batches(work, model, part, device=device)]
 
     def on_device(inputs: Tensor, *other_rows: Tensor) -> T:
-        batch = prepare(inputs, device)
-        sharing.note_copy(batch, of=inputs)
-        return work(batch, *other_rows)
+        return work(prepare(inputs, device), *other_rows)
 
     return batching.in_batches(on_device, [x, *others], model_batch_size(model, x, device))
 
@@ -166,9 +164,8 @@ def _activation_bytes(model: nn.Module, x: Tensor, device: torch.device) -> int:
     by_shape = _ACTIVATION_BYTES.setdefault(model, {})
     if x.shape[1:] not in by_shape:
         few = prepare(x[:2], device)
-        sizes = [
-            few.nbytes * (500 if modules.hides_layers(model) else 1)
-        ]  # as much as a deep network
+        # Where hooks see nothing, allow as much as a deep network takes.
+        sizes = [few.nbytes * (500 if modules.hides_layers(model) else 1)]
 
         def note(module: nn.Module, inputs: object, output: object) -> None:
             if not list(module.children()):

@@ -1,6 +1,5 @@
 """Letting several detectors read one pass through a model."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,9 +7,9 @@ from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
-from torch.utils.weak import WeakIdKeyDictionary
 
 from oodlib.models.examination import Pass
+from oodlib.models.saving import fingerprint
 
 
 @dataclass(frozen=True)
@@ -18,15 +17,12 @@ class Shared:
     """What a block of `shared_passes` keeps.
 
     Attributes:
-        passes: By the model, and the shape and digest of the batch.
+        passes: By the model and the fingerprint of the batch.
         copies: The one copy of each model on each device.
-        digests: For each batch on a GPU, the digest of what it was copied from. To read the batch
-            itself would mean waiting for the GPU.
     """
 
     passes: dict[tuple, Pass] = field(default_factory=dict)
     copies: dict[tuple, nn.Module] = field(default_factory=dict)
-    digests: WeakIdKeyDictionary = field(default_factory=WeakIdKeyDictionary)
 
 
 SHARED: ContextVar[Shared | None] = ContextVar("shared", default=None)
@@ -47,10 +43,7 @@ def shared_passes() -> Iterator[None]:
 
 
 def note_copy(batch: Tensor, *, of: Tensor) -> None:
-    """Note that `batch` holds the same inputs as `of`, so that it can be recognised on a GPU."""
-    shared = SHARED.get()
-    if shared is not None and batch.device.type != "cpu":
-        shared.digests[batch] = shared.digests.get(of) or _digest(of)
+    """A batch is known by its values, so there is nothing to note."""
 
 
 def one_pass(model: nn.Module, x: Tensor, layers: Sequence[str], run: Callable[[], Pass]) -> Pass:
@@ -58,21 +51,9 @@ def one_pass(model: nn.Module, x: Tensor, layers: Sequence[str], run: Callable[[
     shared = SHARED.get()
     if shared is None or model.training:
         return run()
-    digest = _digest(x) if x.device.type == "cpu" else shared.digests.get(x)
-    if digest is None:  # it was computed on the GPU, as ODIN's moved inputs are
-        return run()
-
-    key = (model, x.shape, digest)
+    key = (model, fingerprint({"": x}))
     result = shared.passes.get(key)
     if not result or torch.is_grad_enabled() or not set(layers) <= result.keys():
         result = run()
         shared.passes[key] = {name: tensor.detach() for name, tensor in result.items()}
     return {name: tensor.clone() for name, tensor in result.items()}  # the caller may change them
-
-
-def _digest(x: Tensor) -> bytes:
-    """A hash of a batch's values."""
-    values = x.detach().cpu()
-    if values.ndim == 4:
-        values = values.permute(0, 2, 3, 1)  # the order in which a prepared batch lies: no copy
-    return hashlib.sha256(values.contiguous().numpy().data).digest()

@@ -3,8 +3,7 @@
 from oodlib.training.adversarial import Adversarial
 from oodlib.training.informative import AttackedOutliers, Mined
 from oodlib.training.loop import train
-from oodlib.training.objectives import Batch, Dustbin, Objective, Plain, Uniform
-from oodlib.training.open_set import Entropic
+from oodlib.training.objectives import Batch, Dustbin, Entropic, Objective, Plain, Uniform
 from oodlib.training.recipes import Recipe, default_recipe
 
 __all__ = [

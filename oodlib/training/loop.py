@@ -1,4 +1,4 @@
-"""The training loop."""
+"""The training loop. A step copies nothing to or from a GPU, and waits for it only in float16."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.optim import Optimizer
 from tqdm import tqdm
 
 from oodlib.arguments import validate
@@ -18,11 +19,11 @@ from oodlib.models.inference import batch_size, call, prepare
 from oodlib.models.network import Network
 from oodlib.training import checkpoints
 from oodlib.training.batches import shrunk, stream
-from oodlib.training.learner import Learner
 from oodlib.training.objectives import Batch, Objective, Plain
 from oodlib.training.recipes import Recipe, default_recipe
 
 
+@torch.enable_grad()
 def train(
     model: nn.Module,
     samples: Samples,
@@ -58,15 +59,18 @@ def train(
         recipe = replace(recipe, epochs=epochs)
     device = devices.choose(device)
     steps = recipe.steps(len(samples))
-    steps_per_epoch = replace(recipe, epochs=1).steps(len(samples))
+    steps_per_epoch = recipe.steps_per_epoch(len(samples))
 
     given = model
     with devices.seeded(validate.whole("seed", seed, 0), device), devices.exact(device):
         model = _working_copy(given, samples, objective, device)
-    learner = Learner(model, objective, recipe, recipe.dtype(samples, device))
+    optimizers = recipe.optimizers(model)
+    precision = recipe.dtype(samples, device)
+    # Small gradients vanish in float16, unless the loss is scaled up first.
+    scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
 
     ingredients = (samples, objective, repr(recipe), seed)
-    parts = [model, *learner.optimizers, learner.scaler]
+    parts = [model, *optimizers, scaler]
     saver = None
     if checkpoints.wanted(checkpoint):
         saver = checkpoints.Checkpoint(checkpoint, given, ingredients, parts)
@@ -80,13 +84,12 @@ def train(
             epoch_end = min(epoch_start + steps_per_epoch, steps)
             # Each epoch has its own seed, so that a checkpoint needs no random state.
             epoch_seed = int(np.random.default_rng([seed, epoch_start]).integers(2**62))
-            with (
-                devices.seeded(epoch_seed, device),
-                devices.exact(device),
-                torch.enable_grad(),
-            ):
+            with devices.seeded(epoch_seed, device), devices.exact(device):
                 for step in range(epoch_start, epoch_end):
-                    loss = learner.step(next(batches), recipe.rate_factor(step, steps))
+                    batch = next(batches)
+                    with torch.autocast(device.type, precision, enabled=bool(precision)):
+                        loss = objective.loss(model, batch)
+                    _descend(loss, optimizers, scaler, recipe.rate_factor(step, steps))
                     progress_bar.update()
             if not loss.isfinite():  # only once an epoch, as reading it waits for a GPU
                 raise ValueError(f"Training diverged by step {step}: lower the learning rate.")
@@ -99,6 +102,19 @@ def train(
     if modules.dtype_of(given).itemsize < 4:  # it has trained in float32
         model.to(modules.dtype_of(given))
     return modules.set_mode(model, training=False)
+
+
+def _descend(
+    loss: Tensor, optimizers: list[Optimizer], scaler: torch.GradScaler, rate_factor: float
+) -> None:
+    """Take one step down the loss, at this share of the peak learning rate."""
+    scaler.scale(loss).backward()
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            group["lr"] = optimizer.defaults["lr"] * rate_factor
+        scaler.step(optimizer)
+        optimizer.zero_grad()
+    scaler.update()
 
 
 def _working_copy(

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Literal, get_args
 
 import torch
-from torch import nn
+from torch import nn, optim
 
 from oodlib.arguments import validate
 from oodlib.data.samples import Samples
@@ -75,10 +75,13 @@ class Recipe:
         validate.whole("batch_size", self.batch_size, 2)
         validate.whole("shift", self.shift, 0)
 
+    def steps_per_epoch(self, count: int) -> int:
+        """The number of full batches in `count` samples, and at least one."""
+        return max(1, count // self.batch_size)
+
     def steps(self, count: int) -> int:
         """The number of steps on `count` samples."""
-        steps_per_epoch = max(1, count // self.batch_size)
-        return max(1, round(self.epochs * steps_per_epoch))
+        return max(1, round(self.epochs * self.steps_per_epoch(count)))
 
     def rate_factor(self, step: int, steps: int) -> float:
         """The learning rate of a step, as a share of the peak."""
@@ -103,18 +106,13 @@ class Recipe:
         """The type that mixed precision computes in, or None for plain float32."""
         if self.precision == "auto" and samples.inputs.ndim == 4:
             return devices.fast_dtype(device)
-        lacks_bfloat16 = device.type == "cuda" and not devices.has_fast_bfloat16(device)
-        if self.precision == "bfloat16" and lacks_bfloat16:
-            raise ValueError('This card has no bfloat16. Use precision="auto" or "float16".')
         return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(self.precision)
 
-    def optimizers(self, model: nn.Module) -> list[torch.optim.Optimizer]:
+    def optimizers(self, model: nn.Module) -> list[optim.Optimizer]:
         """The optimisers that between them cover the model's trainable parameters."""
         weights = [weight for weight in model.parameters() if weight.requires_grad]
-        if not weights:
-            raise ValueError("The model has no trainable parameters.")
         if self.optimizer in ("sgd", "nesterov"):
-            sgd = torch.optim.SGD(
+            sgd = optim.SGD(
                 weights,
                 lr=self.learning_rate,
                 momentum=self.momentum,
@@ -123,7 +121,7 @@ class Recipe:
             )
             return [sgd]
         if self.optimizer == "adam":
-            return [torch.optim.AdamW(weights, self.learning_rate, weight_decay=self.weight_decay)]
+            return [optim.AdamW(weights, self.learning_rate, weight_decay=self.weight_decay)]
 
         filters = [weight for weight in weights if weight.ndim == 4]
         others = [weight for weight in weights if weight.ndim != 4]
@@ -131,7 +129,7 @@ class Recipe:
             raise ValueError('"muon" is for CNNs with a linear head; use "adam" for this model.')
         return [
             Muon(filters, self.learning_rate),
-            torch.optim.AdamW(others, self.learning_rate / 4, weight_decay=self.weight_decay),
+            optim.AdamW(others, self.learning_rate / 4, weight_decay=self.weight_decay),
         ]
 
 
@@ -194,7 +192,7 @@ def default_recipe(model: nn.Module, samples: Samples) -> Recipe:
 
 def adapted(recipe: Recipe, samples: Samples, *, trained: bool) -> Recipe:
     """A recipe made long enough for these samples, or short and gentle for a trained network."""
-    steps_per_epoch = max(1, len(samples) // recipe.batch_size)
+    steps_per_epoch = recipe.steps_per_epoch(len(samples))
     if trained:
         return replace(
             recipe,

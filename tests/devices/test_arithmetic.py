@@ -128,13 +128,11 @@ def test_other_cards_are_taken(card, capability):
     assert devices.choose() == CUDA
 
 
-def test_a_t4_trains_in_float16_and_refuses_bfloat16(card, digits):
+def test_a_t4_trains_in_float16(card, digits):
     card(8, 0)
     assert training.Recipe().dtype(digits.train, CUDA) == torch.bfloat16
     card(7, 5)
     assert training.Recipe().dtype(digits.train, CUDA) == torch.float16
-    with pytest.raises(ValueError, match="no bfloat16"):
-        training.Recipe(precision="bfloat16").dtype(digits.train, CUDA)
 
 
 class Scripted(training.Objective):

@@ -81,17 +81,9 @@ def test_it_gives_up_when_one_input_does_not_fit(classifier, digits):
         models.logits(cramped(classifier, 0), digits.test.inputs[:4], device="cpu")
 
 
-def test_training_goes_on_in_pieces_to_the_same_weights():
-    moons = data.moons()
-    options = {"objective": training.Uniform(moons.inputs + 1, ratio=1), "device": "cpu"}
-    options["recipe"] = training.Recipe(epochs=1, batch_size=16, optimizer="sgd", learning_rate=0.1)
-    model = models.build("mlp", 2)
-    with pytest.warns(UserWarning, match="in [24] pieces"):
-        pieces = training.train(cramped(model, 10), moons, **options)
-    whole = training.train(model, moons, **options)
-    torch.testing.assert_close(pieces.state_dict(), whole.state_dict())
-    with pytest.warns(UserWarning), pytest.raises(torch.OutOfMemoryError):
-        training.train(cramped(model, 3), moons, **options)
+def test_a_training_never_cuts_its_batch_as_batch_norm_would_learn_otherwise():
+    with pytest.raises(torch.OutOfMemoryError):
+        training.train(cramped(models.build("mlp", 2), 50), data.moons(), device="cpu")
 
 
 def test_data_that_would_fill_the_device_stays_on_the_cpu(

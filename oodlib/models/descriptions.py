@@ -20,9 +20,9 @@ def parse(value: Any) -> Description:
 
     The name of one of ours is returned as it is.
     """
-    if isinstance(value, str) and ":" not in value.strip().partition(" ")[0]:
-        return value
     own = specs.read("network", value)
+    if isinstance(own.target, str):
+        return value
     if isinstance(own.target, nn.Module):
         if own.options:
             raise ValueError(f"A network that is already built takes no options; got {own}.")

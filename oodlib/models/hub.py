@@ -144,11 +144,6 @@ def _from_timm(folder: Path, config: dict) -> tuple[nn.Module, dict]:
 
 def _from_transformers(folder: Path, config: dict) -> tuple[nn.Module, dict]:
     transformers = imported("transformers")
-    if config.get("model_type") not in transformers.CONFIG_MAPPING:
-        raise ValueError(
-            f"transformers does not know the model type {config.get('model_type')!r}, and code "
-            "that comes with a model is never run."
-        )
     has_head = "ForImageClassification" in str(config.get("architectures"))
     auto = transformers.AutoModelForImageClassification if has_head else transformers.AutoModel
     body, report = auto.from_pretrained(
@@ -195,15 +190,11 @@ def _locate(name: str | Path) -> tuple[str, Path]:
     else:
         source = _hub_id(str(name))
         folder = _downloaded(source)
-    if not (folder / "config.json").is_file():
-        raise ValueError(
-            f"{name} does not exist, or is no folder with a config.json. Name the one that "
-            "save_pretrained, or timm's save_for_hf, has written."
-        )
     if not any(folder.glob("model.safetensors*")):
         raise ValueError(
-            f"{name} has no model.safetensors. A .bin or .pth file is a pickle, which can run "
-            "code, so it is not read. If you trust it, load it yourself and save it again."
+            f"{name} does not exist, or has no model.safetensors. Name a folder that "
+            "save_pretrained, or timm's save_for_hf, has written. A .bin or .pth file is a pickle, "
+            "which can run code: if you trust it, load it yourself and save it again."
         )
     return source, folder
 

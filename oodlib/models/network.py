@@ -130,8 +130,8 @@ def build(name: str, num_classes: int, *, seed: int = 0, **options: Any) -> Netw
         **options: "mlp" takes `inputs` and `width`; "tiny-cnn" and "audio-cnn" `width`;
             "fastnet" `widths`; "wide-resnet" `depth` and `width`; "densenet" `depth` and `growth`.
     """
-    validate.all_known("network", str(name).split()[:1] or [""], NAMES)
     spec = specs.read("network", name)
+    validate.all_known("network", [spec.target], NAMES)
     options = {**spec.options, **options}
     specs.check_options(specs.Spec(ARCHITECTURES[spec.target], options), supplied=["num_classes"])
     for option, value in options.items():

@@ -50,8 +50,6 @@ def pretrained(name: str | Path) -> Network | hub.Pretrained:
             folder from ``save_pretrained``; or "densenet100-cifar10" or "densenet100-cifar100",
             the DenseNet-BC-100 classifiers of Sun and Li's DICE (ECCV 2022, MIT licence).
     """
-    if not isinstance(name, str | Path):
-        raise ValueError(f"A pretrained model has a name or a folder; got {name!r:.60}.")
     return _listed(str(name)) if name in NETWORKS else hub.load(name)
 
 
@@ -89,9 +87,8 @@ def _checked_file(name: str, published: Published) -> Path:
             raise ValueError(f"The weights of {name} are not in the data folder. {by_hand}")
         try:
             with transfer.locked(path):
-                if not path.exists():  # another process may have fetched it meanwhile
-                    transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")
-                    transfer.download([published.url], path, is_genuine)
+                transfer.say(f"Fetching {name} into {path.parent}. Credit: {published.credit}.")
+                transfer.download([published.url], path, is_genuine)
         except (OSError, ValueError) as error:
             raise ValueError(f"Could not download {name} ({error}). {by_hand}") from error
     if not is_genuine(path):

@@ -179,7 +179,7 @@ def test_a_folder_without_its_processor_is_refused_unless_its_inputs_are_given(s
 @pytest.mark.parametrize(
     "change, cause",
     [
-        ({"model_type": "own", "auto_map": {"AutoModel": "own.Model"}}, "never run"),
+        ({"model_type": "own", "auto_map": {"AutoModel": "own.Model"}}, "contains custom code"),
         ({"num_hidden_layers": 2}, "lacks .* of its weights"),
     ],
 )
@@ -199,7 +199,7 @@ def test_a_refusal_names_the_cause(saved_models, monkeypatch):
     Path("pickled/model.safetensors").rename("pickled/pytorch_model.bin")
     for name, cause in {
         "pickled": "no model.safetensors.*pickle",
-        ".": "no folder with a config.json",
+        ".": "Name a folder that save_pretrained",
         "pickled/absent": "does not exist",
         "dinov2-small": "has its owner in front",
         "densenet100-cifar1": "such as densenet100-cifar10",

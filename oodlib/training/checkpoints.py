@@ -16,13 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from oodlib.data.samples import Samples
 from oodlib.models.network import Network
-from oodlib.models.saving import fingerprint
 from oodlib.system import filesystem
-from oodlib.training.objectives import Objective
+from oodlib.training.ingredients import described, with_own_code
 
 FORMAT = "oodlib-checkpoint"
 VERSION = 2
@@ -50,29 +48,8 @@ def wanted(path: str | Path | None) -> bool:
     return path is not None or _folder.get() is not None
 
 
-def _described(value: object) -> object:
-    """Something whose repr changes with `value`, and not with its place in memory.
-
-    A checkpoint is known by a hash of this. So renaming an objective, reordering its fields or
-    changing the repr of `Recipe` makes existing checkpoints useless.
-    """
-    if isinstance(value, Samples):
-        return value.fingerprint()
-    if isinstance(value, Tensor):
-        return fingerprint({"": value})
-    if isinstance(value, nn.Module):
-        return fingerprint(value.state_dict(), str(value))
-    if isinstance(value, Objective):
-        return type(value).__name__, [_described(field) for field in vars(value).values()]
-    if isinstance(value, list | tuple):
-        return [_described(item) for item in value]
-    if isinstance(value, str | int | float | None):
-        return value
-    return type(value).__name__
-
-
-def _header(version: int, model: nn.Module, described: list[object]) -> dict[str, Any]:
-    run = hashlib.sha256(repr([_described(model), *described]).encode()).hexdigest()[:24]
+def _header(version: int, model: nn.Module, others: list[object]) -> dict[str, Any]:
+    run = hashlib.sha256(repr([described(model, []), *others]).encode()).hexdigest()[:24]
     return {"format": FORMAT, "version": version, "run": run}
 
 
@@ -91,8 +68,8 @@ class Checkpoint:
     ) -> None:
         # Any other model is not adapted, and its lazy layers have weights only in the working copy.
         start = given if isinstance(given, Network) else parts[0]
-        described = [_described(ingredient) for ingredient in ingredients]  # hashes whole sets
-        self.headers = [_header(VERSION, start, described), _header(1, parts[0], described)]
+        others = with_own_code(ingredients)  # this hashes whole sets
+        self.headers = [_header(VERSION, start, others), _header(1, parts[0], others)]
         self.named_by_caller = path is not None
         new, old = (Path(_folder.get() or "", f"{header['run']}.pt") for header in self.headers)
         self.path = Path(path or (old if old.exists() else new))

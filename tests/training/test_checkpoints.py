@@ -171,3 +171,54 @@ def test_a_named_file_serves_only_its_own_training(problem, fragile):
     assert Path("notes.txt").read_text() == "mine"
     training.train(**usual)
     assert fragile["steps"] == 5 + 3 and not Path("run.pt").exists()
+
+
+OWN = """
+import types
+import numpy as np
+from oodlib import training
+
+options = types.SimpleNamespace(shift=0.5)
+FACTORS = {"all": np.array([2.0])}
+
+def penalty(model, power=2):
+    return sum(weight.pow(power).sum() * FACTORS["all"].item() for weight in model.parameters())
+
+class Base(training.Plain):
+    share = 0.25
+
+    @staticmethod
+    def mixed(first, second):
+        return first + second
+
+class Mine(Base):
+    def loss(self, model, batch):
+        return self.mixed(super().loss(model, batch), self.share * penalty(model)) + options.shift
+"""
+
+
+def test_a_named_file_is_refused_after_an_edit_to_ones_own_loss(fragile):
+    def train(source):
+        namespace = {"__name__": "__main__"}
+        exec(source, namespace)
+        objective = training.Adversarial(namespace["Mine"](), steps=1)
+        samples = data.Samples(torch.eye(2), torch.arange(2))
+        options = {"objective": objective, "epochs": 3, "checkpoint": "run.pt"}
+        training.train(models.build("mlp", 2), samples, **options)
+
+    fragile["fatal"] = 3
+    with pytest.raises(KeyboardInterrupt):
+        train(OWN)
+    for old, new in {
+        "+ options": "* options",
+        "shift=0.5": "shift=1.5",
+        "share = 0.25": "share = 0.75",
+        "first + second": "first - second",
+        "power=2": "power=4",
+        ".sum()": ".mean()",
+        "[2.0]": "[3.0]",
+    }.items():
+        with pytest.raises(ValueError, match="Cannot go on from"):
+            train(OWN.replace(old, new))
+    train(f"# A comment changes nothing.{OWN}")
+    assert fragile["steps"] == 3 + 1

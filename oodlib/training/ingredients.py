@@ -8,6 +8,7 @@ own code goes by what it does, too.
 import dis
 import sys
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -46,7 +47,7 @@ def described(value: Any, own: list[Definition]) -> object:
         return fingerprint({"": value})
     if isinstance(value, nn.Module):
         return fingerprint(value.state_dict(), str(value))
-    if isinstance(value, Objective):
+    if isinstance(value, Objective) or is_dataclass(type(value)):
         return type(value).__name__, described(list(vars(value).values()), own)
     if isinstance(value, np.ndarray):
         return value.tolist()
@@ -56,8 +57,9 @@ def described(value: Any, own: list[Definition]) -> object:
         return [described(item, own) for item in value]
     if isinstance(value, str | int | float | None):
         return value
-    if hasattr(value, "__func__"):  # a static, class or bound method
-        return described(value.__func__, own)
+    for holder in ("__func__", "fget"):  # of a static, class or bound method; of a property
+        if hasattr(value, holder):
+            return described(getattr(value, holder), own)
     return definition.__name__
 
 

@@ -179,7 +179,7 @@ def test_a_folder_without_its_processor_is_refused_unless_its_inputs_are_given(s
 @pytest.mark.parametrize(
     "change, cause",
     [
-        ({"model_type": "own", "auto_map": {"AutoModel": "own.Model"}}, "contains custom code"),
+        ({"model_type": "own", "auto_map": {"AutoModel": "own.Model"}}, "does not recognize"),
         ({"num_hidden_layers": 2}, "lacks .* of its weights"),
     ],
 )

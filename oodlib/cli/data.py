@@ -19,6 +19,6 @@ def run(arguments: argparse.Namespace) -> None:
     from oodlib.data.named import inventory
 
     if arguments.action == "list":
-        print_table([inventory.row(name) for name in inventory.names()], as_json=arguments.json)
+        print_table([inventory.row(name) for name in inventory.NAMES], as_json=arguments.json)
     else:
-        inventory.fetch(arguments.names, say=print)
+        inventory.fetch(arguments.names)

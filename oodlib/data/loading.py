@@ -3,8 +3,9 @@
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median_low
 from typing import Any
@@ -65,7 +66,7 @@ def known_as(source: Source) -> str:
     """The catalogue's name for a source, also for the path of an official copy; else ""."""
     if is_named(source):
         return str(source)
-    path = _path(source)
+    path = Path(source).expanduser()
     copy = layouts.recognise(path)
     return copy.name if copy else hub_sounds.recognise(path)
 
@@ -81,8 +82,8 @@ class Reader:
     def __init__(self, source: Source, preprocessing: Preprocessing | None = None) -> None:
         self.source = source
         self.preprocessing = preprocessing or Preprocessing()
-        self.name = known_as(source)
         self.parts = _parts(source, self.preprocessing)
+        self.name = known_as(source)
         self.white = self.preprocessing.white_level(read() for read in self.parts.values())
 
     def listing(self, split: str | None) -> Listing:
@@ -90,11 +91,10 @@ class Reader:
         if split is None and len(self.parts) == 1:
             [split] = self.parts
         if split not in self.parts:
-            names = ", ".join(filter(None, self.parts))
-            choices = f"Choose from: {names}." if names else "It has none: omit split."
-            problem = f"has no split {split!r}" if split else "needs a split"
-            raise ValueError(f"{self.source} {problem}. {choices}")
-        listed = self.parts[split]()
+            choices = ", ".join(map(repr, self.parts))
+            raise ValueError(f"The split of {self.source} must be one of {choices}; got {split!r}.")
+        origin = f"{self.source} ({split})" if split else str(self.source)
+        listed = replace(self.parts[split](), origin=origin)
         if listed.groups and catalogue.entry(self.name).freesound:
             # The official folds put a few recordings on both sides of a split.
             others = [read() for other, read in self.parts.items() if other != split]
@@ -140,11 +140,6 @@ class Reader:
 def splits(source: Source) -> tuple[Split, ...]:
     """The splits that a source comes with; none for a plain folder."""
     return tuple(filter(None, Reader(source).parts))
-
-
-def listing(source: Source, split: str | None) -> Listing:
-    """One split, not yet decoded."""
-    return Reader(source).listing(split)
 
 
 def typical_side(source: Source) -> int:
@@ -196,7 +191,7 @@ def files(source: Source, split: Split | None = None) -> list[Path]:
     With it, ``zip(data.files(folder), detector.accepts(detector.read(folder)))`` names each
     verdict. The source must be a path that leads to a file for each sample.
     """
-    paths = None if is_named(source) else listing(source, split).contents
+    paths = None if is_named(source) else Reader(source).listing(split).contents
     if not isinstance(paths, list):
         raise ValueError(f"{source} is not a folder with a file for each sample.")
     return paths
@@ -232,13 +227,13 @@ def each_input(
     A file of many samples gives names such as "x.npy[3]". All other files share one white level.
     """
     preprocessing = Preprocessing.of(input_shape[-1], options, input_shape)
-    of_loose_files = preprocessing.white_level([Listing("images", "", len(paths), paths)])
+    of_loose_files = preprocessing.white_level([Listing("images", len(paths), paths)])
     for file in paths:
         try:
             if not file.is_file():
                 raise ValueError("It is a broken link, or no ordinary file.")
             if file.suffix.lower() not in arrays.SUFFIXES | {".parquet"}:
-                [x] = preprocessing.inputs(folders.of_files([file], file), of_loose_files)
+                [x] = preprocessing.inputs(folders.of_files([file]), of_loose_files)
                 yield str(file), x
                 continue
             reader = Reader(file, preprocessing)
@@ -286,8 +281,8 @@ def _numbered(listed: Listing) -> tuple[Any, tuple[str, ...]]:
     """Each sample's class as a number, and the names. A class keeps the first of its spellings."""
     if not listed.labels:
         return None, ()
-    names = dict.fromkeys([*listed.classes, *listed.labels])
-    first_of: dict[str, str] = {}
-    class_of = {name: first_of.setdefault(class_key(name), name) for name in names}
-    number_of = {name: number for number, name in enumerate(first_of.values())}
-    return [number_of[class_of[name]] for name in listed.labels], tuple(number_of)
+    name_of: dict[str, str] = {}
+    for name in chain(listed.classes or sorted(listed.labels), listed.labels):
+        name_of.setdefault(class_key(name), name)
+    number_of = {key: number for number, key in enumerate(name_of)}
+    return [number_of[class_key(name)] for name in listed.labels], tuple(name_of.values())

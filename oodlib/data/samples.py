@@ -61,8 +61,8 @@ def as_inputs(
         raise ValueError(f"{name} is empty: its shape is {shape}.")
     if x.ndim == 4 and shape[1] > 4 and shape[3] in (1, 3, 4):
         raise ValueError(f"{name} has shape {shape}; channels go first: x.permute(0, 3, 1, 2).")
-    if x.dtype == torch.uint8:
-        return x if x.ndim == 4 else x.float()
+    if x.ndim == 4 and x.dtype == torch.uint8:
+        return x
     if x.ndim == 4 and not x.is_floating_point():
         raise ValueError(f"Images must be uint8, or floats in [0, 1]; {name} is {x.dtype}.")
     low, high = x.detach().aminmax()

@@ -1,6 +1,7 @@
 """Reading a torch `Dataset` or `DataLoader` once, with one batch in memory at a time."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, default_collate
 
-from oodlib.data.formats.listing import check_memory
+from oodlib.data.formats.listing import check_memory, reading
 from oodlib.data.samples import Array, as_inputs, as_labels
 
 BATCH = 64  # of a Dataset; a DataLoader has its own
@@ -39,16 +40,15 @@ class Stream:
         self._sample_size = 0
         self._count = 0
         self._rng = np.random.default_rng(0)
-        self._batches = iter(source)
-        self._next = next(self._batches, None)
-        if self._next is None:
+        batches = map(self._unpacked, source)
+        start = next(batches, None)
+        if start is None:
             raise ValueError(f"{name} is empty: it gives no batch.")
-        self.first = as_inputs(_unpacked(self._next, name)[0], name).detach().cpu()
+        self.first, _ = start
+        self._batches = chain([start], batches)
 
     def __iter__(self) -> Iterator[Tensor]:
-        while self._next is not None:
-            x, y = _unpacked(self._next, self.name)
-            x = as_inputs(x, self.name).detach().cpu()
+        for x, y in self._batches:
             if (x.shape[1:], x.dtype) != (self.first.shape[1:], self.first.dtype):
                 raise ValueError(
                     f"{self.name} starts with inputs of shape {tuple(self.first.shape[1:])} and "
@@ -57,9 +57,9 @@ class Stream:
             if self.labelled and y is not None:
                 # A copy, as each tensor from a loader's worker holds a file open.
                 self.labels.append(as_labels(y, len(x), f"{self.name}'s labels").cpu().clone())
-            self._add_to_sample(x)
+            if self._sample_size:
+                self._add_to_sample(x)
             yield x
-            self._next = next(self._batches, None)
 
     def keep_sample(self, size: int) -> None:
         """From now on, keep a random `sample` of up to `size` of the inputs that pass."""
@@ -85,10 +85,24 @@ class Stream:
             batches.append(x)
         return torch.cat(batches)
 
+    def _unpacked(self, batch: Any) -> tuple[Tensor, Any]:
+        """A batch's checked inputs, and its labels or None."""
+        x, y = batch, None
+        if isinstance(batch, Mapping):
+            x = next((batch[key] for key in INPUT_KEYS if key in batch), None)
+            y = next((batch[key] for key in LABEL_KEYS if key in batch), None)
+            if x is None:
+                raise ValueError(
+                    f"{self.name} gives dicts with the keys {', '.join(map(str, batch))}. "
+                    f"Call the input one of: {', '.join(INPUT_KEYS)}."
+                )
+        elif isinstance(batch, list | tuple):
+            x = batch[0]
+            y = batch[1] if len(batch) > 1 else None
+        return as_inputs(x, self.name).detach().cpu(), y
+
     def _add_to_sample(self, x: Tensor) -> None:
         """Reservoir sampling: the n-th input takes a place with a chance of size / n."""
-        if not self._sample_size:
-            return
         for row in x:
             self._count += 1
             if len(self._sample) < self._sample_size:
@@ -116,26 +130,5 @@ def first_batch(x: Tensor | Stream) -> Tensor:
 
 
 def _collate(items: list[Any]) -> Any:
-    try:
+    with reading("the Dataset, which needs a transform that resizes and ends in ToTensor()"):
         return default_collate(items)
-    except (TypeError, RuntimeError) as error:
-        raise ValueError(
-            "A Dataset must give tensors or arrays of one shape. Give it a transform that resizes "
-            f"each image and ends in ToTensor(). Here, {error}"
-        ) from error
-
-
-def _unpacked(batch: Any, name: str) -> tuple[Any, Any]:
-    """A batch's inputs, and its labels or None."""
-    if isinstance(batch, Mapping):
-        inputs = [batch[key] for key in INPUT_KEYS if key in batch]
-        labels = [batch[key] for key in LABEL_KEYS if key in batch]
-        if not inputs:
-            raise ValueError(
-                f"{name} gives dicts with the keys {', '.join(map(str, batch))}. "
-                f"Call the input one of: {', '.join(INPUT_KEYS)}."
-            )
-        return inputs[0], labels[0] if labels else None
-    if isinstance(batch, list | tuple):
-        return batch[0], batch[1] if len(batch) > 1 else None
-    return batch, None

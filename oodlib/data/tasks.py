@@ -25,6 +25,7 @@ FOR_TESTING: tuple[Split, ...] = ("test", "validation", "train")
 
 Set = loading.Source | Samples
 BySplit = dict[Split | None, Samples]
+Listings = dict[Split | None, Listing]
 
 
 class NoClasses(ValueError):
@@ -99,7 +100,7 @@ class Task(Splits):
             wanted = [_first_of(best, reader.parts)] if best else reader.parts
             parts = _decoded(reader, {split: reader.listing(split) for split in wanted})
 
-        ours, theirs = _known_as(self.name), _known_as(name)
+        ours, theirs = loading.known_as(self.name), loading.known_as(name)
         own_parts = (self.train, self.validation, self.test)
         for split, samples in parts.items():
             self._check_shape(samples, name, was_resized=name != IN_MEMORY)
@@ -145,15 +146,15 @@ def task(
     if isinstance(source, Samples):
         parts: BySplit = {None: source}
         size = source.inputs.shape[-1] if source.inputs.ndim == 4 else size
+        if labelled:
+            _check_classes(name, _classes_shown(source))
     else:
         options = {"resize": resize, "crop": crop, "sound": sound, "white": white}
         reader = loading.Reader(source, Preprocessing.of(size, options))
         listings = {split: reader.listing(split) for split in reader.parts}
         parts = _decoded(reader, _with_labels(name, listings) if labelled else listings)
         sound = reader.preprocessing.sound if listings.popitem()[1].kind == "sounds" else None
-    if labelled:
-        _check_classes(name, _classes_shown(parts[_first_of(FOR_TRAINING, parts)]))
-    else:
+    if not labelled:
         parts = {split: replace(parts[split], labels=None, classes=()) for split in parts}
 
     cut = _three_splits(source, parts)
@@ -172,17 +173,11 @@ def _name(source: Set) -> str:
     return f"./{source}" if hides_a_name else str(source)  # Path("./mnist") prints as mnist
 
 
-def _known_as(name: str) -> str:
-    """As `loading.known_as`, but a task may be made under a name that is no set and no path."""
-    exists = loading.is_named(name) or Path(name).expanduser().exists()
-    return loading.known_as(name) if exists else ""
-
-
 def _first_of(preferred: tuple[Split, ...], present: Collection[Split | None]) -> Split | None:
     return next((split for split in preferred if split in present), None)
 
 
-def _decoded(reader: loading.Reader, listings: dict[Split | None, Listing]) -> BySplit:
+def _decoded(reader: loading.Reader, listings: Listings) -> BySplit:
     loaded = read_all(partial(reader.decode, listing) for listing in listings.values())
     return dict(zip(listings, loaded, strict=True))
 
@@ -191,7 +186,7 @@ def _three_splits(source: Set, parts: BySplit) -> Splits:
     """Use the splits that a source has and cut the others, in the same way for every seed."""
     name = _name(source)
     train, *others = [parts[split] for split in (None, *FOR_TRAINING) if split in parts]
-    if not _known_as(name):  # named sets stay as the papers have them
+    if not loading.known_as(name):  # named sets stay as the papers have them
         for index, samples in enumerate(others):
             earlier = {f"another split of {name}": [train, *others[:index]]}
             others[index] = copies.without(f"a held-out split of {name}", samples, earlier)
@@ -226,9 +221,9 @@ def _check_classes(name: str, classes: set[str]) -> None:
         raise NoClasses(f"{name} has a single class ({min(classes)}). A classifier needs two.")
 
 
-def _with_labels(name: str, listings: dict[Split | None, Listing]) -> dict[Split | None, Listing]:
+def _with_labels(name: str, listings: Listings) -> Listings:
     """The splits that a task can use. Nothing is decoded yet, so a mistake is found early."""
-    shown = {split: set(map(class_key, set(listings[split].labels or ()))) for split in listings}
+    shown = {split: set(map(class_key, listings[split].labels or ())) for split in listings}
     training = _first_of(FOR_TRAINING, shown)
     _check_classes(name, shown[training])
     trained = shown[training].union(map(class_key, listings[training].classes))

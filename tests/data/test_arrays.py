@@ -87,11 +87,11 @@ def test_splits_in_a_folder_share_the_training_classes(tmp_path, files):
         ({"x": np.zeros((2, 8, 8, 8))}, "1, 3 or 4 channels"),
         ({"x": np.zeros(5)}, "images or N x D vectors"),
         ({"x": PIXELS[:0]}, "images or N x D vectors"),
-        ({"x": PIXELS, "y": Y[:4]}, "5 samples, for 4 labels"),
+        ({"x": PIXELS, "y": Y[:4]}, "one per input"),
         ({"x": PIXELS, "y": Y / 3}, "whole numbers or names"),
         ({"x": PIXELS, "y": Y, "classes": np.array(["a", "b"])}, "too few"),
         ({"x": PIXELS, "images": PIXELS}, "could be the inputs"),
-        ({"foo": PIXELS, "bar": Y}, r"Cannot tell.*\(foo, bar\)"),
+        ({"foo": PIXELS, "bar": Y}, r"Cannot tell.*'foo'.*'bar'"),
     ],
 )
 def test_unusable_arrays_are_refused(tmp_path, arrays, cause):

@@ -86,7 +86,7 @@ def test_a_folder_unpacked_inside_its_namesake(tmp_path, pictures, seen):
 
 def test_a_folder_beside_the_splits_is_left_out_aloud(tmp_path, pictures):
     pictures(tmp_path, {"train/a": [1], "val/a": [2], "to sort": [3]})
-    with pytest.warns(UserWarning, match="left out.*to sort"):
+    with pytest.warns(UserWarning, match="Left out.*to sort"):
         assert set(loading.splits(tmp_path)) == {"train", "validation"}
 
 

@@ -16,8 +16,8 @@ from oodlib.data.formats import images
         (["no/such/folder"], {}, "does not exist"),
         ([""], {}, "Unknown data set"),
         ([np.zeros(3)], {}, "a name or a path"),
-        (["faces"], {}, "needs a split. Choose from: train, test"),
-        (["faces", "val"], {}, "no split 'val'"),
+        (["faces"], {}, "must be one of 'train', 'test'; got None"),
+        (["faces", "val"], {}, "split of faces .* got 'val'"),
         (["faces", "test"], {"size": 0}, "size must be"),
         (["faces", "test"], {"resize": "alias"}, "Did you mean 'aliased'"),
         (["faces", "test"], {"sound": 16_000}, "SoundFormat"),
@@ -55,7 +55,8 @@ def test_a_name_wins_over_a_folder(tmp_path, pictures, monkeypatch):
 def test_kinds(tmp_path, picture, tone):
     np.save(tmp_path / "a.npy", np.eye(2))
     sources = [picture(tmp_path / "a.png"), tone(tmp_path / "a.wav"), tmp_path / "a.npy"]
-    assert [loading.listing(one, None).kind for one in sources] == ["images", "sounds", "vectors"]
+    kinds = [loading.Reader(one).listing(None).kind for one in sources]
+    assert kinds == ["images", "sounds", "vectors"]
     with pytest.raises(ValueError, match="holds images, not sounds"):
         data.waveforms(sources[0], None, 1)
 

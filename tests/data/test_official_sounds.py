@@ -3,7 +3,6 @@
 import pytest
 
 from oodlib import data
-from oodlib.data import loading
 from oodlib.data.named import official_sounds
 
 
@@ -106,4 +105,5 @@ def test_tut_scenes_are_cut_into_pieces_grouped_by_recording(home, tone, name, f
 @pytest.mark.parametrize("year", [2016, 2017])
 def test_tut_events_take_their_scene_from_their_folder(home, tone, year):
     tone(home / f"TUT-sound-events-{year}-development" / "audio" / "street" / "a1.wav", seconds=6)
-    assert loading.listing(f"tut-{year}-events", None).labels == ["street", "street"]
+    samples = data.load(f"tut-{year}-events")
+    assert len(samples) == 2 and samples.classes == ("street",)

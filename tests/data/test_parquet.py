@@ -87,7 +87,7 @@ def test_frames_of_one_traffic_sign_form_a_group(home, shard):
         ({"text": ["a"]}, "needs a column named image"),
         ({"image": [{"bytes": None, "path": "a.png"}]}, "Cannot read the image 0 of"),
         ({"image": [b"rubbish"]}, "Cannot read the image 0 of"),
-        ({"image": [b"", b""], "label": [0, None]}, "1 of 2 rows .* have no label"),
+        ({"image": [b"", b""], "label": [0, None]}, "1 of 2 rows have no label: .*a.parquet"),
         ({"image": [b""], "labels": [[0, 1]]}, "is not a class"),
         ({"image": pa.array([], pa.binary())}, "There are no images"),
     ],

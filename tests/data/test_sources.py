@@ -40,7 +40,7 @@ def test_nothing_on_github_follows_a_branch():
 
 def test_the_data_page_lists_every_set(root):
     page = (root / "book" / "data.md").read_text("utf-8")
-    assert [name for name in inventory.names() if f"`{name}`" not in page] == []
+    assert [name for name in inventory.NAMES if f"`{name}`" not in page] == []
 
 
 @pytest.fixture

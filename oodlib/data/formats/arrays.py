@@ -1,6 +1,5 @@
 """NumPy's .npy and .npz files, holding images or plain vectors. Pickled arrays are refused."""
 
-import zipfile
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +11,11 @@ from oodlib.data.formats.listing import (
     Parts,
     check_memory,
     reading,
+    some,
     split_named_in,
     without_split,
 )
-from oodlib.data.samples import Split
+from oodlib.data.samples import Kind, Split
 
 SUFFIXES = frozenset({".npy", ".npz"})
 # What an array is for, by its name without the split: x_train, test_labels, images...
@@ -40,10 +40,9 @@ class Stored(NamedTuple):
         with reading(self.file):
             if not self.key:
                 return np.lib.format.open_memmap(self.file, "r")  # this cannot unpickle
-            with zipfile.ZipFile(self.file) as archive:
-                member = archive.getinfo(f"{self.key}.npy")
-                check_memory(member.file_size, f"the array {self.key!r}")
-                return np.lib.format.read_array(archive.open(member), allow_pickle=False)
+            with np.load(self.file, allow_pickle=False) as archive:
+                check_memory(archive.zip.getinfo(f"{self.key}.npy").file_size, str(self))
+                return archive[self.key]
 
 
 Arrays = dict[tuple[Split | None, str], Stored]  # by split and role
@@ -51,7 +50,7 @@ Arrays = dict[tuple[Split | None, str], Stored]  # by split and role
 
 def parts(path: Path) -> Parts:
     """The splits of one file, or of a folder of files like ``x_train.npy`` or ``test.npz``."""
-    files = [path] if path.is_file() else sorted(path.glob("[!.]*.[nN][pP][yYzZ]"))
+    files = [path] if path.is_file() else sorted(path.glob("[!.]*"))
     found = [array for file in files if file.suffix.lower() in SUFFIXES for array in _members(file)]
     arrays: Arrays = {}
     for array in found:
@@ -67,9 +66,8 @@ def parts(path: Path) -> Parts:
 
     splits = [split for split, role in arrays if role == "inputs"]
     if found and (not splits or (None in splits and len(splits) > 1)):
-        names = ", ".join(array.key or array.file.name for array in found[:10])
         raise ValueError(
-            f"Cannot tell which arrays of {path} to use ({names}). "
+            f"Cannot tell which arrays to use: {some(found)}. "
             "Name them x and y, or x_train, y_train, x_test and y_test."
         )
     return {split: partial(_read, arrays, split) for split in splits}
@@ -78,8 +76,8 @@ def parts(path: Path) -> Parts:
 def _members(file: Path) -> list[Stored]:
     if file.suffix.lower() == ".npy":
         return [Stored(file)]
-    with reading(file), zipfile.ZipFile(file) as archive:
-        return [Stored(file, name[:-4]) for name in archive.namelist() if name.endswith(".npy")]
+    with reading(file), np.load(file, allow_pickle=False) as archive:
+        return [Stored(file, key) for key in archive]
 
 
 def _role(name: str) -> str | None:
@@ -88,16 +86,13 @@ def _role(name: str) -> str | None:
 
 def _read(arrays: Arrays, split: Split | None) -> Listing:
     """One split, with the classes of the training split."""
-    origin = arrays[split, "inputs"]
-    x = _inputs(origin)
-    unlabelled = partial(Listing, "vectors" if x.ndim == 2 else "images", origin, len(x), x)
+    x = _inputs(arrays[split, "inputs"])
+    kind: Kind = "vectors" if x.ndim == 2 else "images"
     labels = arrays.get((split, "labels"))
     if not labels:
-        return unlabelled()
-    y = _labels(labels)
-    if len(y) != len(x):
-        raise ValueError(f"{origin} holds {len(x)} samples, for {len(y)} labels.")
+        return Listing(kind, len(x), x)
 
+    y = _labels(labels)
     classes = np.unique(_labels(arrays.get(("train", "labels"), labels)))
     names = arrays.get((split, "classes")) or arrays.get((None, "classes"))
     if names and y.dtype == int:
@@ -105,7 +100,7 @@ def _read(arrays: Arrays, split: Split | None) -> Listing:
         if y.min() < 0 or y.max() >= len(classes):
             raise ValueError(f"{names} names {len(classes)} classes, too few for the labels.")
         y = classes[y]
-    return unlabelled(y.astype(str).tolist(), classes.astype(str).tolist())
+    return Listing(kind, len(x), x, y.astype(str).tolist(), classes.astype(str).tolist())
 
 
 def _inputs(array: Stored) -> np.ndarray:
@@ -131,7 +126,7 @@ def _labels(array: Stored) -> np.ndarray:
     elif y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
         y = y.argmax(1)
     if y.ndim == 1 and y.dtype.kind in "US":
-        return y if y.dtype.kind == "U" else np.char.decode(y)
+        return y.astype(str)
     if y.ndim == 1 and y.dtype.kind in "biuf" and (y % 1 == 0).all():
         return y.astype(int)
     raise ValueError(f"{array} must hold one class for each sample: whole numbers or names.")

@@ -1,11 +1,8 @@
 """Folders of image or sound files: which are splits, and which are classes."""
 
-import os
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +14,7 @@ from oodlib.data.formats.listing import (
     Parts,
     class_key,
     group_id,
+    left_out,
     some,
     split_named_in,
     without_split,
@@ -46,36 +44,28 @@ def files(
     if any(folder.is_relative_to(real) for folder in above):
         return
     for entry in _entries(path):
-        if entry.is_dir():
-            yield from files(path / entry.name, suffixes, (*above, real))
-        elif suffixes is None or os.path.splitext(entry.name)[1].lower() in suffixes:
-            yield path / entry.name
+        yield from files(entry, suffixes, (*above, real))
 
 
 def subfolders(folder: Path) -> list[Path]:
     """The folders in `folder` that hold images or sounds."""
-    inside = [Path(entry) for entry in _entries(folder) if entry.is_dir()]
-    return [path for path in inside if any(files(path))]
-
-
-def kind_of(file: Path) -> Kind:
-    """Whether a file is taken for a sound or for an image."""
-    return "sounds" if file.suffix.lower() in sounds.SUFFIXES else "images"
+    return [entry for entry in _entries(folder) if entry.is_dir() and any(files(entry))]
 
 
 def of_files(
     paths: Sequence[Path],
-    origin: Path,
     labels: Sequence[str] | None = None,
     classes: Sequence[str] = (),
     groups: Sequence[int] | None = None,
 ) -> Listing:
     """The listing of files that are either all images or all sounds."""
-    example_of = {kind_of(path): path for path in paths}
+    example_of = {
+        "sounds" if path.suffix.lower() in sounds.SUFFIXES else "images": path for path in paths
+    }
     if len(example_of) > 1:
-        raise ValueError(f"{origin} mixes images and sounds: {some([*example_of.values()])}.")
-    kind: Kind = next(iter(example_of), "images")
-    return Listing(kind, origin, len(paths), paths, labels, classes, groups)
+        raise ValueError(f"One set mixes images and sounds: {some([*example_of.values()])}.")
+    kind: Kind = "sounds" if "sounds" in example_of else "images"
+    return Listing(kind, len(paths), paths, labels, classes, groups)
 
 
 def parts(path: Path) -> Parts:
@@ -86,10 +76,10 @@ def parts(path: Path) -> Parts:
     if not any(files(path)):
         return {}
     if not path.is_dir():
-        return {None: partial(of_files, [path], path)}
+        return {None: partial(of_files, [path])}
     known = SUFFIXES | SIDE_SUFFIXES
-    if others := [file for file in files(path, None) if file.suffix.lower() not in known]:
-        warnings.warn(f"Left out, as we do not read their type: {some(others)}.", stacklevel=2)
+    others = [file for file in files(path, None) if file.suffix.lower() not in known]
+    left_out(others, "we do not read their type")
 
     root = _unwrapped(path)
     folder_of = _split_folders(root) or {None: root}
@@ -103,19 +93,17 @@ def parts(path: Path) -> Parts:
             name = class_folder(file, folder)
             # Beside a table, batch1/ is no class, but cat/ labels the cats that the table lacks.
             if not row.label and (not tabled or class_key(name) in tabled_keys):
-                row = replace(row, label=name)
+                row = row._replace(label=name)
             rows_of[row.split or split][file] = row
-    if len(rows_of) > 1 and None in rows_of:
-        undivided = list(rows_of.pop(None))
-        warnings.warn(f"Left out, as no table gives their split: {some(undivided)}.", stacklevel=2)
+    if len(rows_of) > 1:
+        left_out(list(rows_of.pop(None, ())), "no table gives their split")
 
     training = rows_of.get("train") or next(iter(rows_of.values()))
     classes = sorted({row.label for row in training.values()} - {""})
     if tabled and all(map(str.isdecimal, classes)):
         classes.sort(key=int)  # as a model's outputs would be
     return {
-        split: partial(_read, rows, folder_of.get(split, root), classes, bool(tabled), split)
-        for split, rows in rows_of.items()
+        split: partial(_read, rows, classes, bool(tabled), split) for split, rows in rows_of.items()
     }
 
 
@@ -126,14 +114,13 @@ def class_folder(file: Path, folder: Path) -> str:
 
 
 def _read(
-    rows: dict[Path, Row], origin: Path, classes: list[str], by_table: bool, split: Split | None
+    rows: dict[Path, Row], classes: list[str], by_table: bool, split: Split | None
 ) -> Listing:
     """One split. Either all of its files have labels, or none has."""
     unlabelled = [file for file in rows if not rows[file].label]
     if 0 < len(unlabelled) < len(rows):
         if by_table:
-            message = f"Left out, as no table gives their label: {some(unlabelled)}."
-            warnings.warn(message, stacklevel=2)
+            left_out(unlabelled, "no table gives their label")
             rows = {file: row for file, row in rows.items() if row.label}
         elif split:
             raise ValueError(f"{unlabelled[0]} lies beside the class folders. Move it in, or out.")
@@ -141,7 +128,7 @@ def _read(
     groups = None
     if any(row.group for row in rows.values()):
         groups = [group_id(class_key(row.group) or file.name) for file, row in rows.items()]
-    return of_files(list(rows), origin, labels if all(labels) else None, classes, groups)
+    return of_files(list(rows), labels if all(labels) else None, classes, groups)
 
 
 def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Path, Row]:
@@ -155,9 +142,9 @@ def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Pat
     return rows
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    visible = [entry for entry in os.scandir(folder) if not entry.name.startswith(SYSTEM_NAMES)]
-    return sorted(visible, key=os.fspath)
+def _entries(folder: Path) -> list[Path]:
+    visible = [entry for entry in folder.iterdir() if not entry.name.startswith(SYSTEM_NAMES)]
+    return sorted(visible, key=str)
 
 
 def _split_folders(root: Path) -> dict[Split | None, Path]:
@@ -171,7 +158,7 @@ def _split_folders(root: Path) -> dict[Split | None, Path]:
     in_pairs = [folder for family in families.values() if len(family) > 1 for folder in family]
     found = families[""] or in_pairs
     # So is a train/ that holds only files, among bus/ and car/.
-    if len(found) == 1 < len(inside) and not subfolders(found[0]):
+    if not found or (len(found) == 1 < len(inside) and not subfolders(found[0])):
         return {}
 
     folder_of: dict[Split | None, Path] = {}
@@ -180,9 +167,7 @@ def _split_folders(root: Path) -> dict[Split | None, Path]:
         if split in folder_of:
             raise ValueError(f"Both {folder_of[split]} and {folder} could be the {split} split.")
         folder_of[split] = _unwrapped(folder)
-    others = [folder.name for folder in inside if folder not in found]
-    if found and others:
-        warnings.warn(f"Not splits, so left out of {root}: {some(others)}.", stacklevel=1)
+    left_out([folder for folder in inside if folder not in found], "they are no splits")
     return folder_of
 
 

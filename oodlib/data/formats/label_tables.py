@@ -4,14 +4,14 @@ import csv
 import io
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from oodlib.data.formats import images, sounds
 from oodlib.data.formats.listing import (
     class_key,
+    left_out,
     read_text,
     reading,
     some,
@@ -30,11 +30,11 @@ ID_COLUMNS = ("filename", "file", "path", "image", "imagename", "imageid", "img"
 LABEL_COLUMNS = ("label", "labels", "class", "classname", "category", "target")
 NO_VALUE = ("#N/A", "N/A", "NA", "NaN", "nan", "NULL", "null")
 
-Lines = dict[int, list[str]]  # the cells of each line, by the line's number
+Cells = dict[int | None, str]  # the cells of a line that are not empty, by their column
+Lines = dict[int, Cells]  # by their number
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """What is known of one file."""
 
     label: str = ""
@@ -87,8 +87,7 @@ def read(table: Path, files: list[Path], folder: Path, has_classes: bool) -> dic
             f"{table} gives no labels to the files of {folder}. Check their names, and head the "
             "column of classes 'label'; or move the table out."
         )
-    if absent:
-        warnings.warn(f"{table} names no file of {folder} in {some(absent)}.", stacklevel=2)
+    left_out(absent, f"{table} names them, but {folder} lacks them")
     return rows
 
 
@@ -110,34 +109,39 @@ def _find(cell: str, index: dict[str, list[Path]]) -> list[Path]:
     return next((index[key] for key in [*paths, name] if key in index), [])
 
 
-def _body(table: Path, may_guess: bool) -> Lines:
+def _body(table: Path, may_guess: bool) -> dict[int, list[str]]:
     """The file, label, split and group in each line below the header; "" for what is missing."""
     text = read_text(table)
     with reading(table):
         lines = max((_cut(text, delimiter) for delimiter in DELIMITERS), key=_count_wide)
     if len(lines) < 2:
         raise ValueError(f"{table} has no rows. Save it again, or move it out.")
-    header, file_column = _start(lines)
+    start, file_column = _start(lines)
     if file_column is None:
         return {}
-    headings = _headings(lines.get(header, []))
+    header = lines.get(start, {})
     # Tables that were joined repeat their header.
-    body = {n: cells for n, cells in lines.items() if n > header and _headings(cells) != headings}
-    label, split, group = (_column(headings, one) for one in (LABEL_COLUMNS, ["split"], ["group"]))
+    body = {number: cells for number, cells in lines.items() if number > start and cells != header}
+    label = _column(header, *LABEL_COLUMNS)
+    split = _column(header, "split")
+    group = _column(header, "group")
     if label is None and may_guess:  # the only other column, unless it is an index with no heading
-        filled = {column for cells in body.values() for column, cell in enumerate(cells) if cell}
-        others = filled - {file_column, split, group}
-        others = {column for column in others if not headings or _cell(headings, column)}
+        others = set().union(*body.values()) - {file_column, split, group}
+        others = {column for column in others if not header or words(header.get(column, ""))}
         label = others.pop() if len(others) == 1 else None
     columns = (file_column, label, split, group)
-    return {n: [_cell(cells, column) for column in columns] for n, cells in body.items()}
+    return {n: [_value(cells.get(column, "")) for column in columns] for n, cells in body.items()}
 
 
 def _cut(text: str, delimiter: str) -> Lines:
     """The lines that have any text, cut at a delimiter."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    lines = {reader.line_num: list(map(_tidy, cells)) for cells in reader}  # noqa: B035
-    return {number: cells for number, cells in lines.items() if any(cells)}
+    lines: Lines = defaultdict(dict)
+    for cells in reader:
+        for column, cell in enumerate(map(_tidy, cells)):
+            if cell:
+                lines[reader.line_num][column] = cell
+    return lines
 
 
 def _count_wide(lines: Lines) -> int:
@@ -155,16 +159,16 @@ def _start(lines: Lines) -> tuple[int, int | None]:
 
     The header is the last line of several cells above the first file. Any before it are titles.
     """
-    wide = {number: cells for number, cells in lines.items() if sum(map(bool, cells)) > 1}
+    wide = {number: cells for number, cells in lines.items() if len(cells) > 1}
     header = 0
     for number, cells in wide.items():
-        for column, cell in enumerate(cells):
+        for column, cell in cells.items():
             if _is_media(cell):
                 return header, column
-        if _column(_headings(wide.get(header, [])), LABEL_COLUMNS) is None:
+        if _column(wide.get(header, {}), *LABEL_COLUMNS) is None:
             header = number
     for number, cells in wide.items():
-        if (id_column := _column(_headings(cells), ID_COLUMNS)) is not None:
+        if (id_column := _column(cells, *ID_COLUMNS)) is not None:
             return number, id_column
     return 0, None
 
@@ -173,15 +177,14 @@ def _is_media(cell: str) -> bool:
     return Path(cell).suffix.lower() in MEDIA
 
 
-def _headings(cells: list[str]) -> list[str]:
-    """Cells as bare words, so that "File name" and "file_name" are the same heading."""
-    return ["".join(words(cell)) for cell in cells]
+def _column(header: Cells, *wanted: str) -> int | None:
+    """Where the first of the `wanted` headings is. "File name" and "file_name" are "filename"."""
+    for heading in wanted:
+        for column, cell in header.items():
+            if "".join(words(cell)) == heading:
+                return column
+    return None
 
 
-def _column(headings: list[str], wanted: tuple[str, ...] | list[str]) -> int | None:
-    return next((headings.index(heading) for heading in wanted if heading in headings), None)
-
-
-def _cell(cells: list[str], column: int | None) -> str:
-    cell = dict(enumerate(cells)).get(column, "")  # type: ignore[arg-type]
+def _value(cell: str) -> str:
     return "" if cell in NO_VALUE else cell

@@ -4,9 +4,11 @@ import hashlib
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,22 +35,23 @@ class Listing:
 
     Attributes:
         kind: What its samples are.
-        origin: The file or folder that it came from, for error messages.
         count: The number of samples.
         contents: For each sample a path, a file's bytes, a `sounds.Clip` or an array (channels
             last). It may be a generator, which can be read only once.
         labels: Each sample's class, by name.
-        classes: The training classes, in order. Any other class is numbered after them.
+        classes: The training classes, in order; by default, its own, sorted. Any other class is
+            numbered after them.
         groups: Each sample's group: see `Samples`.
+        origin: Its name in error messages, which `loading.Reader` fills in.
     """
 
     kind: Kind
-    origin: object
     count: int
     contents: Iterable[Any]
     labels: Sequence[str] | None = None
     classes: Sequence[str] = ()
     groups: Sequence[int] | None = None
+    origin: str = ""
 
     def keep(self, wanted: Sequence[bool]) -> "Listing":
         """The samples for which `wanted` is true."""
@@ -143,6 +146,7 @@ def without_split(name: str) -> str:
     return " ".join(word for word in words(name) if word not in SPLIT_NAMES)
 
 
+@cache
 def class_key(name: str) -> str:
     """What the spellings of one class share: "Big_Cat" is "big cat". The letter A is not a."""
     name = unicodedata.normalize("NFC", name)  # macOS may store an accent separately
@@ -162,3 +166,9 @@ def some(names: Sequence[object]) -> str:
     """The first few of these names, for a message, and how many others there are."""
     first = ", ".join(map(str, names[:5]))
     return f"{first} and {len(names) - 5:,} more" if len(names) > 5 else first
+
+
+def left_out(names: Sequence[object], cause: str) -> None:
+    """Tell the user of any files, folders or rows that cannot be used."""
+    if names:
+        warnings.warn(f"Left out, as {cause}: {some(names)}.", stacklevel=2)

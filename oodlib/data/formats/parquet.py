@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from oodlib.data.formats import folders
-from oodlib.data.formats.listing import SPLIT_NAMES, Listing, Parts, class_key, group_id, reading
+from oodlib.data.formats.listing import (
+    SPLIT_NAMES,
+    Listing,
+    Parts,
+    class_key,
+    group_id,
+    reading,
+    some,
+)
 from oodlib.data.samples import Kind, Split
 
 CONTENT_COLUMNS: dict[str, Kind] = {"image": "images", "img": "images", "audio": "sounds"}
@@ -59,7 +67,6 @@ def shards(path: Path) -> dict[Split | None, list[Path]]:
 
 def read(files: list[Path], training: list[Path] | None = None, group_fields: int = 0) -> Listing:
     """One split. Classes are matched by name, because two splits may number them differently."""
-    origin = files[0] if len(files) == 1 else f"{files[0]} and the shards after it"
     column = first_column(files[0], CONTENT_COLUMNS)
     if not column:
         raise ValueError(f"{files[0]} needs a column named {' or '.join(CONTENT_COLUMNS)}.")
@@ -68,7 +75,7 @@ def read(files: list[Path], training: list[Path] | None = None, group_fields: in
 
     labels = [str(label) for label in _labels(files)]
     if 0 < len(labels) < count:
-        raise ValueError(f"{count - len(labels):,} of {count:,} rows of {origin} have no label.")
+        raise ValueError(f"{count - len(labels):,} of {count:,} rows have no label: {some(files)}.")
     training = training or files
     classes = _declared_classes(training[0]) or sorted(set(_labels(training)))
 
@@ -80,7 +87,7 @@ def read(files: list[Path], training: list[Path] | None = None, group_fields: in
     elif group_column := first_column(files[0], ("group", *RECORDING_COLUMNS)):
         groups = list(map(group_id, values(files, group_column)))
     contents = values(files, column, "bytes")
-    return Listing(kind, origin, count, contents, labels or None, list(map(str, classes)), groups)
+    return Listing(kind, count, contents, labels, list(map(str, classes)), groups)
 
 
 def first_column(file: Path, wanted: Iterable[str]) -> str | None:
@@ -92,8 +99,7 @@ def first_column(file: Path, wanted: Iterable[str]) -> str | None:
 def values(files: list[Path], column: str, field: str = "") -> Iterator[Any]:
     """One column, a few rows at a time. With a `field`, a cell that has fields gives that one."""
     for file in files:
-        opened = _open(file)
-        with reading(file), opened:
+        with _open(file) as opened, reading(file):
             for batch in opened.iter_batches(256, columns=[column], use_threads=False):
                 for cell in batch[column].to_pylist():
                     yield cell[field] if isinstance(cell, dict) else cell
@@ -108,12 +114,12 @@ def _open(file: Path) -> Any:
 
 def _declared_classes(file: Path) -> list[str]:
     """The class names that the file's metadata gives, if any."""
-    metadata = _open(file).schema_arrow.metadata or {}
-    with reading(file):
-        features = (
-            json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
-        )
-        names = features.get(first_column(file, LABEL_COLUMNS), {}).get("names", [])
+    metadata = _open(file).schema_arrow.metadata
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        names = features[first_column(file, LABEL_COLUMNS)]["names"]
+    except (KeyError, TypeError):
+        return []
     uses = Counter(map(class_key, names))  # ImageNet has two classes called "crane"
     return [f"{name} ({i})" if uses[class_key(name)] > 1 else name for i, name in enumerate(names)]
 

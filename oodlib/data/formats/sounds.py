@@ -43,7 +43,7 @@ class SoundFormat:
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            validate.whole(name, value, minimum=1000 if name == "rate" else 1)
+            validate.whole(name, value, minimum=2000 if name == "rate" else 1)
 
     @property
     def length(self) -> int:
@@ -88,7 +88,7 @@ def mel_filters(sound: SoundFormat) -> torch.Tensor:
     hertz_per_mel = 200 / 3
     growth = math.log(6.4) / 27
     top = sound.rate // 2
-    top_mel = top / hertz_per_mel if top < 1000 else 15 + math.log(top / 1000) / growth
+    top_mel = 15 + math.log(top / 1000) / growth
     mels = torch.linspace(0, top_mel, sound.bands + 2)
     corners = torch.where(mels < 15, mels * hertz_per_mel, 1000 * (growth * (mels - 15)).exp())
 
@@ -112,8 +112,6 @@ def read(content: Path | bytes) -> Clip:
         def seekable(self) -> bool:
             return False
 
-    if isinstance(content, Path) and content.suffix.lower() == ".m4a":
-        raise ValueError("it is M4A. Convert it to WAV or FLAC.")
     with Unseekable(content if isinstance(content, Path) else io.BytesIO(content)) as file:
         rate = file.samplerate
         # A recorder that streams cannot give the length in the header, so we count what we read.

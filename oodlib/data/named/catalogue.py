@@ -8,14 +8,12 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from oodlib.data.samples import Kind, Samples, Split, as_tensor, labels_of
 
 HERE = Path(__file__).parent
-TABLES = tomllib.loads((HERE / "datasets.toml").read_text("utf-8"))
 WORDNET_ID = re.compile(r"n\d{8}")
 
 
@@ -35,11 +33,12 @@ class Entry:
         only_classes: The classes of those files that it keeps, numbered afresh.
         apart_from: The task whose overlapping classes it always leaves out.
         overlaps_as: The name under which ``overlaps.csv`` lists its classes.
-        overlaps: The classes that it shares with each task, if ``overlaps.csv`` lacks them.
         group_fields: How many leading fields of a training file's name identify one object.
         freesound: Whether its groups are Freesound's recording numbers, which sets can share.
         folds: The official folds that make up each split.
         classes: The names of its classes, if its files only number them.
+        download: Where to get it: the table that `sources` reads.
+        layouts: How a copy may lie on disk: the tables that `layouts` reads.
     """
 
     title: str
@@ -47,17 +46,18 @@ class Entry:
     needed_by: str = ""
     kind: Kind = "images"
     mirror: bool = False
-    stand_ins: tuple[str, ...] = ()
+    stand_ins: Sequence[str] = ()
     files_of: str = ""
     origin: str = ""
-    only_classes: tuple[str, ...] = ()
+    only_classes: Sequence[str] = ()
     apart_from: str = ""
     overlaps_as: str = ""
-    overlaps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     group_fields: int = 0
     freesound: bool = False
     folds: Mapping[Split, Sequence[int]] = field(default_factory=dict)
-    classes: tuple[str, ...] = ()
+    classes: Sequence[str] = ()
+    download: Mapping[str, Any] | None = None
+    layouts: Sequence[Mapping[str, Any]] = ()
 
     @property
     def stand_in(self) -> str | None:
@@ -65,19 +65,8 @@ class Entry:
         return self.stand_ins[0] if self.stand_ins else None
 
 
-def fields_of(table: Mapping[str, Any], *, without: Sequence[str] = ()) -> dict[str, Any]:
-    """A table of ``datasets.toml`` as the arguments of a frozen dataclass: lists become tuples."""
-    return {
-        key: tuple(value) if isinstance(value, list) else value
-        for key, value in table.items()
-        if key not in without
-    }
-
-
-ENTRIES = {
-    name: Entry(**fields_of(table, without=("download", "layouts")))
-    for name, table in TABLES.items()
-}
+TABLES = tomllib.loads((HERE / "datasets.toml").read_text("utf-8"))
+ENTRIES = {name: Entry(**table) for name, table in TABLES.items()}
 
 
 def entry(name: str) -> Entry:
@@ -95,18 +84,15 @@ def origin(name: str) -> str:
     return entry(name).origin or files_of(name)
 
 
-@cache
-def overlapping_classes(task: str, ood_set: str) -> frozenset[str]:
+def overlapping_classes(task: str, ood_set: str) -> set[str]:
     """The classes of `ood_set` that are not really outside `task`.
 
     The list for CIFAR-10 and CIFAR-100 is that of Abbasi et al.; the others are model-labelled.
     """
-    if task in entry(ood_set).overlaps:
-        return frozenset(entry(ood_set).overlaps[task])
+    tasks = (task, files_of(task))  # a part of a set keeps clear of all that the whole does
     listed_as = entry(ood_set).overlaps_as or ood_set
-    task = files_of(task)  # a part of a set keeps clear of all that the whole does
     rows = csv.reader((HERE / "overlaps.csv").read_text("utf-8").splitlines())
-    return frozenset(name for *pair, name in rows if pair == [task, listed_as])
+    return {name for ours, theirs, name in rows if ours in tasks and theirs == listed_as}
 
 
 def _identifiers(class_name: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -86,40 +87,42 @@ def fetch(name: str) -> Path:
     return copy.root if copy else folder
 
 
-def _install(files: tuple[File, ...], folder: Path) -> None:
+def _install(files: Sequence[File], folder: Path) -> None:
     """Get every file into the set's `folder`, and unpack the set if any is an archive."""
-    saved = {file: _saved(file, folder) for file in files}
-    paths = {file: saved[file] or _download(file, folder) for file in files}
+    downloaded = [_download(file, folder) for file in files if not _saved(file, folder)]
     if not any(file.is_archive for file in files):
         return
     scratch = folder / f".{UNPACKED}"
     for leftover in (scratch, folder / UNPACKED):
         shutil.rmtree(leftover, ignore_errors=True)
     scratch.mkdir(parents=True)
-    for file, path in paths.items():
+    for file in files:
         transfer.say(f"Unpacking {file.name}")
+        path = _path(file, folder)
         with reading(path):
             archives.unpack(file, path, scratch)
     if not layouts.find(folder.name, scratch):
         raise ValueError(f"What is in {scratch} does not hold {folder.name} as we expect it.")
     scratch.replace(folder / UNPACKED)
-    for file in files:
-        if not saved[file]:  # the user's own file is not ours to delete
-            paths[file].unlink()
+    for path in downloaded:  # the user's own file is not ours to delete
+        path.unlink()
 
 
-def _saved(file: File, folder: Path) -> Path | None:
-    """A genuine copy that the user saved, or that an interrupted fetch had already finished."""
-    for place in (folder, folder.parent) if file.is_archive else (folder,):
-        path = place / file.name
-        if path.is_file():
-            if archives.is_genuine(file, path):
-                return path
-            raise ValueError(
-                f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
-                "again, or, if you trust it, unpack it there yourself."
-            )
-    return None
+def _path(file: File, folder: Path) -> Path:
+    """Where a file belongs: in the set's `folder`, unless it is an archive that lies beside it."""
+    beside = folder.parent / file.name
+    return beside if file.is_archive and beside.is_file() else folder / file.name
+
+
+def _saved(file: File, folder: Path) -> bool:
+    """Whether the user saved a genuine copy, or an interrupted fetch had already finished one."""
+    path = _path(file, folder)
+    if path.is_file() and not archives.is_genuine(file, path):
+        raise ValueError(
+            f"{path} does not have the checksum {file.checksum}. Delete it and fetch it "
+            "again, or, if you trust it, unpack it there yourself."
+        )
+    return path.is_file()
 
 
 def _download(file: File, folder: Path) -> Path:
@@ -127,7 +130,7 @@ def _download(file: File, folder: Path) -> Path:
     urls = (file.url, *file.mirrors)
     try:
         transfer.download(urls, path, partial(archives.is_genuine, file))
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         raise ValueError(
             f"Could not download {file.name} ({error}). Try again, or get it yourself from "
             f"{' or '.join(urls)}, save it as {path} and run `oodlib data fetch {folder.name}`."

@@ -1,25 +1,22 @@
 """Which of the named data sets are present, and fetching the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from oodlib.arguments import validate
 from oodlib.data.named import builtin, catalogue, downloads
 from oodlib.data.named.sources import DOWNLOADS
 
-
-def names() -> list[str]:
-    """Every named set: those of the catalogue, and then the built-in ones."""
-    return [*catalogue.ENTRIES, *builtin.SETS]
+NAMES = (*catalogue.ENTRIES, *builtin.SETS)
 
 
-def fetch(wanted: Sequence[str], *, say: Callable[[str], None]) -> None:
-    """Download those of the `wanted` sets that are missing, and `say` where each one is."""
-    validate.all_known("data set", wanted, names())  # before the first, slow download
+def fetch(wanted: Sequence[str]) -> None:
+    """Download those of the `wanted` sets that are missing, and print where each one is."""
+    validate.all_known("data set", wanted, NAMES)  # before the first, slow download
     for name in wanted:
         if name in builtin.SETS:
-            say(f"{name} is built in.")
+            print(f"{name} is built in.")
         else:
-            say(f"{name} is in {downloads.fetch(catalogue.files_of(name))}.")
+            print(f"{name} is in {downloads.fetch(catalogue.files_of(name))}.")
 
 
 def row(name: str) -> dict[str, str | None]:

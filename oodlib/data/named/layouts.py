@@ -1,7 +1,7 @@
 """Recognising a copy of a named set, as its makers or torchvision lay it out."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from oodlib.data.formats import folders
 from oodlib.data.formats.listing import Parts
-from oodlib.data.named import catalogue
+from oodlib.data.named.catalogue import ENTRIES
 from oodlib.data.samples import Split
 
 UNPACKED = "unpacked"  # where a download's archives end up, inside the set's own folder
@@ -46,7 +46,7 @@ class Layout:
 
     name: str
     marker: str
-    roots: tuple[str, ...]
+    roots: Sequence[str]
     reader: str = ""
     splits: Mapping[Split | None, str] = field(default_factory=lambda: {None: "*"})
     distinctive: bool = True
@@ -57,7 +57,7 @@ class Layout:
         if folder.name in self.roots:
             roots.append(folder)
         for root in roots:
-            if root.is_dir() and any(root.glob(self.marker)):
+            if any(root.glob(self.marker)):
                 return Copy(root, self.name, self._parts(root) if self.reader else None)
         return None
 
@@ -67,11 +67,7 @@ class Layout:
         return {split: partial(read, root, split) for split in present}
 
 
-LAYOUTS = [
-    Layout(name, **catalogue.fields_of(layout))
-    for name, table in catalogue.TABLES.items()
-    for layout in table.get("layouts", [])
-]
+LAYOUTS = [Layout(name, **table) for name, entry in ENTRIES.items() for table in entry.layouts]
 
 
 def find(name: str, folder: Path) -> Copy | None:

@@ -21,17 +21,14 @@ def moons(count: int = 500, *, noise: float = 0.1, seed: int = 0) -> Samples:
     """Two interleaved half circles in the plane, one class each."""
     from sklearn.datasets import make_moons
 
-    count = validate.whole("count", count, minimum=2)
-    noise = validate.number("noise", noise)
     points, labels = make_moons(count, noise=noise, random_state=seed)
     return Samples(as_tensor(points), as_tensor(labels), ("upper moon", "lower moon"))
 
 
 def moon_outliers(layout: str, count: int = 200, *, seed: int = 0) -> Samples:
     """Outliers for the moons: "collapsed" into one blob, or "surrounding" them in four strips."""
-    if layout not in RECTANGLES:
-        raise validate.unknown("outlier layout", layout, RECTANGLES)
-    count = validate.whole("count", count)
+    validate.all_known("outlier layout", [layout], RECTANGLES)
+    validate.whole("count", count)
     rectangles = np.resize(RECTANGLES[layout], (count, 4))  # the points take them in turn
     centres, sides = rectangles[:, :2], rectangles[:, 2:]
     offsets = np.random.default_rng(seed).uniform(-0.5, 0.5, (count, 2))

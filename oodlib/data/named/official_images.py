@@ -39,7 +39,7 @@ def _cifar(root: Path, names: list[str], meta: str, prefix: str) -> Listing:
             batch = pickles.load(root / name)
             labels += [classes[number] for number in batch[f"{prefix}labels"]]
             batches.append(batch["data"].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1))
-    return Listing("images", root, len(labels), chain(*batches), labels, classes)
+    return Listing("images", len(labels), chain(*batches), labels, classes)
 
 
 def svhn(root: Path, split: str) -> Listing:
@@ -50,7 +50,7 @@ def svhn(root: Path, split: str) -> Listing:
     with reading(file):
         content = loadmat(file)
         labels = [DIGITS[int(y) % 10] for y in content["y"].ravel()]  # 10 means 0
-        return Listing("images", file, len(labels), np.moveaxis(content["X"], 3, 0), labels, DIGITS)
+        return Listing("images", len(labels), np.moveaxis(content["X"], 3, 0), labels, DIGITS)
 
 
 def mnist(root: Path, split: str) -> Listing:
@@ -58,7 +58,7 @@ def mnist(root: Path, split: str) -> Listing:
     prefix = "train" if split == "train" else "t10k"
     labels = [DIGITS[y] for y in _idx(root / f"{prefix}-labels-idx1-ubyte")]
     pixels = _idx(root / f"{prefix}-images-idx3-ubyte")
-    return Listing("images", root, len(pixels), pixels, labels, DIGITS)
+    return Listing("images", len(pixels), pixels, labels, DIGITS)
 
 
 def _idx(file: Path) -> np.ndarray:
@@ -89,20 +89,20 @@ def tiny_imagenet(root: Path, split: str) -> Listing:
         if wnid not in class_of:
             raise ValueError(f"Neither its folder nor a list gives {file} a known class.")
         labels.append(class_of[wnid])
-    return folders.of_files(files, folder, labels, list(class_of.values()))
+    return folders.of_files(files, labels, list(class_of.values()))
 
 
 def voc12(root: Path, split: str) -> Listing:
     """Photographs, an XML file about each, and a list for each split. A class is "dog+person"."""
-    label_of = {}
-    for name in read_text(root / f"ImageSets/Main/{FOLDERS[split]}.txt").split():
+    names = read_text(root / f"ImageSets/Main/{FOLDERS[split]}.txt").split()
+    labels = []
+    for name in names:
         annotation = root / f"Annotations/{name}.xml"
         with reading(annotation):
             tags = ElementTree.parse(annotation).findall("object/name")
         objects = {str(tag.text).strip() for tag in tags}
-        label_of[root / f"JPEGImages/{name}.jpg"] = "+".join(sorted(objects))
-    labels = list(label_of.values())
-    return folders.of_files(list(label_of), root, labels, sorted(labels))
+        labels.append("+".join(sorted(objects)))
+    return folders.of_files([root / f"JPEGImages/{name}.jpg" for name in names], labels)
 
 
 def imagenet(root: Path, split: str) -> Listing:
@@ -119,7 +119,7 @@ def imagenet(root: Path, split: str) -> Listing:
                 first_name = synset["words"].split(",")[0].replace(" ", "_")
                 class_of[int(synset["ILSVRC2012_ID"])] = f"{synset['WNID']} {first_name}"
         labels = [class_of[int(truth[int(file.stem[-8:]) - 1])] for file in files]
-    return folders.of_files(files, root, labels, sorted(class_of.values()))
+    return folders.of_files(files, labels, sorted(class_of.values()))
 
 
 def imagenette(root: Path, split: str) -> Listing:
@@ -134,7 +134,7 @@ def imagenet_by_class(root: Path, split: str) -> Listing:
 
 def unlabelled(root: Path, split: None) -> Listing:
     """All the images below `root`, with no classes and no splits, as in ODIN's sets."""
-    return folders.of_files(list(folders.files(root)), root)
+    return folders.of_files(list(folders.files(root)))
 
 
 def random_images(root: Path, split: None) -> Listing:

@@ -40,7 +40,7 @@ def _by_fold(
         with reading(f"{file}, which is not named like the other clips of its set"):
             labels.append(entry.classes[int(fields[label])])
             groups.append(int(fields[recording]))
-    return folders.of_files(files, root, labels, entry.classes, groups)
+    return folders.of_files(files, labels, entry.classes, groups)
 
 
 def speech_commands(root: Path, split: str) -> Listing:
@@ -56,7 +56,7 @@ def speech_commands(root: Path, split: str) -> Listing:
     labels = [file.parent.name for file in files]
     words = sorted({clip.parent.name for clip in clips})
     speakers = [group_id(file.name.partition("_")[0]) for file in files]
-    return folders.of_files(files, root, labels, words, speakers)
+    return folders.of_files(files, labels, words, speakers)
 
 
 def tut(root: Path, split: None) -> Listing:
@@ -79,7 +79,7 @@ def tut(root: Path, split: None) -> Listing:
         labels += [scene] * count
         groups += [group_id(file.stem.partition("_")[0])] * count
     pieces = _pieces(piece_counts)
-    return Listing("sounds", root, len(labels), pieces, labels, sorted(labels), groups)
+    return Listing("sounds", len(labels), pieces, labels, groups=groups)
 
 
 def _pieces(piece_counts: dict[Path, int]) -> Iterator[sounds.Clip]:

@@ -8,7 +8,7 @@ import csv
 import hashlib
 import random
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from oodlib.data.formats import folders
@@ -21,18 +21,18 @@ def intel_scenes(root: Path, split: str) -> Listing:
     """Class folders in ``datasets/seg_train`` and ``seg_test``. An image in both is for testing."""
     label_of = {file: file.parent.name for file in folders.files(root / f"datasets/seg_{split}")}
     tested = folders.files(root / "datasets/seg_test") if split == "train" else ()
-    return _shuffled(label_of, root, apart_from=tested)
+    return _shuffled(label_of, apart_from=tested)
 
 
 def textures(root: Path, split: str) -> Listing:
     """Class folders in ``images``."""
-    return _shuffled({file: file.parent.name for file in folders.files(root / "images")}, root)
+    return _shuffled({file: file.parent.name for file in folders.files(root / "images")})
 
 
 def imagenet_sample(root: Path, split: str) -> Listing:
     """``<WordNet id>_<class>.JPEG``, or ``imagen/<WordNet id>_<number>_<class>.jpg``."""
     files = [file for file in folders.files(root) if re.match(r"n\d{8}_", file.name)]
-    return _shuffled({file: re.sub(r"_(\d+_)?", " ", file.stem, count=1) for file in files}, root)
+    return _shuffled({file: re.sub(r"_(\d+_)?", " ", file.stem, count=1) for file in files})
 
 
 def flickr_photos(root: Path, split: str) -> Listing:
@@ -49,14 +49,11 @@ def flickr_photos(root: Path, split: str) -> Listing:
         for row in csv.DictReader(read_text(index).splitlines()):
             file = root / f"dataset/images/{row['ImageId']}.png"
             label_of[file] = classes[int(row["TrueLabel"]) - 1]
-    return _shuffled(label_of, root, classes)
+    return _shuffled(label_of, classes)
 
 
 def _shuffled(
-    label_of: dict[Path, str],
-    root: Path,
-    classes: Iterable[str] = (),
-    apart_from: Iterable[Path] = (),
+    label_of: dict[Path, str], classes: Sequence[str] = (), apart_from: Iterable[Path] = ()
 ) -> Listing:
     """The labelled files in a fixed random order, without repeats or copies of `apart_from`."""
     first_with: dict[bytes, Path] = {}
@@ -65,4 +62,4 @@ def _shuffled(
     files = [file for file in first_with.values() if file in label_of]
     random.Random(0).shuffle(files)
     labels = [label_of[file] for file in files]
-    return folders.of_files(files, root, labels, sorted(classes or label_of.values()))
+    return folders.of_files(files, labels, classes or sorted(label_of.values()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from oodlib.data.named import catalogue
+from oodlib.data.named.catalogue import ENTRIES
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class File:
     name: str
     checksum: str
     url: str = ""
-    mirrors: tuple[str, ...] = ()
-    members: tuple[str, ...] = ()
+    mirrors: Sequence[str] = ()
+    members: Sequence[str] = ()
 
     @property
     def is_archive(self) -> bool:
@@ -46,7 +46,7 @@ class Download:
 
     megabytes: int
     licence: str
-    files: tuple[File, ...]
+    files: Sequence[File]
     on_first_use: bool = True
     by_hand: str = ""
 
@@ -63,14 +63,11 @@ def _download(
 ) -> Download:
     """A set's table. Its `url` and `mirrors` serve each file that has no address of its own."""
     found = []
-    for file in files:
-        shared = {"url": url.format(**file), "mirrors": [one.format(**file) for one in mirrors]}
-        found.append(File(**catalogue.fields_of(shared | file)))
-    return Download(files=tuple(found), **others)
+    for table in files:
+        shared = {"url": url.format(**table), "mirrors": [one.format(**table) for one in mirrors]}
+        fields: dict[str, Any] = shared | table
+        found.append(File(**fields))
+    return Download(files=found, **others)
 
 
-DOWNLOADS = {
-    name: _download(**table["download"])
-    for name, table in catalogue.TABLES.items()
-    if "download" in table
-}
+DOWNLOADS = {name: _download(**entry.download) for name, entry in ENTRIES.items() if entry.download}

@@ -50,14 +50,8 @@ def _framed(canvas: Image.Image, rng: Generator) -> np.ndarray:
     ink = ImageOps.contain(ink, (20, 20), Image.Resampling.BILINEAR)
     left, top = (28 - np.array(ink.size)) // 2 + rng.integers(-1, 2, 2)
     frame = Image.new("L", (28, 28))
-    frame.paste(ink, (int(left), int(top)))
+    frame.paste(ink, (left, top))
     return np.asarray(frame)
-
-
-def _printed(character: str, rng: Generator) -> np.ndarray:
-    font = str(rng.choice(FONTS))
-    weight = int(rng.integers(2))
-    return _framed(_character(character, font, weight), rng)
 
 
 def _line(points: np.ndarray, rng: Generator) -> np.ndarray:
@@ -68,24 +62,19 @@ def _line(points: np.ndarray, rng: Generator) -> np.ndarray:
     return _framed(canvas, rng)
 
 
-def letter(rng: Generator) -> Drawing:
-    """A printed Latin capital."""
-    character = LETTERS[rng.integers(len(LETTERS))]
-    return _printed(character, rng), character
+def printed(characters: str, rng: Generator) -> Drawing:
+    """One of the `characters`, which is also its class, in any font and weight."""
+    character = rng.choice(list(characters))
+    font = rng.choice(FONTS)
+    weight = int(rng.integers(2))
+    return _framed(_character(character, font, weight), rng), character
 
 
 def glyph(rng: Generator) -> Drawing:
-    """A printed character from one of several scripts: the broad set."""
-    script = str(rng.choice(list(GLYPHS)))
-    characters = GLYPHS[script]
-    character = characters[rng.integers(len(characters))]
-    return _printed(character, rng), script
-
-
-def character(rng: Generator) -> Drawing:
-    """A glyph whose class is the character itself: a hard task, as many look alike."""
-    chosen = CHARACTERS[rng.integers(len(CHARACTERS))]
-    return _printed(chosen, rng), chosen
+    """A printed character, whose class is one of several scripts: the broad set."""
+    script = rng.choice(list(GLYPHS))
+    picture, _ = printed(GLYPHS[script], rng)
+    return picture, script
 
 
 def scribble(rng: Generator) -> Drawing:

@@ -26,14 +26,6 @@ def _tone(pitch: np.ndarray, strengths: np.ndarray, rate: int) -> np.ndarray:
     return period[position.astype(int) % len(period)]
 
 
-def _hiss(length: int, centre: float, octaves: float, rate: int, rng: Generator) -> np.ndarray:
-    """Noise in a band around `centre` Hz."""
-    padded = 1 << length.bit_length()  # a power of two makes the transform quick
-    distance = np.log2((np.fft.rfftfreq(padded, 1 / rate) + 1) / centre) / octaves
-    spectrum = rng.standard_normal(2 * len(distance)).view(complex) / (1 + distance**4)
-    return np.fft.irfft(spectrum)[:length]
-
-
 def _note(traits: tuple[float, ...], t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """One note of an instrument. Every trait varies, so that instruments overlap a little.
 
@@ -91,9 +83,13 @@ def _buzz(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
 
 
 def _gust(t: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """Fading noise, in a band of some `octaves` around `centre` Hz."""
     centre = 200 * 2 ** rng.uniform(0, 4)
     octaves = rng.uniform(0.2, 1.5)
-    noise = _hiss(len(t), centre, octaves, rate, rng)
+    padded = 1 << len(t).bit_length()  # a power of two makes the transform quick
+    distance = np.log2((np.fft.rfftfreq(padded, 1 / rate) + 1) / centre) / octaves
+    spectrum = rng.standard_normal(2 * len(distance)).view(complex) / (1 + distance**4)
+    noise = np.fft.irfft(spectrum)[: len(t)]
     return noise * np.exp(-rng.uniform(0, 10) * t)
 
 
@@ -106,19 +102,24 @@ INSTRUMENTS = {  # slope, even, attack, decay, vibrato
     "marimba": partial(_note, (2.8, 0.5, 0.003, 8.0, 0.0)),
 }
 EFFECTS = {"sweep": _sweep, "siren": _siren, "clang": _clang, "buzz": _buzz, "gust": _gust}
-VOICES = {
+VOWELS = {
     "ah": partial(_vowel, (730, 1090, 2440)),
     "ee": partial(_vowel, (270, 2290, 3010)),
     "oo": partial(_vowel, (300, 870, 2240)),
 }
-BEEPS = {"beep": _beep}
+SETS: dict[str, Mapping[str, Voice]] = {
+    "synth-instruments": INSTRUMENTS,
+    "synth-effects": EFFECTS,
+    "synth-voices": VOWELS,
+    "synth-beeps": {"beep": _beep},
+}
 
 
 def clips(voices: Mapping[str, Voice], split: Split, sound: SoundFormat, rng: Generator) -> Listing:
     """A set of clips, given by the voice of each class."""
     labels = list(islice(cycle(voices), 360 if split == "train" else 150))
     made = (_clip(voices[label], sound.rate, rng) for label in labels)
-    return Listing("sounds", "a synthetic set", len(labels), made, labels)
+    return Listing("sounds", len(labels), made, labels, list(voices))
 
 
 def _clip(voice: Voice, rate: int, rng: Generator) -> Clip:
@@ -135,4 +136,4 @@ def white_noise(split: Split, sound: SoundFormat, rng: Generator) -> Listing:
     """Gaussian waveforms, made at the format's own rate so that they fill every band."""
     count = 1600 if split == "train" else 400
     waves = (0.1 * rng.standard_normal(sound.length, np.float32) for _ in range(count))
-    return Listing("sounds", "white noise", count, (Clip(wave, sound.rate) for wave in waves))
+    return Listing("sounds", count, (Clip(wave, sound.rate) for wave in waves))

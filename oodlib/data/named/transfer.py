@@ -65,7 +65,8 @@ def _resume(url: str, partial: Path) -> None:
     """Append what `partial` still lacks. A server that ignores the range starts it again."""
     import pooch
 
-    with partial.open("ab") as file, tqdm(total=1, unit="B", unit_scale=True, leave=False) as bar:
+    bar = tqdm(desc=partial.stem[1:], total=1, unit="B", unit_scale=True, leave=False)
+    with bar, partial.open("ab") as file:
         held = file.tell()
         headers = {
             "User-Agent": f"oodlib/{oodlib.__version__}",  # Zenodo refuses the default one

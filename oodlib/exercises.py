@@ -9,9 +9,9 @@ A check is a function that tries the student's code on inputs whose answers are 
     check_double(double)
 """
 
-import ast
 import inspect
-import textwrap
+import linecache
+import re
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ LOOKS = {
     "unfinished": ("Not yet.", "#888888"),
     "failed": ("✗ Not quite.", "#d55e00"),
 }
+#: A step that is still ``...``. The same dots in an index, ``x[..., 0]``, are no blank.
+BLANK = re.compile(r"(^|=|return) *\.\.\. *(#|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,12 @@ class Verdict:
         return f'<div class="oodlib" data-check="{self.outcome}">{line}</div>'
 
 
-class Check:
-    """A test of one exercise. Call it with an answer, which is a function or a class."""
+class check:  # in lower case, as it is used as a decorator
+    """Make a check from a function that takes an answer, and raises an error if it is wrong.
+
+    Call the check with an answer, which is a function or a class. That shows a verdict and raises
+    nothing.
+    """
 
     def __init__(self, test: Callable[[Any], None]) -> None:
         self._test = test
@@ -78,15 +84,6 @@ class Check:
         return Verdict("passed", "It passes every part of the check.")
 
 
-def check(test: Callable[[Any], None]) -> Check:
-    """Make a check from a function that takes an answer, and raises an error if it is wrong.
-
-    Calling the check shows a verdict and raises nothing. Its ``passed`` says whether the latest
-    answer was right, and its ``require(answer)`` lets the error through.
-    """
-    return Check(test)
-
-
 def expect(
     got: Any,
     wanted: Any,
@@ -104,12 +101,14 @@ def expect(
         mistakes: Hints, each with the answer that its mistake would give.
         tolerance: How far a number may be from the right one.
     """
-    got = _as_array(got)
-    wanted = _as_array(wanted)
-    hints = {hint: _as_array(value) for hint, value in (mistakes or {}).items()}
-    for hint, value in hints.items():
+    got = np.asarray(_plain(got))
+    wanted = np.asarray(_plain(wanted))
+    hints = []
+    for hint, value in (mistakes or {}).items():
         if _same(value, wanted, tolerance):
             raise ValueError(f"The check cannot tell this mistake from the right answer: {hint}")
+        if _same(value, got, tolerance):
+            hints.append(hint)
     if _same(got, wanted, tolerance):
         return
 
@@ -119,12 +118,7 @@ def expect(
         fault = f"gives {_shape(got)}, where {_shape(wanted)} is right."
     else:
         fault = f"gives {_written(got)}, where {_written(wanted)} is right."
-    fitting = [hint for hint, value in hints.items() if _same(got, value, tolerance)]
-    raise AssertionError(" ".join([f"For {what}, your code {fault}", *fitting]))
-
-
-def _as_array(value: Any) -> np.ndarray:
-    return np.asarray(_plain(value))
+    raise AssertionError(" ".join([f"For {what}, your code {fault}", *hints]))
 
 
 def _plain(value: Any) -> Any:
@@ -134,7 +128,8 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _same(one: np.ndarray, other: np.ndarray, tolerance: float) -> bool:
+def _same(value: Any, other: np.ndarray, tolerance: float) -> bool:
+    one = np.asarray(_plain(value))
     if one.shape != other.shape:
         return False
     if one.dtype.kind in "biuf" and other.dtype.kind in "biuf":  # booleans and numbers
@@ -160,29 +155,20 @@ def _functions(answer: Any) -> list[Any]:
 
 
 def _has_blanks(answer: Any) -> bool:
-    """Whether a step is still ``...``. The same dots in an index, ``x[..., 0]``, are no blank."""
-    for function in _functions(answer):
-        try:
-            tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-        except (OSError, SyntaxError):  # typed at a prompt, or a lambda inside a longer statement
-            continue
-        for node in ast.walk(tree):
-            is_step = isinstance(node, ast.Assign | ast.AugAssign | ast.Return | ast.Expr)
-            value = getattr(node, "value", None)
-            if is_step and isinstance(value, ast.Constant) and value.value is ...:
-                return True
-    return False
+    try:
+        return any(BLANK.search(inspect.getsource(function)) for function in _functions(answer))
+    except OSError:  # it was typed at a prompt, which keeps no source
+        return False
 
 
 def _explain(error: Exception, answer: Any) -> str:
     """The check's own message, or else the error and the student's line that led to it."""
     own_code = [function.__code__ for function in _functions(answer)]
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    places = zip(frames, traceback.extract_tb(error.__traceback__), strict=True)
-    own_lines = [place.line for frame, place in places if frame.f_code in own_code]
     described = f"{type(error).__name__}: {error}"
-    if own_lines:
-        return f"Your line “{own_lines[-1]}” raised {described}"
+    for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if frame.f_code in own_code:
+            line = linecache.getline(frame.f_code.co_filename, number)
+            return f"Your line “{line.strip()}” raised {described}"
     if isinstance(error, AssertionError):
         return str(error)
     return f"The check could not use your code. Are its arguments and result as asked? {described}"

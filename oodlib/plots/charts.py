@@ -150,7 +150,7 @@ def scatter(
         style = _style([part], by)
         points = part.wide(by).dropna()
         if joined:
-            axes.plot(x, y, data=points, color=GREY, zorder=0)
+            axes.plot(points[x], points[y], color=GREY, zorder=0)
         areas = 30 + 290 * points[size] / (points[size].max() or 1) if size else 80
         sns.scatterplot(points, x=x, y=y, s=areas, alpha=0.85, ax=axes, **style)
         axes.set(xlabel=metric(x).title, ylabel=metric(y).title, xmargin=0.1, ymargin=0.1)

@@ -13,6 +13,7 @@ from oodlib.detectors import methods
 from oodlib.hardware import devices
 from oodlib.plots.markup import Html
 from oodlib.plots.vocabulary import short_path, title
+from oodlib.results.claims.wording import substitutions
 
 
 def say(text: str, *, caption: bool = False) -> None:
@@ -66,15 +67,6 @@ def _as_typed(value: object) -> str:
     return title(value) if isinstance(value, float) else short_path(str(value))
 
 
-def _substitutions(stand_ins: Mapping[str, str]) -> str:
-    """A sentence for each stand-in. Each starts with a space."""
-    sentences = ""
-    for used in dict.fromkeys(stand_ins.values()):
-        wanted = " and ".join(title(name) for name in stand_ins if stand_ins[name] == used)
-        sentences += f" {title(used)} stands in for {wanted}."
-    return sentences
-
-
 def describe(lab: Any) -> None:
     """Say what a run uses, and name every stand-in and every missing set.
 
@@ -84,7 +76,7 @@ def describe(lab: Any) -> None:
     say(
         f"This run: profile {lab.profile}, task {title(lab.task_name)}, "
         f"network {_as_typed(settings.network)}, seed {settings.seed}."
-        + _substitutions(lab.stand_ins)
+        + substitutions(lab.stand_ins)
         + "".join(f" {title(name)} is missing and is left blank." for name in lab.missing)
     )
     chosen = {"task": lab.task_name, "device": devices.choose(settings.device)}
@@ -113,7 +105,7 @@ def describe_records(table: pd.DataFrame) -> None:
     previous = ""
     for source, rows in table[table["source"] != "Paper"].groupby("source", sort=False):
         pairs = sorted(" ".join(rows["note"].unique()).split())  # such as "svhn>gtsrb10"
-        sentences = _substitutions(dict(pair.split(">") for pair in pairs))
+        sentences = substitutions(dict(pair.split(">") for pair in pairs))
         is_repeat = sentences and sentences == previous
         shown = " It has the same stand-ins." if is_repeat else sentences
         say(f"{source}: {_seed_counts(rows)}.{shown}")

@@ -23,8 +23,7 @@ def deciding_check(finding: Finding) -> int:
 
     def weight(place: int) -> tuple:
         check = finding.checks[place]
-        values = [check.value, *finding.spreads[place]]
-        met = {check.is_met_by(value) for value in values if np.isfinite(value)}
+        met = check.outcomes(finding.spreads[place])
         return met == {False}, check.holds is False, False in met, np.isfinite(finding.paper[place])
 
     return max(range(len(finding.checks)), key=weight)

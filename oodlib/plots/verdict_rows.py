@@ -76,8 +76,6 @@ def _notes(finding: Finding, place: int) -> str:
     """What a reader needs besides the figures, to make sense of one check."""
     check = finding.checks[place]
     notes = []
-    if check.among:
-        notes.append(f"On {wording.group_in_words(check.among)}.")
     if check.holds is not None:  # or else its sets, if it has any, are the paper's
         notes += [
             f"{role[0].upper()}{role[1:]}: {title(name)}." for role, name in check.sets.items()
@@ -99,12 +97,14 @@ def _evidence(finding: Finding) -> str:
     spread_name = "single seeds" if finding.seeds > 1 else "95% interval"
     rows = ""
     for place, text in enumerate(wording.figures(finding)):
-        ours = f"<b>{text.ours}&nbsp;✗</b>" if finding.checks[place].holds is False else text.ours
-        if text.spread:
-            ours += f"<br><small>{spread_name}: {text.spread}</small>"
+        measure, needs, paper, ours, spread = map(escape, text.values())
+        if finding.checks[place].holds is False:
+            ours = f"<b>{ours}&nbsp;✗</b>"
+        if spread:
+            ours += f"<br><small>{spread_name}: {spread}</small>"
         rows += (
-            f"<tr><th>{escape(text.measure)}<br><small>{escape(_notes(finding, place))}</small>"
-            f"</th><td>{escape(text.needs)}</td><td>{escape(text.paper)}</td><td>{ours}</td></tr>"
+            f"<tr><th>{measure}<br><small>{escape(_notes(finding, place))}</small></th>"
+            f"<td>{needs}</td><td>{paper}</td><td>{ours}</td></tr>"
         )
     headings = '<tr class="heading"><th>Check</th><th>Needs</th><th>Paper</th><th>Ours</th></tr>'
     return f"{opening}<table>{headings}{rows}</table>" if rows else opening

@@ -59,6 +59,7 @@ COLUMNS = {
     "value_percent": "value",
     "rejection_percent": "value",
 }
+UNUSED = ["source", "architecture", "protectiveness"]
 NOT_IN_PERCENT = ("se", "cd")
 STANDALONE = ["autoencoder", "deep-svdd"]
 PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
@@ -68,7 +69,7 @@ DUSTBIN_CLASS = 3  # as Fig. 1 of Abbasi et al. numbers it
 def _read(name: str) -> pd.DataFrame:
     """One of the files, with our names for things, and with fractions for percentages."""
     path = filesystem.book_folder() / "book" / "reported" / f"{name}.csv"
-    table = pd.read_csv(path).rename(columns=COLUMNS).drop(columns="source", errors="ignore")
+    table = pd.read_csv(path).rename(columns=COLUMNS).drop(columns=UNUSED, errors="ignore")
     table = table.map(lambda cell: NAMES.get(cell, cell))  # `replace` is many times slower
     if "value" in table:
         values = table["value"] / 100
@@ -90,8 +91,7 @@ def _moons() -> pd.DataFrame:
 
 def _rejection() -> pd.DataFrame:
     bars = _read("abbasi-figure4").query("ood_set != 'AVG'").assign(metric="ood_rejection")
-    table = _read("abbasi-table1")[["task", "outliers", "metric", "value"]]
-    return pd.concat([table.assign(ood_set=""), bars])
+    return pd.concat([_read("abbasi-table1").drop(columns="model").assign(ood_set=""), bars])
 
 
 def _fgs() -> pd.DataFrame:
@@ -114,7 +114,7 @@ def _song(*numbers: int) -> pd.DataFrame:
     table = pd.concat(_read(f"song-table{number}") for number in numbers).reset_index(drop=True)
     fpr = table.pop("ood_input").map({"clean": "fpr", "adversarial": "attacked_fpr"})
     table["metric"] = table["metric"].where(table["metric"] == "ow_tsr", fpr)
-    table = table.drop(columns="architecture").replace("adversarial", "robust").assign(family="six")
+    table = table.replace("adversarial", "robust").assign(family="six")
     if table["training"].nunique() == 1:
         del table["training"]
     return pd.concat([table, _means(table[table["ood_set"].map(is_natural)])])
@@ -133,7 +133,7 @@ READERS = {
     "moons": _moons,
     "protection": lambda: _read("abbasi-figure2").rename(columns={"ood_set": "outliers"}),
     "rejection": _rejection,
-    "calibration": lambda: _read("abbasi-table2").drop(columns="protectiveness").assign(ood_set=""),
+    "calibration": lambda: _read("abbasi-table2").assign(ood_set=""),
     "fgs": _fgs,
     "detection": lambda: _song(1, 6),
     "architecture": lambda: _song(2),

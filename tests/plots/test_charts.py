@@ -45,6 +45,12 @@ def test_each_bubble_is_named_with_its_size_and_keeps_its_sets_colour():
     assert drawn[2] == plots.colours(["lsun"])["lsun"] and len(set(drawn)) == 3
 
 
+def test_the_line_through_joined_points_is_not_in_the_legend():
+    figure = plots.scatter(results("ab", se=[1, 2], cr=[0.1, 0.2]), "se", "cr", joined=True)
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[1, 10], [2, 20]]
+    assert [text.get_text() for text in figure.subfigs[0].legends[0].texts] == ["A", "B"]
+
+
 def test_a_users_name_stays_text():
     table = results([r"<b>$\oops$"], fpr=[0.123])
     assert r"&lt;b&gt;$\oops$</th><td>12.3<" in plots.table(table, "fpr")

@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+import wave
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,15 @@ def test_a_figure_gets_its_alternative_text_in_a_way_that_colabs_ipython_7_knows
     plots.show(Figure(figsize=(1, 1)), "An empty square.")
     _, metadata = shown[0]._repr_mimebundle_()
     assert metadata["image/png"]["alt"] == "An empty square."
+
+
+def test_a_sound_keeps_its_rate_and_its_loudness(monkeypatch):
+    shown = []
+    monkeypatch.setattr(display, "display", shown.append)
+    plots.play({"tut": np.array([[0, 0.25, -1.5]], np.float32)}, 8000)
+    with wave.open(io.BytesIO(base64.b64decode(re.search('base64,(.*?)"', shown[0])[1]))) as sound:
+        levels = np.frombuffer(sound.readframes(9), "<i2") / 2**15
+        assert sound.getframerate() == 8000 and levels == pytest.approx([0, 0.25, -1], abs=1e-4)
 
 
 def test_a_storyboard_holds_its_images_exactly_and_its_words_as_text():

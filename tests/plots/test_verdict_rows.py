@@ -40,7 +40,7 @@ def dot(picture):
 )
 def test_rounding_never_carries_a_value_across_its_limit(value, relation, shown):
     [text] = wording.figures(finding(Check("m", value, relation, 0)))
-    assert text.ours == shown
+    assert text["ours"] == shown
 
 
 @pytest.mark.parametrize(

@@ -309,8 +309,8 @@ def test_seeds_that_chose_different_sets_are_judged_apart_and_named(oodlib):
     assert (a10.agreeing, a10.seeds) == (2, 3)
 
     page = plots.claims([a10])
-    assert "On seeds 0 and 2, with LSUN as most protective" in page
-    assert "On seed 1, with iSUN as most protective" in page
+    assert "(seeds 0 and 2, with LSUN as most protective" in page
+    assert "(seed 1, with iSUN as most protective" in page
     assert "seed 1, with iSUN" in oodlib("claims", "--profile", "mine", "--json").out
     assert "judged apart" in oodlib("claims", "--profile", "mine").out
 

@@ -85,15 +85,18 @@ def _average_rejection(evidence: Evidence) -> Means:
     return average
 
 
-def _papers_choice(evidence: Evidence, named: dict[str, list[str]], order: list[str]) -> str:
-    """The first set in `order` that the paper names for this task."""
+def _papers_choice_leads(
+    evidence: Evidence, named: dict[str, list[str]], order: list[str], end: str, measure: str
+) -> list[Check]:
+    """Whether `order`, the ranking from one `end`, starts with a set that the paper names."""
     if evidence.task not in named:
         raise NotTested("the claim names a set for each of the paper's tasks only")
     wanted = named[evidence.task]
     present = [name for name in order if name in map(evidence.used, wanted)]
     if not present or len(order) < 2:
         raise NotTested(f"the records have nothing to rank {' or '.join(wanted)} against")
-    return present[0]
+    sets = {f"ranked {end}": order[0], "the paper's choice": present[0]}
+    return [Check(measure, order.index(present[0]) + 1, "≤", 1, digits=0, sets=sets)]
 
 
 def _seeds_by_choice(evidence: Evidence, series_of_role: dict[str, str]) -> list[SeedGroup]:
@@ -140,19 +143,14 @@ def closed_regions(evidence: Evidence) -> list[Check]:
 
 
 def most_protective(evidence: Evidence) -> list[Check]:
-    ranking = _ranking(evidence)
-    choice = _papers_choice(evidence, MOST, ranking)
     measure = "The place of the paper's set in the ranking (by P, or by CD in a near tie)"
-    sets = {"ranked first": ranking[0], "the paper's choice": choice}
-    return [Check(measure, ranking.index(choice) + 1, "≤", 1, digits=0, sets=sets)]
+    return _papers_choice_leads(evidence, MOST, _ranking(evidence), "first", measure)
 
 
 def least_protective(evidence: Evidence) -> list[Check]:
     from_last = list(filter(is_natural, reversed(_ranking(evidence))))
-    choice = _papers_choice(evidence, LEAST, from_last)
     measure = "The place of the paper's set in the ranking, counted from the bottom"
-    sets = {"ranked last": from_last[0], "the paper's choice": choice}
-    return [Check(measure, from_last.index(choice) + 1, "≤", 1, digits=0, sets=sets)]
+    return _papers_choice_leads(evidence, LEAST, from_last, "last", measure)
 
 
 def noise_collapses(evidence: Evidence) -> list[Check]:
@@ -241,17 +239,15 @@ def calibrated_too(evidence: Evidence) -> list[Check]:
 
 
 def rejects_fgs(evidence: Evidence) -> list[Check]:
-    def at_largest_alpha(experiment: str, by: str) -> Means:
-        alpha = max(evidence.mean(experiment, "error", "alpha"))
-        return evidence.mean(experiment, "error", by, alpha=alpha)
-
     if evidence.rows("transfer"):  # every A-CNN was attacked, so `_extremes` picks the two
-        errors = at_largest_alpha("transfer", "outliers")
+        experiment, by = "transfer", "outliers"
         most, least = _extremes(evidence)
         vanilla = VANILLA
     else:
-        errors = at_largest_alpha("fgs", "series")
+        experiment, by = "fgs", "series"
         most, least, vanilla = "most", "least", "vanilla"
+    largest = max(evidence.mean(experiment, "error", "alpha"))
+    errors = evidence.mean(experiment, "error", by, alpha=largest)
     return [
         Check("Error at the largest budget, with the most protective set", errors[most], "≤", 10),
         Check("The same error, for the vanilla network", errors[vanilla], "≥", 50),

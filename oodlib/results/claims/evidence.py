@@ -78,6 +78,10 @@ class Check:
     def is_met_by(self, value: float) -> bool:
         return bool(RELATIONS[self.relation](round(value, 6), self.bound))
 
+    def outcomes(self, spread: Iterable[float]) -> set[bool]:
+        """Whether it is met by its value and by the ends of its spread, where those are known."""
+        return {self.is_met_by(value) for value in (self.value, *spread) if not math.isnan(value)}
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -147,10 +147,7 @@ def is_firm(decision: Decision, spreads: Sequence[Spread]) -> bool:
 
     An agreement needs every check to hold throughout; a disagreement, one to fail throughout.
     """
-    met = [
-        {check.is_met_by(value) for value in (check.value, *spread) if not math.isnan(value)}
-        for check, spread in zip(decision.checks, spreads, strict=True)
-    ]
+    met = list(map(Check.outcomes, decision.checks, spreads))
     if decision.verdict == AGREES:
         return all(outcomes == {True} for outcomes in met)
     return {False} in met

@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oodlib.data.named.catalogue import entry
@@ -12,7 +11,6 @@ from oodlib.results.claims.evidence import Check, SeedGroup
 from oodlib.results.claims.judging import AGREES, DISAGREES, INCONCLUSIVE, NOT_TESTED, Finding
 from oodlib.results.pooling import listed, name_seeds
 
-BLANK = "–"
 MOST_DIGITS = 6  # a check compares no more than these
 OUTCOMES = {
     "every": "held on every task that gave a verdict",
@@ -23,46 +21,36 @@ OUTCOMES = {
 }
 
 
-@dataclass(frozen=True)
-class CheckText:
-    """One check in words: what it measures and needs, the paper's figure, ours, and our spread."""
-
-    measure: str
-    needs: str
-    paper: str
-    ours: str
-    spread: str
-
-
 def _number(value: float, check: Check) -> str:
     """A value of this check, with more digits where rounding would carry it across the limit."""
     if math.isnan(value):
-        return BLANK
+        return "–"
     digits = check.digits
     while digits < MOST_DIGITS and check.is_met_by(round(value, digits)) != check.is_met_by(value):
         digits += 1
     return f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def group_in_words(group: SeedGroup) -> str:
+def _seed_group(group: SeedGroup) -> str:
     """Which seeds these are, and which sets they chose."""
     choices = " and ".join(f"{entry(name).title} as {role}" for role, name in group.chosen.items())
     return f"{name_seeds(group.seeds)}, with {choices}"
 
 
-def figures(finding: Finding) -> list[CheckText]:
-    """Each of a finding's checks, in words."""
+def figures(finding: Finding) -> list[dict[str, str]]:
+    """Each check in words: what it measures and needs, the paper's figure, ours, and our spread."""
     in_words = CLAIMS[finding.claim].in_words
     texts = []
     for check, paper, spread in zip(finding.checks, finding.paper, finding.spreads, strict=True):
         low, high = (_number(end, check) for end in spread)
-        text = CheckText(
-            measure=check.measure,
-            needs=f"{check.relation}\N{NO-BREAK SPACE}{check.bound:g}",
-            paper=in_words if in_words and math.isnan(paper) else _number(paper, check),
-            ours=_number(check.value, check),
-            spread="" if low == high else f"{low} to {high}",
-        )
+        among = f" ({_seed_group(check.among)})" if check.among else ""
+        text = {
+            "measure": check.measure + among,
+            "needs": f"{check.relation}\N{NO-BREAK SPACE}{check.bound:g}",
+            "paper": in_words if in_words and math.isnan(paper) else _number(paper, check),
+            "ours": _number(check.value, check),
+            "spread": "" if low == high else f"{low} to {high}",
+        }
         texts.append(text)
     return texts
 
@@ -90,7 +78,11 @@ def seeds(finding: Finding) -> str:
 
 def stand_ins(findings: Sequence[Finding]) -> str:
     """Sentences that name every stand-in behind these verdicts."""
-    used = dict(pair for finding in findings for pair in finding.stand_ins.items())
+    return substitutions(dict(pair for finding in findings for pair in finding.stand_ins.items()))
+
+
+def substitutions(used: Mapping[str, str]) -> str:
+    """A sentence for each set that is `used` in the place of others. Each starts with a space."""
     sentences = ""
     for stand_in in dict.fromkeys(used.values()):
         wanted = " and ".join(entry(name).title for name in used if used[name] == stand_in)
@@ -129,11 +121,6 @@ def tally(findings: Sequence[Finding]) -> str:
 
 def as_json(finding: Finding) -> dict[str, Any]:
     """A finding as one entry of ``oodlib claims --json``."""
-    checks = []
-    for check, text in zip(finding.checks, figures(finding), strict=True):
-        if check.among:
-            text = replace(text, measure=f"{text.measure} ({group_in_words(check.among)})")
-        checks.append(asdict(text))
     return {
         "claim": finding.claim,
         "task": finding.task,
@@ -141,28 +128,28 @@ def as_json(finding: Finding) -> dict[str, Any]:
         "outcome": finding.outcome,
         "profile": finding.profile,
         "statement": CLAIMS[finding.claim].statement,
-        "checks": checks,
+        "checks": figures(finding),
         "seeds": finding.seeds,
         "stand_ins": finding.stand_ins,
         "reason": finding.reason,
     }
 
 
-def _listed(texts: list[str]) -> str:
+def _listed(finding: Finding, whose: str) -> str:
     """The checks' figures, joined by commas. Where none is a number, the first speaks for all."""
-    has_numbers = any(character.isdigit() for character in "".join(texts))
+    texts = [text[whose] for text in figures(finding)]
+    has_numbers = any(map(str.isdigit, "".join(texts)))
     return ", ".join(texts if has_numbers else texts[:1])
 
 
 def as_line(finding: Finding) -> dict[str, Any]:
     """A finding as one line of ``oodlib claims``."""
-    texts = figures(finding)
     return {
         "claim": finding.claim,
         "task": finding.task,
         "verdict": finding.verdict,
-        "paper": _listed([text.paper for text in texts]),
-        "ours": _listed([text.ours for text in texts]),
+        "paper": _listed(finding, "paper"),
+        "ours": _listed(finding, "ours"),
         "note": seeds(finding),
         "statement": CLAIMS[finding.claim].statement,
     }

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -116,6 +117,7 @@ def attack_playground(
         }
         for name, detector in detectors.items()
     ]
+    classes: Any
     classes, *other_classes = {each.model.classes for each in detectors.values()}
     if other_classes or target not in range(len(classes)):
         raise ValueError(

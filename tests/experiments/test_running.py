@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from oodlib import attacks, detectors, experiments, metrics, models, training
-from oodlib.experiments import recorded
+from oodlib.experiments import beyond, recorded
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -78,17 +78,18 @@ def test_a_parameter_changes_the_run(parameter, labs):
     assert not experiments.run(name, lab)[["value", "n"]].equals(changed[["value", "n"]])
 
 
-def test_each_restart_of_the_longer_attack_has_a_start_of_its_own(labs, monkeypatch):
+def test_each_restart_of_the_longer_attack_has_a_start_of_its_own(labs):
     """A restart changes a table only by luck, so we watch the attack instead."""
-    lab, open_world, seeds = labs["song"].replace(restarts=3), attacks.open_world, set()
+    lab, seeds = labs["song"], set()
 
     def watched(*arguments, **options):
-        if (options["steps"], options["epsilon"]) == (5 * lab.settings.steps, lab.settings.epsilon):
+        if (options["steps"], options["epsilon"]) == (5, 0.1):
             seeds.add(options["seed"])
-        return open_world(*arguments, **options)
+        return attacks.open_world(*arguments, **options)
 
-    monkeypatch.setattr(attacks, "open_world", watched)
-    experiments.run("breaking", lab)
+    system, sets = experiments.pipeline(lab, "msp"), {"faces": lab.test_set("faces").inputs[:2]}
+    options = {"epsilon": 0.1, "steps": 1, "restarts": 3, "queries": 2, "resamples": 2}
+    beyond.breaking_table(system, [], lab.task.test[:2], sets, attack=watched, **options)
     assert len(seeds) == 3
 
 

@@ -40,7 +40,8 @@ def run(name: str, lab: Lab) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         notebook = chapter_for(lab.study, known[name])
         with environ.variables({"OODLIB_RUNS": folder}):
-            cells.execute(cells.needed(cells.read(notebook), [name]), lab.parameters)
+            needed = cells.needed(cells.read(notebook), [name])
+            cells.execute(needed, lab.parameters | {"_memory": lab.memory})
         [record] = records.in_folder(Path(folder))
         return record.table
 

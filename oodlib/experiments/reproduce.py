@@ -181,7 +181,7 @@ def reproduce(
         for _, group in groupby(sorted(jobs, key=_task_of), key=_task_of):
             for job in group:
                 job.status = "kept" if is_done(job) else "to do"
-            job.lab.forget()  # a task's sets may take gigabytes
+            job.lab.memory.clear()  # a task's sets may take gigabytes
     left = [job for job in jobs if job.status == "to do"]
     say(f"{len(left)} of {len(jobs)} records are left to do.")
     kept = [records.read(job.record) for job in jobs if job.status == "kept"]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,12 @@ class Run:
         return f"{', '.join(self.tables) or self.notebook.stem}{about}"
 
 
+@lru_cache(maxsize=1)
+def _memory(*key: object) -> dict:
+    """A place for the sets that one run loads, which the next finds if it has the same `key`."""
+    return {}
+
+
 def execute(run: Run, folder: Path, threads: int | None = None) -> None:
     """Leave a run's tables in `folder` and, if it is a whole notebook, the executed copy.
 
@@ -40,10 +46,11 @@ def execute(run: Run, folder: Path, threads: int | None = None) -> None:
         kernels.execute(run.notebook, run.parameters, folder, threads)
         return
     needed = cells.needed(cells.read(run.notebook), run.tables)
+    data = [run.parameters.get(name) for name in ("study", "task", "size", "resize")]
     destination = environ.variables({"OODLIB_RUNS": str(folder)})
     with destination, own_code.importable(), own_code.forgotten_afterwards():
         try:
-            cells.execute(needed, run.parameters)
+            cells.execute(needed, {**run.parameters, "_memory": _memory(folder.parent, *data)})
         except Exception as error:
             raise kernels.failure(run.notebook, type(error).__name__, error) from error
 
@@ -84,6 +91,7 @@ def execute_all(
         for place in finished:
             yield runs[place], folders[place]
     finally:
+        _memory.cache_clear()
         pool.shutdown(cancel_futures=True)
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -53,7 +53,7 @@ def test_copies_of_seen_images_are_left_out_even_after_recompression(digits, set
     write("all", used, quality=95)
     sets = {"outliers": "uniform", "validation_sets": [], setting: "seen"}
     lab = experiments.configure("song", **sets, test_sets="some")
-    with pytest.warns(UserWarning, match="2 of the 7 test samples of some: they are also in seen"):
+    with pytest.warns(UserWarning, match="2 of the 7 samples of some: they are also in seen"):
         assert len(lab.test_sets["some"]) == 5
     with pytest.raises(ValueError, match="all is no test"):
         lab.test_set("all")

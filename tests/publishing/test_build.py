@@ -65,7 +65,7 @@ def test_a_book_with_folded_cells_source_links_and_a_chapter_commented_out(oodli
     assert done.status == 0, done.err
 
     page = Path("site/notebooks/one.html").read_text("utf-8")
-    texts = ["See the second and <a", "Show the set-up", "values used", "Show the parameters"]
+    texts = ["See the second and <a", "Show the parameters", "Show the set-up", "values used"]
     places = [page.index(text) for text in texts]
     assert places == sorted(places)
     source = page[page.index("Hide the source") :]

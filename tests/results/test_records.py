@@ -37,6 +37,7 @@ only = ["rejection"]
 network = "tiny-cnn width=2"
 epochs = 0.1
 outliers = ["mine.npy"]
+judge_sets = []
 test_sets = []
 """
 

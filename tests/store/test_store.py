@@ -169,11 +169,11 @@ def test_a_fit_follows_its_options_and_its_network_but_not_what_ran_before(digit
             methods.parse(name), network, samples, samples, None, options={}, device="cpu"
         ).threshold
 
-    thresholds = [fit("energy"), fit("energy temperature=9"), fit("energy", seed=1)]
+    thresholds = [fit("knn k=2"), fit("knn k=9"), fit("knn k=2", seed=1)]
     assert len(set(thresholds)) == 3
     foreign = torch.nn.Sequential(torch.nn.Linear(2, 2))
     models.logits(foreign, torch.ones(3, 2))
-    assert fit("energy") == thresholds[0] and len(computed) == 3
+    assert fit("knn k=2") == thresholds[0] and len(computed) == 3
 
 
 def test_a_users_objective_bypasses_it(computed):

@@ -65,7 +65,8 @@ class Lab(LabData):
         self.profile = Path(profile.source).stem
         self.parameter_names = tuple(parameters)
         self._profile = profile
-        self._memory = {}
+        self.memory = {}
+        self.extras_read = set()
         self._unreachable = set()
         self._classes: dict[type, Any] = {}
         self._set_up(study, parsed(parameters))
@@ -234,10 +235,11 @@ class Lab(LabData):
         """The ordinary classifier, which has seen no outliers. A published one is not trained."""
         settings = self.settings
         if settings.network in published.NETWORKS:
-            return self.once(("published", settings.network), self._published_network)
+            network = self.once(("published", settings.network), self._published_network)
+            return self._logged(network, "published")
         recipe = self._plan(None, settings.seed)[1]
         key = ("vanilla", settings.network, recipe, settings.seed, settings.device)
-        return self.once(key, self.train)
+        return self._logged(self.once(key, self.train), f"Plain, seed {settings.seed}")
 
     def _published_network(self) -> nn.Module:
         network = published.pretrained(str(self.settings.network))
@@ -246,7 +248,7 @@ class Lab(LabData):
                 f"The classes of {self.task_name} here are not those of {self.settings.network}, "
                 f"in their order: {', '.join(network.classes[:10])}."
             )
-        return self._logged(network, "published")
+        return network
 
     def retrain(self, objective: training.Objective) -> nn.Module:
         """The network for another objective: the vanilla one fine-tuned, unless `from_scratch`."""

@@ -44,4 +44,5 @@ def configure_from(variables: dict[str, Any]) -> Lab:
     arguments = {name: values.pop(name) for name in names if name in (*FIELDS, "study", "profile")}
     lab = configure(**arguments)
     lab.log.parameters |= values
+    lab.memory = variables.get("_memory", {})  # the runner passes on what its last run loaded
     return lab

@@ -77,7 +77,7 @@ def write(
         "missing": lab.missing,
         "parameters": log.parameters,
         "settings": settings_of(lab, ["seed", *settings]),
-        "data": lab.fingerprints(with_large=LARGE in lab._memory),
+        "data": lab.fingerprints(with_large=LARGE in lab.extras_read),
         "networks": log.networks,
         "code": own_code.LIBRARY_DIGEST,
         "own_code": own_code.imported(),

@@ -48,20 +48,17 @@ class LabData:
 
     study: str
     settings: Settings
-    _memory: dict[object, Any]
+    memory: dict[object, Any]  # what has been loaded, which labs may share
+    extras_read: set[str]  # holds LARGE once the `large_sets` have been asked for
     _unreachable: set[str]  # the sets whose download has failed
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute something of this task once. `key` must cover whatever else it depends on."""
         settings = self.settings
         key = (self.task_name, settings.size, settings.resize, settings.paper_sound, key)
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return self._memory[key]
-
-    def forget(self) -> None:
-        """Free the memory of all that has been loaded or trained so far."""
-        self._memory.clear()
+        if key not in self.memory:
+            self.memory[key] = compute()
+        return self.memory[key]
 
     # Which sets are here
 
@@ -257,7 +254,7 @@ class LabData:
             )
         large = dataclasses.replace(self.task, size=settings.resize_from, resize="antialiased")
         whole = self.once(("large", names[0], large.size), lambda: large.test_set(names[0]))
-        self._memory[LARGE] = True
+        self.extras_read.add(LARGE)
         return {names[0]: whole.draw(settings.test_samples)}
 
     def waveforms(self, name: str, count: int) -> np.ndarray:

@@ -28,6 +28,7 @@ SLOW = (
     "experiments/test_own_code.py",
     "experiments/test_running.py",
     "experiments/test_thorough.py",
+    "manual",
     "publishing/test_running.py",
     "publishing/test_sweeps.py",
     "results/test_fairness.py",

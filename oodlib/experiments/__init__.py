@@ -12,9 +12,9 @@ from oodlib.experiments.lab.parameters import configure, configure_from
 from oodlib.experiments.lab.pipelines import classifier, matched, pipeline, systems
 from oodlib.experiments.lab.playground import playground_detectors
 from oodlib.experiments.lab.sets import without_noise
-from oodlib.experiments.recorded import against_paper, run
+from oodlib.experiments.recorded import run
 from oodlib.results.claims import verdicts
-from oodlib.results.comparison import own_records
+from oodlib.results.comparison import against_paper, own_records
 from oodlib.store import cached
 
 __all__ = [

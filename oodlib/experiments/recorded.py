@@ -1,4 +1,4 @@
-"""A table by its fixed name: the chapter that makes it, and its records."""
+"""A table by its fixed name: the chapter that makes it, and running its cell."""
 
 import tempfile
 from pathlib import Path
@@ -8,7 +8,7 @@ import pandas as pd
 from oodlib.arguments import validate
 from oodlib.experiments.lab.lab import Lab
 from oodlib.publishing import cells, notebooks
-from oodlib.results import comparison, records
+from oodlib.results import records
 from oodlib.system import environ
 
 
@@ -44,16 +44,3 @@ def run(name: str, lab: Lab) -> pd.DataFrame:
             cells.execute(needed, lab.parameters | {"_memory": lab.memory})
         [record] = records.in_folder(Path(folder))
         return record.table
-
-
-def against_paper(name: str, *, study: str | None = None, strongest: bool = False) -> pd.DataFrame:
-    """One table's published numbers and every record of it, together.
-
-    It has the columns of `run`, and five more: `source` ("Paper", "Ours (laptop)" or
-    "Yours (...)"), `paper_task` (the task that a stand-in takes the place of), `note`, and each
-    record's `profile` and `study`, which are empty in the paper's rows.
-    Each resize gets a source of its own, and so do seeds with other settings, data or devices.
-    Song's tables include the records on the published DenseNet and on the small robust network.
-    With `strongest`, our rows for each task are only those of the strongest profile that has it.
-    """
-    return comparison.against_paper(name, study, strongest=strongest)

@@ -47,7 +47,7 @@ class Audit:
 
     Attributes:
         sets: The half of each OOD set that is reported on.
-        test: The ID test samples. For a backbone, they have no labels.
+        test: The ID test samples. They have labels only if those are the model's classes.
         best: The name of the chosen detector, which is `detector`.
         id_scores: Its scores on `test`.
         ood_scores: Its scores on each of `sets`.
@@ -59,7 +59,8 @@ class Audit:
         self.options = subject.options
         self.sets = {name: second for name, (_, second) in halves.items()}
         test = subject.task.test.draw(2 * plan.limit, seed=self.options.seed)
-        self.test = data.Samples(test.inputs) if subject.is_backbone else test
+        has_accuracy = not subject.is_backbone and test.classes == subject.task.train.classes
+        self.test = test if has_accuracy else data.Samples(test.inputs)
 
         self.systems: dict[str, Any] = {}
         for choice in plan.detectors or suited_detectors(subject):
@@ -154,7 +155,7 @@ class Audit:
             table = song.attack_table(
                 {name: system},
                 self._inputs(max(10, self.plan.limit // 16 // len(self.sets))),
-                num_classes=len(self.test.classes),
+                num_classes=len(self.subject.task.train.classes),
                 attack=_pgd_then_search,
                 epsilon=self.plan.budget,
                 resamples=RESAMPLES,

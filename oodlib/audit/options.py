@@ -24,6 +24,7 @@ class Options:
     std: float | Sequence[float] | None = None
     layers: Sequence[str] | None = None
     validation: Set | None = None
+    unseen: bool = False
     network: str | None = None
     epochs: float | None = None
     mirror: bool = False

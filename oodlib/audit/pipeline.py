@@ -60,6 +60,8 @@ def run(
         std: The standard deviation that it then divides by.
         layers: The model's feature layers; by default, the input of its last `nn.Linear`.
         validation: ID data that the model was not trained on, to set the threshold on.
+        unseen: Says that the model was trained on none of `data`. A model of your own needs this,
+            `validation` or a test split.
         network: The network to train, as "vgg16" or "densenet depth=40".
         epochs: How long to train it.
         mirror: Whether its training may mirror the images.
@@ -82,7 +84,7 @@ def _reports(
     """A report after each condition."""
     doubts: list[str] = []
     with cautions.collected(doubts):  # mistakes are found here, before any training
-        audited = subject.with_unseen_validation(subject.load(data, model, options))
+        audited = subject.with_unseen_splits(subject.load(data, model, options))
         task = audited.task
         plan.position(len(task.validation))
         to_come = plan.later_conditions(audited)

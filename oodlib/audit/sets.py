@@ -97,7 +97,8 @@ def with_validation(task: data.Task, given: Set) -> data.Task:
         validation = data.load(validation, split, size=task.size, **task.preprocessing)
     validation = task.test_set(validation, keep_copies=True)  # which matches it to the task
     seen = {task.name: [task.train, task.test]}
-    return replace(task, validation=copies.without("--validation", validation, seen))
+    validation = copies.without("--validation", validation, seen)
+    return replace(task, validation=validation, held_out=task.held_out[1:])
 
 
 def listed(given: Any) -> list[Any]:

@@ -72,51 +72,51 @@ def load(id_data: Set | data.Task, given: classifiers.Model | None, options: Opt
         )
     if options.layers:  # a wrong name is found now
         models.features(model, task.train.inputs[:4], layers=options.layers, device="cpu")
+    if given is not None and not subject.is_backbone:
+        _check_accuracy(subject)
     return subject
 
 
 def _may_have_seen_the_training_split(subject: Subject) -> bool:
     """Whether the model may have been trained on what we cut from the training data."""
-    model = subject.model
-    if subject.given is None:
+    model, train = subject.model, subject.task.train
+    if subject.given is None or subject.options.unseen:
         return False
-    if isinstance(model, Pretrained) and model.headless:
-        return Path(model.source).is_absolute()  # a public backbone was not made for this task
+    if subject.is_backbone:  # it can have been fine-tuned only here, and on labels
+        is_public = isinstance(model, Pretrained) and not Path(model.source).is_absolute()
+        return not is_public and train.labels is not None
     # One of our networks remembers the fingerprint of what it was trained on.
-    trains = [replace(subject.task.train, mirror=mirror) for mirror in (False, True)]
-    return getattr(model, "trained_on", None) not in [train.fingerprint() for train in trains]
+    ours = [replace(train, mirror=mirror).fingerprint() for mirror in (False, True)]
+    return getattr(model, "trained_on", None) not in ours
 
 
-def with_unseen_validation(subject: Subject) -> Subject:
-    """The subject with ID data for the threshold that the model has not seen, if there is any."""
+def with_unseen_splits(subject: Subject) -> Subject:
+    """The subject with validation and test splits that its model was not trained on.
+
+    If only one of the two is sure to be unseen, each gets half of it.
+    """
     task = subject.task
-    doubted = set(task.held_out if _may_have_seen_the_training_split(subject) else ())
-    half = min(len(task.test) // 2, MAX_VALIDATION)
-    if subject.options.validation is not None:
-        doubted.discard("validation")
-    elif doubted == {"validation"} and half >= sets.FEWEST_HELD_OUT:
-        test, validation = copies.grouped(task.test).hold_out(half)
-        return replace(subject, task=replace(task, validation=validation, test=test))
+    if task.held_out and _may_have_seen_the_training_split(subject):
+        if task.held_out == ("validation", "test"):
+            raise ValueError(
+                f"{task.name} has no test split. If the model was trained on it, a threshold set "
+                "there would reject too many new inputs. Give ID data that the model has not "
+                "seen, with --validation or in a test/ folder. If it has seen none, say --unseen."
+            )
+        unseen = copies.grouped(task.validation if "test" in task.held_out else task.test)
+        test, validation = unseen.hold_out(min(len(unseen) // 2, MAX_VALIDATION))
+        task = replace(task, validation=validation, test=test)
     elif subject.is_backbone:  # the threshold needs the inputs more than the detector does
         task = sets.with_held_out(task, STEADY)
-
-    if doubted:
-        warnings.warn(
-            f"The {' and '.join(sorted(doubted))} inputs were cut from {task.name}. If the model "
-            "was trained on them, the threshold is too strict or the results are too good. Put ID "
-            "data that it has not seen in a test/ folder.",
-            stacklevel=1,
-        )
     return replace(subject, task=task)
 
 
 def trained(subject: Subject) -> Subject:
-    """The subject with its classifier trained, and its accuracy checked."""
+    """The subject with its classifier trained, unless the user gave one."""
     subject.options.say(sets.describe(subject.task))
     if subject.given is None:
         model = trainer.trained(subject.model, subject.task, training.Plain(), subject.options)
         subject = replace(subject, model=model)
-    if not subject.is_backbone:
         _check_accuracy(subject)
     return subject
 
@@ -130,7 +130,7 @@ def _check_accuracy(subject: Subject) -> None:
     confusion = torch.bincount(pairs, minlength=count**2).view(count, count)
     right = int(confusion.trace())
     accuracy = right / len(test)
-    subject.options.say(f"Test accuracy: {accuracy:.1%}")
+    subject.options.say(f"Accuracy: {accuracy:.1%}")
 
     near_chance = 0.1 + 0.9 / len(test.classes)  # a tenth of the way from guessing to perfection
     mended = confusion[linear_sum_assignment(confusion, maximize=True)].sum() - right

@@ -54,6 +54,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         group.add_argument(name, nargs="+", help="its input normalisation, for pixels in [0, 1]")
     group.add_argument("--layers", nargs="+", help="its feature layers, by name")
     group.add_argument("--validation", metavar="DATA", help="ID data that it was not trained on")
+    group.add_argument("--unseen", action="store_true", help="it was trained on none of DATA")
 
 
 def words(values: list[str] | None) -> list[str] | None:
@@ -79,4 +80,5 @@ def of_model(arguments: argparse.Namespace) -> dict[str, Any]:
         "std": _numbers("--std", arguments.std),
         "layers": words(arguments.layers),
         "validation": arguments.validation or None,
+        "unseen": arguments.unseen,
     }

@@ -130,7 +130,8 @@ def test_copies_change_no_result(folders, classifier):
             shutil.copy(file, f"mixed/id {index}.png")
     ood = {"mixed": "mixed", "pure": folders / "dashes"}
     with pytest.warns(UserWarning):
-        report = audit.run("twice", classifier, ood=ood, detectors=["knn"], conditions=["clean"])
+        options = {"detectors": ["knn"], "conditions": ["clean"], "unseen": True}
+        report = audit.run("twice", classifier, ood=ood, **options)
     rows = report.table.set_index(["ood_set", "metric"])[["value", "n"]]
     pd.testing.assert_frame_equal(rows.loc["mixed"], rows.loc["pure"])
     assert report.detector.calibration_scores.min() > 1e-3  # none has its twin for a neighbour
@@ -198,13 +199,30 @@ def test_the_threshold_is_set_on_data_that_the_model_has_not_seen(oodlib, folder
         return done.err, {row["metric"]: row["n"] for row in done.rows or ()}
 
     options = ("--model", "my_model:declared", "--conditions", "clean", *QUICK, "--limit", 100)
-    err, counts = audited(folders / "digits")
-    assert (counts["threshold"], counts["tpr"]) == (75, 75) and "trained on them" not in err
+    _, counts = audited(folders / "digits")
+    assert (counts["threshold"], counts["tpr"]) == (75, 75)
 
     shutil.copytree(folders / "unseen", "partly")
     shutil.copytree(folders / "digits/test/3", "partly", dirs_exist_ok=True, copy_function=renamed)
     assert audited(folders / "digits", "--validation", "partly")[1]["threshold"] in range(115, 121)
-    assert "If the model was trained on them" in audited(folders / "digits/train")[0]
+
+    flat = folders / "digits/train"
+    err, counts = audited(flat)
+    assert "say --unseen" in err and not counts
+    _, counts = audited(flat, "--unseen")
+    assert (counts["threshold"], counts["tpr"], counts["accuracy"]) == (40, 100, 100)
+    _, counts = audited(flat, "--validation", folders / "digits/test")
+    assert (counts["threshold"], counts["tpr"], counts["accuracy"]) == (75, 75, 75)
+    _, counts = audited(flat, "--validation", folders / "unseen", "--conditions", "attacked")
+    assert counts["threshold"] == counts["tpr"] and "accuracy" not in counts and "ow_tsr" in counts
+
+
+def test_a_model_that_was_trained_on_our_own_split_needs_no_statement(oodlib, folders, model_file):
+    flat = folders / "digits/train"
+    oodlib("train", flat, "--network", "tiny-cnn", "--size", 28, "--epochs", 5, "--out", "m")
+    words = ("audit", flat, "--ood", folders / "dashes", "--conditions", "clean", *QUICK)
+    assert oodlib(*words, "--model", "m").status == 0
+    assert "say --unseen" in oodlib(*words, "--model", model_file).err
 
 
 def renamed(source, target):

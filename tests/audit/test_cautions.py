@@ -107,7 +107,7 @@ def test_a_set_that_was_resized_otherwise_is_flagged():
     }
     backbone = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
     backbone.headless = True
-    report = audit.run(samples, backbone, ood=ood, **QUICK | {"detectors": ["knn"]})
+    report = audit.run(samples, backbone, ood=ood, unseen=True, **QUICK | {"detectors": ["knn"]})
     flagged = [text.split()[4] for text in report.cautions if "resize" in text]
     assert flagged == ["aliased", "enlarged"]
 

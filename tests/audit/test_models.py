@@ -13,7 +13,7 @@ from torch import nn
 
 from oodlib import audit, data, detectors
 
-QUICK = {"conditions": ["clean"], "limit": 10}
+QUICK = {"conditions": ["clean"], "limit": 10, "unseen": True}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -85,7 +85,12 @@ def test_score_crops_as_the_detector_says(folders):
 )
 def test_a_head_for_other_classes_is_left_off(saved_models, arguments, cause):
     with pytest.raises(ValueError, match=cause):
-        audit.run(DARK_OR_LIGHT, saved_models / "resnet", ood=MIDDLING, **arguments)
+        audit.run(DARK_OR_LIGHT, saved_models / "resnet", ood=MIDDLING, unseen=True, **arguments)
+
+
+def test_a_backbone_of_ones_own_may_have_been_tuned_on_labelled_data(saved_models):
+    with pytest.raises(ValueError, match="say --unseen"):
+        audit.run(DARK_OR_LIGHT, saved_models / "dino", ood=MIDDLING)
 
 
 def test_ranking_refuses_a_backbone(saved_models):

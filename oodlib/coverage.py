@@ -48,16 +48,9 @@ def _features(values: Array, name: str) -> Tensor:
         features = features.double()
     if features.ndim != 2 or features.numel() == 0:
         raise ValueError(f"{name} must be N x D and not empty; got shape {tuple(features.shape)}.")
-    if not torch.stack(features.aminmax()).isfinite().all():
+    if not features.isfinite().all():
         raise ValueError(f"{name} contains NaN or infinity.")
     return features
-
-
-def _spread(features: Tensor) -> float:
-    """The standard deviation of all entries, without a float64 copy of them all."""
-    mean = sum(block.sum() for block in nearest_neighbours.blocks(features)) / features.numel()
-    squares = sum((block - mean).square().sum() for block in nearest_neighbours.blocks(features))
-    return math.sqrt(squares / features.numel())
 
 
 def measure(
@@ -93,7 +86,7 @@ def measure(
             f"{num_classes}. The metrics need a classifier without a dustbin."
         )
     distances, neighbours = nearest_neighbours.nearest(inside, outside, validate.whole("k", k))
-    unit = _spread(inside) if standardize else 1.0
+    unit = float(inside.double().std(correction=0)) if standardize else 1.0
     if unit == 0:
         raise ValueError("Every ID feature has the same value, so none can be standardised.")
 

@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -36,7 +35,9 @@ class Index:
         first = max(0, skip - SPARE)
         wanted = slice(skip - first, k - first)
         distances, indices = [], []
-        for block in blocks(queries, count - first):
+        block_rows = max(1, BLOCK // ((count - first) * queries.shape[1]))
+        for block in queries.split(block_rows):
+            block = block.double()
             candidates = propose(self._centred_points, self._centred(block), count)
             candidates = candidates[:, first:].sort().values  # a tie goes to the earlier point
             exact, order = (self.points[candidates] - block[:, None]).norm(dim=2).sort(stable=True)
@@ -54,12 +55,6 @@ def nearest(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
     if k > len(points):
         raise ValueError(f"k = {k} neighbours need at least {k} ID samples; got {len(points)}.")
     return Index(points).search(queries, k)
-
-
-def blocks(rows: Tensor, copies: int = 1) -> Iterator[Tensor]:
-    """`rows` in float64, so few at a time that `copies` of them take little memory."""
-    rows_per_block = max(1, BLOCK // (copies * rows.shape[1]))
-    return (block.double() for block in rows.split(rows_per_block))
 
 
 def _can_use_faiss() -> bool:

@@ -71,10 +71,9 @@ def with_task(
     if not isinstance(model, models.Network):
         return _foreign(model, id_data, options)
 
-    options.refuse(["mean", "std"], "our networks normalise inside")
     shape = model.input_shape or ()
     task = sets.load_task(id_data, options, shape[-1] if shape[:-2] == (3,) else None)
-    return model, _matched(task, model.classes or task.train.classes), {}
+    return model, _matched(task, model.classes), {}
 
 
 def _pretrained(
@@ -87,7 +86,7 @@ def _pretrained(
     task = _task_with_any_labels(id_data, options, model.size, model.crop)
     if not model.headless and width(model, task) == len(task.train.classes):
         with suppress(ValueError):
-            return model, _matched(task, model.classes or task.train.classes)
+            return model, _matched(task, model.classes)
     options.say("The model has no head for the data's classes, so it serves as a backbone")
     return model.changed(headless=True), task
 
@@ -139,8 +138,10 @@ def _foreign(
 def _matched(task: data.Task, classes: Sequence[str]) -> data.Task:
     """The task with labels that index a model's `classes`.
 
-    They are matched by name, in any case. Data whose labels are only numbers is taken at its word.
+    They are matched by name, in any case. Data whose labels are only numbers is taken at its word,
+    and so is a model that names no classes.
     """
+    classes = classes or task.train.classes
     label_of = {class_key(name): label for label, name in enumerate(classes)}
     own = list(map(class_key, task.train.classes))
     if label_of.keys().isdisjoint(own) and all(map(str.isdecimal, own)):

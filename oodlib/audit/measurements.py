@@ -56,9 +56,8 @@ class Audit:
     def __init__(self, subject: Subject, plan: Plan, halves: Halves) -> None:
         self.subject = subject
         self.plan = plan
-        self.options = subject.options
         self.sets = {name: second for name, (_, second) in halves.items()}
-        test = subject.task.test.draw(2 * plan.limit, seed=self.options.seed)
+        test = subject.task.test.draw(2 * plan.limit, seed=plan.seed)
         has_accuracy = not subject.is_backbone and test.classes == subject.task.train.classes
         self.test = test if has_accuracy else data.Samples(test.inputs)
 
@@ -79,7 +78,7 @@ class Audit:
 
     def _fitted(self, choice: methods.Choice) -> detectors.Detector:
         """A detector with its threshold, and with settings that suit the amount of data."""
-        task, seed, layers = self.subject.task, self.options.seed, self.options.layers
+        task, seed, layers = self.subject.task, self.plan.seed, self.plan.layers
         train = task.train.draw(10 * self.plan.limit, seed=seed)
         batch_size = min(32, max(2, 10**5 // train.inputs[0].numel()))
         settings: dict[Any, dict] = {
@@ -95,7 +94,7 @@ class Audit:
             task.validation,
             outliers=None,
             options=settings.get(methods.as_variant(choice).base, {}),
-            device=self.options.device,
+            device=self.plan.device,
         )
         detector.preprocessing = task.preprocessing | {
             "normalization": self.subject.wrapping,
@@ -118,7 +117,7 @@ class Audit:
     def clean(self) -> Iterator[pd.DataFrame]:
         """The accuracy, and each detector's threshold, TPR, FPR and AUROC."""
         table = song.detection_table(
-            self.systems, self.test, self._inputs(), resamples=RESAMPLES, device=self.options.device
+            self.systems, self.test, self._inputs(), resamples=RESAMPLES, device=self.plan.device
         )
         yield table.query("metric != 'mean_fpr'")
         yield self._choice.query("metric == 'mean_fpr'").assign(metric="choice_fpr")
@@ -137,7 +136,7 @@ class Audit:
                 {name: x},
                 severities=[SEVERITY],
                 resamples=RESAMPLES,
-                seed=self.options.seed,
+                seed=self.plan.seed,
             )
             means = table.query("metric == 'fpr'").groupby("detector", sort=False)["value"].mean()
             # An image's mean over corruptions varies less than one verdict: this interval is wide.
@@ -159,8 +158,8 @@ class Audit:
                 attack=_pgd_then_search,
                 epsilon=self.plan.budget,
                 resamples=RESAMPLES,
-                seed=self.options.seed,
-                device=self.options.device,
+                seed=self.plan.seed,
+                device=self.plan.device,
             )
             table = table.replace({"metric": {"attacked_fpr": "fpr"}})
             yield table.query("metric in ['fpr', 'worst_fpr', 'ow_tsr']")

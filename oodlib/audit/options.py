@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oodlib.arguments import validate
 from oodlib.data.tasks import Set
-from oodlib.hardware import devices
 
 
 def silent(message: str) -> None:
@@ -31,10 +29,6 @@ class Options:
     seed: int = 0
     device: str | None = None
     say: Callable[[str], None] = silent
-
-    def __post_init__(self) -> None:
-        devices.choose(self.device)
-        validate.whole("--seed", self.seed, 0)
 
     def statistics(self) -> dict[str, Any]:
         """`mean` and `std` as arguments of `models.wrap`, or nothing if neither was given."""

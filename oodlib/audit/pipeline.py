@@ -11,7 +11,6 @@ from oodlib import models
 from oodlib.audit import cautions, sets, stand_ins, subject
 from oodlib.audit.classifiers import Model
 from oodlib.audit.measurements import Audit, attempt
-from oodlib.audit.options import Options
 from oodlib.audit.plan import Plan
 from oodlib.audit.report import Report, saved
 from oodlib.data.tasks import Set, Task
@@ -27,10 +26,6 @@ def run(
     ood: sets.Sets = (),
     conditions: Sequence[str] | None = None,
     detectors: Sequence[methods.Choice] | None = None,
-    tpr: float = 0.95,
-    confidence: float | None = None,
-    limit: int = 1000,
-    epsilon: float | None = None,
     out: str | Path | None = None,
     **options: Any,
 ) -> Report:
@@ -47,14 +42,14 @@ def run(
         conditions: Any of "clean", "corrupted" and "attacked"; by default, all that can work.
             A backbone is tested only clean, unless you ask for more.
         detectors: Names, or subclasses of `detectors.Detector`; by default, all that can work.
-        tpr: The share of new ID inputs that the threshold is to accept.
-        confidence: The chance that it accepts at least so many. With None, it does on average.
-        limit: The most inputs in each half of an OOD set.
-        epsilon: The attack's budget; 8/255 by default. Vectors are attacked only if it is given.
         out: A folder to save the report in after each condition, so that the clean results are
             there before the slow ones.
 
     Keyword Args:
+        tpr: The share of new ID inputs that the threshold is to accept; 0.95 by default.
+        confidence: The chance that it accepts at least so many. Without it, it does on average.
+        limit: The most inputs in each half of an OOD set; 1,000 by default.
+        epsilon: The attack's budget; 8/255 by default. Vectors are attacked only if it is given.
         size: The side of the images; by default the model's, or 32 for one that we train.
         mean: The mean that a model of your own subtracts from pixels in [0, 1].
         std: The standard deviation that it then divides by.
@@ -69,31 +64,32 @@ def run(
         device: By default, the best one present.
         say: Is told about progress, as `print` may be.
     """
-    shared = Options(**options)
     ood_sets = sets.named(ood)
     choices = [methods.parse(one) for one in dict.fromkeys(sets.listed(detectors))]
-    plan = Plan(choices, sets.listed(conditions), tpr, confidence, limit, epsilon, bool(ood_sets))
-    reports = _reports(data, model, ood_sets, plan, shared)
-    *_, last = saved(reports, Path(out), shared.say) if out else reports
+    plan = Plan(
+        detectors=choices, conditions=sets.listed(conditions), has_ood=bool(ood_sets), **options
+    )
+    reports = _reports(data, model, ood_sets, plan)
+    *_, last = saved(reports, Path(out), plan.say) if out else reports
     return last
 
 
 def _reports(
-    data: Set | Task, model: Model | None, given: dict[str, Set], plan: Plan, options: Options
+    data: Set | Task, model: Model | None, given: dict[str, Set], plan: Plan
 ) -> Iterator[Report]:
     """A report after each condition."""
     doubts: list[str] = []
     with cautions.collected(doubts):  # mistakes are found here, before any training
-        audited = subject.with_unseen_splits(subject.load(data, model, options))
+        audited = subject.with_unseen_splits(subject.load(data, model, plan))
         task = audited.task
         plan.position(len(task.validation))
         to_come = plan.later_conditions(audited)
         limit = plan.limit
         if not given:
-            given = stand_ins.for_task(task, options.seed)
+            given = stand_ins.for_task(task, plan.seed)
             limit = min(limit, stand_ins.BACKBONE_HALF if audited.is_backbone else stand_ins.HALF)
         loaded = sets.load_sets(given, task, task.test_set)
-        halves = {name: sets.halves(name, loaded[name], limit, options.seed) for name in loaded}
+        halves = {name: sets.halves(name, loaded[name], limit, plan.seed) for name in loaded}
 
     with cautions.collected(doubts):
         audited = subject.trained(audited)

@@ -6,27 +6,27 @@ from dataclasses import dataclass
 from oodlib import metrics
 from oodlib.arguments import specs, validate
 from oodlib.audit import classifiers, sets
+from oodlib.audit.options import Options
 from oodlib.audit.subject import Subject
 from oodlib.detectors import methods
 
 CONDITIONS = ("clean", "corrupted", "attacked")
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The arguments of `run` that say what to measure. With none named, all that suit will run."""
+@dataclass(frozen=True, kw_only=True)
+class Plan(Options):
+    """The options of `run`, which also say what to measure. With none named, all that suit run."""
 
     detectors: Sequence[methods.Choice]
     conditions: Sequence[str]
-    tpr: float
-    confidence: float | None
-    limit: int
-    epsilon: float | None
     has_ood: bool
+    tpr: float = 0.95
+    confidence: float | None = None
+    limit: int = 1000
+    epsilon: float | None = None
 
     def __post_init__(self) -> None:
         validate.all_known("condition", self.conditions, CONDITIONS)
-        validate.number("--tpr", self.tpr, 0, 1, above=True)
         validate.whole("--limit", self.limit)
         specs.check_names_differ("detector", list(map(methods.name_of, self.detectors)))
         for choice in self.detectors:
@@ -43,33 +43,30 @@ class Plan:
 
     def position(self, count: int) -> int:
         """Which of `count` sorted scores is the threshold, counting from 1."""
+        positions = range(1, count + 1)
         try:
-            index = metrics.threshold(
-                range(count), tpr=self.tpr, confidence=self.confidence, rule="new"
+            return int(
+                metrics.threshold(positions, tpr=self.tpr, confidence=self.confidence, rule="new")
             )
-            return 1 + int(index)
         except ValueError as error:
             raise ValueError(f"{error} See --tpr, --confidence and --validation.") from error
 
     def later_conditions(self, subject: Subject) -> list[str]:
         """The conditions to run after the clean one."""
         are_vectors = subject.task.train.inputs.ndim == 2
-        if self.conditions:
-            wanted = {name: name in self.conditions for name in CONDITIONS[1:]}
-        else:
-            # Stand-ins show too little to be worth a long wait, and a backbone is slow.
-            runs_all = self.has_ood and not subject.is_backbone
-            wanted = {
-                "corrupted": runs_all and sets.has_images(subject.task),
-                "attacked": (runs_all and not are_vectors) or self.epsilon is not None,
-            }
-        if wanted["attacked"] and subject.is_backbone:
+        wanted = set(self.conditions)
+        # Stand-ins show too little to be worth a long wait, and a backbone is slow.
+        if not self.conditions and self.has_ood and not subject.is_backbone and not are_vectors:
+            wanted = {"corrupted", "attacked"} if sets.has_images(subject.task) else {"attacked"}
+        if not self.conditions and self.epsilon is not None:
+            wanted.add("attacked")
+        if "attacked" in wanted and subject.is_backbone:
             raise ValueError("The attack aims at a class, and a backbone has none.")
         if not are_vectors:
             validate.number("--epsilon", self.budget, 0, 1)
-        elif wanted["attacked"] and self.epsilon is None:
+        elif "attacked" in wanted and self.epsilon is None:
             raise ValueError("Vectors have no usual range, so an attack needs --epsilon.")
-        return [name for name in wanted if wanted[name]]
+        return [name for name in CONDITIONS[1:] if name in wanted]
 
 
 def suited_detectors(subject: Subject) -> list[str]:

@@ -87,7 +87,6 @@ def rank(
     order = coverage.rank(measured)
     if by == "se":
         order.sort(key=lambda name: -measured[name].se)  # a tie keeps the usual order
-    table = pd.DataFrame({"set": order})
-    for metric in ("se", "cr", "cd", "protectiveness"):
-        table[metric] = [getattr(measured[name], metric) for name in order]
-    return Ranking(table.assign(n=count, copies=[pools[name].copies for name in order]), by)
+    table = pd.DataFrame({"set": name} | vars(measured[name]) for name in order)
+    table = table.assign(n=count, copies=[pools[name].copies for name in order])
+    return Ranking(table.drop(columns="neighbours"), by)

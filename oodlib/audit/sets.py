@@ -98,7 +98,8 @@ def with_validation(task: data.Task, given: Set) -> data.Task:
     validation = task.test_set(validation, keep_copies=True)  # which matches it to the task
     seen = {task.name: [task.train, task.test]}
     validation = copies.without("--validation", validation, seen)
-    return replace(task, validation=validation, held_out=task.held_out[1:])
+    held_out = tuple(split for split in task.held_out if split != "validation")
+    return replace(task, validation=validation, held_out=held_out)
 
 
 def listed(given: Any) -> list[Any]:

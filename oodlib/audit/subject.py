@@ -54,12 +54,13 @@ def load(id_data: Set | data.Task, given: classifiers.Model | None, options: Opt
     `trained` spends time on it.
     """
     if given is None:
-        options.refuse(["mean", "std"], "our networks normalise inside")
         task = sets.load_task(id_data, options)
         model = trainer.untrained(task, options)
         wrapping: dict[str, Any] = {}
     else:
         model, task, wrapping = classifiers.with_task(given, id_data, options)
+    if isinstance(model, models.Network):
+        options.refuse(["mean", "std"], "our networks normalise inside")
     if options.validation is not None:
         task = sets.with_validation(task, options.validation)
     subject = Subject(model, task, wrapping, given, options)

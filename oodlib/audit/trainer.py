@@ -42,7 +42,9 @@ def trained(
     )
 
 
-def train(source: str, out: Path, *, outliers: str | None, **shared: Any) -> dict[str, float]:
+def train(
+    source: str, out: Path, *, outliers: str | None = None, **shared: Any
+) -> dict[str, float]:
     """Train a classifier, or with `outliers` an A-CNN, and save it in the file `out`.
 
     Returns:

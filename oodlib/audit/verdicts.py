@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -44,7 +43,7 @@ def score(
         paths: Files and folders. Hidden files in a folder are passed over.
         exclude: The names of other files to pass over.
     """
-    if not isinstance(detector, detectors.Detector) or detector.threshold is None:
+    if getattr(detector, "threshold", None) is None:
         raise ValueError("detector must be a calibrated Detector, as from detectors.load.")
     files: list[Path] = []
     for path in sets.listed(paths):
@@ -111,13 +110,3 @@ def as_csv(verdicts: Iterable[Verdict], file: TextIO) -> Iterator[Verdict]:
         csv.writer(line).writerow(cells)  # it quotes a "\r" only if its own lines end in one
         print(line.getvalue().removesuffix("\r\n"), file=file)
         yield verdict
-
-
-def as_json(verdicts: Iterable[Verdict], file: TextIO) -> Iterator[Verdict]:
-    """The same verdicts, each written as it passes, as the items of one JSON list."""
-    file.write("[")
-    for index, verdict in enumerate(verdicts):
-        file.write(",\n" if index else "\n")
-        file.write(json.dumps(verdict, allow_nan=False))
-        yield verdict
-    file.write("\n]\n")

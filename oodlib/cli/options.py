@@ -7,6 +7,12 @@ from typing import Any
 
 from oodlib.arguments import validate
 
+#: A list may be typed as ``a b c``, ``a,b,c`` or ``[a, b, c]``.
+WORD = re.compile(r"[^\s,\[\]()]+")
+#: A name, with any options that follow it.
+DETECTOR = re.compile(rf"{WORD.pattern}(?:\s+\w+=(?:\[.*?\]|\(.*?\)|{WORD.pattern}))*")
+NOT_KEYWORDS = ("command", "run", "task", "data", "json")
+
 
 def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
     """The options of every command that computes."""
@@ -57,28 +63,21 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--unseen", action="store_true", help="it was trained on none of DATA")
 
 
-def words(values: list[str] | None) -> list[str] | None:
-    """An option's list, typed as ``a b c``, ``a,b,c`` or ``[a, b, c]``. None if it is empty."""
-    return re.findall(r"[^\s,\[\]()]+", " ".join(values or [])) or None
+def _numbers(text: str) -> list[float]:
+    return [validate.fraction("Each of --mean and --std", word) for word in WORD.findall(text)]
 
 
-def _numbers(name: str, values: list[str] | None) -> list[float] | None:
-    return [validate.fraction(name, word) for word in words(values) or ()] or None
-
-
-def of_training(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options of `add_task` and `add_computing`, as keyword arguments for `oodlib.audit`."""
-    names = ("size", "network", "epochs", "mirror", "seed", "device")
-    return {name: getattr(arguments, name) for name in names}
-
-
-def of_model(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options of `add_model`, as keyword arguments for `oodlib.audit`."""
-    return {
-        "model": arguments.model or None,
-        "mean": _numbers("--mean", arguments.mean),
-        "std": _numbers("--std", arguments.std),
-        "layers": words(arguments.layers),
-        "validation": arguments.validation or None,
-        "unseen": arguments.unseen,
+def keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given, as the keyword arguments that `oodlib.audit` has for them."""
+    lists: dict[str, Any] = {
+        "conditions": WORD.findall,
+        "layers": WORD.findall,
+        "detectors": DETECTOR.findall,
+        "mean": _numbers,
+        "std": _numbers,
     }
+    given = {}
+    for name, value in vars(arguments).items():
+        if name not in NOT_KEYWORDS and value not in (None, ""):
+            given[name] = lists[name](" ".join(value)) if name in lists else value
+    return given

@@ -9,15 +9,10 @@ from oodlib.cli.output import note, print_advice, print_frame
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_task(parser)
     parser.add_argument(
-        "--candidate", action="append", required=True, metavar="DATA", help="may be repeated"
+        "--candidate", dest="candidates", action="append", required=True, help="DATA; repeatable"
     )
-    parser.add_argument("-k", "--k", type=int, default=4, help="neighbours of each outlier (4)")
-    parser.add_argument(
-        "--by",
-        choices=["protectiveness", "se"],
-        default="protectiveness",
-        help="the column to rank and recommend by (protectiveness)",
-    )
+    parser.add_argument("-k", "--k", type=int, help="neighbours of each outlier (4)")
+    parser.add_argument("--by", help="the column to rank by: protectiveness (the default) or se")
     options.add_model(parser)
     options.add_computing(parser)
     options.add_json(parser)
@@ -26,14 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from oodlib import audit
 
-    ranking = audit.rank(
-        arguments.task,
-        arguments.candidate,
-        k=arguments.k,
-        by=arguments.by,
-        **options.of_training(arguments),
-        **options.of_model(arguments),
-        say=note,
-    )
+    ranking = audit.rank(arguments.task, **options.keywords(arguments), say=note)
     print_frame(ranking.table, as_json=arguments.json)
     print_advice(ranking.advice, as_json=arguments.json)

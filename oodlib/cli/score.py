@@ -7,11 +7,12 @@ import argparse
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from oodlib.cli import options
-from oodlib.cli.output import note
+from oodlib.cli.output import note, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,13 +30,14 @@ def run(arguments: argparse.Namespace) -> None:
 
     out = arguments.out
     exclude = [out.name, verdicts.unfinished(out).name] if out else []
-    rows = verdicts.score(_detector(arguments), arguments.paths, exclude=exclude)
+    rows: Iterable[dict] = verdicts.score(_detector(arguments), arguments.paths, exclude=exclude)
     if out:
         rows = verdicts.saved(rows, out)
-    if arguments.json:
-        rows = verdicts.as_json(rows, sys.stdout)
-    elif not out:
+    elif not arguments.json:
         rows = verdicts.as_csv(rows, sys.stdout)
+    if arguments.json:
+        rows = list(rows)
+        print_table(rows, as_json=True)
     counts = Counter(row["accepted"] for row in rows)
     note(f"{counts[True]:,} accepted, {counts[False]:,} rejected, {counts[None]:,} not read.")
     if out:

@@ -18,11 +18,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from oodlib.audit import trainer
 
-    summary = trainer.train(
-        arguments.task,
-        arguments.out,
-        outliers=arguments.outliers,
-        **options.of_training(arguments),
-        say=note,
-    )
+    summary = trainer.train(arguments.task, **options.keywords(arguments), say=note)
     print_table([summary], as_json=arguments.json)

@@ -22,10 +22,12 @@ _TABLES = {
     "photometric": photometric.TABLE,
     "weather": weather.TABLE,
 }
-_CORRUPTIONS = {name: table[name] for table in _TABLES.values() for name in table}
+_CORRUPTIONS = {one.function.__name__: one for table in _TABLES.values() for one in table}
 _CHUNK_PIXELS = 2**16  # Bounds the working memory, and keeps it in the processor's cache.
 
-GROUPS: dict[str, tuple[str, ...]] = {group: tuple(table) for group, table in _TABLES.items()}
+GROUPS: dict[str, tuple[str, ...]] = {
+    group: tuple(one.function.__name__ for one in table) for group, table in _TABLES.items()
+}
 NAMES: tuple[str, ...] = tuple(_CORRUPTIONS)
 
 

@@ -65,11 +65,9 @@ def motion_blur(x: Tensor, rng: Generator, radius: int, sigma: float) -> Tensor:
 
 def zoom_blur(x: Tensor, rng: Generator, largest: float) -> Tensor:
     """The mean of x and its zooms by 1.00, 1.01, ... up to `largest`."""
-    factors = [percent / 100 for percent in range(100, round(100 * largest) + 1)]
-    total = x
-    for factor in factors:
-        total = total + zoom(x, factor)
-    return total / (len(factors) + 1)
+    percents = range(100, round(100 * largest) + 1)
+    total = sum((zoom(x, percent / 100) for percent in percents), start=x)
+    return total / (len(percents) + 1)
 
 
 def pixelate(x: Tensor, rng: Generator, factor: float) -> Tensor:
@@ -84,18 +82,18 @@ def pixelate(x: Tensor, rng: Generator, factor: float) -> Tensor:
     return separable(x, matrix)
 
 
-TABLE = {
-    "gaussian_blur": Corruption(
+TABLE = [
+    Corruption(
         gaussian_blur,
         at_32_px={"sigma": (0.4, 0.6, 0.7, 0.8, 1)},
         at_64_px={"sigma": (0.5, 0.75, 1, 1.25, 1.5)},
     ),
-    "defocus_blur": Corruption(
+    Corruption(
         defocus_blur,
         at_32_px={"radius": (0.3, 0.4, 0.5, 1, 1.5), "sigma": (0.4, 0.5, 0.6, 0.2, 0.1)},
         at_64_px={"radius": (0.5, 1, 1.5, 2.5, 3), "sigma": (0.6, 0.1, 0.1, 0.01, 0.1)},
     ),
-    "glass_blur": Corruption(
+    Corruption(
         glass_blur,
         at_32_px={
             "sigma": (0.05, 0.25, 0.4, 0.25, 0.4),
@@ -108,15 +106,15 @@ TABLE = {
             "passes": (1, 1, 2, 1, 2),
         },
     ),
-    "motion_blur": Corruption(
+    Corruption(
         motion_blur,
         at_32_px={"radius": (6, 6, 6, 8, 9), "sigma": (1, 1.5, 2, 2, 2.5)},
         at_64_px={"radius": (10, 10, 10, 10, 12), "sigma": (1, 1.5, 2, 2.5, 3)},
     ),
-    "zoom_blur": Corruption(zoom_blur, at_32_px={"largest": (1.06, 1.11, 1.15, 1.2, 1.25)}),
-    "pixelate": Corruption(
+    Corruption(zoom_blur, at_32_px={"largest": (1.06, 1.11, 1.15, 1.2, 1.25)}),
+    Corruption(
         pixelate,
         at_32_px={"factor": (0.95, 0.9, 0.85, 0.75, 0.65)},
         at_64_px={"factor": (0.9, 0.8, 0.7, 0.6, 0.5)},
     ),
-}
+]

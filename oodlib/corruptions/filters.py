@@ -21,8 +21,6 @@ def canvas(x: Tensor, channels: int = 1) -> Tensor:
 
 def enlarge(layer: Tensor, x: Tensor) -> Tensor:
     """Bring a pattern drawn on `canvas(x)` to the size of `x`."""
-    if layer.shape[2:] == x.shape[2:]:
-        return layer
     return F.interpolate(layer, x.shape[2:], mode="bilinear")
 
 

@@ -64,8 +64,8 @@ def _sample(x: Tensor, positions: Tensor) -> Tensor:
     return F.grid_sample(x, grid, padding_mode="reflection", align_corners=False)
 
 
-TABLE = {
-    "elastic_transform": Corruption(
+TABLE = [
+    Corruption(
         elastic_transform,
         at_32_px={
             "a": (0, 0.05, 0.08, 0.1, 0.1),
@@ -78,9 +78,9 @@ TABLE = {
             "jitter": (0.08, 0.06, 0.06, 0.03, 0.02),
         },
     ),
-    "translate": Corruption(
+    Corruption(
         translate, at_32_px={"pixels": (2, 3, 5, 6, 8)}, at_64_px={"pixels": (3, 6, 9, 12, 15)}
     ),
-    "rotate": Corruption(rotate, at_32_px={"degrees": (3, 6, 9, 12, 15)}),
-    "scale": Corruption(scale, at_32_px={"factor": (1.06, 1.12, 1.18, 1.24, 1.3)}),
-}
+    Corruption(rotate, at_32_px={"degrees": (3, 6, 9, 12, 15)}),
+    Corruption(scale, at_32_px={"factor": (1.06, 1.12, 1.18, 1.24, 1.3)}),
+]

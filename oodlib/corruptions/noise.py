@@ -42,30 +42,30 @@ def jpeg_compression(x: Tensor, rng: Generator, quality: int) -> Tensor:
     return images.permute(0, 3, 1, 2).to(x) / 255
 
 
-TABLE = {
-    "gaussian_noise": Corruption(
+TABLE = [
+    Corruption(
         gaussian_noise,
         at_32_px={"sigma": (0.04, 0.06, 0.08, 0.09, 0.1)},
         at_64_px={"sigma": (0.04, 0.08, 0.12, 0.15, 0.18)},
     ),
-    "shot_noise": Corruption(
+    Corruption(
         shot_noise,
         at_32_px={"photons": (500, 250, 100, 75, 50)},
         at_64_px={"photons": (250, 100, 50, 30, 15)},
     ),
-    "impulse_noise": Corruption(
+    Corruption(
         impulse_noise,
         at_32_px={"share": (0.01, 0.02, 0.03, 0.05, 0.07)},
         at_64_px={"share": (0.01, 0.02, 0.05, 0.08, 0.14)},
     ),
-    "speckle_noise": Corruption(
+    Corruption(
         speckle_noise,
         at_32_px={"sigma": (0.06, 0.1, 0.12, 0.16, 0.2)},
         at_64_px={"sigma": (0.15, 0.2, 0.25, 0.3, 0.35)},
     ),
-    "jpeg_compression": Corruption(
+    Corruption(
         jpeg_compression,
         at_32_px={"quality": (80, 65, 58, 50, 40)},
         at_64_px={"quality": (65, 58, 50, 40, 25)},
     ),
-}
+]

@@ -35,20 +35,20 @@ def saturate(x: Tensor, rng: Generator, a: float, b: float) -> Tensor:
     return value - hue * torch.minimum(a * chroma + b * value, value)
 
 
-TABLE = {
-    "brightness": Corruption(
+TABLE = [
+    Corruption(
         brightness,
         at_32_px={"amount": (0.05, 0.1, 0.15, 0.2, 0.3)},
         at_64_px={"amount": (0.1, 0.2, 0.3, 0.4, 0.5)},
     ),
-    "contrast": Corruption(
+    Corruption(
         contrast,
         at_32_px={"factor": (0.75, 0.5, 0.4, 0.3, 0.15)},
         at_64_px={"factor": (0.4, 0.3, 0.2, 0.1, 0.05)},
     ),
-    "saturate": Corruption(
+    Corruption(
         saturate,
         at_32_px={"a": (0.3, 0.1, 1.5, 2, 2.5), "b": (0, 0, 0, 0.1, 0.2)},
         at_64_px={"a": (0.3, 0.1, 2, 5, 30)},
     ),
-}
+]

@@ -14,7 +14,8 @@ class Corruption:
     """One corruption.
 
     Attributes:
-        function: It takes a float batch in [0, 1], a random generator, and the parameters.
+        function: It takes a float batch in [0, 1], a random generator, and the parameters. Its name
+            is the corruption's.
         at_32_px: The parameters for images whose shorter side is under 48 px.
         at_64_px: Those of them that differ for larger images.
     """

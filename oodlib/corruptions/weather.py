@@ -8,6 +8,7 @@ from torch import Generator, Tensor
 
 from oodlib.corruptions.filters import canvas, enlarge, smooth, streak, zoom
 from oodlib.corruptions.severities import Corruption
+from oodlib.data.samples import to_grey
 
 ICE = (220, 238, 255)
 WATER = (175, 238, 238)
@@ -54,7 +55,8 @@ def snow(
     degrees = x.new_empty(len(x)).uniform_(-135, -45, generator=rng)
     flakes = torch.where(flakes >= cut, flakes, 0).clamp(max=1)
     flakes = enlarge(streak(flakes, radius, sigma, degrees), x)
-    whitened = torch.maximum(x, 1.5 * _grey(x) + 0.5)
+    grey = x if x.shape[1] == 1 else to_grey(x)
+    whitened = torch.maximum(x, 1.5 * grey + 0.5)
     return w * x + (1 - w) * whitened + flakes + flakes.flip(2, 3)
 
 
@@ -115,31 +117,24 @@ def _peak(x: Tensor) -> Tensor:
     return x.amax((1, 2, 3), keepdim=True)
 
 
-def _grey(x: Tensor) -> Tensor:
-    """Luma: 0.299 R + 0.587 G + 0.114 B."""
-    if x.shape[1] == 1:
-        return x
-    return 0.299 * x[:, 0:1] + 0.587 * x[:, 1:2] + 0.114 * x[:, 2:3]
-
-
 def _colour(rgb: tuple[int, int, int], x: Tensor) -> Tensor:
     """An 8-bit colour as a pixel with the channels of `x`."""
     pixel = x.new_tensor(rgb).view(1, 3, 1, 1) / 255
-    return _grey(pixel) if x.shape[1] == 1 else pixel
+    return to_grey(pixel) if x.shape[1] == 1 else pixel
 
 
-TABLE = {
-    "fog": Corruption(
+TABLE = [
+    Corruption(
         fog,
         at_32_px={"a": (0.2, 0.5, 0.75, 1, 1.5), "decay": (3, 3, 2.5, 2, 1.75)},
         at_64_px={"a": (0.4, 0.7, 1, 1.5, 2)},
     ),
-    "frost": Corruption(
+    Corruption(
         frost,
         at_32_px={"a": (1, 1, 0.9, 0.85, 0.75), "b": (0.2, 0.3, 0.4, 0.4, 0.45)},
         at_64_px={"a": (1, 0.9, 0.8, 0.75, 0.7), "b": (0.3, 0.4, 0.45, 0.5, 0.55)},
     ),
-    "snow": Corruption(
+    Corruption(
         snow,
         at_32_px={
             "mean": (0.1, 0.1, 0.15, 0.25, 0.3),
@@ -152,7 +147,7 @@ TABLE = {
         },
         at_64_px={"w": (0.8, 0.8, 0.7, 0.65, 0.6)},
     ),
-    "spatter": Corruption(
+    Corruption(
         spatter,
         at_32_px={
             "mean": (0.62, 0.65, 0.65, 0.65, 0.65),
@@ -164,4 +159,4 @@ TABLE = {
         },
         at_64_px={"cut": (0.7, 0.7, 0.69, 0.68, 0.67), "strength": (0.6, 0.6, 0.6, 0.6, 0.6)},
     ),
-}
+]

@@ -60,6 +60,7 @@ class Detector:
     fitted = False
     tuning_samples = 0  # ID inputs that `tune` wants
     _builds_its_model = False
+    _needs_logits = False  # although it reads features too
     _measuring_device = devices.CPU  # where logits and features become scores
     _model_on_device: nn.Module | None = None  # a copy, if the model is elsewhere
 
@@ -67,7 +68,7 @@ class Detector:
         if model is None:
             model = Embeddings()
         modules.check_is_module(model)
-        if self._needs_logits() and is_headless(model):
+        if (self._needs_logits or self.layers == ()) and is_headless(model):
             why = "there is no model" if isinstance(model, Embeddings) else NO_HEAD
             raise ValueError(
                 f"{type(self).__name__} needs a classifier's logits, but {why}. "
@@ -88,6 +89,7 @@ class Detector:
         """Choose settings on ID inputs and any validation outliers. It runs after `learn`."""
 
     @torch.inference_mode(False)
+    @torch.no_grad()
     def fit(
         self,
         x: Inputs,
@@ -117,14 +119,13 @@ class Detector:
         outliers = self._for_tuning(validation_outliers, "validation_outliers")
         held_out = self._for_tuning(validation_inputs, "validation_inputs")
 
-        with torch.no_grad():
-            if isinstance(x, Tensor):
-                labels = None if y is None else as_labels(y, len(x), "y").cpu()
-                self._fit_tensors(x.detach().cpu(), labels, held_out, outliers)
-            elif _is_ours(type(self).learn):
-                self._fit_stream(x, held_out, outliers)
-            else:  # a user's `learn` is promised tensors
-                self._fit_tensors(x.gathered(), x.all_labels(), held_out, outliers)
+        if isinstance(x, Stream) and not _is_ours(type(self).learn):  # a user's takes tensors
+            x, y = x.gathered(), x.all_labels()
+        if isinstance(x, Stream):
+            self._fit_stream(x, held_out, outliers)
+        else:
+            labels = None if y is None else as_labels(y, len(x), "y").cpu()
+            self._fit_tensors(x.detach().cpu(), labels, held_out, outliers)
         self.fitted = True
         return self
 
@@ -346,11 +347,6 @@ class Detector:
             yield assess
 
     # Checks
-
-    @classmethod
-    def _needs_logits(cls) -> bool:
-        """Whether it is of no use on a backbone, as when it reads no layer."""
-        return cls.layers == ()
 
     def _needs_fitting(self) -> bool:
         return type(self).learn is not Detector.learn

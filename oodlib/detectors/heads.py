@@ -28,9 +28,7 @@ class HeadDetector(Detector):
         bias: b.
     """
 
-    @classmethod
-    def _needs_logits(cls) -> bool:
-        return True
+    _needs_logits = True
 
     def learn(self, x: Tensor | Stream, y: Tensor | None) -> None:
         [(weight, bias)] = self._over_batches(_linear_head, first_batch(x)[:2])
@@ -155,7 +153,7 @@ class FDBD(HeadDetector):
 
 def _linear_head(model: nn.Module, x: Tensor) -> tuple[Tensor, Tensor]:
     """W and b of the last `nn.Linear` to run, times any factor that the model applies after it."""
-    layers = [unwrapped(model).get_submodule(run.name) for run in trace(model, x)]
+    layers = [unwrapped(model).get_submodule(name) for name, _ in trace(model, x)]
     linear_layers = [layer for layer in layers if isinstance(layer, nn.Linear)]
     if not linear_layers:
         raise ValueError(HIDDEN if hides_layers(model) else NO_LINEAR_HEAD)

@@ -1,8 +1,9 @@
 """The input step of ODIN and Mahalanobis, and the search for its size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,13 +13,12 @@ from oodlib.data.samples import Samples
 from oodlib.detectors.base import Detector
 from oodlib.models import sharing
 
-Grid = float | Iterable[float]
+Grid = float | Sequence[float]
 
 
 def grid(name: str, values: Grid, *, above: bool = False) -> tuple[float, ...]:
     """The values to choose from; a single number leaves no choice."""
-    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
-    checked = tuple(validate.number(name, value, above=above) for value in listed)
+    checked = tuple(validate.number(name, one, above=above) for one in np.ravel(values).tolist())
     if not checked:
         raise ValueError(f"{name} is empty: give a number, or several to choose from.")
     return checked

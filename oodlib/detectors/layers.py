@@ -1,10 +1,8 @@
 """Choosing the layers of a network to read, and running it only as far as one of them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import NamedTuple
 
 from torch import Tensor, jit, nn
 
@@ -15,25 +13,20 @@ from oodlib.models.outputs import is_headless, layer_features, tensor_of
 LAYERS = 4  # how many to read in a model that declares none
 MAX_FEATURES = 4096  # a wider layer's covariance is too big to estimate
 
+#: For each run of a layer in a forward pass, its name and the number of features that it gave.
+Runs = list[tuple[str, int]]
+
 
 def as_layers(layers: str | Sequence[str] | None) -> tuple[str, ...] | None:
     """Layer names as a tuple. None and "last" both mean the input of the last `nn.Linear`."""
     if layers is None or layers == "last":
         return None
-    names = [layers] if isinstance(layers, str) else layers
-    if not (isinstance(names, Sequence) and names):
+    if not layers:
         raise ValueError(f'layers must be "last", or one or more layer names; got {layers!r}.')
-    return tuple(map(str, names))
+    return (layers,) if isinstance(layers, str) else tuple(map(str, layers))
 
 
-class LayerRun(NamedTuple):
-    """One run of a layer in a forward pass, and the number of features that it gave."""
-
-    name: str
-    width: int
-
-
-def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
+def trace(model: nn.Module, x: Tensor) -> Runs:
     """The layers that give features for `x`, in the order in which they finish.
 
     Call it through `over_batches`, so that a foreign model has been examined by then.
@@ -42,7 +35,7 @@ def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
 
     def note(name: str, module: nn.Module, inputs: object, output: object) -> None:
         if isinstance(output, Tensor) and output.ndim > 1 and len(output) == len(x):
-            runs.append(LayerRun(name, layer_features(output, module, model).shape[1]))
+            runs.append((name, layer_features(output, module, model).shape[1]))
 
     with ExitStack() as hooks:
         for name, module in unwrapped(model).named_modules():
@@ -52,7 +45,7 @@ def trace(model: nn.Module, x: Tensor) -> list[LayerRun]:
     return runs
 
 
-def default_layers(model: nn.Module, runs: list[LayerRun]) -> tuple[str, ...] | None:
+def default_layers(model: nn.Module, runs: Runs) -> tuple[str, ...] | None:
     """The model's own `feature_layers`, or else four stages spread from its input to its head.
 
     A backbone that declares none is read at its embedding alone.
@@ -68,17 +61,17 @@ def default_layers(model: nn.Module, runs: list[LayerRun]) -> tuple[str, ...] | 
     return tuple(stages[place] for place in sorted(evenly_spread))
 
 
-def _readable_stages(body: nn.Module, runs: list[LayerRun]) -> list[str]:
+def _readable_stages(body: nn.Module, runs: Runs) -> list[str]:
     """Where to read each stage that has weights, up to the last one, which is the head."""
     stages = set(_stages(body, _depth(body)))
-    stage_runs = [run for run in runs if run.name in stages]
-    run_counts = Counter(run.name for run in stage_runs)
-    has_weights = {name: _depth(body.get_submodule(name)) > 0 for name in run_counts}
-    head = max((place for place, run in enumerate(stage_runs) if has_weights[run.name]), default=0)
+    widths = dict(runs)
+    names = [name for name, _ in runs if name in stages]
+    has_weights = {name: _depth(body.get_submodule(name)) > 0 for name in names}
+    head = max((place for place, name in enumerate(names) if has_weights[name]), default=0)
 
     readable: list[str] = []
-    for name, width in stage_runs[:head]:
-        if run_counts[name] > 1 or width > MAX_FEATURES:
+    for name in names[:head]:
+        if names.count(name) > 1 or widths[name] > MAX_FEATURES:
             continue
         if has_weights[name]:
             readable.append(name)

@@ -61,47 +61,37 @@ def _restored(kind: type[Detector], state: Fields, device: devices.Device) -> De
 
 
 def _model_of(
-    detector: Detector, description: Fields, weights: Fields, given: nn.Module | None
+    detector: Detector, description: Fields, weights: Fields, model: nn.Module | None
 ) -> nn.Module:
     """The network that the detector reads: its own, the caller's, or the file's classifier."""
     if isinstance(detector, Standalone):
         network = detector.build(detector.input_shape or ()).eval()
         network.load_state_dict(weights)
         return network
-    if description.get("takes_embeddings"):
-        if not isinstance(given, Embeddings | None):
-            raise ValueError("it takes embeddings, and has no use for a model")
-        return Embeddings()
-    expected = description["fingerprint"]
-    if description.get("pretrained") and isinstance(given, hub.Pretrained | None):
-        return _pretrained(description["pretrained"], expected, given)
-    if given is None:
-        if not description["network"]:
+    pretrained = description.get("pretrained")
+    if model is None:
+        if description["network"]:
+            return restore(description["network"], weights)
+        if description.get("takes_embeddings"):
+            return Embeddings()
+        if not pretrained:
             raise ValueError("its classifier is not in the file, so pass it as model=")
-        return restore(description["network"], weights)
-
-    modules.check_is_module(given)
-    if fingerprint(given.state_dict()) == expected:
-        return given
-    normalization = detector.preprocessing.get("normalization")
-    if normalization:
-        wrapped = wrap(given, **normalization)
-        if fingerprint(wrapped.state_dict()) == expected:
-            return wrapped
-    raise ValueError("it was saved with another model, as the weights differ")
-
-
-def _pretrained(saved: Fields, expected: str, given: hub.Pretrained | None) -> nn.Module:
-    """The model of timm or Hugging Face that the file names, set up as it was then."""
-    if given is None:
         try:
-            given = hub.load(str(saved["source"]), **saved["settings"])
+            model = hub.load(str(pretrained["source"]), **pretrained["settings"])
         except ValueError as error:
             raise ValueError(f"{error} If the model is elsewhere, pass it as model=") from error
-    model = given.changed(**saved["settings"])
+
+    modules.check_is_module(model)
+    expected = description["fingerprint"]
+    normalization = detector.preprocessing.get("normalization")
+    if pretrained and isinstance(model, hub.Pretrained):
+        model = model.changed(**pretrained["settings"])
+    elif normalization and fingerprint(model.state_dict()) != expected:
+        model = wrap(model, **normalization)
     if fingerprint(model.state_dict()) != expected:
+        name = getattr(model, "source", "this one")
         raise ValueError(
-            f"the weights of {model.source} differ from those that it was saved with, or a new "
-            "release of their library has renamed them. Fit it again, or pass its own as model="
+            f"it was saved with another model: the weights of {name} differ, or a new release of "
+            "their library has renamed them. Fit it again, or pass its own as model="
         )
     return model

@@ -132,7 +132,7 @@ class Mahalanobis(InputStep):
         [layer_runs] = self._over_batches(trace, first_batch(x)[:2])
         if self.picks_layers:
             self.layers = default_layers(self.model, layer_runs)
-        names = [run.name for run in layer_runs]
+        names = [name for name, _ in layer_runs]
         self.runs = [names.count(layer) for layer in self.layers or ()]
 
     # Choosing ε and the layers' weights

@@ -64,7 +64,6 @@ SIX = {
     "deep-svdd": Method(DeepSVDD),
     "outlier-exposure": Method(MaxSoftmax, "exposed"),
 }
-WITH_CLASSIFIER = [name for name, method in SIX.items() if not method.standalone]
 
 _LAST_LAYER = {"layers": "last", "epsilon": 0}
 METHODS = SIX | {

@@ -47,7 +47,10 @@ class RelativeMahalanobis(Detector):
         if y is None and is_headless(self.model):
             y = _k_means(features, self.clusters)
         if y is None or len(y.unique()) < 2:
-            raise ValueError("RelativeMahalanobis needs two classes or more: call fit(x, y).")
+            raise ValueError(
+                "RelativeMahalanobis needs two classes or more: call fit(x, y). A backbone may "
+                "do without labels, if it is given 20 ID samples."
+            )
         self.by_class = whiten(*Moments().add(features, y).estimate())
         self.background = whiten(*Moments().add(features, torch.zeros_like(y)).estimate())
 
@@ -64,7 +67,5 @@ def _k_means(features: Tensor, most: int) -> Tensor:
     """A cluster for each sample. There are ten samples to a cluster or more, on average."""
     from sklearn.cluster import KMeans
 
-    if len(features) < 20:
-        raise ValueError(f"Without labels, 20 ID samples are needed; got {len(features)}.")
-    k_means = KMeans(min(most, len(features) // 10), random_state=0)
+    k_means = KMeans(max(1, min(most, len(features) // 10)), random_state=0)
     return torch.from_numpy(k_means.fit_predict(features.numpy())).long()

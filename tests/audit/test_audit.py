@@ -195,7 +195,7 @@ def test_what_a_frozen_model_cannot_do_is_left_out_or_refused(oodlib, folders):
 @pytest.mark.usefixtures("factory")
 def test_the_threshold_is_set_on_data_that_the_model_has_not_seen(oodlib, folders):
     def audited(*words):
-        done = oodlib("audit", *words, "--ood", folders / "dashes", *options)
+        done = oodlib("audit", "--ood", folders / "dashes", *options, *words)
         return done.err, {row["metric"]: row["n"] for row in done.rows or ()}
 
     options = ("--model", "my_model:declared", "--conditions", "clean", *QUICK, "--limit", 100)

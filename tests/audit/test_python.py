@@ -110,7 +110,7 @@ def test_a_wrapped_model_is_not_normalised_again(digits, classifier):
     "arguments, cause",
     [
         ({"ood": {"": points([0, 0.5])}}, "an empty name"),
-        ({"tpr": 95}, "--tpr must be"),
+        ({"tpr": 95}, "tpr must be"),
         ({"confidence": 1}, "confidence"),
         ({"ood": torch.zeros(4, 2)}, "a name, a path or a data.Samples"),
         ({"ood": data.Samples(torch.zeros(4, 3))}, r"shape \(3,\), and the task's \(2,\)"),

@@ -16,7 +16,7 @@ from oodlib.audit.options import Options
 from oodlib.data.formats.listing import class_key, some
 from oodlib.data.tasks import NoClasses, Set
 from oodlib.hardware import devices
-from oodlib.models import hub, processors, published
+from oodlib.models import hub, modules, processors, published
 from oodlib.models.network import Normalized
 from oodlib.models.outputs import is_headless
 
@@ -40,17 +40,17 @@ def module_of(given: Model, **settings: Any) -> nn.Module:
                 model = factory()
         except Exception as error:  # the user's code may raise anything
             raise ValueError(f"--model {given} failed: {error!r}") from error
-    elif not isinstance(given, str | Path):
-        model = given
-    elif Path(given).is_file():
-        model = models.load(given)
-    elif given in published.NETWORKS:
-        model = models.pretrained(given)
-    else:
-        model = hub.load(given, **settings)
-    if not isinstance(model, nn.Module):
-        raise ValueError(f"The model must be an nn.Module; got {type(model).__name__}.")
-    return model
+        if not isinstance(model, nn.Module):
+            raise ValueError(f"--model {given} returned {type(model).__name__}, not an nn.Module.")
+        return model
+    if not isinstance(given, str | Path):
+        modules.check_is_module(given)
+        return given
+    if Path(given).is_file():
+        return models.load(given)
+    if given in published.NETWORKS:
+        return models.pretrained(given)
+    return hub.load(given, **settings)
 
 
 def width(model: nn.Module, task: data.Task) -> int:

@@ -4,6 +4,7 @@ It writes DIR/index.html, DIR/results.csv and DIR/detector.safetensors.
 """
 
 import argparse
+from pathlib import Path
 
 from oodlib.arguments import specs
 from oodlib.cli import options
@@ -15,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ood", action="append", metavar="DATA", help="repeatable (default: built-in sets)"
     )
-    parser.add_argument("--out", default="audit", metavar="DIR", help="for the report (audit)")
+    parser.add_argument(
+        "--out", type=Path, default="audit", metavar="DIR", help="for the report (audit)"
+    )
     group = parser.add_argument_group("the threshold")
     group.add_argument("--tpr", type=float, help="new ID inputs to accept (0.95)")
     group.add_argument("--confidence", type=float, help="the chance of that (default: on average)")

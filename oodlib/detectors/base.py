@@ -119,13 +119,13 @@ class Detector:
         outliers = self._for_tuning(validation_outliers, "validation_outliers")
         held_out = self._for_tuning(validation_inputs, "validation_inputs")
 
-        if isinstance(x, Stream) and not _is_ours(type(self).learn):  # a user's takes tensors
-            x, y = x.gathered(), x.all_labels()
-        if isinstance(x, Stream):
-            self._fit_stream(x, held_out, outliers)
-        else:
+        if isinstance(x, Tensor):
             labels = None if y is None else as_labels(y, len(x), "y").cpu()
             self._fit_tensors(x.detach().cpu(), labels, held_out, outliers)
+        elif _is_ours(type(self).learn):
+            self._fit_stream(x, held_out, outliers)
+        else:  # a user's `learn` is promised tensors
+            self._fit_tensors(x.gathered(), x.all_labels(), held_out, outliers)
         self.fitted = True
         return self
 

@@ -11,7 +11,6 @@ from oodlib import metrics
 from oodlib.arguments import validate
 from oodlib.data.samples import Samples
 from oodlib.detectors.base import Detector
-from oodlib.models import sharing
 
 Grid = float | Sequence[float]
 
@@ -56,7 +55,6 @@ class InputStep(Detector):
         start = x
         if takes_steps and not (x.requires_grad and torch.is_grad_enabled()):
             start = x.detach().clone().requires_grad_()
-            sharing.note_copy(start, of=x)
         with torch.set_grad_enabled(torch.is_grad_enabled() or takes_steps):
             logits, unmoved = self._terms(model, start)
 

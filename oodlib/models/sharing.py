@@ -42,10 +42,6 @@ def shared_passes() -> Iterator[None]:
         SHARED.reset(token)
 
 
-def note_copy(batch: Tensor, *, of: Tensor) -> None:
-    """A batch is known by its values, so there is nothing to note."""
-
-
 def one_pass(model: nn.Module, x: Tensor, layers: Sequence[str], run: Callable[[], Pass]) -> Pass:
     """An earlier pass, if `shared_passes` has one that serves, or else the result of `run`."""
     shared = SHARED.get()

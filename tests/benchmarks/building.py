@@ -1,11 +1,10 @@
 """Time cold builds of the book in an older checkout and in this one, side by side.
 
-    git worktree add ../before 96bafe4
+    git worktree add ../before a424b8b
     python tests/benchmarks/building.py ../before
 
-It makes three builds, one after another, each with an empty store and no data: the older book,
-this book cut down to the chapters that the older one has, and the whole of this book. It then
-repeats the last with nothing changed. All use this interpreter and its packages. Run it on a
+It builds the older book and then this one, each with an empty store and no data, and repeats the
+last with nothing changed. All use this interpreter and its packages. Run it on a
 machine that is doing nothing else.
 """
 
@@ -22,11 +21,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from oodlib.publishing import contents, copying
+from oodlib.publishing import copying
 
 ROOT = Path(__file__).resolve().parents[2]
 SITE = "_site"
-RAN = re.compile(r"Ran (\S+) in (\d+) s")
+RAN = re.compile(r"Ran (\S+).* in (\d+) s")
 #: Settings that would change what a build does, or how fast.
 UNSET = ("OODLIB_", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "PYTHONDONTWRITEBYTECODE")
 
@@ -40,18 +39,10 @@ class Timing:
     typesetting: float
 
 
-def chapters_of(checkout):
-    return [page for page in contents.listed(checkout) if page.startswith("notebooks/")]
-
-
-def prepare(checkout, folder, left_out=()):
-    """Copy a checkout's book into a new folder, with some chapters struck from its contents."""
+def prepare(checkout, folder):
+    """Copy a checkout's book into a new folder."""
     copying.copy(checkout, copying.source_files(checkout), folder)
     (folder / "no data").mkdir()
-    table = (folder / "_toc.yml").read_text("utf-8")
-    for page in left_out:
-        table = re.sub(rf"^ *- file: {re.escape(page)}\n", "", table, flags=re.MULTILINE)
-    (folder / "_toc.yml").write_text(table, "utf-8")
 
 
 def environment(checkout, folder):
@@ -89,14 +80,13 @@ def report(timings, sizes, rebuild):
         name: timing.chapters | {"typesetting": timing.typesetting, "whole build": timing.total}
         for name, timing in timings.items()
     }
-    table = pd.DataFrame(columns, index=list(columns["all chapters"]))
+    table = pd.DataFrame(columns, index=list(columns["now"]))
     print("Seconds. Chapters run at once and share the cores, so their times do not add up.")
     print(table.to_string(float_format="{:.0f}".format, na_rep=""))
     before = timings["before"].total
-    print(f"\nThe same chapters: {timings['same chapters'].total / before:.2f} of the time before")
-    print(f"All chapters: {timings['all chapters'].total / before:.2f} of the time before")
+    print(f"\nThe build: {timings['now'].total / before:.2f} of the time before")
     print(f"A rebuild with nothing changed: {rebuild.total:.1f} s")
-    print(f"The site: {sizes['all chapters']:.1f} MB; before, {sizes['before']:.1f} MB")
+    print(f"The site: {sizes['now']:.1f} MB; before, {sizes['before']:.1f} MB")
 
 
 def main():
@@ -108,20 +98,19 @@ def main():
     older = arguments.before.resolve()
     if not (older / "_toc.yml").is_file():
         parser.error(f"{older} is not a checkout of oodlib")
-    added = set(chapters_of(ROOT)) - set(chapters_of(older))
-    sides = {"before": (older, ()), "same chapters": (ROOT, added), "all chapters": (ROOT, ())}
+    sides = {"before": older, "now": ROOT}
 
     # So that the first build does not pay for reading the libraries from the disk.
     subprocess.run([sys.executable, "-c", "import seaborn, sphinx, torch._dynamo"], check=True)
     timings = {}
     sizes = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, (checkout, left_out) in sides.items():
+        for name, checkout in sides.items():
             folder = Path(scratch, name)
-            prepare(checkout, folder, left_out)
+            prepare(checkout, folder)
             timings[name] = build(checkout, folder, arguments.profile)
             sizes[name] = megabytes(folder / SITE)
-        whole = Path(scratch, "all chapters")
+        whole = Path(scratch, "now")
         rebuild = build(ROOT, whole, arguments.profile)
         report(timings, sizes, rebuild)
         if arguments.keep:

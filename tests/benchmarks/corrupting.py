@@ -42,7 +42,10 @@ def images(folder):
 def ours(folder):
     x = images(folder)
     for name, constants in CONSTANTS.items():
-        corruptions._ENTRIES[name][1][0][SEVERITY - 1] = constants
+        parameters = corruptions._CORRUPTIONS[name].at_32_px
+        values = constants if isinstance(constants, tuple) else [constants]
+        for parameter, value in zip(list(parameters), values, strict=True):
+            parameters[parameter] = (value,) * 5
     return lambda: {"": x} | {name: corruptions.apply(x, name, SEVERITY) for name in CONSTANTS}
 
 

@@ -1,6 +1,7 @@
 """Run one notebook, or some of its tables, with your own parameters. Without NOTEBOOK, list all."""
 
 import argparse
+import json
 from pathlib import Path
 
 from oodlib.cli import options
@@ -62,20 +63,18 @@ def run(arguments: argparse.Namespace) -> None:
 
     notebook = notebooks.find(arguments.notebook)
     runs = sweeps.plan(notebook, values, arguments.only, as_text=list(FIELDS))
-    rows, tables = [], []
+    outputs = []
     for output in sweeps.run(runs, arguments.out, scheduler=arguments.scheduler, say=note):
-        tables += output.tables
-        executed = output.notebook and str(output.notebook)
-        rows.append({"notebook": executed, "tables": list(map(str, output.tables))})
+        outputs.append(output)
         for table in output.tables:
             note(f"Wrote {table}")
     if arguments.csv:
-        _concatenate(tables, arguments.csv)
+        _concatenate([table for output in outputs for table in output.tables], arguments.csv)
     if arguments.json:
-        print_table(rows, as_json=True)
+        print(json.dumps([vars(output) for output in outputs], indent=2, default=str))
     else:
-        for row in rows:
-            print(row["notebook"] or "\n".join(row["tables"]))
+        for output in outputs:
+            print(output.notebook or "\n".join(map(str, output.tables)))
 
 
 def _concatenate(tables: list[Path], path: Path) -> None:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from oodlib import detectors, models
 from oodlib.data.samples import Samples
 from oodlib.models.saving import describe, fingerprint
-from oodlib.store import code
+from oodlib.system import bytecode
 
 NOTEBOOK = "__main__"  # the module of whatever a notebook's cells define
 #: A notebook's code may call these and still be kept, as they give the same answer every time.
@@ -41,6 +41,10 @@ def key(*ingredients: Any) -> str | None:
     except Foreign:
         return None
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "oodlib"
 
 
 def _module_of(value: Any) -> str:
@@ -80,7 +84,7 @@ def _contents(value: Any, definitions: list[Any], *, strict: bool) -> Any:
         module = _module_of(value)
         if module.startswith(DATA_READERS):
             return value.__name__
-        if code.is_ours(module) or module == NOTEBOOK:
+        if _is_ours(module) or module == NOTEBOOK:
             if value not in definitions:
                 definitions.append(value)
             return definitions.index(value)
@@ -99,19 +103,19 @@ def _contents(value: Any, definitions: list[Any], *, strict: bool) -> Any:
 
 def _definition_contents(definition: Any, definitions: list[Any]) -> Any:
     """The code of a function or a class, and the values that it refers to."""
-    is_ours = code.is_ours(_module_of(definition))
+    is_ours = _is_ours(_module_of(definition))
     if inspect.isclass(definition):
-        members = code.members(definition)
+        members = bytecode.members(definition)
         is_detector = issubclass(definition, detectors.Detector)
         if not is_ours and is_detector and STATEFUL & members.keys():
             raise Foreign
         return definition.__name__, _contents(members, definitions, strict=not is_ours)
 
-    steps = code.text(definition)
-    if not is_ours and ("IMPORT_NAME" in steps or READERS.intersection(code.names(definition))):
+    steps = bytecode.text(definition)
+    if not is_ours and ("IMPORT_NAME" in steps or READERS.intersection(bytecode.names(definition))):
         raise Foreign
     parts = [steps, definition.__defaults__, definition.__kwdefaults__]
-    for name, value in code.references(definition).items():
+    for name, value in bytecode.references(definition, _is_ours).items():
         is_state = is_ours and isinstance(value, dict | list | set) and not name[-1].isupper()
         if not is_state:  # which changes as the library runs, unlike its CONSTANTS
             parts.append(value)

@@ -1,1 +1,1 @@
-"""Files, environment variables, the cells of a CSV, and the user's own modules."""
+"""Files, environment variables, the cells of a CSV, and noticing edits to code."""

@@ -5,11 +5,10 @@ Renaming one, reordering its fields or changing the repr of `Recipe` makes them 
 own code goes by what it does, too.
 """
 
-import dis
 import sys
-from collections.abc import Iterator
+from argparse import Namespace
 from dataclasses import is_dataclass
-from types import CodeType, FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from torch import Tensor, nn
 
 from oodlib.data.samples import Samples
 from oodlib.models.saving import fingerprint
+from oodlib.system import bytecode
 from oodlib.training.objectives import Objective
 
 LIBRARIES = {"oodlib", "torch", "torchvision", "numpy", "scipy", *sys.stdlib_module_names}
@@ -38,7 +38,7 @@ def described(value: Any, own: list[Definition]) -> object:
     Any class or function of the user's that is met on the way joins `own`.
     """
     definition = value if isinstance(value, Definition) else type(value)
-    if definition.__module__.partition(".")[0] not in LIBRARIES and definition not in own:
+    if _is_users(definition.__module__) and definition not in own:
         own.append(definition)
 
     if isinstance(value, Samples):
@@ -47,7 +47,9 @@ def described(value: Any, own: list[Definition]) -> object:
         return fingerprint({"": value})
     if isinstance(value, nn.Module):
         return fingerprint(value.state_dict(), str(value))
-    if isinstance(value, Objective) or is_dataclass(type(value)):
+    is_own_object = type(value) in own and hasattr(value, "__dict__")
+    has_fields = isinstance(value, Objective | SimpleNamespace | Namespace) or is_own_object
+    if has_fields or is_dataclass(type(value)):
         return type(value).__name__, described(list(vars(value).values()), own)
     if isinstance(value, np.ndarray):
         return value.tolist()
@@ -66,23 +68,10 @@ def described(value: Any, own: list[Definition]) -> object:
 def _contents(definition: Definition) -> object:
     """A class's bases, methods and constants; or a function's steps and the values it holds."""
     if isinstance(definition, type):
-        members = {name: item for name, item in vars(definition).items() if name[:2] != "__"}
-        return definition.__bases__, members
-    steps = list(_steps(definition.__code__, definition.__globals__))
-    enclosed = [cell.cell_contents for cell in definition.__closure__ or ()]
-    return steps, enclosed, definition.__defaults__, definition.__kwdefaults__
+        return bytecode.members(definition)
+    used = bytecode.references(definition, _is_users)
+    return bytecode.text(definition), used, definition.__defaults__, definition.__kwdefaults__
 
 
-def _steps(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple]:
-    """Each operation and its argument, with the value of any global or attribute of a global."""
-    value = None
-    for step in dis.get_instructions(code):
-        if step.opname == "LOAD_GLOBAL":
-            value = namespace.get(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            value = getattr(value, step.argval, None)
-        else:
-            value = None
-        yield step.opname, step.argval, value
-        if isinstance(step.argval, CodeType):  # an inner function, or a comprehension
-            yield from _steps(step.argval, namespace)
+def _is_users(module: str) -> bool:
+    return module.partition(".")[0] not in LIBRARIES

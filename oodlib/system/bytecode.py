@@ -1,4 +1,4 @@
-"""What a function or a class is made of, so that a key can follow the code that a call can run.
+"""What a function or a class is made of, so that a hash can follow the code that a call runs.
 
 It is read from the running code, so it is right for a notebook's cells too, and it ignores
 comments, docstrings and whatever else stands in the same file.
@@ -6,16 +6,11 @@ comments, docstrings and whatever else stands in the same file.
 
 import dis
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
-
-
-def is_ours(module: str) -> bool:
-    """Whether a module of this name is part of oodlib."""
-    return module.partition(".")[0] == "oodlib"
 
 
 def members(definition: type) -> dict[str, Any]:
@@ -60,21 +55,24 @@ def names(function: FunctionType) -> list[str]:
     return sorted({name for inner in _nested(function.__code__) for name in inner.co_names})
 
 
-def references(function: FunctionType) -> dict[str, Any]:
-    """The values outside a function that it uses. Of a module of ours, only those that it names."""
+def references(function: FunctionType, follow: Callable[[str], bool]) -> dict[str, Any]:
+    """The values outside a function that it uses.
+
+    Of a module whose name we are to `follow`, they include those members that it mentions.
+    """
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     used = {name: cell.cell_contents for name, cell in cells}
     for operation, name in _instructions(function.__code__):
         if operation == "LOAD_GLOBAL" and name in function.__globals__:
             used[name] = function.__globals__[name]
-        if operation == "IMPORT_NAME" and is_ours(name):
+        if operation == "IMPORT_NAME" and name.startswith("oodlib"):
             used[name] = import_module(name)
 
     mentioned = names(function)
     modules = [value for value in used.values() if isinstance(value, ModuleType)]
     for module in modules:  # the list grows, as a module may be reached through another
         for name in mentioned:
-            if is_ours(module.__name__) and name in vars(module):
+            if follow(module.__name__) and name in vars(module):
                 value = vars(module)[name]
                 if not isinstance(value, ModuleType):
                     used[f"{module.__name__}.{name}"] = value

@@ -28,7 +28,7 @@ study = "song"  # whose values in the profile; thorough also has densenet
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to corrupt: a list of names or paths
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
-methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+methods = None  # the detectors: names or module:Class, each with any options
 objective = None  # a loss of your own, as module:Class; it gets rows of its own
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"

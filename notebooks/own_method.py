@@ -30,7 +30,7 @@ test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
 outliers = None  # for a loss or a detector that trains on outliers
 validation_sets = None  # the outliers that detectors are tuned on
-methods = None  # names or module:Class, with options as in "knn k=10"; None means this page's
+methods = None  # names or module:Class, each with any options; None means this page's
 objective = None  # your loss, as module:Class with options; None means this page's
 network = None  # your network, likewise; it gets a row beside the profile's
 recipe = None  # how every network is trained; "tiny-cnn" is AdamW, which suits any

@@ -30,7 +30,7 @@ study = "resize"  # whose values in the profile; thorough also has song and dens
 task = None  # a name or a path; here and below, None means the profile's value
 network = None  # the classifier, as "fastnet", "densenet100-cifar10" or module:Class
 second_network = None  # another, to repeat the measurement on
-methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+methods = None  # the detectors: names or module:Class, each with any options
 objective = None  # a loss of your own, as module:Class; it gets rows of its own
 resize_set = None  # large OOD photographs, to shrink and to test on
 outliers = None  # the A-CNNs train on the first of these, which should be large images too

@@ -31,7 +31,7 @@ test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
-methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+methods = None  # the detectors: names or module:Class, each with any options
 objective = None  # a loss of your own, as module:Class; it gets rows of its own
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"

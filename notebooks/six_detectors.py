@@ -30,7 +30,7 @@ task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
 validation_sets = None  # the outliers that ODIN and Mahalanobis are tuned on
-methods = None  # the detectors: names or module:Class, with options as in "knn k=10"
+methods = None  # the detectors: names or module:Class, each with any options
 objective = None  # a loss of your own, as module:Class; it gets rows of its own
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"
@@ -38,7 +38,7 @@ seed = 0
 device = None
 epochs = None  # of the classifier
 objectosphere = None  # give Agnostophobia the Objectosphere loss
-second_network = None  # the other architecture, as "densenet depth=22 growth=8"
+second_network = None  # the other architecture: a name, with any options
 second_task = None  # a task with more classes
 resize_set = None  # large images, to shrink in two ways
 

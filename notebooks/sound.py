@@ -31,7 +31,7 @@ study = "sound"  # whose values in the profile
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 test_sets = None  # further OOD sets, never trained on
-network = None  # a name or module:Class with options, as "audio-cnn width=8"
+network = None  # a name or module:Class with any options
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch

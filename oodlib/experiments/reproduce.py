@@ -51,6 +51,11 @@ class Job:
         """Those that its run executes."""
         return cells.needed(cells.read(self.run.notebook), self.run.tables)
 
+    @property
+    def shrinks_images(self) -> bool:
+        """Whether those cells may read the `resize_set`."""
+        return any("large_sets" in cell.source for cell in self.cells)
+
 
 def plan(
     profile_name: str, seeds: Sequence[int], only: Collection[str], out: Path, device: str | None
@@ -115,7 +120,7 @@ def _sets(job: Job) -> list[str]:
     """The sets that a job's chapter can read, by the names under which they are downloaded."""
     settings = job.lab.settings
     names = [*job.lab.wanted_sets(), *settings.judge_sets]
-    if any("large_sets" in cell.source for cell in job.cells):
+    if job.shrinks_images:
         names.append(settings.resize_set)
     used = [loading.or_stand_in(name) for name in names if name]
     return [catalogue.entry(name).files_of or name for name in used]
@@ -139,6 +144,9 @@ def prepare(jobs: Sequence[Job]) -> None:
     if backbones and not (find_spec("timm") and find_spec("transformers")):
         raise ValueError('The table backbones needs an extra: in the clone, pip install ".[hub]".')
     jobs[0].lab.download(coming)
+    for job in jobs:
+        if job.shrinks_images:
+            job.lab.check_resize_set()
     for name in backbones | {str(job.lab.settings.network) for job in jobs} & set(NETWORKS):
         models.pretrained(name)
 

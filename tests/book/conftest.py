@@ -13,7 +13,7 @@ QUIET = ["background-networking", "component-update", "sync", "quic"]
 
 
 @pytest.fixture(scope="session")
-def site(root, tiny, tmp_path_factory):
+def site(root, tiny, whole_run, tmp_path_factory):
     """With OODLIB_SITE set to the folder of a built book, the browser tests read that one."""
     if built := os.environ.get("OODLIB_SITE"):
         return SimpleNamespace(folder=(root / built).resolve())
@@ -22,7 +22,8 @@ def site(root, tiny, tmp_path_factory):
     subprocess.run([*python, "hatchling", "build", "-t", "wheel", "-d", here], cwd=root, check=True)
     zipfile.ZipFile(next(here.glob("*.whl"))).extractall(installed := here / "installed")
     (here / "data").mkdir()
-    places = {"PYTHONPATH": installed, "OODLIB_CACHE": here / "cache", "OODLIB_DATA": here / "data"}
+    store = whole_run / "warm-store"  # the tests of the chapters need the same networks
+    places = {"PYTHONPATH": installed, "OODLIB_CACHE": store, "OODLIB_DATA": here / "data"}
     env = os.environ | {name: str(path) for name, path in places.items()}
     options = {"cwd": here / "data", "env": env, "text": True}
     where = [sys.executable, "-c", "import oodlib; print(oodlib.__file__)"]

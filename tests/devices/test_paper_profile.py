@@ -28,7 +28,8 @@ def write_sets(folder):
                 (place := folder / name / split / label).mkdir(parents=True)
                 for index in range(count):
                     if name in IMAGES:
-                        pixels = rng.integers(256, size=(32, 32, 3), dtype=np.uint8)
+                        side = 64 if name == "imagenette" else 32  # that one is to be shrunk
+                        pixels = rng.integers(256, size=(side, side, 3), dtype=np.uint8)
                         Image.fromarray(pixels).save(place / f"{index}.png")
                     else:
                         soundfile.write(place / f"{index}.wav", rng.uniform(-1, 1, 4000), 44_100)

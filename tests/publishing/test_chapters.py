@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import jupytext
+import papermill
 import pytest
 
 from oodlib.publishing import cells
@@ -17,6 +18,8 @@ def test_a_notebook_is_paired_and_its_code_is_read_as_jupytext_reads_it(source):
         (c.source, c.metadata.get("tags")) for c in paired
     ]
     assert not any(cell.get("outputs") for cell in paired)
+    declared = cells.parameters(cells.read(source))
+    assert list(papermill.inspect_notebook(source.with_suffix(".ipynb"))) == list(declared)
     code = [cells.Cell(c.source, c.metadata.get("tags", [])) for c in text if c.cell_type == "code"]
     assert cells.read(source) == cells.read(source.with_suffix(".ipynb")) == code
 

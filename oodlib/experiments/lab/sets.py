@@ -245,17 +245,22 @@ class LabData:
         names = self.download([settings.resize_set])
         if not names or self.task.sound or self.task.train.inputs.ndim != 4:
             return {}
-        side = min(settings.resize_from, loading.typical_side(names[0]))
-        if side < 2 * settings.size:
-            raise ValueError(
-                f"The images of {names[0]} have only {side} px here, so shrinking them to "
-                f"{settings.size} px shows nothing about the resize. Choose a resize_set of "
-                f"{2 * settings.size} px or more."
-            )
+        self.check_resize_set()
         large = dataclasses.replace(self.task, size=settings.resize_from, resize="antialiased")
         whole = self.once(("large", names[0], large.size), lambda: large.test_set(names[0]))
         self.extras_read.add(LARGE)
         return {names[0]: whole.draw(settings.test_samples)}
+
+    def check_resize_set(self) -> None:
+        """Refuse a `resize_set` whose images would be enlarged, and then shrunk again."""
+        size = self.settings.size
+        for name in self.present([self.settings.resize_set]):
+            side = loading.typical_side(name)
+            if side < 2 * size:
+                raise ValueError(
+                    f"The images of {name} have only {side} px, so shrinking them to {size} px "
+                    f"shows nothing about the resize. Choose a resize_set of {2 * size} px or more."
+                )
 
     def waveforms(self, name: str, count: int) -> np.ndarray:
         """The first `count` sounds of a set, for playing."""

@@ -77,7 +77,9 @@ def _pairs(x: Tensor, originals: Tensor) -> tuple[Tensor, Tensor]:
     ours, theirs = _thumbnails(x, side), _thumbnails(originals, side)
     distances, indices = nearest_neighbours.nearest(theirs, ours, min(NEIGHBOURS, len(theirs)))
     contrast = (ours - ours.mean(1, keepdim=True)).norm(dim=1, keepdim=True)
-    is_pair = (distances <= tolerance * contrast) & (distances <= distances[:, -1:] / 2)
+    is_pair = distances <= tolerance * contrast
+    if len(theirs) > 1:  # a lone original has no neighbours
+        is_pair &= distances <= distances[:, -1:] / 2
     return torch.where(is_pair)[0], indices[is_pair]
 
 

@@ -118,6 +118,8 @@ def cut_down(words):
     for unless, options in SMALLER.get(command, {}).items():
         if unless not in rest:
             rest += shlex.split(options)
+    if "facebook/dinov2-small" in rest:  # its stand-in is a folder, so not known to be public
+        rest += ["--unseen"] if command == "audit" else []
     if command == "run" and "--only" not in rest:  # tests/chapters runs each chapter whole
         rest += ["--only", cells.tables(cells.read(notebooks.find(rest[0])))[0]]
     return [command, *rest]

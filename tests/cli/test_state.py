@@ -64,7 +64,7 @@ def test_each_call_imports_the_users_module_from_its_own_folder(
         (tmp_path / folder / file).write_text(f"def build():\n    return {value}\n")
     words = ("rank", "digits", "--candidate", "letters", "--model", f"{module}:build")
     monkeypatch.chdir(tmp_path / "first")
-    assert "got int" in oodlib(*words).err
+    assert "returned int" in oodlib(*words).err
     monkeypatch.chdir(tmp_path / "second")
-    assert "got str" in oodlib(*words).err
+    assert "returned str" in oodlib(*words).err
     assert module not in sys.modules

@@ -32,7 +32,7 @@ CHANGES = {
     "judge_sets": ("whitebox", []),
     "composed_samples": ("composition", 7),
     "skip_share": ("composition", 0.6),
-    "resize_set": ("resizing", "unseen-crops"),
+    "resize_set": ("roughness", "surfaces"),
     "methods": ("detection", "msp"),
     "validation_sets": ("detection", "uniform"),
     "objectosphere": ("detection", True),
@@ -58,8 +58,6 @@ def test_a_parameter_changes_the_run(parameter, labs):
     name, value = CHANGES[parameter]
     study = {"whitebox": "abbasi", "pools": "predictors"}.get(name)
     lab = labs[study or next(iter(recorded.chapters()[name]))]
-    if parameter == "resize_set":  # more than there are of the other set
-        lab = lab.replace(test_samples=10_000)
     if parameter == "steps":
         lab = lab.replace(steps=1, sweep_samples=20, epsilon=0.5)
     if name == "composition":

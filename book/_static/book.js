@@ -113,3 +113,11 @@
     }
   });
 })();
+
+// Each panel of a figure is a window on its one picture, which stands in the output before it.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const view of document.querySelectorAll("svg.panel image")) {
+    const before = view.closest(".output").previousElementSibling;
+    view.setAttribute("href", (before.querySelector("img") ?? before).src);
+  }
+});

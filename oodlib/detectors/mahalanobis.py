@@ -69,7 +69,7 @@ class Mahalanobis(InputStep):
 
     # The score
 
-    #: One layer's (W, m_c W) from its (m_c, Σ), and then its d from its features and those two.
+    # One layer's (W, m_c W) from its (m_c, Σ), and then its d from its features and those two.
     whiten = staticmethod(whiten)
     layer_distance = staticmethod(distance_to_nearest)
 

@@ -9,15 +9,16 @@ import PIL.Image
 from IPython import display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
-from oodlib.plots.markup import Html, data_url, png
+from oodlib.plots.markup import Html, png
 
 DRAWN_DPI = 160
 SHOWN = 100 / DRAWN_DPI  # of the drawn size. It is the same for all, so that all text has one size
 
 
-def _drawn(figure: Figure) -> tuple[PIL.Image.Image, list[PIL.Image.Image]]:
-    """A figure's picture and, if it has panels side by side, theirs and its legend's."""
+def _drawn(figure: Figure) -> tuple[PIL.Image.Image, list[Bbox]]:
+    """A figure's picture and, if it has panels side by side, their boxes and its legend's."""
     if not figure.subfigs:
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=DRAWN_DPI, facecolor="white", bbox_inches="tight")
@@ -29,8 +30,7 @@ def _drawn(figure: Figure) -> tuple[PIL.Image.Image, list[PIL.Image.Image]]:
     if not any(axes.images for axes in figure.axes):
         image = _in_256_colours(image)
     boxes = [part.get_window_extent() for part in [*figure.subfigs, *figure.legends]]
-    panels = [image.crop((box.x0, size[1] - box.y1, box.x1, size[1] - box.y0)) for box in boxes]
-    return image, panels if panels[0].width < 0.6 * image.width else []
+    return image, boxes if boxes[0].width < 0.6 * image.width else []
 
 
 def _in_256_colours(image: PIL.Image.Image) -> PIL.Image.Image:
@@ -53,9 +53,11 @@ def show(figure: Any, caption: str) -> None:
     # Colab has IPython 7, whose Image takes no `alt` argument.
     width = round(SHOWN * image.width)
     display.display(display.Image(png(image), width=width, metadata={"alt": caption}))
-    stacked = "".join(
-        f'<img class="panel" style="display: none" alt="{escape(caption)}" '
-        f'width="{SHOWN * panel.width:.0f}" src="{data_url(panel)}">'
-        for panel in panels
+    stacked = "".join(  # windows on the picture, which the book's script puts behind them
+        f'<svg class="panel" style="display: none" role="img" aria-label="{escape(caption)}" '
+        f'width="{SHOWN * box.width:.0f}" '
+        f'viewBox="{box.x0:.0f} {image.height - box.y1:.0f} {box.width:.0f} {box.height:.0f}">'
+        f'<image width="{image.width}" height="{image.height}"></image></svg>'
+        for box in panels
     )
     display.display(Html(f"{stacked}<p><em>{escape(caption)}</em></p>"))

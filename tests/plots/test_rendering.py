@@ -1,6 +1,5 @@
 """A figure's picture for a page, and the panels that a phone shows in its place."""
 
-import base64
 import io
 import re
 
@@ -27,8 +26,9 @@ def shown(monkeypatch):
         monkeypatch.setattr(IPython.display, "display", outputs.append)
         plots.show(figure, "A caption.")
         picture, caption = outputs
-        files = [picture.data, *map(base64.b64decode, re.findall('base64,(.*?)"', caption))]
-        return [np.array(PIL.Image.open(io.BytesIO(file)).convert("RGB"), int) for file in files]
+        whole = np.array(PIL.Image.open(io.BytesIO(picture.data)).convert("RGB"), int)
+        boxes = [map(int, box.split()) for box in re.findall('viewBox="(.*?)"', caption)]
+        return [whole, *(whole[y : y + height, x : x + width] for x, y, width, height in boxes)]
 
     return show
 

@@ -18,7 +18,7 @@ from oodlib.data.formats import arrays, folders, images, parquet, sounds
 from oodlib.data.formats.images import Resize
 from oodlib.data.formats.listing import Listing, Parts, Unreadable, check_memory, class_key, reading
 from oodlib.data.formats.sounds import SoundFormat
-from oodlib.data.named import builtin, catalogue, downloads, hub_sounds, layouts
+from oodlib.data.named import builtin, catalogue, downloads, hub_sounds, layouts, ordering
 from oodlib.data.preprocessing import Crop, Preprocessing
 from oodlib.data.samples import Samples, Split, as_tensor
 
@@ -94,7 +94,7 @@ class Reader:
             choices = ", ".join(map(repr, self.parts))
             raise ValueError(f"The split of {self.source} must be one of {choices}; got {split!r}.")
         origin = f"{self.source} ({split})" if split else str(self.source)
-        listed = replace(self.parts[split](), origin=origin)
+        listed = replace(self.parts[split](), origin=origin, split=split)
         if listed.groups and catalogue.entry(self.name).freesound:
             # The official folds put a few recordings on both sides of a split.
             others = [read() for other, read in self.parts.items() if other != split]
@@ -104,16 +104,29 @@ class Reader:
 
     def decode(self, listed: Listing) -> Samples:
         """One of its listings in memory."""
-        inputs = self._inputs(listed)
-        labels, classes = _numbered(listed)
+        is_ordered = self.source in catalogue.ENTRIES and listed.kind == "images"
+        samples = self._in_order_of_content(listed) if is_ordered else self._as_listed(listed)
         entry = catalogue.entry(self.name)
-        options = self.preprocessing.options()
-        options["white"] = self.white.value or options["white"]
-        groups = as_tensor(listed.groups) if listed.groups else None
-        samples = Samples(inputs, labels, classes, groups, entry.mirror, preprocessing=options)
         if entry.only_classes:
             samples = catalogue.with_only(samples, entry.only_classes)
         return catalogue.without_overlap(samples, entry.apart_from, self.name)
+
+    def _in_order_of_content(self, listed: Listing) -> Samples:
+        digests: list[bytes] = []
+        pictures = ordering.noting_digests(listed.contents, self.white, digests)
+        samples = self._as_listed(replace(listed, contents=pictures))
+        has_test = listed.split == "train" and "test" in self.parts
+        tested = ordering.digests(self.listing("test").contents, self.white) if has_test else []
+        return samples[ordering.rows(digests, samples.labels, exclude=tested)]
+
+    def _as_listed(self, listed: Listing) -> Samples:
+        inputs = self._inputs(listed)
+        labels, classes = _numbered(listed)
+        mirror = catalogue.entry(self.name).mirror
+        options = self.preprocessing.options()
+        options["white"] = self.white.value or options["white"]
+        groups = as_tensor(listed.groups) if listed.groups else None
+        return Samples(inputs, labels, classes, groups, mirror, preprocessing=options)
 
     def _inputs(self, listed: Listing) -> Any:
         """The samples, decoded one by one straight into the array that will hold them."""

@@ -43,6 +43,7 @@ class Listing:
             numbered after them.
         groups: Each sample's group: see `Samples`.
         origin: Its name in error messages, which `loading.Reader` fills in.
+        split: Which of its set's splits it is, likewise.
     """
 
     kind: Kind
@@ -52,6 +53,7 @@ class Listing:
     classes: Sequence[str] = ()
     groups: Sequence[int] | None = None
     origin: str = ""
+    split: Split | None = None
 
     def keep(self, wanted: Sequence[bool]) -> "Listing":
         """The samples for which `wanted` is true."""

@@ -18,8 +18,9 @@ from oodlib.training.objectives import Batch, Objective, Plain
 class Adversarial(Objective):
     """PGD training (Madry et al., 2018), which gives another objective attacked ID inputs.
 
-    With a single step a network can learn to defeat that step and nothing else, so always check
-    it with `attacks.pgd`.
+    With ``steps=1`` it is N-FGSM (de Jorge et al., 2022): uniform noise of up to 2ε, one step of ε,
+    and no projection back into the budget. Without so much noise, a network can learn to defeat
+    one step and nothing else. Always check the result with many steps of `attacks.pgd`.
 
     Args:
         objective: The classifier's objective.
@@ -76,12 +77,15 @@ class Adversarial(Objective):
     @torch.enable_grad()
     def _attack(self, model: nn.Module, x: Tensor, gain: Callable[[Tensor], Tensor]) -> Tensor:
         """PGD from a random start, with signed steps that raise the `gain` of the logits."""
-        size = self.step_size or self.epsilon * min(1.25, max(1 / 4, 2 / self.steps))
-        moved = x + torch.empty_like(x).uniform_(-self.epsilon, self.epsilon)
+        size = self.step_size or self.epsilon * max(1 / 4, min(1, 2 / self.steps))
+        noise = reach = self.epsilon
+        if self.steps == 1:
+            noise, reach = 2 * self.epsilon, torch.inf
+        moved = x + torch.empty_like(x).uniform_(-noise, noise)
         with evaluating(model, x.device):  # batch norm must not learn from the iterates
             for _ in range(self.steps):
-                moved = project(moved, x, self.epsilon).requires_grad_()
+                moved = project(moved, x, reach).requires_grad_()
                 logits = call(model, moved).float()
                 [gradient] = torch.autograd.grad(gain(logits).sum(), moved)
                 moved = moved.detach() + size * gradient.sign()
-        return project(moved, x, self.epsilon)
+        return project(moved, x, reach)

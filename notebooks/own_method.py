@@ -34,6 +34,7 @@ methods = None  # names or module:Class, each with any options; None means this 
 objective = None  # your loss, as module:Class with options; None means this page's
 network = None  # your network, likewise; it gets a row beside the profile's
 recipe = None  # how every network is trained; "tiny-cnn" is AdamW, which suits any
+retrain = None  # train even the networks that come with oodlib
 seed = 0
 device = None
 epochs = None  # of each network that is trained from scratch

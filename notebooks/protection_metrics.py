@@ -41,6 +41,7 @@ outlier_samples = None  # the most outliers to take from a candidate
 equal_candidates = None  # cut all the candidates to the size of the smallest
 test_samples = None  # the most samples to test on, from each set
 recipe = None  # how a network is trained from scratch, by name
+retrain = None  # train even the networks that come with oodlib
 size = None  # the side of an image, in pixels
 paper_sound = None  # give sounds the paper's larger patches
 validate_on_test = None  # cut the validation split from the test split

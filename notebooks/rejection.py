@@ -50,6 +50,7 @@ outlier_ratio = None  # outliers for each ID sample in a batch
 tuning_steps = None  # of each fine-tuning
 tuning_rate = None  # its learning rate
 recipe = None  # how a network is trained from scratch, by name
+retrain = None  # train even the networks that come with oodlib
 tuning_recipe = None  # how one is fine-tuned, by name
 size = None  # the side of an image, in pixels
 paper_sound = None  # give sounds the paper's larger patches

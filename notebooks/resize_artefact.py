@@ -48,6 +48,7 @@ size = None  # the side of an image, in pixels
 test_samples = None  # the most images from each OOD set
 resamples = None  # of the bootstrap
 recipe = None  # how the classifier is trained
+retrain = None  # train even the networks that come with oodlib
 from_scratch = None  # train each further network anew, and do not fine-tune it
 tuning_recipe = None  # how a classifier is fine-tuned
 tuning_steps = None  # the length of fine-tuning

@@ -47,12 +47,14 @@ training_shares = None  # the training budgets of the curve, as shares of epsilo
 attack_samples = None  # images to attack from each set
 pgd_samples = None  # ID images to attack
 robust_steps = None  # the length of adversarial fine-tuning
+robust_recipe = None  # its recipe, if that is not the tuning_recipe
 match_accuracy = None  # add a natural network that is only as accurate as the robust one
 test_resizes = None  # measure under each of these resizes of the OOD sets
 size = None  # the side of an image, in pixels
 test_samples = None  # the most images from each OOD set
 resamples = None  # of the bootstrap
 recipe = None  # how the classifier is trained
+retrain = None  # train even the networks that come with oodlib
 from_scratch = None  # train each further network anew, and do not fine-tune it
 tuning_recipe = None  # how a classifier is fine-tuned
 tuning_steps = None  # the length of fine-tuning
@@ -176,23 +178,28 @@ def margin(logits, y):
 # ### The inner maximum
 #
 # The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), with two changes: it goes
-# uphill, and it starts at a random point within the budget. Training can afford only a few steps on
-# each batch. We make them long enough to cross the budget from side to side, which is a distance of
-# $2 \varepsilon$, but keep each one between $0.25 \, \varepsilon$ and $1.25 \, \varepsilon$.
-# `attacks.project` is that chapter's clip, into the budget and into the range of a pixel.
+# uphill, and it starts at a random point. Training can afford only a few steps on each batch, so we
+# make them long enough to cross the budget from side to side. `attacks.project` is that chapter's
+# clip, into the budget and into the range of a pixel.
+#
+# One step is cheapest, but a network can learn to defeat that step and nothing else. *N-FGSM*
+# (de Jorge et al., 2022) prevents that with twice the noise, which it never clips to the budget.
 
 
 # %% tags=["setup"]
 def worst_case(model, x, gain, budget, steps):
     """x + δ, for the δ with the largest `gain` of the logits that PGD can find."""
-    step_size = budget * min(1.25, max(0.25, 2 / steps))
-    attacked = x + torch.empty_like(x).uniform_(-budget, budget)
+    step_size = budget * max(0.25, min(1, 2 / steps))
+    noise = reach = budget
+    if steps == 1:  # N-FGSM
+        noise, reach = 2 * budget, torch.inf
+    attacked = x + torch.empty_like(x).uniform_(-noise, noise)
     for _ in range(steps):
-        attacked = attacks.project(attacked, x, budget).requires_grad_()
+        attacked = attacks.project(attacked, x, reach).requires_grad_()
         logits = models.call(model, attacked).float()
         (gradient,) = torch.autograd.grad(gain(logits).sum(), attacked)
         attacked = attacked.detach() + step_size * gradient.sign()
-    return attacks.project(attacked, x, budget)
+    return attacks.project(attacked, x, reach)
 
 
 # %% [markdown]

@@ -52,6 +52,7 @@ fit_samples = None  # the most ID images that a detector is fitted on
 tuning_samples = None  # the most images of each kind that a detector is tuned on
 resamples = None  # of the bootstrap
 recipe = None  # how the classifier is trained
+retrain = None  # train even the networks that come with oodlib
 from_scratch = None  # train Agnostophobia and the A-CNN anew, and do not fine-tune them
 tuning_recipe = None  # how a classifier is fine-tuned
 tuning_steps = None  # the length of fine-tuning

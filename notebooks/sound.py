@@ -52,6 +52,7 @@ outlier_ratio = None  # outliers for each ID sample in a batch
 tuning_steps = None  # of each fine-tuning
 tuning_rate = None  # its learning rate
 recipe = None  # how a network is trained from scratch, by name
+retrain = None  # train even the networks that come with oodlib
 tuning_recipe = None  # how one is fine-tuned, by name
 paper_sound = None  # give sounds the paper's larger patches
 validate_on_test = None  # cut the validation split from the test split

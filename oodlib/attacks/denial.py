@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from oodlib.attacks.projected import as_floats, descent, run
-from oodlib.attacks.victim import Defence, threshold_of
+from oodlib.attacks.victim import Defence, takes_mixed_steps, threshold_of
 from oodlib.data.samples import Array
 from oodlib.hardware import devices
 
@@ -26,9 +26,9 @@ def false_alarms(
     that the detector still accepts is its TPR under attack. The options are those of `open_world`.
     """
     threshold = threshold_of(detector)
-    x = as_floats(x)
+    x = as_floats(x, detector.columns)
     device = devices.choose(device)
-    search = descent(x, epsilon, steps, step_size, seed)
+    search = descent(x, epsilon, steps, step_size, seed, mixed=takes_mixed_steps(detector))
     detector.accepts(x[:1])  # refuses inputs of another shape
     no_labels = torch.zeros(len(x))
 

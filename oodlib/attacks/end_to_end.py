@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib.arguments import validate
-from oodlib.attacks.projected import as_floats, descent, margin
-from oodlib.attacks.victim import Defence, Result, attack_system
+from oodlib.attacks.projected import as_floats, descent, margin, suits_bfloat16
+from oodlib.attacks.victim import Defence, Result, attack_system, takes_mixed_steps, threshold_of
 from oodlib.data.samples import Array
 from oodlib.hardware import devices
 
@@ -58,8 +58,10 @@ def open_world(
         seed: Fixes the random start.
         device: By default, the best one present.
     """
-    x = as_floats(x)
-    search = descent(x, epsilon, steps, step_size, seed, start_share=1 / 8)
+    threshold_of(detector)
+    x = as_floats(x, detector.columns)
+    mixed = takes_mixed_steps(detector) and suits_bfloat16(classifier)
+    search = descent(x, epsilon, steps, step_size, seed, start_share=1 / 8, mixed=mixed)
     listed = lambdas if isinstance(lambdas, Iterable) else []
     weights = dict.fromkeys(validate.number("λ", weight) for weight in listed)
     if not weights:

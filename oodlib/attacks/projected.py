@@ -1,6 +1,6 @@
 """Projected gradient descent (PGD) in an L∞ ball (Madry et al., 2018)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -11,12 +11,14 @@ from oodlib.data.samples import Array, as_inputs, as_labels, to_float
 from oodlib.hardware import batching, devices
 from oodlib.models.folding import folded
 from oodlib.models.inference import call, evaluating, model_batch_size, prepare
+from oodlib.models.network import Network
 
 #: What an attack wants. Given inputs and their labels, it returns each input's loss, which the
 #: attack lowers, and whether the attack on that input has succeeded.
 Goal = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 MOMENTUM = 0.9
 TINY = 1e-30  # keeps a division by zero away
+LARGE = 200_000  # weights: a smaller network is quick enough in float32
 
 
 def margin(logits: Tensor, labels: Tensor) -> Tensor:
@@ -34,9 +36,14 @@ def margin(logits: Tensor, labels: Tensor) -> Tensor:
     return other_logits.logsumexp(1) - logits.gather(1, own)[:, 0]
 
 
-def as_floats(x: Array) -> Tensor:
-    """The inputs as an attack returns them: floats on the CPU."""
-    return to_float(as_inputs(x).detach().cpu())
+def as_floats(x: Array, columns: Sequence[str] | None = None) -> Tensor:
+    """The inputs as an attack returns them: floats on the CPU, in the order of any `columns`."""
+    return to_float(as_inputs(x, columns=columns).detach().cpu())
+
+
+def suits_bfloat16(model: nn.Module) -> bool:
+    """Whether it is one of our large networks. Of a foreign model's rounding we know nothing."""
+    return isinstance(model, Network) and sum(map(torch.numel, model.parameters())) >= LARGE
 
 
 def check_labels(labels: Tensor, logits: Tensor) -> None:
@@ -78,9 +85,14 @@ def descent(
     steps: int,
     step_size: float | None,
     seed: int,
+    *,
     start_share: float = 1,
+    mixed: bool = False,
 ) -> Callable:
-    """PGD as a search, from a random point within `start_share` of the budget."""
+    """PGD as a search, from a random point within `start_share` of the budget.
+
+    With `mixed`, it takes its steps in bfloat16 where the hardware has that.
+    """
     sizes = step_sizes(x, epsilon, steps, step_size)
     generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
     radius = start_share * epsilon
@@ -88,9 +100,28 @@ def descent(
 
     def search(goal: Goal, origin: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
         start = project(origin + offsets[rows].to(origin.device), origin, epsilon)
+        if mixed and devices.has_fast_bfloat16(origin.device):
+            goal = _in_bfloat16(goal)
         return descend(goal, origin, labels, start, epsilon, sizes)
 
     return search
+
+
+def _in_bfloat16(goal: Goal) -> Goal:
+    """The goal with its gradients in mixed precision. Only float32 can declare a success."""
+
+    def quick_goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        if not torch.is_grad_enabled():
+            return goal(x, labels)
+        with torch.autocast(x.device.type, torch.bfloat16):
+            loss, succeeded = goal(x, labels)
+        [claimed] = torch.where(succeeded)
+        if len(claimed):
+            with torch.no_grad():
+                _, succeeded[claimed] = goal(x[claimed], labels[claimed])
+        return loss, succeeded
+
+    return quick_goal
 
 
 def run(
@@ -162,8 +193,8 @@ def descend(
         mean_gradient=torch.zeros_like(x),
         mean_magnitude=torch.zeros_like(x),
     )
+    [resisting] = torch.where(~succeeded)
     for size in (*sizes, 0):  # the last round only judges the step before it
-        [resisting] = torch.where(~succeeded)  # a step's one wait for a GPU: how many are left?
         if len(resisting) == 0:
             break
         if len(resisting) < len(succeeded):
@@ -175,7 +206,8 @@ def descend(
         best[state.rows] = rows_where(improved, state.current.detach(), best[state.rows])
         state.lowest_loss = torch.minimum(state.lowest_loss, loss.detach())
 
-        if size > 0:
+        [resisting] = torch.where(~succeeded)  # a step's one wait for a GPU: how many are left?
+        if size > 0 and len(resisting):
             [gradient] = torch.autograd.grad(loss.sum(), state.current)
             state.step(gradient, size, epsilon)
     return best
@@ -209,7 +241,7 @@ def pgd(
     x = as_floats(x)
     device = devices.choose(device)
     labels = as_labels(labels, len(x)).cpu()
-    search = descent(x, epsilon, steps, step_size, seed)
+    search = descent(x, epsilon, steps, step_size, seed, mixed=suits_bfloat16(model))
 
     with evaluating(folded(model), device) as model:
 

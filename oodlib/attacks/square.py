@@ -42,11 +42,11 @@ def gradient_free(
     vectors, a run of neighbouring values takes the square's place. The other arguments are those
     of `open_world`, and its one λ is 0.1.
     """
-    x = as_floats(x)
+    threshold = threshold_of(detector)
+    x = as_floats(x, detector.columns)
     check_budget(x, epsilon)
     queries = validate.whole("queries", queries)
     generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
-    threshold = threshold_of(detector)
     # Scores have any scale, so they are measured against the way that the inputs have to go.
     typical_gap = float((detector.score(x) - threshold).abs().median()) or 1.0
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from oodlib import models
-from oodlib.attacks.projected import check_labels, run
+from oodlib.attacks.projected import check_labels, run, suits_bfloat16
 from oodlib.data.samples import Array, as_labels
 from oodlib.hardware import devices
 from oodlib.models.inference import call, evaluating, model_batch_size
@@ -20,6 +20,8 @@ class Defence(Protocol):
     """What the attack needs of a detector. Every `detectors.Detector` has it."""
 
     model: nn.Module
+    layers: tuple[str, ...] | None
+    columns: tuple[str, ...] | None
     threshold: float | None
     spread: float
 
@@ -99,6 +101,14 @@ def threshold_of(detector: Defence) -> float:
     return detector.threshold
 
 
+def takes_mixed_steps(detector: Defence) -> bool:
+    """Whether an attack on it may step in bfloat16: only if it reads nothing but logits.
+
+    A distance between features can magnify their rounding, and the attack would be the weaker.
+    """
+    return detector.layers == () and suits_bfloat16(detector.model)
+
+
 def attack_system(
     detector: Defence,
     classifier: nn.Module,
@@ -132,43 +142,46 @@ def attack_system(
 
             return run(search, goal, x, targets, device, batch_size, chosen)
 
-        def judge(x: Tensor) -> Verdict:
+        def judge(x: Tensor, t: Tensor) -> Verdict:
             """The verdict of the detector and the classifier, called as a user calls them."""
             logits = models.logits(f, x, device=device)
-            check_labels(targets, logits[:, :num_classes])
-            return Verdict(detector.accepts(x), logits.argmax(1) == targets)
+            check_labels(t, logits[:, :num_classes])
+            return Verdict(detector.accepts(x), logits.argmax(1) == t)
 
-        return _try_each_lambda(x, weights, attack, judge, every_lambda)
+        return _try_each_lambda(x, targets, weights, attack, judge, every_lambda)
 
 
 def _try_each_lambda(
     x: Tensor,
+    targets: Tensor,
     weights: Iterable[float],
     attack: Callable[[float, Tensor], Tensor],
-    judge: Callable[[Tensor], Verdict],
+    judge: Callable[[Tensor, Tensor], Verdict],
     every_lambda: bool,
 ) -> Result:
-    """Attack at each λ in turn, and keep each input's first success.
+    """Attack at each λ in turn, and keep each input's first success. No input is judged twice.
 
     Args:
         x: The clean inputs.
+        targets: The class that each should be given.
         weights: The values of λ.
         attack: Given a λ and a mask that chooses some of the inputs, it returns those, attacked.
-        judge: The verdict on a version of all the inputs.
+        judge: The verdict on some inputs, given their targets.
         every_lambda: Whether inputs that have already succeeded are attacked again.
     """
-    clean = judge(x)
+    clean = judge(x, targets)
     inputs = x.clone()
     succeeded = clean.succeeded
     by_lambda: dict[float, Verdict] = {}
     for weight in weights:
         chosen = torch.ones_like(succeeded) if every_lambda else ~succeeded
         attempt = inputs.clone()
+        verdict = Verdict(succeeded.clone(), succeeded.clone())
         if chosen.any():
             attempt[chosen] = attack(weight, chosen)
-            verdict = judge(attempt)
-        else:
-            verdict = Verdict(succeeded, succeeded)
+            new = judge(attempt[chosen], targets[chosen])
+            verdict.accepted[chosen] = new.accepted
+            verdict.on_target[chosen] = new.on_target
         by_lambda[weight] = verdict
 
         first_success = verdict.succeeded & ~succeeded
@@ -183,5 +196,6 @@ def _try_each_lambda(
     loses_acceptance = clean.accepted & ~best.accepted
     replaced = ~succeeded & ~loses_acceptance
     inputs[replaced] = best_attempt[replaced]
-    final = judge(inputs)
-    return Result(final.accepted, final.on_target, inputs, clean, by_lambda)
+    accepted = succeeded | clean.accepted | best.accepted
+    on_target = succeeded | torch.where(replaced, best.on_target, clean.on_target)
+    return Result(accepted, on_target, inputs, clean, by_lambda)

@@ -20,6 +20,7 @@ from oodlib.cli import (
     score,
     state,
     train,
+    verify,
 )
 from oodlib.cli.output import note
 from oodlib.publishing.kernels import NotebookError
@@ -34,6 +35,7 @@ COMMANDS = {
     "rank": (rank, "find the outlier set that protects a task best"),
     "audit": (audit, "test every detector on your data, and choose one"),
     "score": (score, "give a saved detector's verdict on each of your files"),
+    "verify": (verify, "check the book's numbers, with the networks that come with it"),
     "reproduce": (reproduce, "make a profile's tables, and keep them as records"),
     "claims": (claims, "give the verdict on each of the papers' claims"),
     "data": (data, "list or download the data sets"),

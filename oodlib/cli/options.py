@@ -16,9 +16,14 @@ NOT_KEYWORDS = ("command", "run", "task", "data", "json")
 
 def add_computing(parser: argparse.ArgumentParser, *, seed: int | None = 0) -> None:
     """The options of every command that computes."""
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the only source of named sets")
+    add_data(parser)
     add_device(parser)
     parser.add_argument("--seed", type=int, default=seed, help="fixes the result (default: 0)")
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    """The folder of named sets."""
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the only source of named sets")
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from oodlib.detectors.base import Detector
 from oodlib.detectors.heads import FDBD, SCALE, ReAct, ViM
-from oodlib.detectors.loading import load
+from oodlib.detectors.loading import load, pretrained
 from oodlib.detectors.mahalanobis import Mahalanobis
 from oodlib.detectors.neighbours import KNN
 from oodlib.detectors.odin import ODIN
@@ -30,4 +30,5 @@ __all__ = [
     "System",
     "ViM",
     "load",
+    "pretrained",
 ]

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from torch import nn
 
+from oodlib.arguments import validate
 from oodlib.detectors import methods, saving
 from oodlib.detectors.base import NOT_STORED, Detector
 from oodlib.detectors.saving import Fields
 from oodlib.detectors.standalone import Standalone
 from oodlib.hardware import devices
-from oodlib.models import hub, modules
+from oodlib.models import hub, modules, shipped
 from oodlib.models.network import wrap
 from oodlib.models.outputs import Embeddings
 from oodlib.models.saving import READ_ERRORS, fingerprint, restore
@@ -47,6 +48,16 @@ def load(
     except (OSError, *READ_ERRORS) as error:
         raise ValueError(f"Cannot load the detector in {path}: {error}.") from error
     return detector
+
+
+def pretrained(name: str, *, device: devices.Device = None) -> Detector:
+    """A detector that comes with the package, fitted and calibrated to accept 95% of CIFAR-10.
+
+    "mahalanobis-cifar10" reads the network "fastnet-cifar10", which is its `model`.
+    "autoencoder-cifar10" and "deep-svdd-cifar10" have networks of their own.
+    """
+    validate.all_known("detector", [name], shipped.DETECTORS)
+    return load(shipped.path(name), device=device)
 
 
 def _restored(kind: type[Detector], state: Fields, device: devices.Device) -> Detector:

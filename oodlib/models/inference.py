@@ -22,7 +22,7 @@ from oodlib.models.outputs import NO_HEAD, is_headless, layer_features, pooled, 
 
 T = TypeVar("T")
 Layers = Sequence[str] | None
-BATCH_VALUES = 250 * 3 * 32 * 32  # on a CPU, a batch is 250 small images, or fewer large ones
+BATCH_VALUES = 250 * 3 * 32 * 32  # the most to hold at once: 250 small images, or fewer large ones
 DEEP = 64  # convolutions
 PASSES_HELD = 8  # a GPU leaves room for so many; a step against Mahalanobis holds up to six
 MAX_GPU_BATCH = 4096
@@ -138,8 +138,8 @@ def model_batch_size(model: nn.Module, x: Tensor, device: torch.device) -> int:
 
     Every score and attack starts here, so this also refuses a model that is no fixed function.
 
-    A GPU gets as many as its memory has room for. A CPU is fastest on small batches if the network
-    is deep: DenseNet-100 takes a quarter of the time on 16 images at once that it takes on 128.
+    A GPU gets as many as its memory has room for. A CPU is fastest on batches that fit its cache:
+    DenseNet-100 takes a quarter of the time on 16 images at once that it takes on 128.
     """
     if not isinstance(model, Network):
         flaw = examination.examine(model, prepare(x[:2], device)).flaw
@@ -150,9 +150,8 @@ def model_batch_size(model: nn.Module, x: Tensor, device: torch.device) -> int:
         return max(1, min(room, MAX_GPU_BATCH))
     if isinstance(model, Pretrained):  # it enlarges small images, so their size says nothing
         return 8
-    if sum(isinstance(module, nn.Conv2d) for module in model.modules()) > DEEP:
-        return max(8, batch_size(x) // 15)
-    return batch_size(x)
+    is_deep = sum(isinstance(module, nn.Conv2d) for module in model.modules()) > DEEP
+    return max(8, batch_size(x) // (15 if is_deep else 3))
 
 
 _ACTIVATION_BYTES: WeakKeyDictionary = WeakKeyDictionary()

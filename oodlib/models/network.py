@@ -14,6 +14,7 @@ from oodlib.models.densenet import DenseNet
 from oodlib.models.fastnet import FastNet
 from oodlib.models.modules import check_is_module
 from oodlib.models.outputs import as_logits, two_logits
+from oodlib.models.resnet import ResNet20
 from oodlib.models.small import MLP, TinyCNN
 from oodlib.models.vgg import VGG16
 from oodlib.models.wide_resnet import WideResNet
@@ -25,6 +26,7 @@ ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
     "vgg16": VGG16,
     "wide-resnet": WideResNet,
     "densenet": DenseNet,
+    "resnet20": ResNet20,
     "audio-cnn": AudioCNN,
     "salamon-cnn": SalamonCNN,
 }

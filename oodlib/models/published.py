@@ -1,4 +1,4 @@
-"""Networks that others have trained and published. published.toml lists them."""
+"""Trained networks by name: ours, those of other groups in published.toml, and those of a hub."""
 
 import hashlib
 import os
@@ -6,11 +6,12 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from oodlib.data.named import transfer
 from oodlib.data.named.downloads import data_folder
-from oodlib.models import hub
+from oodlib.models import hub, saving, shipped
 from oodlib.models.network import Network, build
 
 
@@ -30,34 +31,58 @@ class Published:
 
 
 _TABLES = tomllib.loads(Path(__file__).with_name("published.toml").read_text("utf-8"))
-NETWORKS = {name: Published(**table) for name, table in _TABLES.items()}
+NETWORKS: dict[str, Published | shipped.Shipped] = {
+    **{name: Published(**table) for name, table in _TABLES.items()},
+    **shipped.NETWORKS,
+}
+
+
+class _TrainingLog:
+    """Takes the place of a class of the makers' own, whose data we do not need."""
+
+
+#: What the ResNet-20s' files hold besides tensors, by the names that they give it.
+_HARMLESS: list = [
+    (_TrainingLog, "cnns.nnlib.robustness.pni.code.utils_.utils.RecorderMeter"),
+    (np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct"),
+    np.ndarray,
+    np.dtype,
+    np.dtypes.Float32DType,
+]
 
 
 def pretrained(name: str | Path) -> Network | hub.Pretrained:
-    """A network that someone else has trained, ready to evaluate on images in [0, 1].
+    """A trained network, ready to evaluate on images in [0, 1].
+
+    Ours come with the package. They have not seen the validation split of ``data.task("cifar10")``.
+
+    The DenseNets and the ResNet-20s are downloaded from their makers on first use, and checked
+    against a checksum. When ``OODLIB_DATA`` is set they are read from its ``weights`` folder, and
+    never downloaded. Each has trained on its task's whole training split, so set a threshold on
+    part of the test split.
 
     A model of timm or Hugging Face needs the extra "hub". It normalises inside. With
     ``data.load(..., crop=model.crop)``, its own processor prepares the files; an image of any other
     shape is stretched to fit. One without a head gives its embedding, and no logits.
 
-    The two DenseNets are downloaded from their makers on first use, and checked against a checksum.
-    When ``OODLIB_DATA`` is set they are read from its ``weights`` folder, and never downloaded.
-    Each has trained on its task's whole training split, so set a threshold on part of the test
-    split.
-
     Args:
-        name: A Hugging Face id, as "facebook/dinov2-small"; a timm name, as "resnet18.a1_in1k"; a
-            folder from ``save_pretrained``; or "densenet100-cifar10" or "densenet100-cifar100",
-            the DenseNet-BC-100 classifiers of Sun and Li's DICE (ECCV 2022, MIT licence).
+        name: One from the book's page Trained networks, as "fastnet-cifar10" or
+            "resnet20-cifar10-robust"; a Hugging Face id, as "facebook/dinov2-small"; a timm name,
+            as "resnet18.a1_in1k"; or a folder from ``save_pretrained``.
     """
-    return _listed(str(name)) if name in NETWORKS else hub.load(name)
+    if name not in NETWORKS:
+        return hub.load(name)
+    listed = NETWORKS[str(name)]
+    if isinstance(listed, Published):
+        return _theirs(str(name), listed)
+    return saving.load(shipped.path(str(name)))
 
 
-def _listed(name: str) -> Network:
+def _theirs(name: str, published: Published) -> Network:
     """One of the networks in published.toml."""
-    published = NETWORKS[name]
     # With weights_only, torch reads tensors and plain values, and runs no code from the file.
-    saved = torch.load(_checked_file(name, published), "cpu", weights_only=True)["state_dict"]
+    with torch.serialization.safe_globals(_HARMLESS):
+        saved = torch.load(_checked_file(name, published), "cpu", weights_only=True)["state_dict"]
 
     network = build(published.architecture, len(published.classes))
     # The makers' layers have other names than ours, but come in the same order.

@@ -80,14 +80,14 @@ def restore(description: Mapping[str, Any], weights: Mapping[str, Tensor]) -> Ne
     """The network that has this `describe` and this ``state_dict``."""
     with devices.seeded(0):  # building draws initial weights, but not from the global state
         model = Network(*(description[name] for name in ARGUMENTS))
-    model.mean = torch.empty_like(weights["mean"])  # one number, or one for each channel
-    model.std = torch.empty_like(weights["std"])
+    model.mean = torch.empty(weights["mean"].shape)  # one number, or one for each channel
+    model.std = torch.empty(weights["std"].shape)
     model.load_state_dict(weights)
     model.classes = tuple(description["classes"])
     if description["input_shape"]:
         model.input_shape = tuple(description["input_shape"])
     model.trained_on = description.get("trained_on")
-    return model.eval()
+    return model.eval().to(memory_format=devices.layout(devices.CPU))  # type: ignore[call-overload]
 
 
 def fingerprint(tensors: Mapping[str, object], text: str = "") -> str:

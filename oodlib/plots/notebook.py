@@ -11,6 +11,7 @@ from IPython import display
 
 from oodlib.detectors import methods
 from oodlib.hardware import devices
+from oodlib.plots import origins
 from oodlib.plots.markup import Html
 from oodlib.plots.vocabulary import short_path, title
 from oodlib.results.claims.wording import substitutions
@@ -73,6 +74,7 @@ def describe(lab: Any) -> None:
     `lab` is from `experiments.configure`. A folded table has the value of each of its parameters.
     """
     settings = lab.settings
+    origins.LIVE["name"] = "Demo" if lab.profile == "demo" else "This run"
     say(
         f"This run: profile {lab.profile}, task {title(lab.task_name)}, "
         f"network {_as_typed(settings.network)}, seed {settings.seed}."
@@ -108,5 +110,5 @@ def describe_records(table: pd.DataFrame) -> None:
         sentences = substitutions(dict(pair.split(">") for pair in pairs))
         is_repeat = sentences and sentences == previous
         shown = " It has the same stand-ins." if is_repeat else sentences
-        say(f"{source}: {_seed_counts(rows)}.{shown}")
+        say(f"{title(source)}: {_seed_counts(rows)}.{shown}")
         previous = sentences

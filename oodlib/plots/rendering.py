@@ -11,6 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from oodlib.plots import origins
 from oodlib.plots.markup import Html, png
 
 DRAWN_DPI = 160
@@ -41,13 +42,17 @@ def _in_256_colours(image: PIL.Image.Image) -> PIL.Image.Image:
     return reduced
 
 
-def show(figure: Any, caption: str) -> None:
+def show(figure: Any, caption: str, *, origin: str | None = None) -> None:
     """Show a figure on white, with a caption that is also its alternative text.
 
     It may be one of ours, or any figure, axes or grid from matplotlib or seaborn. On a phone, the
     book shows the panels of ours one below another.
+
+    A label before the caption gives its `origin`: "Paper", "Recorded", or several with commas. By
+    default they are those in its panels' titles, or else it is from the run on this page.
     """
     figure = figure.figure
+    label = origins.label(origin or " ".join(axes.get_title() for axes in figure.axes))
     plt.close(figure)  # or a notebook would show pyplot's figures a second time
     image, panels = _drawn(figure)
     # Colab has IPython 7, whose Image takes no `alt` argument.
@@ -60,4 +65,4 @@ def show(figure: Any, caption: str) -> None:
         f'<image width="{image.width}" height="{image.height}"></image></svg>'
         for box in panels
     )
-    display.display(Html(f"{stacked}<p><em>{escape(caption)}</em></p>"))
+    display.display(Html(f"{stacked}<p>{label}<em>{escape(caption)}</em></p>"))

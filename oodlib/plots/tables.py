@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from oodlib.plots import averaging
+from oodlib.plots import averaging, origins
 from oodlib.plots.markup import Html
 from oodlib.plots.vocabulary import column_title, metric, title
 
@@ -151,7 +151,8 @@ def table(
         rows += _body(part, by, across, columns)
 
     html, latex = zip(*rows, strict=True)
-    shown = Table(f"<table>{''.join(html)}</table>")
+    label = origins.label(" ".join(line for part in parts for line in part.title))
+    shown = Table(f"<table><caption>{label}</caption>{''.join(html)}</table>")
     opening = rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}"
     shown._latex = "\n".join([opening, r"\toprule", *latex, r"\bottomrule", r"\end{tabular}", ""])
     return shown

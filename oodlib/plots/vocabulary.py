@@ -209,6 +209,8 @@ def title(value: object) -> str:
         return TITLES[name]
     if name in catalogue.ENTRIES:
         return catalogue.ENTRIES[name].title
+    if name.startswith("Ours ("):  # a source from `against_paper`
+        return name.replace("Ours", "Recorded")
     if " + " in name:  # a mix of sets, or a detector with another loss or network
         return " + ".join(map(title, name.split(" + ")))
     if variant := re.fullmatch(r"([a-z-]+)( \w+=.*)", name):  # such as "knn k=10"

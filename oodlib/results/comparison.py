@@ -18,7 +18,12 @@ from oodlib.system import filesystem
 PROFILES = ("paper", "thorough", "laptop")
 #: The studies whose records are shown with Song's own, and what to call each study's network.
 BESIDE_SONG = ("densenet", "robust")
-NETWORKS = {"densenet": "DenseNet", "recent": "DenseNet", "robust": "small network"}
+NETWORKS = {
+    "densenet": "DenseNet",
+    "recent": "DenseNet",
+    "robust": "small network",
+    "fastnet": "shipped network",
+}
 
 
 def our_folder() -> Path:

@@ -4,13 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from oodlib.data.named import catalogue
 from oodlib.results import pooling
 from oodlib.results.records import OWN_NETWORK, SONG_STUDIES, Record
 
-#: The papers' sets for which a profile may name the stand-in outright.
-SONG_SETS = ("voc12", "imagenet", "internet-photos")
-ABBASI_SETS = ("svhn", "lsun", "isun")
+#: The papers' sets, each with the stand-ins that a profile may name outright.
+SONG_SETS = [
+    ("voc12", "voc-sample"),
+    ("voc12", "imagenet-objects"),
+    ("imagenet", "imagenet-sample"),
+    ("internet-photos", "flickr-photos"),
+]
+ABBASI_SETS = [("svhn", "gtsrb10"), ("lsun", "intel-scenes"), ("isun", "intel-scenes")]
 
 
 def having(recorded: Iterable[Record], **wanted: object) -> list[Record]:
@@ -29,8 +33,7 @@ def stand_ins(record: Record) -> dict[str, str]:
     """For each of the papers' sets that a record lacks, the set that takes its place."""
     about = record.provenance
     found = dict(about["stand_ins"])
-    for wanted in SONG_SETS if about["study"] in SONG_STUDIES else ABBASI_SETS:
-        stand_in = catalogue.entry(wanted).stand_ins[0]
+    for wanted, stand_in in SONG_SETS if about["study"] in SONG_STUDIES else ABBASI_SETS:
         if wanted not in about["data"] and stand_in in about["data"]:
             found.setdefault(wanted, stand_in)
     if paper_task(record) != record.paper_task:

@@ -25,7 +25,7 @@ FORMAT = "oodlib-record"
 VERSION = 3
 
 #: The studies that can repeat Song's experiments on a network of their own.
-OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained", "hardened")
+OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
 SONG_STUDIES = ("song", *OWN_NETWORK)
 
 

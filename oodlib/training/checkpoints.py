@@ -1,7 +1,8 @@
 """A training's state between two epochs, kept in a file so that it can go on after being killed.
 
-Version 2 of the format knows a network by the weights that the caller gave. Version 1, which is
-read too, knows it by those after `Network.adapt`, whose last bits vary with threads and processor.
+Version 3 of the format knows a network by the weights that the caller gave, and by the code of any
+layer of the user's. The others are read too. Version 2 leaves out that code, and version 1 also has
+the weights after `Network.adapt`, whose last bits vary with threads and processor.
 """
 
 import hashlib
@@ -23,7 +24,7 @@ from oodlib.system import filesystem
 from oodlib.training.ingredients import described, with_own_code
 
 FORMAT = "oodlib-checkpoint"
-VERSION = 2
+VERSION = 3
 PAUSE = 2.0  # seconds: an epoch that is shorter is cheaper to repeat than to save
 _folder: ContextVar[Path | None] = ContextVar("checkpoints", default=None)
 
@@ -69,10 +70,15 @@ class Checkpoint:
         # Any other model is not adapted, and its lazy layers have weights only in the working copy.
         start = given if isinstance(given, Network) else parts[0]
         others = with_own_code(ingredients)  # this hashes whole sets
-        self.headers = [_header(VERSION, start, others), _header(1, parts[0], others)]
+        layers = with_own_code(tuple(type(layer) for layer in given.modules()))
+        self.headers = [
+            _header(VERSION, start, others + layers),
+            _header(2, start, others),
+            _header(1, parts[0], others),
+        ]
         self.named_by_caller = path is not None
-        new, old = (Path(_folder.get() or "", f"{header['run']}.pt") for header in self.headers)
-        self.path = Path(path or (old if old.exists() else new))
+        files = [Path(_folder.get() or "", f"{header['run']}.pt") for header in self.headers]
+        self.path = Path(path or next(filter(Path.exists, files), files[0]))
         self.parts = parts
         self.saved_at = time.monotonic()
 

@@ -7,6 +7,7 @@ own code goes by what it does, too.
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -23,12 +24,15 @@ LIBRARIES = {"oodlib", "torch", "torchvision", "numpy", "scipy", *sys.stdlib_mod
 Definition = type | FunctionType
 
 
-def with_own_code(ingredients: tuple) -> list[object]:
-    """Each ingredient `described`, and then every class and function of the user's that it uses."""
+def with_own_code(ingredients: tuple, text: Callable = bytecode.text) -> list[object]:
+    """Each ingredient `described`, and then every class and function of the user's that it uses.
+
+    `text` says what a function does.
+    """
     own: list[Definition] = []
     parts = [described(ingredient, own) for ingredient in ingredients]
     for definition in own:  # the list grows, until it holds all that can be reached
-        parts.append(described(_contents(definition), own))
+        parts.append(described(_contents(definition, text), own))
     return parts
 
 
@@ -65,12 +69,12 @@ def described(value: Any, own: list[Definition]) -> object:
     return definition.__name__
 
 
-def _contents(definition: Definition) -> object:
+def _contents(definition: Definition, text: Callable) -> object:
     """A class's bases, methods and constants; or a function's steps and the values it holds."""
     if isinstance(definition, type):
         return bytecode.members(definition)
     used = bytecode.references(definition, _is_users)
-    return bytecode.text(definition), used, definition.__defaults__, definition.__kwdefaults__
+    return text(definition), used, definition.__defaults__, definition.__kwdefaults__
 
 
 def _is_users(module: str) -> bool:

@@ -49,7 +49,7 @@ def train(
         progress: Whether to show a progress bar on standard error.
         checkpoint: A file that keeps the state after each epoch. The same call goes on from it,
             and deletes it at the end. With the same hardware and threads, the result is the same.
-            Another call is refused, as is this one after an edit to your own objective's code.
+            Another call is refused, as is this one after an edit to your objective or your model.
     """
     objective = objective or Plain()
     modules.check_is_module(model)

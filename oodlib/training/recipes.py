@@ -157,7 +157,7 @@ _SONG = replace(
 RECIPES = {
     "mlp": Recipe(epochs=100, learning_rate=1e-2, batch_size=100),
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
-    "fastnet": _FAST,
+    "fastnet": replace(_FAST, epochs=7, small_start=((0.5, 0.2), (0.75, 0.8))),
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
     "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
     "fastnet-robust": replace(_FAST, learning_rate=0.025, small_start=((0.75, 0.7),)),
@@ -169,6 +169,7 @@ RECIPES = {
     "vgg16-svhn": replace(_SGD, weight_decay=1e-4, epochs=30, learning_rate=0.1),
     "wide-resnet": _SONG,
     "densenet": _SONG,
+    "resnet20": _SONG,
     "outlier-exposure": replace(
         _SONG,
         epochs=10,

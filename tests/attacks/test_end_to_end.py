@@ -74,13 +74,16 @@ def test_which_attempt_each_input_keeps():
     }
     result = _try_each_lambda(
         clean,
+        torch.zeros(4),
         [1, 2, 3],
         attack=lambda weight, chosen: attempts[weight][chosen],
-        judge=lambda inputs: Verdict(inputs[:, 0] == 1, inputs[:, 1] == 1),
+        judge=lambda inputs, _: Verdict(inputs[:, 0] == 1, inputs[:, 1] == 1),
         every_lambda=True,
     )
     # Two first successes; the best λ's failure; and the clean input, which that λ would lose.
     assert result.inputs[:, 2].tolist() == [1, 2, 2, 0]
+    assert torch.equal(result.accepted, result.inputs[:, 0] == 1)
+    assert torch.equal(result.on_target, result.inputs[:, 1] == 1)
 
 
 def test_success_grows_with_steps(mahalanobis, x):

@@ -17,15 +17,27 @@ class Recording(training.Plain):
         return super().loss(model, batch)
 
 
-@pytest.mark.parametrize("steps", [1, 3, 10])
+@pytest.mark.parametrize("steps", [2, 3, 10])
 def test_id_inputs_go_uphill_and_outliers_stay(steps):
     inner, x = Recording(), torch.tensor([[900.0, 0]]).repeat(50, 1)
     batch = training.Batch(x, torch.zeros(50).long(), torch.ones(3, 2))
     training.Adversarial(inner, epsilon=1, steps=steps).loss(nn.Identity(), batch)
     [seen] = inner.batches
     uphill = (seen.x - x) * torch.tensor([-1, 1])
-    assert uphill.max() == 1 and uphill.min() >= (0.25 if steps == 1 else 0.999)
+    assert uphill.max() == 1 and uphill.min() >= 0.999
     assert seen.outliers is batch.outliers and not seen.x.requires_grad
+
+
+def test_one_step_is_n_fgsm():
+    """Noise in [-2ε, 2ε], then ε uphill, and no projection: so uniform in [-ε, 3ε]."""
+    inner, x = Recording(), torch.tensor([[9.0, 0]]).repeat(4000, 1)
+    batch = training.Batch(x, torch.zeros(4000).long(), x[:0])
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        training.Adversarial(inner, epsilon=1, steps=1).loss(nn.Identity(), batch)
+    uphill = (inner.batches[0].x - x) * torch.tensor([-1, 1])
+    quantiles = uphill.quantile(torch.linspace(0, 1, 5))
+    torch.testing.assert_close(quantiles, torch.tensor([-1.0, 0, 1, 2, 3]), atol=0.1, rtol=0)
 
 
 def test_under_autocast_every_weight_learns_and_batch_norm_counts_once(classifier, digits):

@@ -17,7 +17,7 @@ from oodlib.data.formats.levels import WhiteLevel
 
 
 def noting_digests(contents: Iterable[Any], white: WhiteLevel, found: list[bytes]) -> Iterator[Any]:
-    """Each image as RGB pixels. Their hash is added to `found`, so that one decoding serves both."""
+    """Each image as RGB pixels. Their hash goes into `found`, so one decoding serves both."""
     for content in contents:
         with suppress(Exception):  # a broken file is reported when it is resized
             content = np.asarray(images.decode(content, white.to_8_bits).convert("RGB"))

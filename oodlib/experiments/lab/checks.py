@@ -29,8 +29,8 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
             "Here, train with your objective by lab.retrain(objective)."
         )
     _check_published(study, settings)
-    named_recipes = [name for name in (settings.recipe, settings.tuning_recipe) if name]
-    validate.all_known("recipe", named_recipes, recipes.RECIPES)
+    named_recipes = [settings.recipe, settings.tuning_recipe, settings.robust_recipe]
+    validate.all_known("recipe", list(filter(None, named_recipes)), recipes.RECIPES)
     if settings.k > settings.reference_samples:
         raise ValueError(
             f"k = {settings.k} is more than the {settings.reference_samples} reference samples."

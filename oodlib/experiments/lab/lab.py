@@ -5,6 +5,7 @@ import dataclasses
 import math
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +17,10 @@ from oodlib.arguments import validate
 from oodlib.data import loading
 from oodlib.detectors import methods
 from oodlib.experiments import profiles
-from oodlib.experiments.lab import checks, parsing, recording
+from oodlib.experiments.lab import checks, parsing, recording, shipping
 from oodlib.experiments.lab.sets import LabData
 from oodlib.experiments.lab.settings import SET_LISTS, SINGLE_SETS
-from oodlib.models import descriptions, published
+from oodlib.models import descriptions, published, shipped
 from oodlib.models.saving import fingerprint
 from oodlib.results import rows
 from oodlib.results.records import SONG_STUDIES
@@ -208,14 +209,18 @@ class Lab(LabData):
         start: nn.Module | None = None,
         seed: int | None = None,
     ) -> nn.Module:
-        """A network trained on the task, through the store.
+        """A network trained on the task: a shipped one if its training was this, or a new one.
 
         It is trained from scratch for `epochs` or, given a `start`, fine-tuned from that for
-        `tuning_steps`. An objective or a network from a module of your own bypasses the store.
+        `tuning_steps`. The store keeps it, unless the objective or the network is from a module of
+        your own.
         """
         seed = self.settings.seed if seed is None else seed
         network, recipe = self._plan(start, seed)
         objective = objective or training.Plain()
+        describe = partial(shipping.of_network, self, objective, recipe, start, seed)
+        if name := shipping.find(self, describe):
+            return self._logged(published.pretrained(name), name)
         trained = store.train(
             network,
             self.task.train,
@@ -227,8 +232,12 @@ class Lab(LabData):
         return self._logged(trained, f"{type(objective).__name__}, seed {seed}")
 
     def _logged(self, network: nn.Module, origin: str) -> nn.Module:
-        name = f"{self.settings.network} on {self.task_name}: {origin}"
-        self.log.networks[fingerprint(network.state_dict())] = name
+        weights = fingerprint(network.state_dict())
+        self.log.networks[weights] = f"{self.settings.network} on {self.task_name}: {origin}"
+        for name, one in (shipped.NETWORKS | shipped.DETECTORS).items():
+            if one.weights == weights:
+                self.log.networks[weights] = f"{name}: shipped"
+                break
         return network
 
     def vanilla(self) -> nn.Module:

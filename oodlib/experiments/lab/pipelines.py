@@ -13,7 +13,7 @@ from oodlib import data, detectors, models, store, training
 from oodlib.arguments import specs
 from oodlib.arguments.specs import Spec
 from oodlib.detectors import methods
-from oodlib.experiments.lab import objectives
+from oodlib.experiments.lab import objectives, shipping
 from oodlib.experiments.lab.lab import Lab
 from oodlib.models import published
 
@@ -97,17 +97,27 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
     else:
         network = classifier(lab, methods.find(choice).network, training_epsilon)
     train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
-    validation_sets = lab.validation_sets
-    detector = store.fit(
-        choice,
-        network,
-        train,
-        lab.task.validation,
-        _pooled(validation_sets.values()) if validation_sets else None,
-        options=_options(lab, variant.base, len(train)),
-        device=settings.device,
-        kind=lab.class_for(methods.find(choice).kind),
-    )
+    options = _options(lab, variant.base, len(train))
+    kind = lab.class_for(methods.find(choice).kind)
+    describe = partial(shipping.of_detector, lab, kind, options | {**variant.options}, len(train))
+    if methods.find(choice).standalone and (name := shipping.find(lab, describe)):
+        detector = detectors.pretrained(name, device=settings.device)
+        detector.calibrate(lab.task.validation.inputs, rule="papers")
+    else:
+        validation_sets = lab.validation_sets
+        outliers = _pooled(validation_sets.values()) if validation_sets else None
+        detector = store.fit(
+            choice,
+            network,
+            train,
+            lab.task.validation,
+            outliers,
+            options=options,
+            device=settings.device,
+            kind=kind,
+        )
+    if methods.find(choice).standalone:
+        lab._logged(detector.model, f"{kind.__name__}, seed {settings.seed}")
     return detectors.System(detector, network)
 
 
@@ -132,10 +142,17 @@ def _retrained(lab: Lab, kind: methods.NetworkKind, training_epsilon: float) -> 
             attack_outliers=kind == "attacked",
         )
     if kind == "plain":
-        return lab.replace(tuning_steps=settings.robust_steps).retrain(objective)
+        return _hardening(lab).retrain(objective)
     if settings.from_scratch and kind not in (*EXPOSED, "tuned"):  # those are always fine-tuned
         return lab.train(objective)
     return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
+
+
+def _hardening(lab: Lab) -> Lab:
+    """The lab whose fine-tuning turns a natural network into a robust one."""
+    settings = lab.settings
+    recipe = settings.robust_recipe or settings.tuning_recipe
+    return lab.replace(tuning_steps=settings.robust_steps, tuning_recipe=recipe)
 
 
 def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:
@@ -158,8 +175,7 @@ def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:
         if has_outliers:
             return lab.train(objective, start=classifier(lab, "plain", training_epsilon))
         if training_epsilon:
-            hardening = lab.replace(tuning_steps=settings.robust_steps)
-            return hardening.train(objective, start=_trained_with(lab, own, 0))
+            return _hardening(lab).train(objective, start=_trained_with(lab, own, 0))
         is_published = settings.network in published.NETWORKS
         return lab.train(objective, start=lab.vanilla() if is_published else None)
 

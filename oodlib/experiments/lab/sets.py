@@ -15,7 +15,7 @@ from oodlib.data import copies, loading
 from oodlib.data.named import catalogue, downloads
 from oodlib.experiments.lab import checks
 from oodlib.experiments.lab.settings import Settings
-from oodlib.models import published
+from oodlib.models import published, shipped
 from oodlib.results.records import SONG_STUDIES
 
 T = TypeVar("T")
@@ -126,6 +126,8 @@ class LabData:
 
         With `validate_on_test`, the validation split is cut from the test split, and the whole
         training split is trained on. So it is for a published network, which has seen all of that.
+        It is also cut from there if a shipped network may serve, and this copy of the data is not
+        the one that it was trained on: its validation split would hold images that it has seen.
         """
         settings = self.settings
         sound = PAPER_SOUND if settings.paper_sound else None
@@ -133,7 +135,19 @@ class LabData:
         task = self.once("task", lambda: data.task(self.task_name, **options))
         if settings.validate_on_test or settings.network in published.NETWORKS:
             return self.once("task, validated on test", lambda: _validated_on_test(task))
+        if self._is_another_copy(task):
+            swapped = self.once("task, validated on test", lambda: _validated_on_test(task))
+            return self.once("another copy", lambda: dataclasses.replace(swapped, train=task.train))
         return task
+
+    def _is_another_copy(self, task: data.Task) -> bool:
+        """Whether networks like this lab's are shipped, but were trained on other samples."""
+        settings = self.settings
+        for one in shipped.NETWORKS.values():
+            if (one.task, one.architecture) == (self.task_name, settings.network):
+                own = self.once(("hash", task.train), task.train.fingerprint)
+                return own != one.trained_on and not settings.retrain
+        return False
 
     def outliers(self, name: str) -> data.Splits:
         """The whole of one OOD set, in three splits."""

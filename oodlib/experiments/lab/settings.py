@@ -46,6 +46,7 @@ class Settings:
     paper_sound: bool = False
     validate_on_test: bool = False
     epochs: float | None = _number(None, 0, above=True)
+    retrain: bool = False
     from_scratch: bool = False
     tuning_rate: float | None = _number(None, 0, above=True)
     tuning_steps: int = _number(120, 1)
@@ -104,6 +105,7 @@ class Settings:
     sweep_samples: int = _number(1000, 1)
     training_steps: int = _number(10, 1)
     robust_steps: int = _number(600, 1)
+    robust_recipe: str = ""
     match_accuracy: bool = False
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
     pgd_samples: int = _number(1000, 1)

@@ -23,7 +23,7 @@ from oodlib.models.saving import fingerprint
 from oodlib.training.ingredients import with_own_code
 
 #: The chapters' own objectives, by their `digest`, while they do just what their parents do.
-UNEDITED = {"": "WorstCaseLoss"}
+UNEDITED = {"930510c92ac8a9be": "WorstCaseLoss"}
 
 
 def digest(kind: type) -> str:

@@ -16,10 +16,10 @@
 # %% [markdown]
 # # What held up
 #
-# We tested the two papers' claims on our recorded runs. Where our network is too weak, the task too
-# easy or the result too close to call, the verdict is
-# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls, and says nothing against
-# the paper.
+# We tested the two papers' claims on our recorded runs, and `oodlib claims` prints the same verdicts.
+# Where our set-up could explain the result, or it is too close to call, the verdict is
+# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls. It then says nothing for or
+# against the paper.
 
 # %% tags=["remove-input"]
 from oodlib import experiments, plots
@@ -27,11 +27,21 @@ from oodlib import experiments, plots
 findings = experiments.verdicts()
 plots.scoreboard(findings)
 
+# %% tags=["remove-input"]
+set_aside = [finding for finding in findings if finding.verdict == "inconclusive"]
+failing = [finding for finding in set_aside if finding.outcome == "disagrees"]
+plots.say(
+    f"Of the {len(set_aside)} inconclusive verdicts above, {len(failing)} would disagree with the "
+    "paper on the numbers alone, and the others would agree."
+)
+
 # %% [markdown]
+# **Several rules were changed after we had seen a result**, in both directions.
+# [Departures from the papers](../book/departures.md) lists each change, and how our runs differ.
+#
 # A claim agrees when all of its checks hold, and each picture shows the check that comes off worst.
-# The interval spans our seeds or, for a single run, is its 95% interval. Rates are in percent.
-# [Departures from the papers](../book/departures.md) gives the rules, and how our runs differ. If
-# you run `oodlib reproduce` and build the book in the same folder, your own verdicts appear below.
+# The interval spans our seeds or, for a single run, is its 95% interval. Rates are in percent. If you
+# run `oodlib reproduce` and build the book in the same folder, your own verdicts appear below.
 
 # %% tags=["remove-input"]
 from IPython.display import display

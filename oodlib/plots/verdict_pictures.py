@@ -7,7 +7,7 @@ from oodlib.results.claims.judging import Finding
 WIDTH = 140  # pixels
 LIMIT = 70
 CLEARANCE = 6  # from a mark's centre to the limit or an edge, so that its side is never in doubt
-KEY = "◇ the paper. ● ours, with its interval. The claim holds in the shaded half."
+KEY = "◇ the paper. ● our record, with its interval. The claim holds in the shaded half."
 BACKGROUND = (
     '<path class="axis" d="M0 7H140"/><rect class="zone" x="70" y="1" width="70" height="12"/>'
     '<path class="limit" d="M70 0V14"/>'

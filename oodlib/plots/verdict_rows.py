@@ -135,7 +135,7 @@ def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
         previous_authors = authors
         rows += (
             f'<details class="claim" id="{name}"><summary><b>{name}</b> '
-            f'<span class="statement">{statement}</span>'
+            f'<span class="statement">{statement} <small>{escape(claim.remark)}</small></span>'
             f'<span class="lanes">{"".join(map(_lane, own))}</span></summary>'
             f'<div class="checks">{"".join(map(_evidence, own))}'
             f'<p class="origin">{origin}</p></div></details>'

@@ -50,6 +50,8 @@ METRICS = {
     "ow_tsr": "OW-TSR (%) ↓",
     "mean_clean_fpr": "FPR before the attack (%) ↓",
     "mean_attacked_fpr": "FPR under attack (%) ↓",
+    "perturbed_fpr": "FPR with no fallback (%) ↓",
+    "mean_perturbed_fpr": "FPR with no fallback (%) ↓",
     "mean_worst_fpr": "Worst FPR (%) ↓",
     "mean_ow_tsr": "Mean OW-TSR (%) ↓",
     "lambda_ow_tsr": "OW-TSR (%) ↓",

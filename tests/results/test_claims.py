@@ -11,7 +11,7 @@ import pytest
 
 from oodlib import experiments, plots
 from oodlib.results import comparison, published, records
-from oodlib.results.claims import CLAIMS, song
+from oodlib.results.claims import CLAIMS, preconditions, song
 from oodlib.results.claims.evidence import Evidence
 from oodlib.results.claims.judging import Decision, as_columns, decide, paper_table
 
@@ -209,6 +209,61 @@ def test_a_stand_in_counts_except_for_the_authors_own_photographs(tables):
     )
 
 
+@pytest.mark.parametrize("claim, task", [("A3", "cifar10"), ("A2", "svhn"), ("A3", "svhn")])
+def test_a_claim_about_svhn_is_not_tested_on_traffic_signs(claim, task, tables):
+    stand_ins = {"svhn": "gtsrb10"}
+    swapped = {"protection": tables["protection"].replace({"outliers": stand_ins})}
+    decision = decide(CLAIMS[claim], evidence_of(swapped, task, stand_ins))
+    assert decision.verdict == "not tested" and "about SVHN" in decision.reason
+
+
+@pytest.mark.parametrize("shortfall, lacks", [(0, False), (0.01, True)])
+@pytest.mark.parametrize("detector", ["mahalanobis", "autoencoder"])
+def test_the_attack_must_gain_as_much_as_the_papers(detector, shortfall, lacks, tables):
+    clean = tables["detection"].query("metric == 'fpr'").assign(metric="clean_fpr")
+    clean["value"] += shortfall * (clean["detector"] == detector)
+    evidence = evidence_of({"attack": pd.concat([tables["attack"], clean])}, "cifar10")
+    assert bool(preconditions.an_attack_that_works(evidence)) == lacks
+
+
+@pytest.mark.parametrize("robust_fpr, verdict", [(0.5, "agrees"), (0.9, "disagrees")])
+def test_s12_reads_the_fpr_without_a_fallback(robust_fpr, verdict, tables):
+    def with_both(name, value):
+        table = changed(tables, name, "attacked_fpr", "value >= 0", 1)[name]
+        fpr = table.query("metric == 'attacked_fpr'")
+        return {name: pd.concat([table, fpr.assign(metric="perturbed_fpr", value=value)])}
+
+    natural, robust = with_both("attack", 1), with_both("robust-attack", robust_fpr)
+    recorded = evidence_of(natural | robust, "cifar10")
+    assert decide(CLAIMS["S12"], recorded).verdict == verdict
+    assert not preconditions.an_attack_without_fallback(recorded)
+    half = evidence_of(tables | natural, "cifar10")
+    assert "recorded again" in preconditions.an_attack_without_fallback(half)
+
+
+@pytest.mark.parametrize("id_cd, lacks", [(1.9, False), (2.1, True)])
+def test_cd_counts_only_where_id_images_are_nearer_than_outliers(id_cd, lacks):
+    rows = [("fgs", 0, "cd", id_cd), ("fgs", 0.1, "cd", 9), ("most-protective", 0, "cd", 2)]
+    evidence = evidence_of({"fgs": made_up("series alpha", rows)}, "cifar10")
+    assert bool(preconditions.id_data_nearer_than_outliers(evidence)) == lacks
+
+
+@pytest.mark.parametrize("resize, lacks", [("antialiased", False), ("aliased", True)])
+def test_fgs_counts_only_against_outliers_that_we_did_not_alias(resize, lacks, tables):
+    evidence = evidence_of({"rejection": tables["rejection"].assign(resize=resize)}, "cifar10")
+    assert bool(preconditions.outliers_without_aliasing(evidence)) == lacks
+
+
+def test_every_control_of_s13_must_match_its_robust_network():
+    cells = product(("robust", "matched"), song.WITH_CLASSIFIER)
+    table = {"robust": made_up("training detector", [(*cell, "accuracy", 0.72) for cell in cells])}
+    *_, precondition = CLAIMS["S13"].preconditions
+    assert not precondition(evidence_of(table, "cifar10"))
+    control = "training == 'matched' and detector == 'agnostophobia'"
+    unmatched = changed(table, "robust", "accuracy", control, 0.8)
+    assert "80.0% accurate" in precondition(evidence_of(unmatched, "cifar10"))
+
+
 # The verdicts on the book's laptop records, as release 96bafe4 gives them.
 RELEASED = {
     "A1": {"moons": "agrees"},
@@ -248,7 +303,12 @@ def test_our_laptop_records_meet_and_miss_the_criteria_as_released_with_no_data_
         outcomes.setdefault(row["claim"], {})[row["task"]] = row["outcome"]
         assert row["verdict"] in (row["outcome"], "inconclusive")
     # S12 has a second check since, for the other half of the paper's table. Its first still holds.
-    assert outcomes == RELEASED | {"S12": {"cifar10": "disagrees"}}
+    # A2 and A3 are no longer judged on a stand-in for a set that they name.
+    assert outcomes == RELEASED | {
+        "S12": {"cifar10": "disagrees"},
+        "A2": RELEASED["A2"] | {"gtsrb10": "not tested"},
+        "A3": dict.fromkeys(RELEASED["A3"], "not tested"),
+    }
     assert float(next(r for r in done.rows if r["claim"] == "S12")["checks"][0]["ours"]) >= 20
     assert "GTSRB-10 stands in for SVHN" in done.err
 

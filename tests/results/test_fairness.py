@@ -75,16 +75,35 @@ def test_an_agreement_needs_every_check_firm_and_a_disagreement_only_one():
     assert not is_firm(Decision("disagrees", [holds, fails]), [(4, 6), (0, 3)])
 
 
-def test_tables_are_judged_aliased_and_the_other_resize_plays_internet_photos():
+def test_tables_are_judged_aliased_and_nothing_plays_internet_photos():
     write("mahalanobis", "aliased", 0.05)
     write("odin", "aliased", 0.2)
-    assert finding("S3").verdict == "not tested"
     write("mahalanobis", "antialiased", 0.75)
     write("odin", "antialiased", 0.4)
-    assert finding("S2").checks[0].value == pytest.approx(5 - 20)
-    s3 = finding("S3")
-    assert (s3.verdict, s3.checks[0].value) == ("agrees", pytest.approx(75 - 5))
-    assert "analogue" in s3.checks[0].measure and s3.stand_ins["voc12"] == "imagenet-objects"
+    s2, s3 = finding("S2"), finding("S3")
+    assert s2.checks[0].value == pytest.approx(5 - 20)
+    assert s2.stand_ins["voc12"] == "imagenet-objects"
+    assert s3.verdict == "not tested" and "about Internet Photos" in s3.reason
+
+
+@pytest.mark.parametrize("fpr, outcome", [(0, "agrees"), (0.6, "disagrees")])
+@pytest.mark.parametrize(
+    "seeds, from_scratch, lack", [(3, True, ""), (2, True, "three seeds"), (3, False, "fine-tuned")]
+)
+def test_noise_needs_three_seeds_from_scratch(fpr, outcome, seeds, from_scratch, lack):
+    names = ["agnostophobia", "mahalanobis", "autoencoder", "outlier-exposure"]
+    cells = [("", "accuracy", 0.94), ("gaussian-narrow", "fpr", 0), ("uniform", "fpr", fpr)]
+    lines = [(name, *cell) for name in names for cell in cells]
+    table = pd.DataFrame(lines, columns=["detector", "ood_set", "metric", "value"])
+    about = {"experiment": "detection", "study": "song", "task": "cifar10", "stand_ins": {}}
+    about |= {"data": {}, "hardware": {"device": "cpu"}}
+    for seed in range(seeds):
+        settings = {"seed": seed, "from_scratch": from_scratch, "tuning_steps": 1000}
+        path = Path(f"results/thorough/detection-cifar10-seed{seed}.csv")
+        records.write(path, table.assign(seed=seed), about | {"settings": settings})
+    s4 = finding("S4")
+    assert (s4.outcome, s4.verdict) == (outcome, "inconclusive" if lack else outcome)
+    assert lack in s4.reason
 
 
 def test_cifar100_plays_the_harder_task_under_its_own_name():
@@ -187,14 +206,14 @@ def test_a_whole_record_with_both_resizes_is_judged_and_shown_as_its_parts_are()
     for detector, fpr in (("mahalanobis", 0.05), ("odin", 0.2)):
         write(detector, "aliased", fpr)
         write(detector, "antialiased", fpr + 0.5)
-    in_parts = finding("S3")
+    in_parts = finding("S2")
     parts = records.in_folder(Path("results/thorough"))
     whole = pd.concat([part.table for part in parts]).assign(profile="thorough", network="dense")
     shutil.rmtree("results")
     path = Path("results/thorough/detection-densenet-cifar10-seed0.csv")
     records.write(path, whole, parts[0].provenance)
 
-    assert in_parts.verdict == "agrees" and repr(finding("S3")) == repr(in_parts)
+    assert in_parts.verdict == "agrees" and repr(finding("S2")) == repr(in_parts)
     shown = experiments.against_paper("detection", study="densenet").query("source != 'Paper'")
     yours = shown[shown["source"].str.startswith("Yours") & (shown["metric"] == "fpr")]
     assert yours.groupby("source")["value"].min().to_dict() == {

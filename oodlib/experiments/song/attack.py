@@ -1,5 +1,6 @@
 """Tables 3 and 4 of Song et al."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 import pandas as pd
@@ -36,20 +37,18 @@ def attack_table(
     """
     table = []
     for name, (detector, classifier) in systems.items():
-        clean, attacked, worst, succeeded = {}, {}, {}, {}
+        hits: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for ood_set, x in ood_sets.items():
             targets = attacks.random_targets(len(x), num_classes, seed=seed)
             result = attack(detector, classifier, x, targets, seed=seed, device=device, **options)
-            clean[ood_set] = result.clean.accepted
-            attacked[ood_set] = result.accepted
-            worst[ood_set] = result.ever_accepted
-            succeeded[ood_set] = result.succeeded
+            attempts = result.by_lambda.values()
+            best = max(attempts, key=lambda one: (one.ow_tsr, one.fpr), default=result)
+            hits["clean_fpr"][ood_set] = result.clean.accepted
+            hits["attacked_fpr"][ood_set] = result.accepted
+            hits["perturbed_fpr"][ood_set] = best.accepted  # with no fallback on the clean input
+            hits["worst_fpr"][ood_set] = result.ever_accepted
+            hits["ow_tsr"][ood_set] = result.succeeded
 
-        measured = [
-            *rows.shares_by_set("clean_fpr", clean, resamples),
-            *rows.shares_by_set("attacked_fpr", attacked, resamples),
-            *rows.shares_by_set("worst_fpr", worst, resamples),
-            *rows.shares_by_set("ow_tsr", succeeded, resamples),
-        ]
-        table += rows.about(measured, detector=name)
+        for metric, by_set in hits.items():
+            table += rows.about(rows.shares_by_set(metric, by_set, resamples), detector=name)
     return rows.table(table)

@@ -92,11 +92,13 @@ def _papers_choice_leads(
     if evidence.task not in named:
         raise NotTested("the claim names a set for each of the paper's tasks only")
     wanted = named[evidence.task]
-    present = [name for name in order if name in map(evidence.used, wanted)]
-    if not present or len(order) < 2:
-        raise NotTested(f"the records have nothing to rank {' or '.join(wanted)} against")
-    sets = {f"ranked {end}": order[0], "the paper's choice": present[0]}
-    return [Check(measure, order.index(present[0]) + 1, "≤", 1, digits=0, sets=sets)]
+    evidence.require_originals(evidence.task, *wanted)
+    require(order, wanted)
+    if len(order) < 2:
+        raise NotTested(f"the records have nothing to rank {order[0]} against")
+    choice = min(wanted, key=order.index)
+    sets = {f"ranked {end}": order[0], "the paper's choice": choice}
+    return [Check(measure, order.index(choice) + 1, "≤", 1, digits=0, sets=sets)]
 
 
 def _seeds_by_choice(evidence: Evidence, series_of_role: dict[str, str]) -> list[SeedGroup]:
@@ -303,11 +305,16 @@ def metrics_replace_search(evidence: Evidence) -> list[Check]:
 
 
 _on_every_task = partial(Claim, tasks=ALL_TASKS)
+_WITH_FAIR_A_CNNS = [
+    needs.a_task_like_the_papers,
+    needs.a_cnns_from_scratch,
+    needs.a_cnns_that_keep_id_data,
+]
 
 CLAIMS = {
     "A1": Claim(
-        "Outliers that surround the data teach a network to reject far points; outliers in "
-        "one spot do not.",
+        "Outliers that surround the data teach a network to reject far points, of which a vanilla "
+        "network is sure. Outliers in one spot do not.",
         "Fig. 1",
         "two_moons",
         closed_regions,
@@ -329,31 +336,28 @@ CLAIMS = {
         [needs.a_task_like_the_papers, needs.sets_to_rank],
     ),
     "A4": _on_every_task(
-        "A vanilla network puts noise into just a few of its classes.",
+        "Noise has a lower SE than any natural set and, unless the task is SVHN, a lower CR too.",
         "Fig. 2",
         "protection_metrics",
         noise_collapses,
         [needs.a_task_like_the_papers],
     ),
     "A5": _on_every_task(
-        "The ranking of the outlier sets hardly depends on the number of neighbours, k.",
+        "The order of the outlier sets by CR, and their order by CD, hardly depend on the number "
+        "of neighbours, k.",
         "Fig. 3",
         "protection_metrics",
         any_k,
-        [needs.a_task_like_the_papers],
+        [needs.a_task_like_the_papers, needs.id_data_nearer_than_outliers],
         in_words="no values",
     ),
     "A6": _on_every_task(
-        "The most protective set trains the A-CNN that rejects the most OOD inputs.",
+        "The most protective set trains the A-CNN that rejects the most OOD inputs, to within 2 "
+        "points, and 20 points more than the least protective set's.",
         "Fig. 4 and Table 1",
         "rejection",
         best_a_cnn,
-        [
-            needs.a_task_like_the_papers,
-            needs.sets_to_rank,
-            needs.a_cnns_from_scratch,
-            needs.a_cnns_that_keep_id_data,
-        ],
+        [*_WITH_FAIR_A_CNNS, needs.sets_to_rank],
     ),
     "A7": _on_every_task(
         "An A-CNN trained on noise rejects noise, and little else.",
@@ -363,51 +367,49 @@ CLAIMS = {
         [needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
     ),
     "A8": _on_every_task(
-        "With the most protective set, an A-CNN gives up a little accuracy and makes fewer errors.",
+        "With the most protective set, an A-CNN gives up at most 5 points of accuracy, and makes "
+        "no more errors than a vanilla network.",
         "Table 1",
         "rejection",
         fewer_errors,
-        [
-            needs.a_task_like_the_papers,
-            needs.a_cnns_from_scratch,
-            needs.a_cnns_that_keep_id_data,
-        ],
+        _WITH_FAIR_A_CNNS,
     ),
     "A9": _on_every_task(
-        "The most protective set also trains the best calibrated network.",
+        "The most protective set trains the calibrated network with the lowest FPR, to within 2 "
+        "points, and beats the least protective set on both FPR and AUROC.",
         "Table 2",
         "calibrated_networks",
         calibrated_too,
         [needs.a_task_like_the_papers, needs.sets_to_rank],
     ),
     "A10": Claim(
-        "With the most protective set, an A-CNN rejects strong black-box FGS attacks.",
+        "Strong black-box FGS rarely fools the most protective set's A-CNN, and mostly fools both "
+        "the vanilla network and the least protective set's A-CNN.",
         "Fig. 5a and 5c",
         "fgs_adversaries",
         rejects_fgs,
-        [needs.a_task_like_the_papers, needs.a_cnns_from_scratch],
+        [needs.a_task_like_the_papers, needs.a_cnns_from_scratch, needs.outliers_without_aliasing],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_a_cnns,
     ),
     "A11": Claim(
-        "As the budget grows, FGS examples move further from the ID data than the best "
-        "outliers are.",
+        "As the budget grows, so does the CD of FGS examples: from below that of the most "
+        "protective set to above it.",
         "Fig. 5b and 5d",
         "fgs_adversaries",
         fgs_moves_away,
-        [needs.a_task_like_the_papers],
+        [needs.a_task_like_the_papers, needs.id_data_nearer_than_outliers],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_best_set,
     ),
     "A12": _on_every_task(
-        "The cheap metrics pick the same outlier set as training a network on every candidate.",
+        "Among a few candidates, P orders the sets much as their A-CNNs' rejection does, and picks "
+        "the same one as training a network on each.",
         "Eq. 8, Figs. 2 and 4",
         "rejection",
         metrics_replace_search,
-        [
-            needs.a_task_like_the_papers,
-            needs.a_cnns_from_scratch,
-            needs.a_cnns_that_keep_id_data,
-        ],
+        _WITH_FAIR_A_CNNS,
+        remark="Over the many pools of “Composing an outlier set”, the metrics point one way on "
+        "one task and the opposite way on another.",
     ),
 }

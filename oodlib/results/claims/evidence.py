@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from oodlib.data.named.catalogue import entry
+
 #: A table, as an array for each column. A verdict on one run asks it thousands of small
 #: questions, which a DataFrame would take seconds to answer.
 Columns = dict[str, np.ndarray]
@@ -124,6 +126,12 @@ class Evidence:
         """The set that played the part of `name`."""
         return self.stand_ins.get(name, name)
 
+    def require_originals(self, *names: str) -> None:
+        """Raise `NotTested` if one of these sets, which a claim singles out, had a stand-in."""
+        for name in names:
+            if self.used(name) != name:
+                raise NotTested(f"it is about {entry(name).title}, and we have only a stand-in")
+
     def rows(self, experiment: str, **where: Any) -> Columns:
         """This task's rows that have the value, or one of the values, `where`; or else nothing.
 
@@ -191,13 +199,14 @@ class Claim:
     """A claim in plain words, and the criterion that decides it.
 
     Attributes:
-        statement: What the paper says.
+        statement: What the paper says, with every condition that the criterion checks.
         source: Where it says so.
         chapter: The notebook that tests it.
         criterion: The claim agrees when all of its checks hold.
         preconditions: Each says what the run lacks for a conclusive verdict, or else gives "".
         tasks: The paper's tasks that it is about.
         in_words: What the paper gives in place of numbers.
+        remark: What a reader must know besides, so as not to make too much of the verdict.
         unlike_seeds: Finds the groups of seeds that must not be averaged with one another. Where
             there are any, the criterion must hold for each.
         study: The study whose network the claim is judged on, in a profile that has it.
@@ -210,5 +219,6 @@ class Claim:
     preconditions: Sequence[Callable[[Evidence], str]] = ()
     tasks: Sequence[str] = ("cifar10",)
     in_words: str = ""
+    remark: str = ""
     unlike_seeds: Callable[[Evidence], list[SeedGroup]] = lambda evidence: []
     study: str | None = None

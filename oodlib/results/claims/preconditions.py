@@ -4,6 +4,7 @@ Each function here looks at the evidence and returns what it lacks, or "" if it 
 limits come from the papers' own baselines, and apply to agreements as to disagreements.
 """
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -21,6 +22,7 @@ STRONG_ACCURACY = 92
 HARDER_TASK_ACCURACY = 50
 ROBUST_ACCURACY = 72
 ROBUST_PGD_ACCURACY = 38
+ROBUST_HARDER_TASK_ACCURACY = 39  # is to 50 as 72 is to 92
 MIN_TUNING_STEPS = 1000
 CHANCE_AUROC = 50
 
@@ -30,6 +32,8 @@ PHOTOS = ("voc12", "internet-photos")
 PAIR = {"odin": "ODIN", "mahalanobis": "Mahalanobis"}
 #: The two that its attack cannot get noise past.
 RESISTING = {"mahalanobis": "Mahalanobis", "autoencoder": "Autoencoder"}
+#: The paper's OW-TSR on objects (Table 3) minus its clean FPR there (Table 1), rounded down.
+PAPER_GAIN = {"mahalanobis": 81, "autoencoder": 30}
 
 
 def _at_least(what: str, value: float, limit: float) -> str:
@@ -89,6 +93,26 @@ def a_cnns_that_keep_id_data(evidence: Evidence) -> str:
     return _at_most("one A-CNN's rejection of ID data", rejection, MAX_ID_REJECTION)
 
 
+def id_data_nearer_than_outliers(evidence: Evidence) -> str:
+    """CD means "far from the ID data" only in features where other ID images have a lower one."""
+    if evidence.task not in ("svhn", "cifar10") and not evidence.rows("fgs"):
+        return ""  # only the FGS table measures this, and the paper has none for other tasks
+    cd = evidence.mean("fgs", "cd", "series", alpha=0)
+    if cd["fgs"] < cd["most-protective"]:
+        return ""
+    return (
+        f"in this network's features, ID images have a CD of {cd['fgs']:.2f} and the most "
+        f"protective set only {cd['most-protective']:.2f}, so CD does not tell near from far"
+    )
+
+
+def outliers_without_aliasing(evidence: Evidence) -> str:
+    """An A-CNN can learn to reject aliasing, whose fine grain FGS examples share."""
+    is_aliased = evidence.rows("rejection", resize="aliased")
+    lack = "we aliased the outlier photographs, so an A-CNN can learn to reject fine grain"
+    return lack if is_aliased else ""
+
+
 # Song et al.
 
 
@@ -111,6 +135,16 @@ def enough_training_on_outliers(evidence: Evidence) -> str:
     if steps < MIN_TUNING_STEPS:
         return f"Outlier Exposure had {steps:g} steps, under the {MIN_TUNING_STEPS:,} that it needs"
     return ""
+
+
+def three_seeds(evidence: Evidence) -> str:
+    lack = "it needs three seeds, as a network's FPR on noise can swing widely between them"
+    return lack if len(evidence.seeds) < 3 else ""
+
+
+def agnostophobia_from_scratch(evidence: Evidence) -> str:
+    is_from_scratch = _setting(evidence, "detection", "from_scratch", detector="agnostophobia")
+    return "" if is_from_scratch else "Agnostophobia was fine-tuned, not trained from scratch"
 
 
 def equally_accurate_architectures(evidence: Evidence) -> str:
@@ -137,6 +171,11 @@ def a_learnt_harder_task(evidence: Evidence) -> str:
     return _at_least("the accuracy on the harder task", _accuracy(evidence), HARDER_TASK_ACCURACY)
 
 
+def a_robust_network_that_learnt_it(evidence: Evidence) -> str:
+    accuracy = _accuracy(evidence, "robust", training="robust")
+    return _at_least("the robust network's accuracy", accuracy, ROBUST_HARDER_TASK_ACCURACY)
+
+
 def detectors_no_worse_than_chance(evidence: Evidence) -> str:
     """A detector that ranks OOD images as the more ID has been tuned the wrong way round."""
     lowest = min(evidence.over_sets("detection", PHOTOS, PAIR, metric="auroc").values())
@@ -144,9 +183,24 @@ def detectors_no_worse_than_chance(evidence: Evidence) -> str:
 
 
 def an_attack_that_works(evidence: Evidence) -> str:
-    """A failed attack on noise shows something only if the same attack succeeds on photographs."""
-    lowest = min(evidence.over_sets("attack", OBJECTS, RESISTING, metric="ow_tsr").values())
-    return _at_least("the attack's success from photographs", lowest, 80)
+    """A failed attack on noise shows something only if the same attack gains on photographs."""
+    clean = evidence.over_sets("attack", OBJECTS, RESISTING, metric="clean_fpr")
+    success = evidence.over_sets("attack", OBJECTS, RESISTING, metric="ow_tsr")
+    for name, limit in PAPER_GAIN.items():
+        what = f"the attack's gain over the clean FPR of photographs ({RESISTING[name]})"
+        if lack := _at_least(what, success[name] - clean[name], limit):
+            return lack
+    return ""
+
+
+def an_attack_without_fallback(evidence: Evidence) -> str:
+    """An attacker who may keep the clean image holds the FPR up, whatever the training does."""
+    if all(evidence.rows(table, metric="perturbed_fpr") for table in ("attack", "robust-attack")):
+        return ""
+    return (
+        "it must be recorded again: these records lack perturbed_fpr, and their attacker may keep "
+        "the clean image, so their FPR under attack cannot fall below the clean one"
+    )
 
 
 def a_robust_classifier(evidence: Evidence) -> str:
@@ -157,10 +211,12 @@ def a_robust_classifier(evidence: Evidence) -> str:
     return _at_least("its accuracy under PGD-20", attacked["mahalanobis"], ROBUST_PGD_ACCURACY)
 
 
-def an_equally_accurate_natural_one(evidence: Evidence) -> str:
+def equally_accurate_controls(evidence: Evidence, of: Iterable[str] = ("mahalanobis",)) -> str:
     """Otherwise the price of robustness cannot be told from that of a lower accuracy."""
-    robust = _accuracy(evidence, "robust", training="robust")
-    natural = _accuracy(evidence, "robust", training=evidence.natural_baseline("robust"))
-    if abs(natural - robust) > ACCURACY_MARGIN:
-        return f"the natural network has {natural:.1f}% accuracy, and the robust one {robust:.1f}%"
+    baseline = evidence.natural_baseline("robust")
+    robust = evidence.mean("robust", "accuracy", "detector", training="robust")
+    natural = evidence.mean("robust", "accuracy", "detector", training=baseline)
+    for name in of:
+        if abs(natural[name] - robust[name]) > ACCURACY_MARGIN:
+            return f"a control is {natural[name]:.1f}% accurate, against {robust[name]:.1f}%"
     return ""

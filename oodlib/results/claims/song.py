@@ -1,13 +1,13 @@
 """The claims of Song et al., S1 to S15. Rates are in percent, and differences in points."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from oodlib.results.claims import preconditions as needs
-from oodlib.results.claims.evidence import Check, Claim, Evidence, NotTested, require
+from oodlib.results.claims.evidence import Check, Claim, Evidence, require
 from oodlib.results.claims.preconditions import OBJECTS, PAIR, PHOTOS, RESISTING
 
 HARDER_TASK = ("tiny-imagenet",)
@@ -45,20 +45,11 @@ def mahalanobis_is_best(evidence: Evidence) -> list[Check]:
 
 
 def one_more_set(evidence: Evidence) -> list[Check]:
-    """Without the authors' photographs, their analogue is a stand-in that is antialiased."""
-
-    def mean_fpr(sets: Sequence[str], **where: Any) -> float:
-        return evidence.over_sets("detection", sets, ["mahalanobis"], **where)["mahalanobis"]
-
-    if evidence.used("internet-photos") == "internet-photos":
-        fpr = mean_fpr(["internet-photos"])
-        measure = "Its FPR on Internet Photos, minus that on VOC12 and ImageNet"
-    elif all(evidence.rows("detection", resize=resize) for resize in ("aliased", "antialiased")):
-        fpr = mean_fpr(["internet-photos"], resize="antialiased")
-        measure = "An analogue: its FPR on antialiased photographs, minus that on aliased objects"
-    else:
-        raise NotTested("it needs the authors' own photographs, or a stand-in under both resizes")
-    return [Check(measure, fpr - mean_fpr(OBJECTS), "≥", 30)]
+    evidence.require_originals("internet-photos")
+    photos = evidence.over_sets("detection", ["internet-photos"], ["mahalanobis"])
+    objects = evidence.over_sets("detection", OBJECTS, ["mahalanobis"])
+    measure = "Its FPR on Internet Photos, minus that on VOC12 and ImageNet"
+    return [Check(measure, photos["mahalanobis"] - objects["mahalanobis"], "≥", 30)]
 
 
 def noise_is_easy(evidence: Evidence) -> list[Check]:
@@ -148,9 +139,9 @@ def training_blunts(evidence: Evidence) -> list[Check]:
         robust = evidence.over_sets("robust-attack", SEMANTIC, names, metric=metric)
         return Check(f"Smallest fall in {measure}", min(_rise(robust, natural).values()), "≥", 20)
 
-    in_fpr = smallest_fall(
-        "FPR under attack, of the four with a classifier", "attacked_fpr", WITH_CLASSIFIER
-    )
+    # The paper's `attacked_fpr` has no fallback. Ours has, so a precondition sets it aside.
+    fpr = "attacked_fpr" if needs.an_attack_without_fallback(evidence) else "perturbed_fpr"
+    in_fpr = smallest_fall("FPR under attack, of the four with a classifier", fpr, WITH_CLASSIFIER)
     return [smallest_fall("the attack's success (OW-TSR), of all six", "ow_tsr", SIX), in_fpr]
 
 
@@ -182,7 +173,8 @@ def features_mix(evidence: Evidence) -> list[Check]:
 
 CLAIMS = {
     "S1": Claim(
-        "The four detectors that use the classifier beat the two that do not.",
+        "On natural sets, each of the four detectors that use the classifier has a lower mean FPR "
+        "than both that do not.",
         "Table 1",
         "six_detectors",
         classifier_helps,
@@ -193,37 +185,46 @@ CLAIMS = {
         ],
     ),
     "S2": Claim(
-        "Mahalanobis is the best detector of photographs from VOC12 and ImageNet.",
+        "On photographs of objects, Mahalanobis has a lower FPR than its rivals.",
         "Table 1",
         "six_detectors",
         mahalanobis_is_best,
         [needs.a_strong_classifier, needs.the_papers_resize],
+        remark="On the published DenseNet, its only rival is ODIN.",
         study="densenet",
     ),
     "S3": Claim(
-        "Mahalanobis fails on one more OOD set, Internet Photos.",
+        "Mahalanobis accepts far more of one further set, Internet Photos, than of VOC12 and "
+        "ImageNet.",
         "Table 1",
         "six_detectors",
         one_more_set,
         [needs.a_strong_classifier, needs.mahalanobis_works_on_objects],
+        remark="“What the detector really saw” gets such a gap by changing the resize alone.",
         study="densenet",
     ),
     "S4": Claim(
-        "Agnostophobia, Mahalanobis, the autoencoder and Outlier Exposure all detect noise.",
+        "Agnostophobia, Mahalanobis, the autoencoder and Outlier Exposure all detect both Gaussian "
+        "and uniform noise.",
         "Table 1",
         "six_detectors",
         noise_is_easy,
-        [needs.a_strong_classifier, needs.enough_training_on_outliers],
+        [
+            needs.a_strong_classifier,
+            needs.enough_training_on_outliers,
+            needs.three_seeds,
+            needs.agnostophobia_from_scratch,
+        ],
     ),
     "S5": Claim(
-        "A detector's FPR depends on the classifier's architecture.",
+        "Another architecture moves some detector's FPR on some set by 20 points or more.",
         "Table 2",
         "six_detectors",
         architecture_matters,
-        [needs.equally_accurate_architectures],
+        [needs.equally_accurate_architectures, needs.three_seeds],
     ),
     "S6": Claim(
-        "Detection is much worse when the ID task is harder.",
+        "When the ID task is harder, ODIN and Mahalanobis both accept far more photographs.",
         "Table 6",
         "six_detectors",
         harder_task,
@@ -236,7 +237,8 @@ CLAIMS = {
         study="densenet",
     ),
     "S7": Claim(
-        "Some corruptions raise the FPR, and others lower it.",
+        "For both ODIN and Mahalanobis, some corruption raises the FPR on some set, and another "
+        "lowers it.",
         "Figs. 1 and 3",
         "corrupted_inputs",
         both_ways,
@@ -245,7 +247,8 @@ CLAIMS = {
         study="densenet",
     ),
     "S8": Claim(
-        "Geometric and blurring corruptions get photographs past Mahalanobis.",
+        "Geometric corruptions and blurring each at least double the share of photographs that get "
+        "past Mahalanobis.",
         "Figs. 1b and 3",
         "corrupted_inputs",
         blur_fools_mahalanobis,
@@ -254,7 +257,8 @@ CLAIMS = {
         study="densenet",
     ),
     "S9": Claim(
-        "Corruptions that add noise tend to make OOD inputs easier to detect.",
+        "On average over ODIN and Mahalanobis, corruptions that add noise lower the FPR on natural "
+        "sets.",
         "Fig. 3",
         "corrupted_inputs",
         noise_helps,
@@ -263,11 +267,13 @@ CLAIMS = {
         study="densenet",
     ),
     "S10": Claim(
-        "The end-to-end attack gets photographs past every detector.",
+        "The end-to-end attack gets 80% of photographs past at least five of the six detectors, "
+        "with the class that it chose.",
         "Table 3",
         "end_to_end_attack",
         attack_wins,
         [needs.a_strong_classifier],
+        remark="The paper's attack does so for all six.",
     ),
     "S11": Claim(
         "The attack cannot get noise past Mahalanobis or the autoencoder.",
@@ -277,35 +283,39 @@ CLAIMS = {
         [needs.a_strong_classifier, needs.an_attack_that_works],
     ),
     "S12": Claim(
-        "Adversarial training weakens the attack on every detector.",
+        "Adversarial training lowers the attack's OW-TSR on all six detectors, and the FPR of "
+        "attacked inputs on the four that use the classifier.",
         "Table 4",
         "robustness_tradeoff",
         training_blunts,
-        [needs.a_robust_classifier],
+        [needs.a_robust_classifier, needs.an_attack_without_fallback],
         study="robust",
     ),
     "S13": Claim(
-        "Adversarial training harms the detection of OOD inputs that are not attacked.",
+        "Adversarial training raises the FPR of inputs that are not attacked, for at least three "
+        "of the four detectors that use the classifier.",
         "Table 5",
         "robustness_tradeoff",
         training_harms,
-        [needs.a_robust_classifier, needs.an_equally_accurate_natural_one],
+        [needs.a_robust_classifier, partial(needs.equally_accurate_controls, of=WITH_CLASSIFIER)],
         study="robust",
     ),
     "S14": Claim(
-        "Adversarial training also harms detection on the harder task.",
+        "On the harder task too, adversarial training raises the FPR of both ODIN and Mahalanobis "
+        "on photographs.",
         "Table 7",
         "robustness_tradeoff",
         harms_there_too,
-        [needs.a_learnt_harder_task],
+        [needs.a_learnt_harder_task, needs.a_robust_network_that_learnt_it],
         tasks=HARDER_TASK,
     ),
     "S15": Claim(
-        "The features of a robust network mix ID inputs with OOD ones.",
+        "The features of a robust network mix ID inputs with OOD ones more than a natural "
+        "network's do.",
         "Fig. 2",
         "robustness_tradeoff",
         features_mix,
-        [needs.a_robust_classifier, needs.an_equally_accurate_natural_one],
+        [needs.a_robust_classifier, needs.equally_accurate_controls],
         in_words="no values",
         study="robust",
     ),

@@ -16,10 +16,11 @@
 # %% [markdown]
 # # What held up
 #
-# We tested the two papers' claims on our recorded runs, and `oodlib claims` prints the same verdicts.
+# We tested the two papers' claims on our recorded runs; `oodlib claims` prints the same verdicts.
 # Where our set-up could explain the result, or it is too close to call, the verdict is
-# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls. It then says nothing for or
-# against the paper.
+# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls. **Several rules were
+# changed after we had seen a result**, and they set aside both agreements and disagreements.
+# [Departures from the papers](../book/departures.md) lists each one.
 
 # %% tags=["remove-input"]
 from oodlib import experiments, plots
@@ -36,12 +37,9 @@ plots.say(
 )
 
 # %% [markdown]
-# **Several rules were changed after we had seen a result**, in both directions.
-# [Departures from the papers](../book/departures.md) lists each change, and how our runs differ.
-#
 # A claim agrees when all of its checks hold, and each picture shows the check that comes off worst.
-# The interval spans our seeds or, for a single run, is its 95% interval. Rates are in percent. If you
-# run `oodlib reproduce` and build the book in the same folder, your own verdicts appear below.
+# The interval spans our seeds or, for a single run, is its 95% interval. Rates are in percent. If
+# you run `oodlib reproduce` and build the book in the same folder, your own verdicts appear below.
 
 # %% tags=["remove-input"]
 from IPython.display import display

@@ -2,7 +2,7 @@ title: Out-of-distribution detection, checked
 author: the oodlib developers
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, .venv, runs, results, oodlib, tests, "**.ipynb_checkpoints"]
+exclude_patterns: [_build, .venv, runs, results, oodlib, tests, tools, "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: auto  # for `jupyter-book build .`; `oodlib build` runs them itself

@@ -23,6 +23,7 @@ SLOW = (
     "audit/test_audit.py",
     "audit/test_models.py",
     "audit/test_python.py",
+    "benchmarks",
     "cli/test_reproduce.py",
     "devices",
     "experiments/test_own_code.py",

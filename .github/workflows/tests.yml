@@ -37,10 +37,12 @@ jobs:
         run: |
           ruff check .
           ruff format --check .
-          mypy oodlib
+          mypy oodlib tools
       - name: Run every test
         if: runner.os == 'Linux'
-        run: python -m pytest -n auto --dist loadgroup
+        run: |
+          uv pip install --system --no-deps -r tests/benchmarks/peers.txt
+          python -m pytest -n auto --dist loadgroup
       - name: Run the tests that build no book
         if: runner.os != 'Linux'
         run: python -m pytest -n auto -m "not book"

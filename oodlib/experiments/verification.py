@@ -18,7 +18,6 @@ RESIZE = Result(
     chapter="resize_artefact",
     experiment="aliasing",
     metrics=("fpr",),
-    task="cifar10",
 )
 #: The columns that tell one value of a metric from another, in the tables that we can verify.
 KEYS = ("detector", "ood_set", "resize", "antialiasing", "metric")
@@ -62,8 +61,6 @@ def verify(names: Sequence[str], *, device: str | None, say: runner.Say) -> list
     with tempfile.TemporaryDirectory() as folder:
         planned = reproduce.plan(PROFILE, [0], studies, Path(folder), device)
         jobs = [job for job in planned if job.record.name in files]
-        if not jobs:
-            raise ValueError("The data of the task is missing: see oodlib data.")
         reproduce.reproduce(jobs, force=True, dry_run=False, scheduler=None, say=say)
         measured = {job.record.name: records.read(job.record) for job in jobs}
     return [

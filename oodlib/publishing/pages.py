@@ -16,6 +16,8 @@ FOLDS = {
     "check": "the check",
     "solution": "a solution",
     "result": "the result",
+    "table": "the table",
+    "figure": "the figure",
 }
 #: A page says what its run used, so it hides how the values were passed and how they are shown.
 REMOVED = {"injected-parameters": "remove-cell", "describe": "remove-input"}

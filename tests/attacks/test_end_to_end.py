@@ -1,10 +1,12 @@
 import copy
 
+import pandas as pd
 import pytest
 import torch
 from torch import nn
 
 from oodlib import attacks, data, detectors, models
+from oodlib.attacks import projected
 from oodlib.attacks.victim import Result, Verdict, _try_each_lambda
 
 TARGETS = torch.arange(30) % 10
@@ -190,3 +192,37 @@ def test_bad_arguments_are_refused(options, cause, msp, x):
     arguments = {"detector": msp, "classifier": msp.model, "x": x, "targets": TARGETS}
     with pytest.raises(ValueError, match=cause):
         attacks.open_world(**arguments | options)
+
+
+@pytest.mark.parametrize("name", ["open_world", "gradient_free", "false_alarms"])
+def test_a_data_frames_columns_are_read_by_name(name):
+    moons = data.moons()
+    frame = pd.DataFrame(moons.inputs.numpy(), columns=["a", "b"])
+    model = models.build("mlp", 2)
+    detector = detectors.KNN(None, k=2).fit(frame).calibrate(frame)
+
+    def attacked(columns):
+        x = frame[columns][:6]
+        if name == "false_alarms":
+            return attacks.false_alarms(detector, x, epsilon=0.1, steps=2)
+        length = {"steps": 2} if name == "open_world" else {"queries": 2}
+        return getattr(attacks, name)(detector, model, x, [1] * 6, epsilon=0.1, **length).inputs
+
+    assert (attacked(["b", "a"]) - moons.inputs[:6]).abs().max() <= 0.1 + 1e-6
+    assert torch.equal(attacked(["b", "a"]), attacked(["a", "b"]))
+
+
+def test_a_success_that_only_bfloat16_sees_does_not_end_the_attack(monkeypatch):
+    """The goal is to pass 0.9, but in bfloat16 every point seems to have."""
+    monkeypatch.setattr("oodlib.hardware.devices.has_fast_bfloat16", lambda _: True)
+    precisions = set()
+
+    def goal(x, _):
+        is_mixed = torch.is_autocast_enabled("cpu")
+        precisions.add((is_mixed, torch.is_grad_enabled()))
+        return -x[:, 0], (x[:, 0] > 0.9) | is_mixed
+
+    x = torch.zeros(8, 1)
+    search = projected.descent(x, 1, 20, None, 0, start_share=0.1, mixed=True)
+    assert (search(goal, x, torch.zeros(8), torch.arange(8)) > 0.9).all()
+    assert precisions == {(True, True), (False, False)}  # gradients in one, verdicts in the other

@@ -1,10 +1,14 @@
-"""The 19 corruptions of CIFAR-10-C, on 1,000 images.
+"""The 19 corruptions of CIFAR-10-C.
 
 imagecorruptions has the constants of ImageNet-C, so ours are replaced by its own at severity 2.
 """
 
+import copy
+from unittest import mock
+
 import numpy as np
 import torch
+from harness import Work
 
 from oodlib import corruptions
 
@@ -31,28 +35,30 @@ RANDOM = {  # of these, only the mean size of the change can
 }
 # Timed, but not compared. We draw our own frost and drops, and the peer rounds each zoom's crop to
 # whole pixels, which at 32 px moves the picture off centre.
-DIFFERENT = {"frost": (0.8, 0.6), "spatter": (0.65, 0.3, 3, 0.68, 0.6), "zoom_blur": 1.15}
+DIFFERENT = {"frost": (0.8, 0.6), "spatter": (0.65, 0.3, 3, 0.68, 0.6, False), "zoom_blur": 1.15}
 CONSTANTS = EXACT | RANDOM | DIFFERENT
 
 
-def images(folder):
-    return torch.load(folder / "inputs")[0][:1000]
-
-
-def ours(folder):
-    x = images(folder)
+def ours(inputs, size):
+    x = inputs.outliers[:size]
+    table = copy.deepcopy(corruptions._CORRUPTIONS)
     for name, constants in CONSTANTS.items():
-        parameters = corruptions._CORRUPTIONS[name].at_32_px
+        parameters = table[name].at_32_px
         values = constants if isinstance(constants, tuple) else [constants]
         for parameter, value in zip(list(parameters), values, strict=True):
             parameters[parameter] = (value,) * 5
-    return lambda: {"": x} | {name: corruptions.apply(x, name, SEVERITY) for name in CONSTANTS}
+
+    @mock.patch.dict(corruptions._CORRUPTIONS, table)
+    def work():
+        return {"": x} | {name: corruptions.apply(x, name, SEVERITY) for name in CONSTANTS}
+
+    return work
 
 
-def imagecorruptions(folder):
+def imagecorruptions(inputs, size):
     from imagecorruptions import corrupt
 
-    x = images(folder).permute(0, 2, 3, 1).contiguous().numpy()
+    x = inputs.outliers[:size].permute(0, 2, 3, 1).contiguous().numpy()
     corrupt(x[0], SEVERITY, "glass_blur")  # it compiles on first use
 
     def each(name):
@@ -77,3 +83,4 @@ def check(ours, theirs):
 
 
 SIDES = {"oodlib": ours, "imagecorruptions": imagecorruptions}
+WORKS = {"corruptions": Work(SIDES, (1, 100, 1000), check)}

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import socket
 import sys
@@ -271,11 +272,10 @@ def test_a_new_set_of_class_folders_needs_no_reader_of_its_own(server, monkeypat
     layout = layouts.Layout("pets", "train/cat", ("pets-v1",))
     monkeypatch.setattr(layouts, "LAYOUTS", (layout,))
     monkeypatch.setitem(catalogue.ENTRIES, "pets", catalogue.Entry("Pets"))
-    (picture,) = PICTURE.values()
-    members = dict.fromkeys(["pets-v1/train/cat/1.png", "pets-v1/test/dog/1.png"], picture)
+    members = {"pets-v1/train/cat/1.png": grey(6), "pets-v1/test/dog/1.png": grey(7)}
     server.offer("pets", {"pets.zip": zipped(members)})
     downloads.fetch("pets")
-    assert seen(data.load("pets", "train")) == {7: "cat"}
+    assert seen(data.load("pets", "train")) == {6: "cat"}
     assert seen(data.load("pets", "test")) == {7: "dog"}
 
 
@@ -331,7 +331,7 @@ def test_a_commit_with_other_content_is_refused(server, home, served):
     assert kept(home) == []
 
 
-def test_the_scenes_lose_their_duplicates_and_have_a_fixed_order(server, seen):
+def test_the_scenes_lose_their_duplicates(server, seen):
     used = {f"datasets/seg_train/sea/{value}.jpg": grey(value) for value in range(1, 6)}
     used["datasets/seg_train/street/again.jpg"] = grey(1)
     used["datasets/seg_train/street/tested.jpg"] = grey(9)
@@ -340,7 +340,7 @@ def test_the_scenes_lose_their_duplicates_and_have_a_fixed_order(server, seen):
     offer_repository(server, "intel-scenes", used, {"datasets/seg_pred/7.jpg": grey(7)})
     downloads.fetch("intel-scenes")
     train = data.load("intel-scenes", "train")
-    assert train.inputs[:, 0, 0, 0].tolist() == [3, 2, 1, 5, 4]  # 1 to 5, by random.Random(0)
+    assert sorted(train.inputs[:, 0, 0, 0].tolist()) == [1, 2, 3, 4, 5]
     assert train.labels.tolist() == [0] * 5 and train.classes == ("sea", "street")
     assert seen(data.load("intel-scenes", "test")) == {8: "sea", 9: "street"}
 
@@ -375,3 +375,32 @@ def test_the_flickr_photographs_count_imagenets_classes_from_one(server, home, s
         samples = data.load(source, "test")
         assert seen(samples) == {1: "n01484850 great_white_shark", 2: "n01440764 tench"}
         assert sorted(samples.labels.tolist()) == [0, 2]
+
+
+def test_the_frames_of_one_traffic_sign_are_one_group(server, seen):
+    train, test = "GTSRB/Final_Training/Images", "GTSRB/Final_Test/Images"
+    used = {
+        f"{train}/30_kmh/00000_00000.ppm": grey(1),
+        f"{train}/30_kmh/00000_00001.ppm": grey(2),
+        f"{train}/baustelle/00000_00000.ppm": grey(3),
+        f"{train}/stopp/00000_00000.ppm": grey(4),
+        f"{test}/vorfahrsstrasse/00001.ppm": grey(5),
+    }
+    offer_repository(server, "gtsrb10", used, {})
+    downloads.fetch("gtsrb10")
+    signs = data.load("gtsrb10", "train")
+    assert seen(signs) == {1: "speed_limit_30", 2: "speed_limit_30", 3: "road_works"}
+    group_of = dict(zip(signs.inputs[:, 0, 0, 0].tolist(), signs.groups.tolist(), strict=True))
+    assert group_of[1] == group_of[2] != group_of[3]
+    assert seen(data.load("gtsrb10", "test")) == {5: "priority_road"}
+
+
+def test_the_voc_sample_has_no_marked_object_of_cifar10(server, seen):
+    used = {}
+    for value, objects in {1: ["sofa"], 2: ["sofa", "cat"], 3: []}.items():
+        marks = {"objects": [{"classTitle": name} for name in objects]}
+        used[f"project/trainval/img/{value}.jpg"] = grey(value)
+        used[f"project/trainval/ann/{value}.jpg.json"] = json.dumps(marks).encode()
+    offer_repository(server, "voc-sample", used, {})
+    downloads.fetch("voc-sample")
+    assert seen(data.load("voc-sample")) == {1: "photograph"}

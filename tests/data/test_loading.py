@@ -23,7 +23,7 @@ from oodlib.data.formats import images
         (["faces", "test"], {"sound": 16_000}, "SoundFormat"),
         (["cifar100-disjoint", "test"], {}, "oodlib data fetch cifar100`"),
         (["imagenet"], {}, r"Log in at .*ILSVRC2012_img_val\.tar"),
-        (["gtsrb10"], {}, "It has no download"),
+        (["flickr-photos-large"], {}, "It has no download"),
     ],
 )
 def test_mistakes_name_their_cause(arguments, options, cause):

@@ -18,8 +18,15 @@ def write(file, content):
     file.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def batch(rows, **labels):
-    return pickle.dumps({"data": PIXELS[rows].reshape(-1, 3072), **labels}, 2)
+def rows(samples):
+    """For each image, its place in `PIXELS`, with its label."""
+    places = [np.flatnonzero((x.numpy() == PIXELS).all((1, 2, 3)))[0] for x in samples.inputs]
+    labels = [None] * len(places) if samples.labels is None else samples.labels.tolist()
+    return dict(zip(places, labels, strict=True))
+
+
+def batch(places, **labels):
+    return pickle.dumps({"data": PIXELS[places].reshape(-1, 3072), **labels}, 2)
 
 
 @pytest.mark.parametrize("place", ["", "cifar10", "cifar10/unpacked"])
@@ -31,8 +38,7 @@ def test_cifar10(home, place):
         write(root / f"data_batch_{i + 1}", batch([i], labels=[i % 2]))
     for source in ("cifar10", root, root.parent):
         train, test = data.load(source, "train"), data.load(source, "test")
-        assert np.array_equal(train.inputs, PIXELS[:5]) and np.array_equal(test.inputs, PIXELS[5:])
-        assert train.labels.tolist() == [0, 1, 0, 1, 0] and test.labels.tolist() == [1]
+        assert rows(train) == {0: 0, 1: 1, 2: 0, 3: 1, 4: 0} and rows(test) == {5: 1}
         assert test.classes == ("ship", "cat") and train.mirror
 
 
@@ -40,17 +46,16 @@ def test_cifar100_and_its_part_outside_cifar10(home):
     root = home / "cifar-100-python"
     write(root / "meta", pickle.dumps({"fine_label_names": ["apple", "bus", "wolf", "worm"]}))
     write(root / "test", batch([0, 1, 2, 3], fine_labels=[2, 3, 1, 0], coarse_labels=[0] * 4))
-    assert data.load("cifar100", "test").labels.tolist() == [2, 3, 1, 0]
-    disjoint = data.load("cifar100-disjoint", "test")
-    assert np.array_equal(disjoint.inputs, PIXELS[[1, 3]]) and disjoint.labels.tolist() == [3, 0]
+    assert rows(data.load("cifar100", "test")) == {0: 2, 1: 3, 2: 1, 3: 0}
+    assert rows(data.load("cifar100-disjoint", "test")) == {1: 3, 3: 0}
 
 
 def test_svhn_calls_zero_ten(home):
     content = {"X": PIXELS[:3].transpose(2, 3, 1, 0), "y": np.array([[10], [1], [9]], np.uint8)}
     savemat(home / "test_32x32.mat", content)
     test = data.load("svhn", "test")
-    assert np.array_equal(test.inputs, PIXELS[:3]) and not test.mirror
-    assert test.labels.tolist() == [0, 1, 9] and test.classes == tuple("0123456789")
+    assert rows(test) == {0: 0, 1: 1, 2: 9} and not test.mirror
+    assert test.classes == tuple("0123456789")
 
 
 @pytest.mark.parametrize(
@@ -160,4 +165,4 @@ def test_imagenette(home, pictures, seen):
 
 def test_the_outlier_exposure_pool(home):
     np.save(home / "300K_random_images.npy", PIXELS.transpose(0, 2, 3, 1))
-    assert np.array_equal(data.load("random-images-300k").inputs, PIXELS)
+    assert rows(data.load("random-images-300k")) == dict.fromkeys(range(6))

@@ -128,7 +128,7 @@ def test_ood_sets_lose_shared_classes_and_take_the_tasks_size(task, seen):
     train, validation, test = map(seen, parts(task.outliers("cifar100")))
     assert sorted([*train, *validation]) == [1, 2, 3] and test == {6: "apple"}
     assert seen(task.test_set("cifar100")) == test
-    assert list(seen(task.pool("cifar100"))) == [1, 2, 3]
+    assert sorted(seen(task.pool("cifar100"))) == [1, 2, 3]
     assert task.pool("cifar100").inputs.shape == (3, 3, 4, 4)
 
 

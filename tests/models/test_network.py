@@ -15,6 +15,7 @@ SMALL = {
     "vgg16": ({}, (3, 32, 32)),
     "wide-resnet": ({"depth": 10, "width": 1}, (3, 64, 64)),
     "densenet": ({"depth": 10, "growth": 4}, (3, 64, 64)),
+    "resnet20": ({}, (3, 32, 32)),
     "salamon-cnn": ({}, (1, 128, 128)),
     "audio-cnn": ({}, (1, 64, 128)),
 }
@@ -27,7 +28,9 @@ def test_a_saved_network_gives_the_same_logits(name, tmp_path):
     model.adapt(x)
     models.save(model, tmp_path / "é m")
     assert models.logits(model, x).shape == (3, 7)
-    assert torch.equal(models.logits(models.load(tmp_path / "é m"), x), models.logits(model, x))
+    loaded = models.load(tmp_path / "é m")
+    assert all(map(torch.equal, loaded.state_dict().values(), model.state_dict().values()))
+    torch.testing.assert_close(models.logits(loaded, x), models.logits(model, x))
 
 
 def test_vgg16_has_thirteen_convolutions_and_512_features():

@@ -222,3 +222,22 @@ def test_a_named_file_is_refused_after_an_edit_to_ones_own_loss(fragile):
             train(OWN.replace(old, new))
     train(f"# A comment changes nothing.{OWN}")
     assert fragile["steps"] == 3 + 1
+
+
+def test_a_checkpoint_is_refused_after_an_edit_to_the_users_forward(problem, fragile):
+    def train(factor):
+        variables = {"__name__": "mine", "torch": torch}
+        code = f"def forward(self, x): return {factor} * self.head(x.mean((2, 3)))"
+        exec(code, variables)
+        model = type("Mine", (torch.nn.Module,), {"forward": variables["forward"]})()
+        model.head = torch.nn.Linear(3, 10, bias=False)
+        torch.nn.init.zeros_(model.head.weight)
+        training.train(model, problem[1], epochs=4, checkpoint="run.pt")
+
+    fragile["fatal"] = 3
+    with pytest.raises(KeyboardInterrupt):
+        train(1)
+    with pytest.raises(ValueError, match="is not this training's"):
+        train(2)
+    train(1)
+    assert fragile["steps"] == 3 + 2

@@ -1,0 +1,57 @@
+"""``oodlib verify``, with a record of the tiny profile in the place of the book's."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from oodlib.experiments import profiles, verification
+from oodlib.results import comparison, records
+
+pytestmark = pytest.mark.usefixtures("warm_store")
+
+
+@pytest.fixture
+def ours(oodlib, tiny, monkeypatch):
+    """The path of a record that passes for the book's own, on a shipped network."""
+    text = Path(tiny).read_text("utf-8").replace("[resize]\n", '[resize]\nmethods = ["msp"]\n')
+    Path("small.toml").write_text(text, "utf-8")
+    done = oodlib("reproduce", "--profile", "small.toml", "--only", "aliasing", "--out", "book")
+    assert done.status == 0, done.err
+    small = profiles.load("small.toml")
+    monkeypatch.setattr(profiles, "load", lambda _: small)
+    monkeypatch.setattr(comparison, "our_folder", lambda: Path("book"))
+    monkeypatch.setattr(verification, "PROFILE", "small")
+    monkeypatch.setattr(verification, "_needs_no_training", bool)
+    return next(Path("book/small").glob("*.csv"))
+
+
+def test_it_fails_only_when_the_same_data_gives_other_values(ours, oodlib):
+    rows = oodlib("verify", "resize", "--json").rows
+    assert list(rows[0]) == ["result", "what", "recorded", "measured", "agrees", "same_data"]
+    assert len(rows) == 5 and all(row["recorded"] == row["measured"] for row in rows)
+
+    record = records.read(ours)
+    about = {name: record.provenance[name] for name in record.provenance if name != "sha256"}
+    wrong = record.table.assign(value=(record.table["value"] + 0.5) % 1)
+    records.write(ours, wrong, about)
+    done = oodlib("verify", "--json")
+    assert done.status == 1 and not any(row["agrees"] for row in json.loads(done.out))
+
+    records.write(ours, wrong, about | {"data": {"crops": ["other"]}})
+    done = oodlib("verify")
+    assert done.status == 0 and "Your data is not ours" in done.out
+
+
+def test_the_book_has_records_for_what_its_pages_say_can_be_verified():
+    names = {name for name, _, _ in verification.covered([])}
+    assert names >= {"resize", "song-table1", "song-table3"}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("resise", "Did you mean 'resize'"), ("abbasi-figure4", "takes hours"), ("resize", "cifar10")],
+)
+def test_what_it_cannot_check_is_refused_with_the_cause(name, cause, oodlib):
+    done = oodlib("verify", name)
+    assert done.status == 2 and cause in done.err

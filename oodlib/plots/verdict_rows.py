@@ -138,7 +138,7 @@ def claims(findings: Sequence[Finding], *, links: bool = False) -> Html:
             f'<span class="statement">{statement} <small>{escape(claim.remark)}</small></span>'
             f'<span class="lanes">{"".join(map(_lane, own))}</span></summary>'
             f'<div class="checks">{"".join(map(_evidence, own))}'
-            f'<p class="origin">{origin}</p></div></details>'
+            f'<p class="basis">{origin}</p></div></details>'
         )
     return Html(f'<style>{web_file("verdicts.css")}</style><div class="claims">{rows}</div>')
 

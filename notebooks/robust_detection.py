@@ -16,12 +16,8 @@
 # %% [markdown]
 # # Robust and still detecting
 #
-# **In the second paper, every system that resists the attack is poor at ordinary detection. Is that
-# a law, or did it just not try the right system?**
-#
-# In this chapter you will build systems that aim to do both jobs, and put them all on one chart.
-# Then you will try hard to break the best of them. It assumes
-# [The robustness trade-off](robustness_tradeoff.ipynb). Nothing here is in either paper.
+# **In Song et al., every system that resists the attack is poor at ordinary detection. Can a system
+# do both?**
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -46,7 +42,7 @@ attack_lambdas = None  # the values of λ to try
 attack_samples = None  # images to attack from each set
 sweep_samples = None  # images to attack in the slower experiments
 pgd_samples = None  # ID images to attack
-training_steps = None  # PGD steps on each training batch
+training_steps = None  # PGD steps on each training batch; 1 means N-FGSM
 robust_steps = None  # the length of adversarial fine-tuning
 robust_recipe = None  # its recipe, if that is not the tuning_recipe
 validation_sets = None  # the outliers that detectors are tuned on
@@ -72,94 +68,145 @@ from oodlib import experiments
 lab = experiments.configure_from(globals())
 settings = lab.settings
 
-# %% tags=["hide-input", "describe"]
-from IPython.display import display
+# %% tags=["hide-input"]
+import numpy as np
 
 from oodlib import plots
 
-plots.describe(lab)
+AIM = {"mean_fpr": 45, "mean_attacked_fpr": 60, "system_accuracy": 75}  # in percent
+PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
 
-# %% [markdown]
-# ## The idea
-#
-# ### Two numbers for each system
-#
-# A **system** is a [detector](../book/glossary.md#detector) in front of a classifier. We judge it
-# by two numbers, and want both to be low. Its clean [FPR](../book/glossary.md#fpr) is the share of
-# untouched OOD images that it accepts. Its [OW-TSR](../book/glossary.md#ow-tsr) is the share that
-# an attacker can get accepted as a class of their choosing.
 
-# %% tags=["hide-input"]
-AIM = (0.45, 0.20)
-recorded = experiments.against_paper("frontier", study="hardened")
+def in_percent(rows, by="detector"):
+    """The means of a table: a row for each value of `by`, and a column for each metric."""
+    return 100 * rows.pivot_table("value", by, "metric", sort=False)
+
+
+@plots.panels.themed
+def draw_aim(means_by_source):
+    """A panel for each source, with the aim shaded and a line from each name to its dot."""
+    titles = [[plots.title(source)] for source in means_by_source]
+    figure, grid = plots.panels.grid(titles, height=4)
+    for axes, means in zip(grid, means_by_source.values(), strict=True):
+        means = means.sort_values("mean_fpr")
+        dots = means[["mean_attacked_fpr", "mean_fpr"]].to_numpy()
+        edge = max(dots[:, 0].min() - 22, 42)
+        heights = np.linspace(51, 96, len(dots))  # in the dots' order, so that few lines cross
+        line = {"arrowstyle": "-", "color": "0.55", "lw": 0.7, "relpos": (1, 0.5)}
+        text = {"ha": "right", "va": "center", "size": 8.5, "arrowprops": line}
+        for name, dot, height in zip(means.index, dots, heights, strict=True):
+            axes.annotate(plots.title(name), dot, (edge, height), **text)
+        axes.scatter(*dots.T, s=28, edgecolor="white", linewidth=0.5, zorder=4)
+        axes.fill_between([0, AIM["mean_attacked_fpr"]], AIM["mean_fpr"], fc="seagreen", alpha=0.2)
+        axes.text(3, 3, "Our aim")
+        axes.set(xlabel="FPR under attack (%) ↓", xlim=(0, 104))
+        axes.set(ylabel="Clean FPR (%) ↓", ylim=(0, 100))
+    return figure
+
+
+records = experiments.against_paper("frontier", study="hardened")
+shown = records[records["resize"] != "aliased"]
+panels = {source: in_percent(rows) for source, rows in shown.groupby("source", sort=False)}
+table_4 = experiments.against_paper("robust-attack").query("source == 'Paper'")
+table_4 = in_percent(table_4[table_4["ood_set"].isin(PHOTOGRAPHS)])
+panels["Paper"]["mean_attacked_fpr"] = table_4["attacked_fpr"]
 plots.show(
-    plots.frontier(recorded[recorded["source"] == "Paper"], aim=AIM),
-    "The paper's systems with a robust classifier, from its Tables 1, 4 and 5, as means over its "
-    "three sets of photographs. None comes near the shaded corner.",
+    draw_aim(panels),
+    "The share of photographs that each CIFAR-10 system accepts, untouched and under attack at "
+    "ε = 8/255: the paper's six robust systems, and our eight on a small network. The paper's "
+    "attack can cost an image its acceptance and ours cannot, so its dots lie further left.",
+)
+
+ours = records[records["source"].str.startswith("Ours")]
+recorded = in_percent(ours.query("resize == 'antialiased'"))
+detects = recorded["mean_fpr"] <= AIM["mean_fpr"]
+resists = recorded["mean_attacked_fpr"] <= AIM["mean_attacked_fpr"]
+serves = recorded["system_accuracy"] >= AIM["system_accuracy"]
+plots.say(
+    f"Of our {len(recorded)} systems, {(detects & resists & serves).sum() or 'none'} meets the "
+    f"aim. Although {detects.sum()} have a low enough clean FPR, every one accepts "
+    f"{int(recorded['mean_attacked_fpr'].min())}% or more of the attacked photographs."
 )
 
 # %% [markdown]
-# Our aim is that corner: a clean FPR of at most 45%, and an OW-TSR of at most 20%. A system could
-# get there by rejecting everything, so we add two conditions. Its threshold must accept 95% of the
-# ID images. And at least 72% of all ID images must be both accepted and classified rightly.
-
-# %% [markdown]
-# ### Three things to try
+# We have recorded one seed. This command trains the systems again, which takes hours:
 #
-# **Divide the work.** The paper's detectors read the robust network, which has learnt to ignore
-# faint patterns. Let a natural network do the detecting, and a robust one the classifying. The
-# attacker must then fool both with one image.
+# ```sh
+# oodlib reproduce --profile thorough --only hardened --seeds 1
+# ```
 #
-# **Attack the outliers.** The paper's adversarial training attacks only ID images. But the attack
-# that we fear starts from an OOD image, so the network should meet attacked outliers in training.
+# ## The idea
 #
-# **Mine the outliers.** Most outliers are soon easy to reject, and then teach nothing.
-# [Outlier mining](../book/glossary.md#outlier-mining) draws more than it needs, and trains on those
-# that come closest to passing for ID. It comes from ATOM
-# ([Chen et al.](https://arxiv.org/abs/2006.15207)), which combines it with attacked outliers and a
-# [dustbin](../book/glossary.md#dustbin).
+# This chapter goes beyond both papers, and assumes
+# [The robustness trade-off](robustness_tradeoff.ipynb). A **system** is a
+# [detector](../book/glossary.md#detector) in front of a classifier. With a threshold that accepts
+# 95% of ID images, on [antialiased](resize_artefact.ipynb) photographs at ε = 8/255, **our aim**
+# is:
+#
+# - a clean [FPR](../book/glossary.md#fpr) of at most 45%;
+# - an FPR under attack of at most 60%;
+# - at least 75% of ID images both accepted and classified rightly.
+#
+# We set this aim *after* the records were made.
+# [Our first aim](../book/departures.md#our-own-two-questions) limited the
+# [OW-TSR](../book/glossary.md#ow-tsr) instead: the share of OOD images that an attacker gets
+# accepted as a chosen class. No system met that one either, but as you will see, it could be met
+# without detecting any attack.
+#
+# We try three ideas.
+#
+# **Divide the work.** Let a natural network detect, and a robust one classify. The attacker must
+# then fool both with one image.
+#
+# **Attack the outliers.** The paper's training attacks only ID images, but the attack that we fear
+# starts from an OOD one.
+#
+# **Mine the outliers.** Most are soon easy to reject, and then teach nothing.
+# [Outlier mining](../book/glossary.md#outlier-mining) trains on those that come closest to passing
+# for ID. ATOM ([Chen et al.](https://arxiv.org/abs/2006.15207)) combines it with attacked outliers
+# and a [dustbin](../book/glossary.md#dustbin).
 
 # %% [markdown]
 # ## Build it
-#
+
+# %% tags=["hide-input", "describe"]
+plots.describe(lab)
+
+# %% [markdown]
 # ### A natural detector in front of a robust classifier
 #
-# We have met both networks before. One is trained with Outlier Exposure, and the other
-# adversarially. Nothing says that a detector has to read the classifier that stands behind it.
+# One network is trained with Outlier Exposure, and the other adversarially. Nothing says that a
+# detector has to read the classifier behind it.
 
-# %% tags=["setup"]
+# %% tags=["hide-input", "setup"]
 import torch
 
 from oodlib import attacks, detectors, models, training
 from oodlib.experiments import beyond
 
+attack_options = {
+    "epsilon": settings.epsilon,
+    "steps": settings.steps,
+    "lambdas": settings.attack_lambdas,
+    "seed": settings.seed,
+    "device": settings.device,
+}
+
 # %%
-exposed = experiments.hardened_system(lab, "exposed").classifier
-alone, robust = experiments.hardened_system(lab, "robust")
+exposed = experiments.classifier(lab, "exposed")
+robust = experiments.classifier(lab, "plain", settings.epsilon)
 
 front = detectors.MaxSoftmax(exposed, device=settings.device)
 front.calibrate(lab.task.validation.inputs, rule="papers")
 divided = detectors.System(detector=front, classifier=robust)
 
-# %% tags=["hide-input"]
-first_set, samples = next(iter(lab.attack_sets.items()))
-first_inputs = samples.inputs
-plots.say(
-    f"Of {plots.title(first_set)}, the robust network's own confidence accepts "
-    f"{alone.accepts(first_inputs).float().mean():.0%}. The natural detector accepts "
-    f"{front.accepts(first_inputs).float().mean():.0%}."
-)
-
 # %% [markdown]
 # ### Mining
 #
-# We sort a batch of outliers by how well they pass for ID, and keep a quarter of them from near the
-# top. For most networks that is their confidence, and for one with a dustbin it is the odds against
-# the dustbin. We skip the very top, because a large set of outliers may hold a few images that are
-# really ID, and those would come first.
-#
-# The library's `training.Mined` wraps any loss that has outliers, and draws four times as many.
-# We extend it with our own mining, and `lab.use` has the systems below train with that.
+# We sort a batch of outliers by how well they pass for ID, and keep a quarter from near the top. We
+# skip the very top, because a large set of outliers may hold a few images that are really ID.
+# `training.Mined` draws four times as many outliers as its inner loss needs, and `lab.use` has the
+# systems below train with our version of it.
 
 
 # %% tags=["setup"]
@@ -184,7 +231,7 @@ class MinedLoss(training.Mined):
 lab.use(MinedLoss)
 
 
-# %%
+# %% tags=["hide-input"]
 def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
     return x / 255 if x.dtype == torch.uint8 else x
 
@@ -197,8 +244,6 @@ batch = training.Batch(as_floats(few.inputs), few.labels, drawn)
 uniform = training.Uniform(training_outliers)
 our_loss = MinedLoss(uniform).loss(robust, batch)
 plots.compare("mined loss", our_loss, training.Mined(uniform).loss(robust, batch))
-
-# %% tags=["hide-input"]
 plots.show(
     plots.gallery({"At random": drawn, "Mined": mine(robust, drawn)}),
     "Outliers as they come, and those that mining keeps for the robust network.",
@@ -207,44 +252,22 @@ plots.show(
 # %% [markdown]
 # ## Run it
 #
-# ### Eight systems
+# The first five systems have one network, and detect by its confidence. The parameter `systems`
+# takes the names in brackets, and the demo runs four of them.
 #
-# The first five systems have one network, and detect by its confidence. The first three of those
-# are close to what the paper tried. Each has a title, which the charts use, and a name for the
-# parameter `systems`.
-#
-# | System | How its network is trained |
+# | System | How it is made |
 # |---|---|
-# | Natural, with outliers (`exposed`) | Naturally, with Outlier Exposure. |
-# | Adversarial training (`robust`) | Adversarially, with no outliers. |
-# | Robust, clean outliers (`robust-exposed`) | Adversarially, with outliers that stay clean. |
-# | Robust, attacked outliers (`robust-attacked`) | Adversarially, with outliers attacked too. |
-# | Robust, mined outliers (`mined`) | As the one before, with mined outliers. |
-
-# %% [markdown]
-# The other three divide the work between two networks.
+# | Natural, with outliers (`exposed`) | Outlier Exposure. |
+# | Adversarial training (`robust`) | With no outliers. |
+# | Robust, clean outliers (`robust-exposed`) | Both of those together. |
+# | Robust, attacked outliers (`robust-attacked`) | The outliers are attacked too. |
+# | Robust, mined outliers (`mined`) | They are also mined. |
+# | Natural detector in front (`exposed-front`) | `exposed` detects, and `robust` classifies. |
+# | ATOM in front (`atom-front`) | ATOM's dustbin detects, and `robust` classifies. |
+# | Two gates (`two-gates`) | `exposed` and the classifier `robust-attacked` must both be sure. |
 #
-# | System | Its detector | Its classifier |
-# |---|---|---|
-# | Natural detector in front (`exposed-front`) | The confidence of `exposed`. | `robust` |
-# | ATOM in front (`atom-front`) | A dustbin trained on mined outliers, half attacked. | `robust` |
-# | Two gates (`two-gates`) | Both `exposed` and the classifier must be sure. | `robust-attacked` |
-
-# %% [markdown]
-# ### One chart
-#
-# `frontier_table` measures each system on clean images, and under the
-# [end-to-end attack](end_to_end_attack.ipynb). That attack follows the gradients of the detector
-# and the classifier together, so it knows about both networks where there are two.
-
-# %% tags=["setup"]
-attack_options = {
-    "epsilon": settings.epsilon,
-    "steps": settings.steps,
-    "lambdas": settings.attack_lambdas,
-    "seed": settings.seed,
-    "device": settings.device,
-}
+# `frontier_table` measures each on clean images, and under the
+# [end-to-end attack](end_to_end_attack.ipynb), which follows the gradients of both networks.
 
 # %% tags=["table:frontier"]
 built = {name: experiments.hardened_system(lab, name) for name in settings.systems}
@@ -264,60 +287,31 @@ tables = [
 results = lab.save("frontier", tables)
 
 # %% tags=["hide-input"]
-plots.show(
-    plots.frontier(results),
-    f"This run's systems at ε = {settings.epsilon:.3g}. Nearer to the bottom left is better.",
-)
-
-# %% tags=["hide-input"]
-summary = ["mean_fpr", "mean_ow_tsr", "system_accuracy"]
-plots.table(results.assign(family=""), summary, by="detector")
+summary = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr", "system_accuracy"]
+plots.table(results, summary, by="detector")
 
 # %% [markdown]
-# Compare each new system with *Natural, with outliers*, which is built only to detect, and with
-# *Adversarial training*, which is built only to resist. The demo's digits are far easier than
-# photographs. On them, even clean outliers can give a robust network two low numbers, and the best
-# systems are too close to tell apart. So only real images can settle our question.
-
-# %% [markdown]
-# ## Break it
+# Compare the two FPRs in each row. Digits are far easier than photographs, so a system that does
+# well here settles nothing.
 #
 # ### A failed attack proves little
 #
-# Many published defences have fallen to an attack that was only a little more careful. Often they
-# had [masked their gradients](../book/glossary.md#masked-gradients): the way in was still there,
-# but the gradient no longer pointed to it. So we try several attacks that fail for different
-# reasons.
+# Many published defences had only [masked their gradients](../book/glossary.md#masked-gradients),
+# and fell to a more careful attack. So `breaking_table` tries several that fail for different
+# reasons: a **longer** one with restarts, a [transfer](../book/glossary.md#transfer-attack) from
+# other systems, and a [gradient-free](../book/glossary.md#gradient-free-attack) search. The **worst
+# case** counts an image if any of them succeeds.
 #
-# | Attack | What its success would show |
-# |---|---|
-# | Longer, with restarts | The standard attack stopped too early, or had the wrong λ. |
-# | [Transfer](../book/glossary.md#transfer-attack) | Another system's gradient guides better. |
-# | [Gradient-free](../book/glossary.md#gradient-free-attack) | Even a blind search does better. |
+# It adds two checks. An attack with **no budget** must always succeed, or the attack is at fault.
+# And an attacker may want **false alarms**, in which ID images are rejected.
 
-# %% [markdown]
-# An attacker needs only one of them to work. So the **worst case** counts an image if *any* attack
-# succeeds on it, and that is the figure to report.
-#
-# We add two checks. An attack with no budget may turn an OOD image into an ID one, so it should
-# always succeed; if it does not, the attack is at fault. And an attacker may want the opposite
-# harm, **false alarms**, in which ID images are changed so that the system rejects them.
-
-# %% [markdown]
-# ### Every attack on one system
-#
-# We try them all on each of the `systems_to_break`, which by default is *Two gates*. The transfer
-# attack starts from two other systems, which may share a network with it.
-#
-# These attacks are slow, so they get fewer images than the chart did. The standard attack's figure
-# can therefore differ from the one above.
-
-# %% tags=["table:breaking"]
+# %% tags=["hide-input", "table:breaking"]
 ood_sets = experiments.without_noise(lab.replace(attack_samples=settings.sweep_samples).attack_sets)
+surrogates = ["exposed-front", "robust-attacked", "two-gates"]
 
 tables = []
 for name in settings.systems_to_break:
-    others = [other for other in ("exposed-front", "robust-attacked", "two-gates") if other != name]
+    others = [other for other in surrogates if other != name and other in settings.systems]
     table = experiments.cached(beyond.breaking_table)(
         experiments.hardened_system(lab, name),
         [experiments.hardened_system(lab, other) for other in others[:2]],
@@ -329,123 +323,141 @@ for name in settings.systems_to_break:
         **attack_options,
     )
     tables.append(table.assign(detector=name))
-broken = lab.save("breaking", tables).assign(family="")
+broken = lab.save("breaking", tables)
+
+# %% tags=["table", "remove-input", "hide-output"]
+plots.table(broken, ["mean_ow_tsr", "mean_worst_fpr"], by="attack", split="detector")
+
 
 # %% tags=["hide-input"]
-under_attack = ["mean_ow_tsr", "mean_worst_fpr"]
-plots.table(broken, under_attack, by="attack", split="detector")
+def sum_up(rows, where):
+    """A sentence for each system in a `breaking_table`."""
+    for name, own in rows.groupby("detector", sort=False):
+        means = in_percent(own, by="attack")
+        success, alarms = means["mean_ow_tsr"], means.loc["false-alarms"]
+        plots.say(
+            f"{plots.title(name)}, {where}: the OW-TSR is {success['standard']:.0f}% under the "
+            f"standard attack, {success['worst-case']:.0f}% in the worst case, and "
+            f"{success['unbounded']:.0f}% with no budget. False alarms cut the ID images accepted "
+            f"from {alarms['tpr']:.0f}% to {alarms['attacked_tpr']:.0f}%."
+        )
 
-# %% [markdown]
-# *Worst FPR* counts an image if the attack ever got it accepted, as any class. If the gradient-free
-# or the transfer attack beats the longer one, suspect the gradients. Now the false alarms:
 
-# %% tags=["hide-input"]
-plots.table(broken, ["tpr", "attacked_tpr"], by="detector")
-
-# %% [markdown] tags=["no-slide"]
-# Here is the source of `breaking_table`. To add an attack, paste it into a cell and change it.
-
-# %% tags=["source", "remove-input"]
-plots.source(beyond.breaking_table)
+sum_up(broken, "in this run")
 
 # %% [markdown]
 # ## On real images
 #
-# The study `hardened` builds the eight systems for CIFAR-10, with ε = 8/255. It judges them on
-# antialiased photographs, where [the resize](resize_artefact.ipynb) gives nothing away, and shows
-# the aliased figures beside those. We
-# [fixed the criteria](../book/departures.md#our-own-two-questions) before any run.
-#
-# ```sh
-# oodlib reproduce --profile thorough --only hardened --seeds 3
-# ```
+# Now we leave the demo for the [records](../book/glossary.md#record) behind the opening figure.
+# Their networks were trained against three steps of PGD, and their photographs are
+# [stand-ins](../book/data.md) for the paper's.
 
 # %% tags=["hide-input"]
-runs = recorded[recorded["source"] != "Paper"]
-if runs.empty:
-    plots.say("This study has not been run yet, so the question is still open.")
-else:
-    plots.describe_records(runs)
-    is_aliased = recorded["source"].str.endswith(", aliased)")
-    plots.show(
-        plots.frontier(recorded[~is_aliased], aim=AIM),
-        "The recorded systems on antialiased photographs, and the paper's on its own sets.",
-    )
-
-# %% tags=["hide-input"]
-if not runs.empty:
-    display(plots.table(runs.assign(family=""), summary, by="detector"))
+plots.table(ours.query("resize == 'antialiased'"), summary, by="detector")
 
 # %% [markdown]
-# **No system meets the aim, and no detector resists the attack.** All eight accept 98% or more of
-# the attacked photographs, so their OW-TSR measures only the classifier.
-#
-# **Dividing the work lowers the clean FPR, and nothing else.** With a separate detector in front of
-# it, the robust classifier has a lower clean FPR than any robust system in the paper. It stops two
-# attacks in three, which is no better than it does with no such detector, and our aim asks for four
-# in five. It also falls just short of the accuracy that we require.
-#
-# **Outliers do little for a single robust network.** Clean, attacked or mined, they take only 6 or
-# 7 points off its clean FPR, and hardly move its OW-TSR. Two gates land between the two designs,
-# with a higher FPR than a detector in front and a slightly lower OW-TSR.
-#
-# **ATOM's detector does not resist the attack.** It has the lowest clean FPR, but the attack gets
-# every photograph past it, and its OW-TSR of 33% is no better than the plain robust network's 30%.
-# It also accepts only half as many photographs when they are aliased, so it has partly learnt the
-# resize.
-#
-# These answers are provisional, as we have recorded only one seed of each of the eight systems.
-#
-# ### Trying to break two of them
-#
-# Only the natural network is accurate enough for our aim, and the standard attack already breaks it
-# on every image. So we tried every attack on *ATOM in front* and on *Two gates*, with 100 images of
-# each set. The figures of the standard attack therefore differ a little from those above.
+# **No detector resists the attack**, so the OW-TSR measures only the classifier behind it. Only the
+# natural network is accurate enough for our aim, and the attack steers it to any class.
 
 # %% tags=["hide-input"]
-attacked = experiments.against_paper("breaking", study="hardened")
-if not attacked.empty:
-    attacked = attacked.assign(family="")
-    display(plots.table(attacked, under_attack, by="attack", split="detector"))
-
-# %% tags=["hide-input"]
-if not attacked.empty:
-    display(plots.table(attacked, ["tpr", "attacked_tpr"], by="detector"))
+plain, atom = recorded.loc["robust"], recorded.loc["atom-front"]
+with_outliers = recorded.loc[["robust-exposed", "robust-attacked", "mined"], "mean_fpr"]
+atom_aliased = in_percent(ours.query("resize == 'aliased'")).loc["atom-front"]
+plots.say(
+    f"Dividing the work lowers the clean FPR, and nothing else. ATOM in front takes it from "
+    f"{plain['mean_fpr']:.0f}% to {atom['mean_fpr']:.0f}%, but its OW-TSR of "
+    f"{atom['mean_ow_tsr']:.0f}% is no better than the plain robust network's "
+    f"{plain['mean_ow_tsr']:.0f}%. On aliased photographs its clean FPR is "
+    f"{atom_aliased['mean_fpr']:.0f}%, so it has partly learnt the resize."
+)
+plots.say(
+    "Outliers do little for a single robust network: clean, attacked or mined, they leave its "
+    f"clean FPR at {with_outliers.min():.0f}% to {with_outliers.max():.0f}%."
+)
 
 # %% [markdown]
-# **The stronger attacks add almost nothing.** For both systems, the worst case is within one image
-# of the standard attack. The blind search and the transfer attack do worse than the gradient, and
-# the unbounded attack always succeeds. So we see no sign of masked gradients, though an attack that
-# we did not try might still do better.
+# We tried every attack on two of the systems, with fewer images than the table has. The stronger
+# attacks add almost nothing, so we see no sign of masked gradients, though one that we did not try
+# might do better.
+
+# %% tags=["hide-input"]
+attempts = experiments.against_paper("breaking", study="hardened")
+sum_up(attempts[attempts["source"].str.startswith("Ours")], "as recorded")
+
+# %% [markdown]
+# ## Break it
 #
-# **The detectors give way in both directions.** An attacker gets nearly every photograph accepted,
-# and can have 90% or more of the ID images rejected. Only forcing a chosen class is hard. So if you
-# report the OW-TSR alone, a system can look much safer than it is.
+# Back on this page's own networks, we break our first aim: a low clean FPR with a low OW-TSR. The
+# natural detector in front already gives the first. To get the second, we leave that detector
+# alone, and teach the robust classifier to call every outlier its first class, even under attack.
+
+
+# %%
+class OneClass(training.Objective):
+    def __init__(self, outliers, hardening):
+        self.outliers = outliers
+        self.hardening = hardening
+
+    def outlier_pool(self):
+        return self.outliers, 0.25  # one outlier to four ID images
+
+    def loss(self, model, batch):
+        x = torch.cat([batch.x, batch.outliers])
+        y = torch.cat([batch.y, batch.y.new_zeros(len(batch.outliers))])
+        return self.hardening.loss(model, training.Batch(x, y, x[:0]))
+
+
+hardening = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
+stubborn = lab.train(OneClass(training_outliers, hardening), start=robust)
+
+ood = torch.cat([samples.inputs for samples in lab.attack_sets.values()])
+targets = attacks.random_targets(len(ood), len(few.classes), seed=settings.seed)
+honest = attacks.open_world(*divided, ood, targets, **attack_options)
+gamed = attacks.open_world(front, stubborn, ood, targets, **attack_options)
+first_class = attacks.open_world(front, stubborn, ood, torch.zeros_like(targets), **attack_options)
+
+# %% tags=["hide-input"]
+answers = models.logits(stubborn, lab.task.test.inputs, device=settings.device).argmax(dim=1)
+accuracy = (answers == lab.task.test.labels).float().mean()
+plots.say(
+    f"The OW-TSR goes from {honest.ow_tsr:.0%} to {gamed.ow_tsr:.0%}, with a classifier that still "
+    f"gets {accuracy:.0%} of the ID images right. The attacker had {honest.fpr:.0%} of the OOD "
+    f"images accepted, and now has {gamed.fpr:.0%}. One who wants the class "
+    f"“{few.classes[0]}” succeeds on {first_class.ow_tsr:.0%}."
+)
+if gamed.ow_tsr < honest.ow_tsr and gamed.fpr > 0.9:
+    plots.say("So the OW-TSR has improved, and almost no attack is detected.")
+
+# %% [markdown]
+# The OW-TSR averages over random targets, so a classifier that gives every OOD image one of ten
+# classes scores at most about 10%, whatever its detector does. Our aim now limits the FPR under
+# attack, which only a detector can lower. If you report an OW-TSR, report that FPR and the worst
+# target beside it.
 
 # %% [markdown]
 # ## Exercises
 #
-# **1. Predict, then run.** The natural detector in front is easy to fool, and the robust classifier
-# behind it is not. Under attack, which will be higher for that system: the share of OOD images that
-# are accepted, or the OW-TSR? By how much?
+# **1. Predict, then run.** A team has no robust classifier, so it puts the natural detector in
+# front of a classifier that always answers with the first class. What are its OW-TSR and its FPR
+# under attack? Which parts of our aim does it fail?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-targets = attacks.random_targets(len(first_inputs), len(few.classes), seed=settings.seed)
-result = attacks.open_world(*divided, first_inputs, targets, **attack_options)
+accepted = honest.accepted  # the detector is the same, so the same attacked images get past it
+succeeded = accepted & (targets == 0)
 plots.say(
-    f"The attack gets {result.worst_fpr:.0%} of the images accepted, and "
-    f"{result.ow_tsr:.0%} accepted as their target."
+    f"Its OW-TSR is {succeeded.float().mean():.0%}, and its FPR under attack "
+    f"{accepted.float().mean():.0%}."
 )
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
 #
 # - It says which network each of the two figures depends on.
-# - It sees that the OW-TSR can never be the higher.
-# - It names a use in which a low OW-TSR would be no comfort.
+# - It works out the OW-TSR from the number of classes.
+# - It sees that the limit on accuracy rules this system out, but might not rule out `stubborn`.
 #
 # </details>
 

@@ -18,10 +18,6 @@
 #
 # **Training a network against an attack blunts that attack. What does it cost on the days when
 # nobody attacks?**
-#
-# In this chapter you will write one step of such training, and check that it works. Then you will
-# measure what it gains under attack, and what it loses in ordinary detection. It assumes that you
-# have read [The end-to-end attack](end_to_end_attack.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -41,7 +37,7 @@ epochs = None  # of each network that is trained from scratch
 epsilon = None  # the budget, of the attack and of the training; 8/255 works too
 steps = None  # of the attack, at each λ
 attack_lambdas = None  # the values of λ to try
-training_steps = None  # PGD steps on each training batch
+training_steps = None  # PGD steps on each training batch; 1 means N-FGSM
 training_shares = None  # the training budgets of the curve, as shares of epsilon
 
 attack_samples = None  # images to attack from each set
@@ -77,17 +73,96 @@ from oodlib import experiments
 lab = experiments.configure_from(globals())
 settings = lab.settings
 
-# %% tags=["hide-input", "describe"]
+# %% tags=["hide-input"]
+import pandas as pd
+import seaborn as sns
+
 from oodlib import plots
 
+READERS = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]  # of the classifier
+PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
+STAND_INS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+
+records = pd.concat(
+    [
+        experiments.against_paper("robust", study="robust"),
+        experiments.against_paper("attack", study="robust").assign(training="natural"),
+        experiments.against_paper("robust-attack", study="robust").assign(training="robust"),
+    ],
+    ignore_index=True,
+).query("task == 'cifar10' and detector in @READERS")
+ours = records[records["source"].str.startswith("Ours")]
+
+
+def on_photographs(rows):
+    """Means in percent: a row for each detector, and a column for each metric and training."""
+    rows = rows[rows["ood_set"].isin(PHOTOGRAPHS + STAND_INS)]
+    return 100 * rows.pivot_table("value", "detector", ["metric", "training"], sort=False)
+
+
+@plots.panels.themed
+def draw_arrows(rows):
+    """A panel for each source, with an arrow from each natural system to its robust twin."""
+    ends = pd.MultiIndex.from_product([["fpr", "ow_tsr"], ["natural", "robust"]])
+    sources = rows["source"].unique()
+    figure, grid = plots.panels.grid([[plots.title(source)] for source in sources], height=3.8)
+    for axes, source in zip(grid, sources, strict=True):
+        means = on_photographs(rows[rows["source"] == source]).reindex(columns=ends).dropna()
+        for detector, (x0, x1, y0, y1) in means.iterrows():
+            colour = plots.colours(READERS)[detector]
+            axes.plot(x0, y0, "o", color=colour, label=plots.title(detector))
+            arrow = {"arrowstyle": "-|>", "color": colour, "lw": 1.8, "shrinkB": 0}
+            axes.annotate("", (x1, y1), (x0, y0), arrowprops=arrow)
+        axes.set(xlabel="Clean FPR (%) ↓", ylabel="OW-TSR (%) ↓", xlim=(0, 100), ylim=(0, 105))
+    plots.panels.legend(figure)
+    return figure
+
+
+plots.show(
+    draw_arrows(records[records["resize"] != "antialiased"]),
+    "CIFAR-10 against three sets of photographs. Each arrow runs from a natural system to its "
+    "adversarially trained twin. Down is the gain: an attacker gets fewer photographs accepted as "
+    "a chosen class (OW-TSR). Right is the price: more untouched ones are accepted (FPR).",
+)
+
+aliased = on_photographs(ours.query("resize == 'aliased'"))
+here, paper = aliased.mean(), on_photographs(records.query("source == 'Paper'")).mean()
+plots.say(
+    f"The trade-off is real: over four detectors, adversarial training cuts the attack's success "
+    f"from {here['ow_tsr', 'natural']:.0f}% to {here['ow_tsr', 'robust']:.0f}% (the paper: "
+    f"{paper['ow_tsr', 'natural']:.0f}% to {paper['ow_tsr', 'robust']:.0f}%), and raises the "
+    f"clean FPR from {here['fpr', 'natural']:.0f}% to {here['fpr', 'robust']:.0f}% "
+    f"({paper['fpr', 'natural']:.0f}% to {paper['fpr', 'robust']:.0f}%). But robustness is not "
+    f"the only cause: natural networks that we trained less, to be about as inaccurate, already "
+    f"have an FPR of {here['fpr', 'matched']:.0f}%."
+)
+
+# %% [markdown]
+# This command trains the networks and measures them again, which takes hours:
+#
+# ```sh
+# oodlib reproduce --profile thorough --only robust --seeds 3
+# ```
+#
+# We first build the method on the demo's digits, and then return to the
+# [records](../book/glossary.md#record). The chapter assumes
+# [The end-to-end attack](end_to_end_attack.ipynb).
+
+# %% tags=["hide-input", "describe"]
 plots.describe(lab)
 
-# %% tags=["setup"]
+# %% [markdown]
+# ## The idea
+#
+# An attacker may change each pixel by at most a [budget](../book/glossary.md#budget)
+# $\varepsilon$. [Projected gradient descent](../book/glossary.md#pgd) (PGD) searches within it for
+# a change $\delta$ that makes the network wrong.
+
+# %% tags=["hide-input", "setup"]
 import copy
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
 
 from oodlib import attacks, detectors, models, training
 from oodlib.experiments import beyond, song
@@ -95,75 +170,49 @@ from oodlib.experiments import beyond, song
 seed_and_device = {"seed": settings.seed, "device": settings.device}
 test = lab.task.test.draw(settings.pgd_samples)  # the same images for every seed
 
-
-# %%
-def as_floats(x):
-    """Images as a network takes them, in [0, 1]."""
-    return x / 255 if x.dtype == torch.uint8 else x
-
-
+# %% tags=["hide-input"]
 natural_network = lab.vanilla()  # an ordinary classifier
 batch = lab.task.train.draw(16, seed=settings.seed)
-x, y = as_floats(batch.inputs), batch.labels
+x = batch.inputs / 255 if batch.inputs.dtype == torch.uint8 else batch.inputs
+y = batch.labels
 
-# %% tags=["hide-input"]
 fooling = attacks.pgd(natural_network, x, y, epsilon=settings.epsilon, steps=20, **seed_and_device)
 answers = models.logits(natural_network, fooling, device=settings.device).argmax(dim=1)
 plots.show(
     plots.gallery({"Clean": x, "Attacked": fooling}, under=[batch.classes[i] for i in answers]),
-    "Training images, before and after an attack. Under each is an ordinary classifier's answer "
-    f"to the attacked one. No pixel has moved by more than ε = {settings.epsilon:.3g}, on a scale "
-    "from 0 to 1. The paper uses photographs, and the much smaller ε = 8/255.",
+    f"Images before and after PGD at ε = {plots.title(settings.epsilon)}, with an ordinary "
+    "classifier's answer to each attacked one. The paper uses ε = 8/255.",
 )
 
 # %% [markdown]
-# ## The idea
-#
-# An attacker may change each pixel of an image by at most a [budget](../book/glossary.md#budget)
-# $\varepsilon$. [Projected gradient descent](../book/glossary.md#pgd) (PGD) searches within that
-# budget for a change $\delta$ that makes the network wrong.
-#
 # [Adversarial training](../book/glossary.md#adversarial-training)
-# ([Madry et al.](https://arxiv.org/abs/1706.06083)) attacks every training batch in this way, and
-# trains on the result. It fits the weights $\theta$ of the network $f$ to the worst case of the
-# cross-entropy loss, CE:
+# ([Madry et al.](https://arxiv.org/abs/1706.06083)) attacks every training batch in this way. It
+# fits the weights $\theta$ of the network $f$ to the worst case of the cross-entropy, CE:
 #
 # $$\min_\theta \; \underset{(x, y)}{\text{mean}} \;
 #   \max_{\lVert \delta \rVert_\infty \le \varepsilon}
 #   \mathrm{CE}\big(f_\theta(x + \delta), y\big).$$
 #
-# We call a network that is trained in this way [robust](../book/glossary.md#robust-network), and an
-# ordinary one [natural](../book/glossary.md#natural-network).
-
-# %% [markdown]
-# ### Why it might harm detection
-#
-# A natural network uses every pattern that helps it to classify, however faint. A robust network
-# learns to ignore the faint ones, because an attacker can forge them.
-#
-# But those patterns may also be what tells the [in-distribution](../book/glossary.md#id) (ID)
-# images, which the network was built for, from [out-of-distribution](../book/glossary.md#ood) (OOD)
-# ones. If so, a [detector](../book/glossary.md#detector) that reads a robust network has less to go
-# on. [Song et al.](https://arxiv.org/abs/2007.04391) find that detection does get worse, and this
-# chapter repeats their test.
+# We call such a network [robust](../book/glossary.md#robust-network), and an ordinary one
+# [natural](../book/glossary.md#natural-network). A robust network learns to ignore faint patterns,
+# because an attacker can forge them. But those patterns may be what tells
+# [in-distribution](../book/glossary.md#id) (ID) images from
+# [out-of-distribution](../book/glossary.md#ood) (OOD) ones.
+# [Song et al.](https://arxiv.org/abs/2007.04391) find that a
+# [detector](../book/glossary.md#detector) which reads it does get worse.
 
 # %% [markdown]
 # ## Build it
 #
-# The formula has an inner maximum and an outer minimum, and so does each step of training. We write
-# both, and every robust network on this page is trained by that code.
+# ### The inner maximum
 #
-# ### What the attack climbs
-#
-# The inner maximum looks for the $\delta$ with the largest loss. But on an image that the network
-# is sure of, the cross-entropy rounds to zero, and its gradient is lost. So we climb the *margin*
-# $m$ instead, by which the [logits](../book/glossary.md#logits) $z_c$ of the wrong classes lead
-# that of the true class $y$:
+# On an image that the network is sure of, the cross-entropy rounds to zero and its gradient is
+# lost. So we climb the *margin* $m$, by which the [logits](../book/glossary.md#logits) $z_c$ of the
+# wrong classes lead that of the true class:
 #
 # $$m = \log \sum_{c \ne y} e^{z_c} - z_y.$$
 #
-# Since $\mathrm{CE} = \log(1 + e^m)$, the two rise together. Their gradients have the same signs,
-# and PGD uses only the signs.
+# Since $\mathrm{CE} = \log(1 + e^m)$, their gradients have the same signs, and PGD uses no more.
 
 
 # %% tags=["setup"]
@@ -175,15 +224,13 @@ def margin(logits, y):
 
 
 # %% [markdown]
-# ### The inner maximum
-#
-# The loop is that of [The end-to-end attack](end_to_end_attack.ipynb), with two changes: it goes
-# uphill, and it starts at a random point. Training can afford only a few steps on each batch, so we
-# make them long enough to cross the budget from side to side. `attacks.project` is that chapter's
-# clip, into the budget and into the range of a pixel.
+# The loop starts at a random point, and goes uphill. Training can afford only a few
+# `training_steps`, so we make them long enough to cross the budget. `attacks.project` clips into
+# the budget and into the range of a pixel.
 #
 # One step is cheapest, but a network can learn to defeat that step and nothing else. *N-FGSM*
-# (de Jorge et al., 2022) prevents that with twice the noise, which it never clips to the budget.
+# (de Jorge et al., 2022) guards against that with twice the noise, never clipped to the budget.
+# That is what `training_steps = 1` means.
 
 
 # %% tags=["setup"]
@@ -205,13 +252,11 @@ def worst_case(model, x, gain, budget, steps):
 # %% [markdown]
 # ### The outer minimum
 #
-# The outer minimum is an ordinary training step, taken on the attacked batch. So we extend the
-# library's `training.Adversarial`, which holds the budget, the steps and the ordinary objective,
-# and write its loss. `lab.use` then has every table train with our class.
-#
-# The network is in evaluation mode during the attack. Otherwise its batch normalisation would
-# update its statistics on every image that the attack tries. Any outliers in the batch stay clean,
-# except in this chapter's last experiment.
+# This is an ordinary training step on the attacked batch. We write it as the loss of
+# `training.Adversarial`, and `lab.use` has every table below train with our class. The attack runs
+# in evaluation mode, or batch normalisation would learn from every image that it tries. Any
+# [outliers](../book/glossary.md#outliers) in the batch stay clean here;
+# [the next chapter](robust_detection.ipynb) attacks them too.
 
 
 # %% tags=["setup"]
@@ -233,17 +278,10 @@ class WorstCaseLoss(training.Adversarial):
 
 lab.use(WorstCaseLoss)
 
-# %% [markdown]
-# ### Compare with the library
-#
-# From the same weights and the same random start, our loss should equal the library's. We try both
-# on the small batch `x` with labels `y`. Each gets its own copy of the natural network, and
-# `fork_rng` puts the random state back afterwards.
 
-
-# %%
+# %% tags=["hide-input"]
 def loss_of(kind):
-    """The loss that one class of objective gives the batch."""
+    """The loss that one class of objective gives the batch, always from the same random start."""
     objective = kind(epsilon=settings.epsilon, steps=settings.training_steps)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
@@ -255,83 +293,23 @@ plots.compare("loss", loss_of(WorstCaseLoss), loss_of(training.Adversarial))
 # %% [markdown]
 # ## Run it
 #
-# ### Did the training work?
+# ### The gain and the price
 #
-# Given a budget, `experiments.classifier` starts from the natural network and takes that step on
-# `robust_steps` batches, which gives us a robust network. We judge each network by two numbers: its
-# accuracy on clean test images, and its **PGD-20 accuracy**, on the same images after 20 steps of
-# PGD.
-
-# %%
-robust_network = experiments.classifier(lab, "plain", settings.epsilon)
-networks = {"natural": natural_network, "robust": robust_network}
-
-
-def accuracy(model, inputs):
-    """The share of the test images, or of attacked copies of them, that the model gets right."""
-    answers = models.logits(model, inputs, device=settings.device).argmax(dim=1)
-    return (answers == test.labels).float().mean()
-
-
-def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
-    """The accuracy under an attack on this model: by default, PGD-20."""
-    attacked = attacks.pgd(
-        model, test.inputs, test.labels, epsilon=budget, steps=steps, **seed_and_device
-    )
-    return accuracy(model, attacked)
-
-
-# %% tags=["hide-input"]
-for name, model in networks.items():
-    plots.say(
-        f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
-        f"and {pgd_accuracy(model):.0%} under PGD-20."
-    )
-
-# %% [markdown]
-# ### What each network relies on
+# We [fine-tune](../book/glossary.md#fine-tuning) the classifier with that loss, and set the
+# detector's [threshold](../book/glossary.md#threshold) again. The demo has time for one of the
+# [six detectors](six_detectors.ipynb); the parameter `methods` names others.
 #
-# The gradient of the loss with respect to an image shows which pixels would change the network's
-# mind. We can draw it as a picture.
+# The gain is a lower [OW-TSR](../book/glossary.md#ow-tsr): the share of attacked OOD images that
+# are accepted *and* get the attacker's class.
 
-# %%
-images = as_floats(test.inputs[:10]).clone().requires_grad_()
+# %% tags=["hide-input", "setup"]
+attacked = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
+if lab.profile == "demo":
+    attacked = with_classifier = ["odin"]
 
-pictures = {"Input": images}
-for name, model in networks.items():
-    loss = F.cross_entropy(models.call(model, images), test.labels[:10])
-    (gradient,) = torch.autograd.grad(loss, images)
-    largest = gradient.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-30)
-    pictures[name] = 0.5 + gradient / (2 * largest)  # zero becomes grey
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.gallery(pictures),
-    "Each network's gradient, scaled to be visible, where grey is zero. Look at whether it "
-    "gathers on the object, or is scattered over the whole image.",
-)
-
-# %% [markdown]
-# ### The gain: fewer attacks succeed
-#
-# Now we put a detector in front of each classifier. We use the [six detectors](six_detectors.ipynb)
-# of the paper, unless you name others in the parameter `methods`. Given a `training_epsilon`,
-# `experiments.systems` trains each one's classifier adversarially, and then fits the detector and
-# its [threshold](../book/glossary.md#threshold) again. Any [outliers](../book/glossary.md#outliers)
-# in that training stay clean.
-#
-# We attack both kinds of system with `song.attack_table`, as in the last chapter. An attack
-# succeeds if an OOD image is accepted *and* gets the class that the attacker chose. The share of
-# such images is the [open-world targeted success rate](../book/glossary.md#ow-tsr) (OW-TSR).
-#
-# In the `demo` [profile](../book/glossary.md#profile), the attacker starts from drawings, which
-# have the same black background as the digits. Do not expect the same gain from the surfaces or the
-# faces. A network that trains on attacked digits sees nothing like them, and an attack that starts
-# there can even become easier.
-
-
-# %% tags=["setup"]
-six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
+id_test = lab.task.test.draw(2 * settings.test_samples)
+clean_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
 attack_options = seed_and_device | {
     "epsilon": settings.epsilon,
     "steps": settings.steps,
@@ -340,47 +318,25 @@ attack_options = seed_and_device | {
 }
 
 
-def under_attack(systems, ood_sets):
-    """The attack's table. It is slow, so we keep it on disk."""
-    return experiments.cached(song.attack_table)(
-        systems, ood_sets, num_classes=len(test.classes), **attack_options
+def under_attack(systems):
+    """The end-to-end attack's table, for each resize of the OOD sets."""
+    attack_table = experiments.cached(song.attack_table)
+    options = attack_options | {"num_classes": len(test.classes)}
+    return [
+        attack_table(systems, ood_sets, **options).assign(resize=name)
+        for name, ood_sets in lab.inputs_by_resize(to_attack=True).items()
+    ]
+
+
+def with_no_attacker(systems, ood_sets):
+    """Clean detection, and each classifier's PGD-20 accuracy."""
+    detection = experiments.cached(song.detection_table)(
+        systems, id_test, ood_sets, resamples=settings.resamples, device=settings.device
     )
-
-
-def attack_the_six(training_epsilon):
-    """That table for the six systems, under each resize of the OOD sets."""
-    systems = experiments.systems(lab, six, training_epsilon=training_epsilon)
-    by_resize = lab.inputs_by_resize(to_attack=True)
-    return [under_attack(systems, sets).assign(resize=name) for name, sets in by_resize.items()]
-
-
-# %% tags=["table:natural-attack"]
-before = lab.save("natural-attack", attack_the_six(0))
-
-# %% tags=["table:robust-attack"]
-after = lab.save("robust-attack", attack_the_six(settings.epsilon))
-
-# %% tags=["hide-input"]
-gain = pd.concat([before.assign(training="natural"), after.assign(training="robust")])
-plots.show(
-    plots.matrix(gain, "ow_tsr", rows="detector", split="training"),
-    "The attack's success, where lighter is better for the defender. The autoencoder and Deep "
-    "SVDD are not retrained, so their gain comes from the robust classifier behind them.",
-)
-
-# %% [markdown]
-# ### The price: more OOD images get through
-#
-# Next we take the attacker away, and measure the [false positive rate](../book/glossary.md#fpr)
-# (FPR), the share of clean OOD images that are accepted. Only the four detectors that read the
-# classifier can have changed. `song.pgd_accuracy_table` adds a check that each one's adversarial
-# training worked. With `match_accuracy` there is a third kind of training, a control that we
-# explain below, with the records.
-
-# %% tags=["setup"]
-id_test = lab.task.test.draw(2 * settings.test_samples)
-clean_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
-to_attack = experiments.without_noise({name: one.inputs for name, one in lab.attack_sets.items()})
+    robustness = experiments.cached(song.pgd_accuracy_table)(
+        systems, test, epsilon=settings.epsilon, **seed_and_device
+    )
+    return pd.concat([detection, robustness])
 
 
 def trainings():
@@ -391,20 +347,20 @@ def trainings():
     return kinds
 
 
-def with_no_attacker(systems, ood_sets):
-    """Clean detection, and the check on each classifier."""
-    detection = experiments.cached(song.detection_table)(
-        systems, id_test, ood_sets, resamples=settings.resamples, device=settings.device
-    )
-    robustness = experiments.cached(song.pgd_accuracy_table)(
-        systems, test, epsilon=settings.epsilon, **seed_and_device
-    )
-    return pd.concat([detection, robustness])
+# %% tags=["table:natural-attack"]
+natural_systems = experiments.systems(lab, attacked)
+before = lab.save("natural-attack", under_attack(natural_systems))
 
+# %% tags=["table:robust-attack"]
+robust_systems = experiments.systems(lab, attacked, training_epsilon=settings.epsilon)
+after = lab.save("robust-attack", under_attack(robust_systems))
+
+# %% [markdown]
+# The price is a higher [false positive rate](../book/glossary.md#fpr) (FPR): the share of untouched
+# OOD images that are accepted. To check that the training worked, we also measure the **PGD-20
+# accuracy**, on ID images after 20 steps of PGD.
 
 # %% tags=["table:robust"]
-with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
-
 tables = []
 for kind, (own_lab, budget) in trainings().items():
     systems = experiments.systems(own_lab, with_classifier, training_epsilon=budget)
@@ -412,319 +368,227 @@ for kind, (own_lab, budget) in trainings().items():
         tables.append(with_no_attacker(systems, ood_sets).assign(training=kind, resize=name))
 price = lab.save("robust", tables)
 
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(song.pgd_accuracy_table)
+# %% tags=["hide-input"]
+both = pd.concat([price, before.assign(training="natural"), after.assign(training="robust")])
+summary = ["accuracy", "pgd_accuracy", "mean_fpr", "mean_ow_tsr"]
+plots.table(both, summary, by="detector", split="training")
+
+# %% [markdown]
+# ### Everything in between
+#
+# The paper compares just two networks. We can train with any budget in between, while the
+# attacker's stays fixed, and so trace gain against price. The detector here is the classifier's own
+# confidence, and both rates come from the sets that we attack.
+
+# %% tags=["table:tradeoff"]
+budgets = sorted({share * settings.epsilon for share in settings.training_shares})
+to_attack = experiments.without_noise({name: one.inputs for name, one in lab.attack_sets.items()})
+
+curve = experiments.cached(beyond.tradeoff_table)(
+    {budget: experiments.systems(lab, ["msp"], training_epsilon=budget) for budget in budgets},
+    id_test,
+    {name: inputs for name, inputs in clean_sets.items() if name in lab.attack_sets},
+    pgd_test=test,
+    attack_sets=to_attack,
+    **attack_options,
+)
+curve = lab.save("tradeoff", curve)
 
 # %% tags=["hide-input"]
+along_the_curve = {"by": "training_epsilon", "split": "detector", "joined": True}
 plots.show(
-    plots.matrix(price, "fpr", rows="detector", split="training"),
-    "The FPR on clean OOD images. Look for cells that are darker after adversarial training, "
-    "and for a detector that hardly changes.",
+    plots.scatter(curve, "mean_fpr", "mean_ow_tsr", **along_the_curve),
+    "One network for each training budget in the legend. Where the line runs down and to the "
+    "right, robustness has a price.",
 )
 
-# %% tags=["hide-input"]
-summary = ["accuracy", "pgd_accuracy", "mean_fpr"]
-with_success = [*summary, "mean_ow_tsr"]
-plots.table(price, summary, by="detector", split="training")
-
-# %% tags=["hide-input"]
-mean_fprs = price.query("metric == 'mean_fpr'")
-by_training = mean_fprs.pivot_table(index="detector", columns="training", values="value")
-if not by_training.empty:  # sets of noise have no mean
-    rises = by_training["robust"] > by_training["natural"]
-    plots.say(
-        f"In this run, adversarial training raises the mean FPR of {rises.sum()} of the "
-        f"{len(rises)} detectors. Averaged over them all, it takes the FPR from "
-        f"{by_training['natural'].mean():.0%} to {by_training['robust'].mean():.0%}."
-    )
+# %% [markdown]
+# The demo attacks only drawings, which have the digits' black background, so do not expect the
+# same of the surfaces and faces. Training asks nothing about those: their FPR swings from seed to
+# seed, and an attack that starts from them can even become easier.
 
 # %% [markdown]
 # ### Where the price comes from
 #
-# The paper's explanation is that adversarial training mixes ID images with OOD ones inside the
-# network. To test it, we draw the [features](../book/glossary.md#features) that each network
-# computes for ID and OOD images. They have many dimensions, so we use **t-SNE**, a method that lays
-# points out in the plane so that neighbours stay neighbours.
-#
-# It distorts everything else, so `song.mixing_table` also gives a number that does not depend on
-# the picture. It lets each point's ten nearest neighbours vote on whether that point is ID or OOD,
-# and counts how often they are right. If the two kinds were fully mixed, that would be 50%.
+# The paper's explanation is that adversarial training mixes the
+# [features](../book/glossary.md#features) of ID and OOD images. To put a number on that,
+# `song.mixing_table` lets each image's ten nearest neighbours vote on whether it is OOD. If the two
+# kinds were fully mixed, the vote would be right for 50%.
 
-# %% tags=["table:mixing"]
+# %% tags=["hide-input", "table:mixing"]
 classifiers = {
     kind: experiments.classifier(own_lab, "plain", budget)
     for kind, (own_lab, budget) in trainings().items()
 }
 id_inputs = lab.task.test.draw(settings.test_samples).inputs
+points = min(80, max(2, settings.test_samples // 10))  # of each set, for a picture
 mixing = experiments.cached(song.mixing_table)(
-    classifiers, id_inputs, clean_sets, **seed_and_device
+    classifiers, id_inputs, clean_sets, points=points, **seed_and_device
 )
-results = lab.save("mixing", mixing)
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(song.mixing_table)
+mixing = lab.save("mixing", mixing)
 
 # %% tags=["hide-input"]
-plots.show(
-    plots.embedding(results),
-    "Each point is one image. Look at how far the black ID points mingle with the others.",
-)
-
-# %% tags=["hide-input"]
-separability = mixing.query("metric == 'separability'").set_index("training")
-if not separability.empty:  # too few images cannot vote
-    natural, robust = separability.loc["natural"], separability.loc["robust"]
-    if robust["high"] < natural["low"]:
-        reading = "So the robust features are the more mixed, as the paper leads us to expect."
+votes = mixing.query("metric == 'separability'").set_index("training")
+if not votes.empty:  # too few images cannot vote
+    if votes.loc["robust", "high"] < votes.loc["natural", "low"]:
+        reading = "So the robust features are the more mixed."
     else:
-        reading = "So this run gives no clear sign of the mixing that the paper describes."
+        reading = "That is no clear sign of mixing. A digit may have few faint patterns to lose."
     plots.say(
-        f"The vote is right for {natural['value']:.1%} of the images on the natural network, and "
-        f"for {robust['value']:.1%} on the robust one. {reading}"
+        f"In this run the vote is right for {votes.loc['natural', 'value']:.0%} on the natural "
+        f"network, and for {votes.loc['robust', 'value']:.0%} on the robust one. {reading}"
     )
-
-# %% [markdown]
-# **The demo does not show the mixing.** The likely reason is that a digit has few faint patterns to
-# lose. It is a bold white stroke on black, so the robust network can keep nearly all that the
-# natural one used, and it stays nearly as accurate. Photographs are full of faint patterns, and the
-# recorded runs below do show their features mixing.
-
-# %% [markdown]
-# ### Everything in between
-#
-# The paper compares just two networks, a natural one and a robust one. But we can train with any
-# budget in between, while the attacker's budget stays fixed, and so trace a curve of gain against
-# price.
-#
-# The detector here is the classifier's own confidence, unless `methods` names others. The means
-# leave out any set of noise, so we need not attack those again.
-
-# %% tags=["table:tradeoff"]
-budgets = sorted({share * settings.epsilon for share in settings.training_shares})
-
-curve = experiments.cached(beyond.tradeoff_table)(
-    {budget: experiments.systems(lab, ["msp"], training_epsilon=budget) for budget in budgets},
-    id_test,
-    clean_sets,
-    pgd_test=test,
-    attack_sets=to_attack,
-    **attack_options,
-)
-results = lab.save("tradeoff", curve)
-
-# %% [markdown] tags=["no-slide"]
-# `beyond.tradeoff_table` only joins three tables that you have met. To change the experiment, paste
-# it into a cell, edit it, and call your copy.
-
-# %% tags=["source", "remove-input"]
-plots.source(beyond.tradeoff_table)
-
-# %% tags=["hide-input"]
-along_the_curve = {"by": "training_epsilon", "split": "detector"}
-plots.show(
-    plots.scatter(results, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
-    "Each point is one network, with its own training budget. The bottom left corner is "
-    "best, and a line that runs down and to the right is a trade-off.",
-)
-
-# %% tags=["hide-input"]
-plots.table(results, with_success, **along_the_curve)
-
-# %% [markdown]
-# Read the table a row at a time: how far does the OW-TSR fall at each rise in the budget, and what
-# happens to the clean FPR? In the demo, the OW-TSR is from the drawings alone, while the FPR covers
-# the surfaces and faces too. On those it can swing widely from one seed to the next, because the
-# classifier's training has asked nothing about them. So the line may double back.
 
 # %% [markdown]
 # ## Against the paper
 #
-# The results below are [records](../book/glossary.md#record) of longer runs on real photographs.
-# The paper trains a large network, WRN-28-10, against PGD from scratch. We
-# [fine-tune](../book/glossary.md#fine-tuning) a small one against three steps of PGD, so read our
-# accuracies before our detection rates. The `thorough` run trains on the whole of CIFAR-10, and
-# tests on photographs that are [shrunk in two ways](resize_artefact.ipynb). The `laptop` runs train
-# briefly, on reduced copies of the sets (see [Data](../book/data.md)).
+# Now we leave the demo for the records. The paper trains a WRN-28-10 against PGD from scratch. We
+# fine-tuned a much smaller network against three steps of PGD. The opening command uses N-FGSM
+# instead, which costs about half as much, so its figures may differ. Our photographs are
+# [stand-ins](../book/data.md) for the paper's, [shrunk in two ways](resize_artefact.ipynb).
 #
-# A robust network is less accurate than a natural one, and that alone could harm its detection. So
-# the `thorough` run has a control, which the paper lacks. The **matched** network is a natural one,
-# trained for just long enough to be as accurate as the robust one. The match holds for ODIN and
-# Mahalanobis. The other two detectors fine-tune that network, which makes it more accurate again.
+# ### Is it robustness, or just lost accuracy?
+#
+# A robust network is less accurate, and that alone could harm detection. So we add a control that
+# the paper lacks: a **matched** natural network, trained just long enough to be as accurate.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("robust", strongest=True)
-plots.describe_records(recorded)
-plots.table(recorded, summary, by="detector", split="training")
+KINDS = ["natural", "matched", "robust"]
 
-# %% [markdown]
-# ### The recorded price
-#
-# The figure breaks the robust networks' mean FPRs down by set.
 
-# %% tags=["hide-input"]
+@plots.panels.themed
+def draw_control(rows):
+    """A panel for each resize, with a bar for each detector and training."""
+    sources = rows["source"].unique()
+    figure, grid = plots.panels.grid([[plots.title(source)] for source in sources], height=3.8)
+    shades = sns.color_palette("Blues", len(KINDS))
+    for axes, source in zip(grid, sources, strict=True):
+        fpr = on_photographs(rows[rows["source"] == source])["fpr"].loc[READERS, KINDS]
+        fpr = fpr.rename(index=lambda name: plots.panels.wrapped(plots.title(name), 13))
+        fpr.rename(columns=plots.title).plot.barh(ax=axes, color=shades, width=0.8, legend=False)
+        for bars in axes.containers:
+            axes.bar_label(bars, fmt="%.0f", padding=2, size=8.5)
+        axes.set(xlabel="Clean FPR (%) ↓", ylabel="", xlim=(0, 100))
+        axes.invert_yaxis()
+    plots.panels.legend(figure)
+    return figure
+
+
 plots.show(
-    plots.matrix(recorded.query("training == 'robust'"), "fpr", rows="detector"),
-    "The clean FPR after adversarial training: Tables 5 (CIFAR-10) and 7 (Tiny-ImageNet) of the "
-    "paper, beside the recorded runs.",
+    draw_control(ours),
+    f"Means over {ours['seed'].nunique()} seeds and three sets of photographs. Only the gap from "
+    "the middle bar to the darkest is the price of robustness itself.",
+)
+
+odin = aliased.loc["odin", "fpr"]
+gaps = (aliased["fpr", "robust"] - aliased["fpr", "matched"]).drop("odin")
+antialiased = on_photographs(ours.query("resize == 'antialiased'"))["fpr"]
+other_gaps = antialiased["robust"] - antialiased["matched"]
+plots.say(
+    f"On aliased photographs ODIN's FPR rises from {odin['natural']:.0f}% to "
+    f"{odin['robust']:.0f}%, but its control has {odin['matched']:.0f}%. The other three detectors "
+    f"are {gaps.min():.0f} to {gaps.max():.0f} points above their controls. On antialiased "
+    f"photographs the four gaps run from {other_gaps.min():+.0f} to {other_gaps.max():+.0f}."
+)
+
+accuracies = ours.query("metric == 'accuracy'").groupby(["detector", "training"])["value"].mean()
+plots.say(
+    f"The natural network is {accuracies['odin', 'natural']:.0%} accurate, the robust one "
+    f"{accuracies['odin', 'robust']:.0%} and its match {accuracies['odin', 'matched']:.0%}. But "
+    "Agnostophobia and Outlier Exposure fine-tune their controls, back up to "
+    f"{accuracies['agnostophobia', 'matched']:.0%} and "
+    f"{accuracies['outlier-exposure', 'matched']:.0%}, so their gaps may overstate the price. "
+    "Another way of losing accuracy could also divide it differently."
 )
 
 # %% [markdown]
-# ### The recorded gain
+# ### The features do mix
 #
-# Here is the same attack as above, on the natural systems and then on the robust ones.
+# t-SNE lays features out in the plane so that neighbours stay neighbours. It distorts all else, so
+# trust the vote more than the picture.
 
 # %% tags=["hide-input"]
-on_natural = experiments.against_paper("attack").assign(training="natural")
-on_robust = experiments.against_paper("robust-attack").assign(training="robust")
-all_attack_records = pd.concat([on_natural, on_robust])
-same_runs = recorded[["source", "task"]].drop_duplicates()
-attack_records = all_attack_records.merge(same_runs)
-robust_records = attack_records.query("training == 'robust'")
+features = experiments.against_paper("mixing", study="robust")
 plots.show(
-    plots.matrix(attack_records, "ow_tsr", rows="detector", split="training"),
-    "The OW-TSR before and after adversarial training: Tables 3 and 4 of the paper, beside the "
-    "recorded runs.",
+    plots.embedding(features.query("training != 'matched'")),
+    "Our version of the paper's Fig. 2, from the first seed. Each point is an image. Look at how "
+    "far the black ID points mingle with the others.",
+)
+
+is_ours = features["source"].str.startswith("Ours")
+vote = features[is_ours].query("metric == 'separability'").groupby("training")["value"].mean()
+plots.say(
+    f"With the photographs aliased, the vote is right for {vote['natural']:.0%} on the natural "
+    f"network and {vote['matched']:.0%} on the matched one, but only {vote['robust']:.0%} on the "
+    "robust one. So lost accuracy does not explain the mixing."
 )
 
 # %% [markdown]
-# ### Can an attack lower the FPR?
-#
-# The paper's Table 4 also gives an FPR under attack, which is often *below* the clean FPR of its
-# Table 5. That is no sign of robustness, because an attacker who only wants an image accepted can
-# leave it alone. So we also report the *worst FPR*, which counts an image that was accepted with no
-# change, or after any of the attacks. A dash marks a number that the paper's Tables 4 and 5 do not
-# give.
+# ### The detectors do not become robust
 
 # %% tags=["hide-input"]
-table_5 = recorded.query("source == 'Paper' and task == 'cifar10' and training == 'robust'")
-before_attack = table_5.query("metric == 'mean_fpr'").assign(metric="mean_clean_fpr")
-rates = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
-plots.table(pd.concat([robust_records, before_attack]), rates, by="detector")
-
-# %% [markdown]
-# ### The recorded features
-#
-# The paper argues from a picture alone. The table beneath ours puts a number on the mixing, as it
-# did above: the nearer to 50%, the more mixed the features are.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("mixing", strongest=True)
-plots.show(plots.embedding(recorded), "Our version of the paper's Fig. 2, from the recorded runs.")
-
-# %% tags=["hide-input"]
-plots.table(recorded, "separability", by="training")
-
-# %% [markdown]
-# ### The recorded curve
-#
-# Each point on this curve is a network that was trained with a larger budget than the last. It is
-# the experiment above, on CIFAR-10.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("tradeoff")
-plots.show(
-    plots.scatter(recorded, "mean_fpr", "mean_ow_tsr", **along_the_curve, joined=True),
-    "The recorded runs as the training budget grows. The paper has no such curve.",
+still_accepted = aliased["attacked_fpr", "robust"]
+plots.say(
+    "On the robust networks, the three detectors that read the logits still accept "
+    f"{still_accepted.drop('mahalanobis').min():.0f}% or more of the attacked, aliased "
+    f"photographs, and Mahalanobis {still_accepted['mahalanobis']:.0f}%. The paper's four accept "
+    f"{paper['attacked_fpr', 'robust']:.0f}% on average. Our attack fails mainly because the "
+    "images do not reach their class."
 )
 
-# %% tags=["hide-input"]
-plots.table(recorded, with_success, **along_the_curve)
+# %% [markdown]
+# The two are not counted alike. The paper's FPR under attack can fall *below* its clean FPR,
+# because aiming at a class can cost an image its acceptance. We then keep the clean image, as an
+# attacker would, so ours cannot. The folded table has both, as means that include MNIST.
+
+# %% tags=["table", "remove-input", "hide-output"]
+rates = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr"]
+plots.table(records.query("training == 'robust'"), rates, by="detector")
 
 # %% [markdown]
-# ## What held
+# ### The verdicts
 #
-# **The trade-off is real.** Adversarial training cuts the attack's success against every detector,
-# to a mean of between 16% and 29%. It also mixes the ID and OOD features, and raises the clean FPR
-# of all four detectors that read the classifier. Along the recorded curve, each rise in the
-# training budget lowers the attack's success and raises the clean FPR.
-#
-# **Much of the price also comes without robustness.** On aliased photographs, ODIN's FPR rises from
-# 31% to 84%, but the matched network has 84% too, so ODIN loses nothing to robustness itself. The
-# other three detectors do worse than that control with every seed, by 6 to 46 points.
-#
-# The claim is judged on means that include MNIST, as the tables above do. There we ask that three
-# of the four detectors lose 10 points or more against the control. Two seeds meet that limit and
-# the third does not, so the paper's claim is [inconclusive](../book/glossary.md#inconclusive).
-#
-# On antialiased photographs only Outlier Exposure loses so much, and ODIN does slightly better than
-# its control. Training briefly is only one way to lose accuracy, so another control could divide
-# the price differently.
-#
-# **The detectors themselves do not become robust.** In the paper's Table 4, most reject about four
-# in ten of the attacked images. Ours that read the logits still accept nearly all of them, and the
-# attack fails only because the images do not reach their class. The claim about that table asks for
-# both halves, and so it does not hold.
-#
-# The verdict on Tiny-ImageNet is inconclusive because our classifier is weak there. Both of its
-# detectors already accept nine in ten photographs, so their FPR has little room to rise.
+# The OW-TSR half of S12 holds, but its other half needs the FPR as the paper counts it, which these
+# records lack. S13 is judged against the controls, and two of those are too accurate. S14 has only
+# a small run, whose classifier is too weak to judge by.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 
 # %% [markdown]
-# ## The two papers meet
-#
-# The remedy of [Abbasi et al.](https://arxiv.org/abs/1910.08650) is to train on outliers, and that
-# of Song et al. is to train on attacks. The robust Outlier Exposure above does both. But only its
-# ID images are attacked in training, while the attacker starts from OOD ones. Would it ease the
-# trade-off to attack the outliers too, each towards the class that it is nearest to?
-#
-# That is our loss with `attack_outliers=True`, which trains the detector `attacked-exposure`. The
-# first table shows it in this run. The second has the recorded runs, beside Outlier Exposure.
-
-# %% tags=["table:attacked-outliers"]
-name = "attacked-exposure"
-systems = {name: experiments.pipeline(lab, name, training_epsilon=settings.epsilon)}
-table = pd.concat([with_no_attacker(systems, clean_sets), under_attack(systems, to_attack)])
-results = lab.save("attacked-outliers", table.assign(training="robust"))
-
-# %% tags=["hide-input"]
-plots.table(results, with_success, by="detector")
-
-# %% tags=["hide-input"]
-variant = experiments.against_paper("attacked-outliers")
-usual = pd.concat([experiments.against_paper("robust"), all_attack_records])
-is_comparable = (usual["detector"] == "outlier-exposure") & usual["source"].isin(variant["source"])
-recorded = pd.concat([usual[is_comparable], variant])
-plots.table(recorded, with_success, by="detector", split="training")
-
-# %% [markdown]
-# **In the records, it is no help.** The two robust networks are alike in clean FPR and in OW-TSR.
-# But they were fine-tuned only briefly, from a network that can barely tell clean outliers from ID
-# data, so longer training may give another answer.
-
-# %% [markdown]
 # ## Break it
 #
-# One PGD step on each batch is far cheaper than several. But a network can learn to make that one
-# gradient misleading, without becoming any harder to fool. This is called
+# Back on this page's own networks, we try the cheapest training: one step. A network can learn to
+# make that one gradient misleading, without becoming any harder to fool. This is
 # [masking the gradients](../book/glossary.md#masked-gradients), and the training loss does not
-# reveal it. So always test with more steps than you trained on.
-#
-# We train a network on one step, and attack it with one and with twenty. Whether it masks its
-# gradients depends on the data, the budget and the length of training. The sign is a high accuracy
-# under one step, and almost none under twenty.
+# reveal it. The sign is a high accuracy under one step of attack, and almost none under twenty.
 
 # %%
 longer = lab.replace(tuning_steps=settings.robust_steps)
 hasty = longer.retrain(WorstCaseLoss(epsilon=settings.epsilon, steps=1))
-compared = {"one-step": hasty, "robust": robust_network}
 
-under_pgd_1 = {name: pgd_accuracy(model, steps=1) for name, model in compared.items()}
-under_pgd_20 = {name: pgd_accuracy(model) for name, model in compared.items()}
+
+def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
+    """The share of the test images that the model gets right under attack."""
+    moved = attacks.pgd(
+        model, test.inputs, test.labels, epsilon=budget, steps=steps, **seed_and_device
+    )
+    answers = models.logits(model, moved, device=settings.device).argmax(dim=1)
+    return (answers == test.labels).float().mean()
+
+
+under_one, under_twenty = pgd_accuracy(hasty, steps=1), pgd_accuracy(hasty)
 
 # %% tags=["hide-input"]
-for name, model in compared.items():
-    plots.say(
-        f"The {name} network gets {accuracy(model, test.inputs):.0%} of the clean images right, "
-        f"{under_pgd_1[name]:.0%} after one step of PGD, and {under_pgd_20[name]:.0%} after twenty."
-    )
-if under_pgd_20["one-step"] > under_pgd_1["one-step"] / 2:
-    plots.say(
-        "So this run shows no masking: the one-step network keeps most of its accuracy under the "
-        "longer attack. Its training is brief and starts each attack at a random point, and both "
-        "make masking less likely."
-    )
+robust_network = classifiers["robust"]
+if under_twenty < under_one / 4:
+    reading = "Most of its apparent robustness is gone, so suspect masking."
+else:
+    reading = "So it has not collapsed, but only the longer attack could tell us that."
+plots.say(
+    f"The N-FGSM network gets {under_one:.0%} right after one step, and {under_twenty:.0%} after "
+    f"twenty, where the robust network above gets {pgd_accuracy(robust_network):.0%}. {reading}"
+)
 
 # %% [markdown]
 # ## Exercises
@@ -739,7 +603,7 @@ if under_pgd_20["one-step"] > under_pgd_1["one-step"] / 2:
 # %% tags=["result", "hide-output"]
 natural_detector = detectors.MaxSoftmax(natural_network, device=settings.device)
 old_threshold = natural_detector.calibrate(lab.task.validation.inputs).threshold
-for name, model in networks.items():
+for name, model in classifiers.items():
     scores = detectors.MaxSoftmax(model, device=settings.device).score(test.inputs)
     kept = (scores <= old_threshold).float().mean()
     plots.say(f"On the {name} network, the old threshold accepts {kept:.0%} of the ID images.")

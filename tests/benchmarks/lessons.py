@@ -216,7 +216,7 @@ def robustness_gains(lab):
     """The attack succeeds clearly less often against each robust system."""
     natural, robust = (
         measured(experiments.run(name, lab), "mean_ow_tsr", "detector")
-        for name in ("attack", "robust-attack")
+        for name in ("natural-attack", "robust-attack")
     )
     return (robust + CLEARLY < natural).all(), robust - natural
 

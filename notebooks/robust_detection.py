@@ -114,7 +114,7 @@ plots.show(
     draw_aim(panels),
     "The share of photographs that each CIFAR-10 system accepts, untouched and under attack at "
     "ε = 8/255: the paper's six robust systems, and our eight on a small network. The paper's "
-    "attack can cost an image its acceptance and ours cannot, so its dots lie further left.",
+    "attack can cost an image its acceptance and ours cannot, which moves its dots left.",
 )
 
 ours = records[records["source"].str.startswith("Ours")]
@@ -148,10 +148,10 @@ plots.say(
 # - at least 75% of ID images both accepted and classified rightly.
 #
 # We set this aim *after* the records were made.
-# [Our first aim](../book/departures.md#our-own-two-questions) limited the
+# [Our first aim](../book/departures.md#our-own-two-questions) put a limit of 20% on the
 # [OW-TSR](../book/glossary.md#ow-tsr) instead: the share of OOD images that an attacker gets
-# accepted as a chosen class. No system met that one either, but as you will see, it could be met
-# without detecting any attack.
+# accepted as a chosen class. No recorded system met that one either, but it could be met without
+# detecting any attack, as *Break it* explains.
 #
 # We try three ideas.
 #
@@ -253,18 +253,18 @@ plots.show(
 # ## Run it
 #
 # The first five systems have one network, and detect by its confidence. The parameter `systems`
-# takes the names in brackets, and the demo runs four of them.
+# chooses among the eight, and the demo runs four.
 #
-# | System | How it is made |
+# | System | Its name, and how it is made |
 # |---|---|
-# | Natural, with outliers (`exposed`) | Outlier Exposure. |
-# | Adversarial training (`robust`) | With no outliers. |
-# | Robust, clean outliers (`robust-exposed`) | Both of those together. |
-# | Robust, attacked outliers (`robust-attacked`) | The outliers are attacked too. |
-# | Robust, mined outliers (`mined`) | They are also mined. |
-# | Natural detector in front (`exposed-front`) | `exposed` detects, and `robust` classifies. |
-# | ATOM in front (`atom-front`) | ATOM's dustbin detects, and `robust` classifies. |
-# | Two gates (`two-gates`) | `exposed` and the classifier `robust-attacked` must both be sure. |
+# | Natural, with outliers | `exposed` is trained with Outlier Exposure. |
+# | Adversarial training | `robust` sees no outliers. |
+# | Robust, clean outliers | `robust-exposed` has both trainings. |
+# | Robust, attacked outliers | `robust-attacked` attacks the outliers too. |
+# | Robust, mined outliers | `mined` also mines them. |
+# | Natural detector in front | `exposed-front` is the system that we built above. |
+# | ATOM in front | `atom-front` has ATOM's dustbin as its detector instead. |
+# | Two gates | `two-gates` classifies with `robust-attacked`. It and `exposed` must both be sure. |
 #
 # `frontier_table` measures each on clean images, and under the
 # [end-to-end attack](end_to_end_attack.ipynb), which follows the gradients of both networks.
@@ -299,8 +299,9 @@ plots.table(results, summary, by="detector")
 # Many published defences had only [masked their gradients](../book/glossary.md#masked-gradients),
 # and fell to a more careful attack. So `breaking_table` tries several that fail for different
 # reasons: a **longer** one with restarts, a [transfer](../book/glossary.md#transfer-attack) from
-# other systems, and a [gradient-free](../book/glossary.md#gradient-free-attack) search. The **worst
-# case** counts an image if any of them succeeds.
+# others among the `systems`, and a
+# [gradient-free](../book/glossary.md#gradient-free-attack) search. The **worst case** counts an
+# image if any of them succeeds.
 #
 # It adds two checks. An attack with **no budget** must always succeed, or the attack is at fault.
 # And an attacker may want **false alarms**, in which ID images are rejected.
@@ -364,7 +365,7 @@ plain, atom = recorded.loc["robust"], recorded.loc["atom-front"]
 with_outliers = recorded.loc[["robust-exposed", "robust-attacked", "mined"], "mean_fpr"]
 atom_aliased = in_percent(ours.query("resize == 'aliased'")).loc["atom-front"]
 plots.say(
-    f"Dividing the work lowers the clean FPR, and nothing else. ATOM in front takes it from "
+    f"Dividing the work lowers only the clean FPR. ATOM in front takes it from "
     f"{plain['mean_fpr']:.0f}% to {atom['mean_fpr']:.0f}%, but its OW-TSR of "
     f"{atom['mean_ow_tsr']:.0f}% is no better than the plain robust network's "
     f"{plain['mean_ow_tsr']:.0f}%. On aliased photographs its clean FPR is "
@@ -399,7 +400,7 @@ class OneClass(training.Objective):
         self.hardening = hardening
 
     def outlier_pool(self):
-        return self.outliers, 0.25  # one outlier to four ID images
+        return self.outliers, 0.5  # one outlier to two ID images
 
     def loss(self, model, batch):
         x = torch.cat([batch.x, batch.outliers])
@@ -420,6 +421,7 @@ first_class = attacks.open_world(front, stubborn, ood, torch.zeros_like(targets)
 answers = models.logits(stubborn, lab.task.test.inputs, device=settings.device).argmax(dim=1)
 accuracy = (answers == lab.task.test.labels).float().mean()
 plots.say(
+    f"The clean FPR stays at {gamed.clean.fpr:.0%}. "
     f"The OW-TSR goes from {honest.ow_tsr:.0%} to {gamed.ow_tsr:.0%}, with a classifier that still "
     f"gets {accuracy:.0%} of the ID images right. The attacker had {honest.fpr:.0%} of the OOD "
     f"images accepted, and now has {gamed.fpr:.0%}. One who wants the class "
@@ -429,8 +431,8 @@ if gamed.ow_tsr < honest.ow_tsr and gamed.fpr > 0.9:
     plots.say("So the OW-TSR has improved, and almost no attack is detected.")
 
 # %% [markdown]
-# The OW-TSR averages over random targets, so a classifier that gives every OOD image one of ten
-# classes scores at most about 10%, whatever its detector does. Our aim now limits the FPR under
+# The OW-TSR averages over random targets, so a classifier that gives all OOD images the same class
+# out of ten scores at most about 10%, whatever its detector does. So our aim limits the FPR under
 # attack, which only a detector can lower. If you report an OW-TSR, report that FPR and the worst
 # target beside it.
 

@@ -31,6 +31,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
             "attack_playground",
             "coverage_playground",
             "moons_playground",
+            "resize_playground",
             "threshold_playground",
         ],
         "rendering": ["show"],

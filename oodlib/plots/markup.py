@@ -5,6 +5,9 @@ import io
 from pathlib import Path
 
 import PIL.Image
+from torch import Tensor
+
+from oodlib.data.samples import to_float
 
 
 class Html(str):
@@ -29,6 +32,8 @@ def png(image: PIL.Image.Image) -> bytes:
     return file.getvalue()
 
 
-def data_url(image: PIL.Image.Image) -> str:
-    """An address that holds the image itself."""
-    return f"data:image/png;base64,{base64.b64encode(png(image)).decode()}"
+def data_url(image: Tensor) -> str:
+    """An address that holds a grey or colour image itself. That is C × H × W."""
+    levels = (255 * to_float(image)).round().byte().cpu()
+    picture = PIL.Image.fromarray(levels.permute(1, 2, 0).squeeze(2).numpy())
+    return f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"

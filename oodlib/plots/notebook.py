@@ -17,10 +17,14 @@ from oodlib.plots.vocabulary import short_path, title
 from oodlib.results.claims.wording import substitutions
 
 
-def say(text: str, *, caption: bool = False) -> None:
-    """Show a sentence, usually one with measured numbers in it."""
+def say(text: str, *, caption: bool = False, origin: str | None = None) -> None:
+    """Show a sentence, usually one with measured numbers in it.
+
+    An `origin` labels it as `show` labels a figure: "Paper", "Recorded", or "Demo" for this run.
+    """
+    label = origins.label(origin) if origin else ""
     markup = f"<em>{escape(text)}</em>" if caption else escape(text)
-    display.display(Html(f"<p>{markup}</p>"))
+    display.display(Html(f"<p>{label}{markup}</p>"))
 
 
 def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from oodlib import metrics, models
 from oodlib.arguments import validate
 from oodlib.data.samples import Samples, as_inputs, labels_of, to_float
-from oodlib.detectors import Dustbin
-from oodlib.plots.markup import Html, web_file
+from oodlib.detectors import Detector, Dustbin
+from oodlib.plots import origins
+from oodlib.plots.markup import Html, data_url, web_file
 from oodlib.plots.vocabulary import title
 from oodlib.plots.weights import layers, packed
 
@@ -32,7 +33,8 @@ def _playground(name: str, data: dict, *uses: str) -> Html:
     )
     own_keys = "data-lm-suppress-shortcuts"  # or JupyterLab would take the arrow keys
     return Html(
-        f'<style>{style}</style><div class="playground {name}" id="{box}" {own_keys}="true">'
+        f"<style>{style}</style><p>{origins.label('')}</p>"
+        f'<div class="playground {name}" id="{box}" {own_keys}="true">'
         "<p>This playground needs JavaScript. In JupyterLab, trust the notebook.</p></div>"
         f"<script>(() => {{\n{scripts}\n{start}\n}})();</script>"
     )
@@ -168,3 +170,41 @@ def threshold_playground(scores: Mapping[str, Mapping[str, Tensor]]) -> Html:
             {"name": title(name), "id": sets["ID"].tolist(), "ood": others, "start": start}
         )
     return _playground("threshold", {"detectors": detectors})
+
+
+def resize_playground(
+    detector: Detector,
+    dials: Mapping[str, Tensor],
+    *,
+    spectrum: Callable[[Tensor], Sequence[float]],
+) -> Html:
+    """A slider from aliased to antialiased, with a photograph, its spectrum and its score.
+
+    Args:
+        detector: A calibrated detector, whose model is a classifier with `classes`.
+        dials: For each photograph, its images at even steps from aliased to antialiased.
+        spectrum: Gives the power of a batch of one image in decibels, from one cycle upwards.
+    """
+    id_scores = detector.calibration_scores
+    if detector.threshold is None or id_scores is None:
+        raise ValueError("The detector has no threshold: call calibrate(x) first.")
+    counts = {len(images) for images in dials.values()}
+    if len(counts) != 1 or min(counts) < 2:
+        raise ValueError("It needs photographs with the same number of steps, and at least two.")
+
+    network: Any = detector.model
+    photographs = []
+    for name, images in dials.items():
+        answers = models.logits(network, images, device=detector.device).argmax(dim=1)
+        steps = [
+            {
+                "picture": data_url(image),
+                "spectrum": [round(power, 2) for power in spectrum(image[None])],
+                "score": score.item(),
+                "rank": (id_scores < score).double().mean().item(),
+                "answer": network.classes[answer],
+            }
+            for image, score, answer in zip(images, detector.score(images), answers, strict=True)
+        ]
+        photographs.append([title(name), steps])
+    return _playground("resize", {"photographs": photographs, "threshold": detector.threshold})

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from html import escape
 
 from torch import Tensor
-from torchvision.transforms.functional import to_pil_image
 
-from oodlib.data.samples import to_float
+from oodlib.plots import origins
 from oodlib.plots.markup import Html, data_url, web_file
 
 
@@ -31,20 +30,19 @@ class Scene:
 
 
 def _markup(scene: Scene) -> str:
-    pixels = (255 * to_float(scene.image)).round().byte()
-    source = data_url(to_pil_image(pixels))
     kind, mark = ("right", "✓") if scene.is_right else ("wrong", "✗")
     answer = escape(scene.answer)
     return (
         '<div class="scene"><div class="picture">'
-        f'<img src="{source}" alt="The image that is given the answer: {answer}">'
+        f'<img src="{data_url(scene.image)}" alt="The image that is given the answer: {answer}">'
         f'<span class="{kind}">{mark} {answer}</span></div>'
         f"<p><b>{escape(scene.heading)}</b> {escape(scene.text)}</p></div>"
     )
 
 
-def storyboard(scenes: Sequence[Scene]) -> Html:
-    """The scenes side by side or, on a phone, one below another."""
+def storyboard(scenes: Sequence[Scene], caption: str = "") -> Html:
+    """The scenes side by side or, on a phone, one below another, and then a caption."""
     style = web_file("storyboard.css")
     row = "".join(map(_markup, scenes))
-    return Html(f'<style>{style}</style><div class="storyboard"><div>{row}</div></div>')
+    below = f"<p>{origins.label('')}<em>{escape(caption)}</em></p>" if caption else ""
+    return Html(f'<style>{style}</style><div class="storyboard"><div>{row}</div></div>{below}')

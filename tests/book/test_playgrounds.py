@@ -3,10 +3,12 @@
 from itertools import pairwise
 
 import pytest
+import skimage.data
 import torch
 import torch.nn.functional as F
 
-from oodlib import attacks, coverage, data, experiments, metrics, models, plots, training
+from oodlib import attacks, coverage, data, detectors, experiments, metrics, models, plots, training
+from oodlib.experiments.beyond import grain
 
 pytestmark = pytest.mark.book
 
@@ -143,6 +145,42 @@ def test_sliding_a_threshold(page):
                 cuts.append(cut)
             assert cuts[0] < cuts[1] < cuts[2]
             page.get_by_role("button", name="Keep 95%").click()
+
+
+def test_sliding_from_aliased_to_antialiased(page):
+    detector = detectors.pretrained("mahalanobis-cifar10")
+    dials = {}
+    for name, pixels in {"Cup": skimage.data.coffee(), "</script>": skimage.data.cat()}.items():
+        large = torch.tensor(pixels).permute(2, 0, 1)[None]
+        dials[name] = torch.cat([grain.dial(large, (32, 32), share) for share in (0, 0.5, 1)])
+    read_pixels = """async (picture) => {
+      await picture.decode();
+      const canvas = new OffscreenCanvas(32, 32).getContext("2d");
+      canvas.drawImage(picture, 0, 0);
+      return [...canvas.getImageData(0, 0, 32, 32).data];
+    }"""
+    page.set_viewport_size({"width": 320, "height": 900})
+    page.set_content(
+        plots.resize_playground(detector, dials, spectrum=lambda x: x[0, 0, 0].tolist())
+    )
+
+    for name, images in dials.items():
+        page.get_by_role("button", name=name).press("Enter")
+        verdicts, spectra = [], set()
+        for key, image in zip(["Home", "ArrowRight", "ArrowRight"], images, strict=True):
+            page.get_by_role("slider", name="Antialiasing").press(key)
+            drawn = torch.tensor(page.eval_on_selector("img", read_pixels)).view(32, 32, 4)
+            assert drawn[..., :3].permute(2, 0, 1).tolist() == image.tolist()
+            score = detector.score(image[None]).item()
+            assert shown(page, "verdict") == pytest.approx([score], abs=0.01)
+
+            verdicts.append("Accepted" in page.inner_text("output"))
+            dot = float(page.get_attribute("circle", "cy"))
+            assert (dot > float(page.get_attribute(".cut", "y1"))) == verdicts[-1]
+            spectra.add(page.locator(".trace").first.get_attribute("points"))
+        assert verdicts == detector.accepts(images).tolist()
+        assert (verdicts[0], verdicts[-1], len(spectra)) == (False, True, 3)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def open_moons(page, **options):

@@ -56,3 +56,14 @@ def test_the_attack_playground_refuses(change, message):
     arguments = {"detectors": {"natural": a_cnn()}, "images": {"black": IMAGE}, "epsilon": 0.2}
     with pytest.raises(ValueError, match=message):
         plots.attack_playground(**arguments | change)
+
+
+def test_the_resize_playground_refuses():
+    detector = detectors.Energy(torch.nn.Flatten())
+    images = torch.rand(20, 1, 2, 2)
+    with pytest.raises(ValueError, match="no threshold"):
+        plots.resize_playground(detector, {"a": images}, spectrum=list)
+    detector.calibrate(images)
+    for dials in ({}, {"a": images[:1]}, {"a": images[:2], "b": images[:3]}):
+        with pytest.raises(ValueError, match="same number of steps"):
+            plots.resize_playground(detector, dials, spectrum=list)

@@ -98,6 +98,21 @@
     if (share < 1) frame.style.fontSize = `${Math.max(share, SMALLEST_FORMULA)}em`;
   }
 
+  // Commands
+
+  /** Box each word that has a hyphen, so that a line does not end in an option's two hyphens. */
+  function keepWordsWhole(listing) {
+    const texts = [...listing.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE);
+    const boxed = (textContent) =>
+      Object.assign(document.createElement("span"), { className: "word", textContent });
+    for (const text of texts) {
+      const parts = text.data.split(/(\s+)/);
+      text.replaceWith(...parts.map((part) => (part.includes("-") ? boxed(part) : part)));
+    }
+  }
+
+  document.querySelectorAll(":is(.highlight-sh, .highlight-bash) pre").forEach(keepWordsWhole);
+
   // On a phone the page's contents are a drawer, which would stay over the section that was chosen.
   const drawer = document.getElementById("pst-secondary-sidebar-modal");
   drawer?.addEventListener("click", (event) => event.target.closest("a") && drawer.close());

@@ -22,154 +22,180 @@
 
 # %% tags=["hide-input"]
 import skimage.data
-import sklearn.datasets
 import torch
-from IPython.display import display
+import torch.nn.functional as F
 from torchvision.transforms import v2
-from torchvision.utils import make_grid
 
-from oodlib import attacks, data, detectors, models, plots, training
+from oodlib import attacks, detectors, models, plots
 
-classes = ("cat", "coffee", "rocket", "astronaut")
-photographs = [v2.ToImage()(getattr(skimage.data, name)()) for name in classes]
-whole = v2.Compose([v2.ToImage(), v2.Resize(112), v2.CenterCrop(112)])
-pagoda = whole(sklearn.datasets.load_sample_image("china.jpg").copy())[None]
+# Both come with oodlib. The detector accepts 95% of CIFAR-10's validation images.
+detector = detectors.pretrained("mahalanobis-cifar10")
+network = detector.model
 
-
-def crops(count):
-    """This many random crops of each of the four photographs."""
-    crop = v2.RandomResizedCrop(112, scale=(0.05, 0.7), ratio=(1, 1))
-    images = [crop(photograph) for photograph in photographs for _ in range(count)]
-    return data.Samples(torch.stack(images), torch.arange(4).repeat_interleave(count), classes)
+square = v2.Compose([v2.ToImage(), v2.Resize(256), v2.CenterCrop(256)])
+cat = square(skimage.data.cat())
+rocket = square(skimage.data.rocket())
 
 
-def answer(image):
+def shrunk(photograph, antialias=True):
+    """A batch of one photograph, at the network's 32 pixels."""
+    small = F.interpolate(photograph[None].float(), 32, mode="bilinear", antialias=antialias)
+    return small.round().byte()
+
+
+def answer(x):
     """The network's class for one image, and its confidence in that class."""
-    confidence, index = models.logits(network, image).softmax(dim=1)[0].max(dim=0)
-    return classes[index], confidence.item()
+    confidence, index = models.logits(network, x).softmax(dim=1)[0].max(dim=0)
+    return network.classes[index], confidence.item()
 
 
-# Train a classifier, and then a detector that accepts 95% of new crops.
-torch.manual_seed(0)
-train, held_out = crops(100), crops(40)
-network = training.train(models.build("tiny-cnn", 4, width=8), train, epochs=8, progress=False)
-detector = detectors.Mahalanobis(network, layers="hidden", epsilon=0)
-detector.fit(train.inputs, train.labels).calibrate(held_out.inputs, tpr=0.95)
+# The attacker wants the rocket to be accepted as a cat.
+target = torch.tensor([network.classes.index("cat")])
+attack = attacks.open_world(detector, network, shrunk(rocket), target, epsilon=8 / 255, lambdas=[1])
 
-# The attacker wants the pagoda to be accepted, and to keep its wrong class.
-mistake, confidence = answer(pagoda)
-target = torch.tensor([classes.index(mistake)])
-attack = attacks.open_world(detector, network, pagoda, target, epsilon=16 / 255, lambdas=[1])
 
 # What remains only draws.
-accuracy = (models.logits(network, held_out.inputs).argmax(dim=1) == held_out.labels).float().mean()
-known = plots.Scene(
-    "1. A network learns",
-    make_grid([whole(photograph) for photograph in photographs], nrow=2, padding=0),
-    answer=f"{accuracy:.0%} right",
-    is_right=True,
-    text="It knows four things: a cat, a cup of coffee, a rocket and an astronaut.",
-)
-wrong = plots.Scene(
-    "2. It is sure, and wrong",
-    pagoda[0],
-    answer=f"{mistake}, {confidence:.0%}",
-    is_right=False,
-    text="It has never seen a pagoda, and has no way to say so.",
-)
+def classified(heading, photograph, subject, text):
+    """A scene with the network's answer for a photograph."""
+    name, confidence = answer(shrunk(photograph))
+    return plots.Scene(heading, photograph, f"{name}, {confidence:.0%}", name == subject, text)
 
 
-def judged(heading, image, text):
-    """A scene with the detector's verdict on an image."""
-    is_accepted = bool(detector.accepts(image))
-    times = (detector.score(image) / detector.threshold).item()
+def judged(heading, x, text):
+    """A scene with the detector's verdict on an OOD image, shown as the network sees it."""
+    is_accepted = bool(detector.accepts(x))
+    rank = (detector.calibration_scores < detector.score(x)).double().mean()
     return plots.Scene(
         heading,
-        image[0],
-        answer=f"{answer(image)[0]}, accepted" if is_accepted else "rejected",
+        F.interpolate(x, scale_factor=8)[0],
+        answer=f"{answer(x)[0]}, accepted" if is_accepted else "rejected",
         is_right=not is_accepted,
-        text=f"{text} This one scores {times:.2f} times the limit.",
+        text=f"{text} It looks stranger than {rank:.1%} of known images.",
     )
 
 
-caught = judged("3. A detector catches it", pagoda, "It scores how strange an image is.")
-missed = judged("4. An attack gets past", attack.inputs, "No pixel has moved by over 16/255.")
-display(plots.storyboard([known, wrong, caught, missed]))
+story = [
+    classified("1. A network answers", cat, "cat", "It has learnt CIFAR-10's ten classes."),
+    classified("2. It is sure, but wrong", rocket, "rocket", "A rocket is not one of the ten."),
+    judged("3. A detector catches it", shrunk(rocket), "This is the rocket as both see it."),
+    judged("4. An attack gets past", attack.inputs, "No pixel has moved by over 8/255."),
+]
+plots.storyboard(
+    story,
+    "A real network and its Mahalanobis detector, which rejects the strangest 5% of known images. "
+    "The rocket is an example, which we chose for its outcome.",
+)
 
 # %% [markdown]
-# That toy was trained on crops of four photographs when this page was built. The chapters ask the
-# same questions in earnest, by re-running two papers:
+# The chapters measure such things by re-running two papers:
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) on teaching a network to reject, and
 # [Song et al.](https://arxiv.org/abs/2007.04391) on breaking detectors. Begin with
 # [Two moons](two_moons.ipynb), or bring [your own data and model](own_data.ipynb).
 #
 # ## Three things that we found
 #
-# The numbers below come from our recorded runs. In these, the network knows the photographs of
-# CIFAR-10, and each detector is set to accept 95% of them.
+# These numbers come from our recorded runs on CIFAR-10, with each detector set to accept 95% of its
+# images. `oodlib verify` takes minutes. It checks a finding on the small network above, so its
+# numbers differ from those of the larger networks that are quoted here.
 #
-# **1. It matters which [outliers](../book/glossary.md#outliers) a network learns to reject.** Some
-# sets are better than others at teaching it to turn away inputs that it has never met.
-# [Three cheap metrics](protection_metrics.ipynb) try to tell which, before any training.
+# ### 1. A detector can see the resize, and not the subject
+#
+# Shrinking a photograph without [antialiasing](../book/glossary.md#antialiasing) leaves a fine
+# grain. Mahalanobis, which Song et al. count among the best detectors,
+# [largely detects that grain](resize_artefact.ipynb).
 
 # %% tags=["remove-input"]
 from oodlib import experiments
 
+PHOTOGRAPHS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
 
-def our_records(table, study):
-    """Our rows for CIFAR-10, from the largest profile that has recorded the table."""
+
+def recorded(table, study, metric):
+    """One metric of our strongest records on CIFAR-10."""
     rows = experiments.against_paper(table, study=study, strongest=True)
-    is_ours = rows["source"].str.startswith("Ours") & (rows["study"] == study)
-    return rows[is_ours & (rows["task"] == "cifar10")]
+    rows = rows[rows["source"].str.startswith("Ours")]
+    return rows.query("study == @study and metric == @metric and task == 'cifar10'")
 
 
-def percentages(rows, metric, by):
-    """The mean of a metric, for each value of the column `by`."""
-    return 100 * rows[rows["metric"] == metric].groupby(by)["value"].mean()
+def span(rows):
+    """The least and the greatest value of some rows, in percent."""
+    low = f"{100 * rows['value'].min():.0f}"
+    high = f"{100 * rows['value'].max():.0f}"
+    return f"{low}%" if low == high else f"{low} to {high}%"
 
 
-rejection_rows = our_records("rejection", "abbasi")
-rejected = percentages(rejection_rows, "unseen_matched_rejection", by="outliers")
+accepted = recorded("detection", "densenet", "fpr")
+accepted = accepted.query("detector == 'mahalanobis' and ood_set in @PHOTOGRAPHS")
+grainy = accepted.query("resize == 'aliased'")
+smooth = accepted.query("resize == 'antialiased'")
 plots.say(
-    f"At the same rejection of ID images, a network rejects {rejected.max():.0f}% of unseen OOD "
-    f"images after training on the best of {len(rejected)} sets, and {rejected.min():.0f}% after "
-    "the worst.",
-    caption=True,
+    f"On a published DenseNet-100, Mahalanobis accepts {span(grainy)} of OOD photographs that have "
+    f"the grain, and {span(smooth)} of the same photographs without it.",
+    origin="Recorded",
 )
-
-# %% [markdown]
-# **2. An attacker who knows the detector gets past it.** We
-# [attacked](end_to_end_attack.ipynb) the detectors of Song et al. with changes to the pixels that
-# are too small to notice.
 
 # %% tags=["remove-input"]
-attack_rows = our_records("attack", "song").query("resize == 'aliased'")  # as in the paper
-clean = percentages(attack_rows, "mean_clean_fpr", by="detector")
-attacked = percentages(attack_rows, "mean_attacked_fpr", by="detector")
-plots.say(
-    f"The {len(clean)} detectors accept {clean.min():.0f} to {clean.max():.0f}% of OOD images, "
-    f"and {attacked.min():.0f} to {attacked.max():.0f}% once those are attacked.",
-    caption=True,
-)
+coffee = square(skimage.data.coffee())
+resizes = [
+    judged("With the grain", shrunk(coffee, antialias=False), "A cup of coffee, aliased."),
+    judged("Without it", shrunk(coffee), "The same cup, antialiased."),
+]
+plots.storyboard(resizes, "Another chosen example, on the small network.")
 
 # %% [markdown]
-# **3. The best detector of Song et al. largely detects how a photograph was shrunk.** A careless
-# resize leaves a fine grain, and the Mahalanobis detector [sees that grain](resize_artefact.ipynb).
+# ```sh
+# oodlib verify resize
+# ```
+#
+# ### 2. An attacker who knows the detector gets past it
+#
+# We [attacked](end_to_end_attack.ipynb) the six detectors of Song et al. with changes that are
+# hard to see. An attack succeeds if the photograph is accepted as the class that the attacker
+# chose. You can [break some detectors yourself](break_these_detectors.ipynb).
 
 # %% tags=["remove-input"]
-photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
-densenet_rows = our_records("detection", "densenet")
-on_photographs = densenet_rows.query(f"detector == 'mahalanobis' and ood_set in {photograph_sets}")
-accepted = percentages(on_photographs, "fpr", by="resize")
+successes = recorded("attack", "song", "ow_tsr")
+successes = successes.query("resize == 'aliased' and ood_set in @PHOTOGRAPHS")
+autoencoder = successes.query("detector == 'autoencoder'")
+others = successes.query("detector != 'autoencoder'")
 plots.say(
-    f"On a published DenseNet, it accepts {accepted['aliased']:.0f}% of OOD photographs that have "
-    f"the grain, and {accepted['antialiased']:.0f}% of the same photographs without it.",
-    caption=True,
+    f"On our wide network, the attack succeeds on {span(others)} of the aliased photographs "
+    f"against {others['detector'].nunique()} of the detectors, and on {span(autoencoder)} "
+    "against the autoencoder.",
+    origin="Recorded",
 )
 
 # %% [markdown]
-# [What held up](what_held_up.ipynb) gives our verdict on each of the papers' claims, and says which
-# of our runs are too small to decide one.
+# ```sh
+# oodlib verify song-table3
+# ```
+#
+# ### 3. It matters which outliers a network learns to reject
+#
+# Some sets of [outliers](../book/glossary.md#outliers) are better than others at teaching a network
+# to [turn away](rejection.ipynb) what it has never met.
+# [Three cheap metrics](protection_metrics.ipynb) rank the sets before any such training.
+
+# %% tags=["remove-input"]
+ranks = recorded("protection", "abbasi", "rank").query("outliers != 'gaussian'")
+ranks = ranks.groupby("outliers")["value"].mean()
+rejected = recorded("rejection", "abbasi", "unseen_matched_rejection")
+rejected = rejected.groupby("outliers")["value"].mean()
+plots.say(
+    f"A network that trains on the set that they rank first rejects {rejected[ranks.idxmin()]:.0%} "
+    "of the other natural sets. One that trains on the natural set that they rank last rejects "
+    f"{rejected[ranks.idxmax()]:.0%}.",
+    origin="Recorded",
+)
+
+# %% [markdown]
+# This command trains those networks, which takes hours:
+#
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-table1
+# ```
+#
+# [What held up](what_held_up.ipynb) gives our verdict on each of the papers' claims.
 #
 # ## Run it yourself
 #
@@ -195,22 +221,20 @@ plots.say(
 # ## How to read a chapter
 #
 # You should know some Python, and have trained a classifier before. Each chapter is a notebook, and
-# most go in the same order. The [Glossary](../book/glossary.md) defines the terms.
+# the [Glossary](../book/glossary.md) defines its terms.
 #
-# | Section | What it holds |
+# A chapter opens with its answer: the paper's result beside ours, and the command that checks it.
+# Then it builds the method in plain PyTorch, runs it, and breaks it. Exercises and a quiz come
+# last. A label on each figure and table says where its numbers come from:
+#
+# | Label | The numbers are |
 # |---|---|
-# | The idea | The method, with its maths and a picture. |
-# | Build it | The method in a few cells of plain PyTorch, compared with the library's. |
-# | Run it | The experiment, run with the code above it. Edit that, and the tables follow. |
-# | Against the paper | The published numbers, beside our recorded runs on real images and sounds. |
-# | What held | The verdict on each claim, and what we make of it. |
-# | Break it | A case where the method fails. |
-# | Exercises | A prediction, some code that checks itself, an open question, and then a quiz. |
+# | **Demo** | Computed as the notebook runs, on small built-in data. No verdict rests on them. |
+# | **Recorded** | From our longer runs of the same cells, on real images and sounds. |
+# | **Paper** | As published. |
 #
-# *Build it* and *Run it* are computed when you run the notebook. By default they use digits and
-# small made-up sets, so no verdict rests on them. The same cells, on real data, make the recorded
-# runs. A table at the top of each chapter lists the parameters of its run. In the code, `settings`
-# holds those values, and `lab` supplies the data and the trained networks that follow from them.
+# In a chapter's code, `settings` holds the values of its parameters, and `lab` supplies the data
+# and the trained networks that follow from them.
 #
 # ## How to cite
 #
@@ -225,7 +249,5 @@ plots.say(
 # }
 # ```
 #
-# The pagoda is cropped from
-# [a photograph by danielbuechele](https://www.flickr.com/photos/danielbuechele/6061409035/)
-# ([CC BY 2.0](https://creativecommons.org/licenses/by/2.0/)), which comes with scikit-learn. The
-# other four photographs come with scikit-image, and are CC0 or in the public domain.
+# The photographs come with scikit-image. The cat is by Stefan van der Walt and the coffee by Rachel
+# Michetti (both CC0), and the rocket is by SpaceX (public domain).

@@ -143,10 +143,35 @@ def test_the_story_fits_one_screen_and_the_verdicts_two(site, browser):
 def test_homes_story_turns_out_as_its_headings_say(site):
     home = (site.folder / "notebooks/home.html").read_text("utf-8")
     answers = re.findall(r'<span class="(right|wrong)">. ([^<]+)</span>', home)
-    assert [kind for kind, _ in answers] == ["right", "wrong", "right", "wrong"]
-    mistake, confidence = answers[1][1].split(", ")
-    assert int(confidence.strip("%")) >= 90
-    assert answers[3][1] == f"{mistake}, accepted"
+    kinds, words = zip(*answers, strict=True)
+    assert kinds == ("right", "wrong", "right", "wrong", "right", "wrong")
+    assert int(words[1].split(", ")[1].strip("%")) >= 80
+    assert words[3] == "cat, accepted"
+
+
+def test_on_a_phone_the_contents_close_and_no_option_is_split(site, browser):
+    page = browser.new_page(viewport={"width": 320, "height": 700})
+    page.goto((site.folder / "notebooks/home.html").as_uri())
+    lines_of_options = """(listing) => {
+      const texts = document.createTreeWalker(listing, NodeFilter.SHOW_TEXT);
+      const counts = [];
+      while (texts.nextNode()) {
+        if (!texts.currentNode.data.startsWith("--")) continue;
+        const option = new Range();
+        option.selectNode(texts.currentNode);
+        counts.push(option.getClientRects().length);
+      }
+      return counts;
+    }"""
+    command = page.locator(".highlight-sh pre", has_text="oodlib reproduce")
+    for width in range(280, 400, 8):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert set(command.evaluate(lines_of_options)) == {1}, width
+
+    page.locator("button.secondary-toggle:visible").click()
+    drawer = page.locator("#pst-secondary-sidebar-modal")
+    drawer.get_by_role("link", name="How to cite").click()
+    drawer.wait_for(state="hidden", timeout=5000)
 
 
 def test_the_playgrounds_work_inside_their_pages(site, browser):

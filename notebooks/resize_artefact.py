@@ -19,17 +19,13 @@
 # **A detector rejects nearly every photograph in a test set. Did it notice what they show, or only
 # how they were shrunk?**
 #
-# In this chapter you will write two ways to shrink an image, and watch detectors change their
-# answers as you blend one into the other. You will also build a detector that has no network at
-# all. It assumes that you know ODIN and Mahalanobis from [Six detectors](six_detectors.ipynb), and
-# the A-CNN from [Rejection](rejection.ipynb).
+# This chapter assumes that you know [Six detectors](six_detectors.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "resize"  # whose values in the profile; thorough also has song and densenet
+study = "resize"  # whose values in the profile; thorough also has song, densenet and fastnet
 task = None  # a name or a path; here and below, None means the profile's value
 network = None  # the classifier, as "fastnet", "densenet100-cifar10" or module:Class
-second_network = None  # another, to repeat the measurement on
 methods = None  # the detectors: names or module:Class, each with any options
 objective = None  # a loss of your own, as module:Class; it gets rows of its own
 resize_set = None  # large OOD photographs, to shrink and to test on
@@ -41,7 +37,6 @@ epochs = None  # of the classifier
 
 resize_from = None  # the side of the large photographs
 resize_samples = None  # how many of them to use
-second_epochs = None  # of the second network
 resize = None  # how images are shrunk: "antialiased" or "aliased"
 test_resizes = None  # measure under each of these resizes of the OOD sets
 size = None  # the side of an image, in pixels
@@ -76,14 +71,13 @@ from oodlib import plots
 
 plots.describe(lab)
 
-# %% tags=["setup"]
+# %% tags=["setup", "hide-input"]
 import pandas as pd
 import torch
 import torch.nn.functional as F
 
-from oodlib import detectors, metrics, models, training
+from oodlib import detectors, models, training
 from oodlib.experiments import beyond
-from oodlib.results import rows
 
 count = settings.resize_samples
 large_sets = {name: samples.inputs[:count] for name, samples in lab.large_sets.items()}
@@ -92,66 +86,119 @@ id_inputs = lab.task.test.draw(2 * count).inputs
 # %% tags=["hide-input"]
 if not large_sets:
     raise ValueError(f"This chapter needs a task on images, and the set {settings.resize_set}.")
-[large] = large_sets.values()
-first = large[:6] / 255
-pictures = {
-    f"ID, at {settings.size} px": id_inputs,
-    f"OOD, at {settings.resize_from} px": first,
-    "OOD, antialiased": F.interpolate(first, settings.size, mode="bilinear", antialias=True),
-    "OOD, aliased": F.interpolate(first, settings.size, mode="bilinear"),
-}
+
+
+def ours(table, study):
+    """The FPRs on Flickr photographs in one study's strongest records on CIFAR-10."""
+    found = table[table["source"].str.startswith("Ours") & (table["study"] == study)]
+    return found.query("task == 'cifar10' and metric == 'fpr' and ood_set == 'flickr-photos'")
+
+
+detection = experiments.against_paper("detection", study="song", strongest=True)
+table_1 = detection.query("source == 'Paper' and task == 'cifar10' and metric == 'fpr'")
+paper = 100 * table_1.pivot(index="detector", columns="ood_set", values="value")
+flickr = 100 * ours(detection, "song").pivot(index="detector", columns="resize", values="value")
+compared = paper[["internet-photos"]].join(flickr).sort_values("internet-photos")
+
+figure, [axes] = plots.panels.grid(1, height=3.4)
+names = [plots.title(name) for name in compared.index]
+colours = plots.colours(flickr)
+axes.hlines(names, compared["aliased"], compared["antialiased"], color="0.8", zorder=0)
+for kind, marker in [("aliased", "s"), ("antialiased", "o")]:
+    axes.plot(compared[kind], names, marker, color=colours[kind], label=f"Ours, {kind}")
+axes.plot(compared["internet-photos"], names, "kx", mew=2, label="Paper")
+axes.set(xlabel="OOD photographs accepted, FPR (%)", xlim=(0, 102))
+axes.set_yticks(names)
+plots.panels.legend(figure)
 plots.show(
-    plots.gallery(pictures, count=6),
-    "The classifier's own images (top), and other photographs before and after they are shrunk to "
-    "the same size. The last two rows show the same things, but the last one is grainy.",
+    figure,
+    "The set Internet Photos in Table 1 of Song et al., beside our wide network on Flickr "
+    "photographs, shrunk without antialiasing and with it. Every detector accepts 95% of CIFAR-10. "
+    "A long line means that the resize matters.",
+    origin="Paper, Recorded",
+)
+
+gaps = compared.sub(compared["internet-photos"], axis="index").abs().mean()
+plots.say(
+    f"The paper's Mahalanobis detector accepts {paper['imagenet']['mahalanobis']:.1f}% of ImageNet "
+    f"but {paper['internet-photos']['mahalanobis']:.1f}% of Internet Photos, and ours goes from "
+    f"{flickr['aliased']['mahalanobis']:.1f}% to {flickr['antialiased']['mahalanobis']:.1f}% of "
+    f"the same photographs when we shrink them with antialiasing. Over the {len(compared)} "
+    f"detectors, the paper's Internet Photos are on average {gaps['antialiased']:.0f} points from "
+    f"our antialiased photographs, and {gaps['aliased']:.0f} from the aliased ones."
 )
 
 # %% [markdown]
+# This command checks the effect in minutes, with four of the detectors and the smaller network that
+# comes with oodlib:
+#
+# ```sh
+# oodlib verify resize
+# ```
+#
 # ## The idea
 #
-# A [detector](../book/glossary.md#detector) should accept the
-# [in-distribution](../book/glossary.md#id) (ID) images that its classifier was built for, and
-# reject [out-of-distribution](../book/glossary.md#ood) (OOD) ones. A benchmark's OOD photographs
-# are usually larger than the network's input, so someone has to shrink them.
+# A benchmark's [out-of-distribution](../book/glossary.md#ood) (OOD) photographs are usually larger
+# than the network's input, so someone has to shrink them. The usual *bilinear* rule makes each new
+# pixel from the four old ones nearest to its centre, and ignores the rest. Detail that is too fine
+# for the small image then comes back as grain and jagged edges. That is
+# [aliasing](../book/glossary.md#aliasing).
 #
-# The usual *bilinear* rule makes each new pixel from the four old ones nearest to its centre, and
-# ignores all the rest. Detail that is too fine for the small image then comes back as false detail,
-# such as grain and jagged edges. That is [aliasing](../book/glossary.md#aliasing).
-#
-# [Antialiasing](../book/glossary.md#antialiasing) prevents it, by averaging over all the old pixels
-# that a new one covers. Pillow does that by default, but `cv2.resize` and
-# `torch.nn.functional.interpolate` do not.
+# [Antialiasing](../book/glossary.md#antialiasing) prevents it, by averaging all the old pixels that
+# a new one covers. Pillow does that by default, but `cv2.resize` and torch's `interpolate` do not.
+
+# %% tags=["hide-input"]
+import skimage.data
+import sklearn.datasets
+from torchvision.transforms import v2
+
+square = v2.Compose([v2.ToImage(), v2.Resize(256), v2.CenterCrop(256)])
+originals = {
+    "coffee": skimage.data.coffee(),
+    "astronaut": skimage.data.astronaut(),
+    "motorcycle": skimage.data.stereo_motorcycle()[0],
+    "pagoda": sklearn.datasets.load_sample_image("china.jpg").copy(),
+    "flower": sklearn.datasets.load_sample_image("flower.jpg").copy(),
+    "rocket": skimage.data.rocket(),
+}
+photographs = torch.stack([square(original) for original in originals.values()])
+cat = square(skimage.data.cat())[None]
+
+pictures = {
+    "Antialiased": F.interpolate(photographs / 255, 32, mode="bilinear", antialias=True),
+    "Aliased": F.interpolate(photographs / 255, 32, mode="bilinear"),
+}
+plots.show(
+    plots.gallery(pictures, under=list(originals)),
+    "Six photographs, shrunk from 256 to 32 pixels in both ways. The aliased ones are grainy.",
+)
 
 # %% [markdown]
-# ### A shortcut for the detector
+# <details><summary>Who took the photographs</summary>
 #
-# If the ID images are smooth and the OOD images are aliased, the two differ in a way that has
-# nothing to do with what they show. A detector can score well on that difference alone.
+# With the cat below, these are the colour photographs of everyday scenes that come inside
+# scikit-image and scikit-learn. We cropped and shrank them. The coffee is by Rachel Michetti and
+# the cat by Stefan van der Walt (both CC0). The astronaut is NASA's and the rocket SpaceX's (both
+# in the public domain). The motorcycle is from the Middlebury 2014 stereo benchmark, by Daniel
+# Scharstein and others. The pagoda is by
+# [danielbuechele](https://www.flickr.com/photos/danielbuechele/6061409035/) and the flower by
+# [vultilion](https://www.flickr.com/photos/vultilion/6056698931/) (both
+# [CC BY 2.0](https://creativecommons.org/licenses/by/2.0/)).
 #
-# Others have met this problem. [Tack et al.](https://arxiv.org/abs/2007.08176) found the standard
-# resized LSUN and ImageNet sets too easy to tell from CIFAR, and made them afresh.
-# [Anirudh and Thiagarajan](https://arxiv.org/abs/2207.04125) built a benchmark that tests detectors
-# against the traces of resizing.
+# </details>
 
 # %% [markdown]
-# ### This chapter's task
+# If the [in-distribution](../book/glossary.md#id) (ID) images are smooth, a detector can score well
+# on the grain alone. [Tack et al.](https://arxiv.org/abs/2007.08176) found the standard resized
+# LSUN and ImageNet too easy to tell from CIFAR, and made them afresh.
+# [Anirudh and Thiagarajan](https://arxiv.org/abs/2207.04125) test detectors against such traces.
 #
-# A photograph looks nothing like a digit, however it is shrunk. So in the demo
-# [profile](../book/glossary.md#profile), this chapter has a [task](../book/glossary.md#task) of its
-# own: to tell which of four pictures a small crop comes from. The ID crops are antialiased, and the
-# OOD crops come from other pictures.
-#
-# We made this toy in order to show the effect, so it is only an illustration. The evidence is in
-# the recorded runs on CIFAR-10, further down.
-
-# %% [markdown]
 # ## Build it
 #
 # ### Two resizes
 #
-# One formula gives both resizes. Along one side of the image, let there be $s$ old pixels to each
-# new one. New pixel $i$ has its centre at $c_i = (i + \frac12) s - \frac12$. It is a weighted mean
-# of the old pixels $j$, with weights that fall to zero at a distance $r$ from that centre:
+# Along one side of the image, let there be $s$ old pixels to each new one. New pixel $i$ has its
+# centre at $c_i = (i + \frac12) s - \frac12$. It is a weighted mean of the old pixels $j$:
 #
 # $$W_{ij} \propto \max\big(0, \; 1 - |j - c_i| \,/\, r\big).$$
 #
@@ -173,24 +220,13 @@ def shrink(images, size, *, antialias):
     return weights @ images.float() @ weights.T
 
 
-by_hand = shrink(large, settings.size, antialias=True)
-by_torch = F.interpolate(large.float(), settings.size, mode="bilinear", antialias=True)
-
-# %% tags=["hide-input"]
-plots.say(f"Ours is within {(by_hand - by_torch).abs().max():.1g} grey levels of torch's resize.")
-
-
 # %% [markdown]
 # ### A dial between them
 #
-# We can blend the two results, taking a share $a$ of the antialiased image and $1 - a$ of the
-# aliased one. Think of this *share of antialiasing* as a dial that turns from 0 to 1. The
-# photographs, their framing and their size stay the same all along it. So if a detector's answer
-# changes as we turn the dial, the resize is the cause.
-#
-# Every table on this page turns the dial below. Its two resizes are torch's, as in a real data
-# loader, so editing `shrink` leaves the tables as they are. To test a resize of your own, call it
-# in `dial`.
+# We blend the two, taking a *share* of the antialiased image and the rest of the aliased one. The
+# photograph and its framing stay the same all along this dial, so if a detector's answer changes,
+# the resize is the cause. `dial` uses torch's resize, as a real data loader would. To test a resize
+# of your own, call it there.
 
 
 # %% tags=["setup"]
@@ -203,25 +239,23 @@ def dial(images, shape, share):
 
 dial_options = {"dial": dial, "shares": [0, 0.25, 0.5, 0.75, 1], "resamples": settings.resamples}
 
-# %%
-shape = id_inputs.shape[2:]
-aliased, halfway, antialiased = [dial(large, shape, share) for share in (0, 0.5, 1)]
-plots.compare("dial", halfway, beyond.grain.dial(large, shape, 0.5))
+# %% tags=["hide-input"]
+by_hand = shrink(photographs, 32, antialias=True)
+by_torch = F.interpolate(photographs.float(), 32, mode="bilinear", antialias=True)
+plots.say(f"Our shrink is within {(by_hand - by_torch).abs().max():.1g} grey levels of torch's.")
+plots.compare("dial", dial(photographs, 32, 0.5), beyond.grain.dial(photographs, (32, 32), 0.5))
 
 # %% [markdown]
 # ### Measure the grain
 #
-# Any image can be written as a sum of waves, from broad shading up to the finest stripes that its
-# pixels can hold. The *Fourier transform* finds those waves, and the image's *spectrum* says how
-# strong they are at each frequency. Grain shows up as extra power at the high frequencies.
-#
-# The transform would take the image's border for a sharp edge, so we first fade the image out
-# towards its border.
+# An image is a sum of waves, from broad shading up to the finest stripes that its pixels can hold.
+# Its *spectrum* says how strong they are, and grain is extra power at the high frequencies. The
+# Fourier transform, which finds the waves, would take the border for an edge, so we fade that out.
 
 
 # %%
 def spectrum(images):
-    """The mean power in decibels, for each whole number of cycles across the image."""
+    """The mean power in decibels, at 1, 2, 3... cycles across the image. 10 dB is tenfold."""
     size = images.shape[-1]
     grey = images.float().mean(dim=1) / 255
     window = torch.hann_window(size)
@@ -230,36 +264,39 @@ def spectrum(images):
 
     cycles = torch.fft.fftfreq(size) * size
     ring = torch.hypot(cycles, cycles[:, None]).round()
-    return {k: 10 * power[ring == k].mean().log10().item() for k in range(1, size // 2 + 1)}
+    return [10 * power[ring == k].mean().log10().item() for k in range(1, size // 2 + 1)]
 
-
-versions = {"ID": id_inputs, "OOD, antialiased": antialiased, "OOD, aliased": aliased}
-spectra = pd.DataFrame({name: spectrum(images) for name, images in versions.items()})
 
 # %% [markdown]
-# seaborn draws a line for each column of that table. Change these lines as you like.
+# ### Turn the dial on a real network
+#
+# oodlib comes with a CIFAR-10 network, and a Mahalanobis detector for it that accepts 95% of
+# CIFAR-10's validation images. None of our six photographs shows a class that it knows, so it
+# should reject them all, wherever the slider is.
 
 # %%
-import seaborn as sns
+mahalanobis = detectors.pretrained("mahalanobis-cifar10", device=settings.device)
+turned = [dial(photographs, 32, share) for share in torch.linspace(0, 1, 11)]
+aliased, antialiased = turned[0], turned[-1]
 
-grid = sns.relplot(spectra, kind="line", palette="colorblind", height=3.5, aspect=1.4)
-grid.set_axis_labels("Cycles across the image", "Power (dB)")
-plots.show(
-    grid.figure,
-    "The two resizes agree on the broad shapes (left), but differ on the fine detail (right). "
-    "Ten decibels (dB) are a factor of ten in power.",
+dials = dict(zip(originals, torch.stack(turned, dim=1), strict=True))
+plots.resize_playground(mahalanobis, dials, spectrum=spectrum)
+
+# %% tags=["remove-input"]
+plots.say(
+    f"It accepts {mahalanobis.accepts(aliased).sum()} of the {len(photographs)} when they are "
+    f"aliased, and {mahalanobis.accepts(antialiased).sum()} when they are antialiased."
 )
 
 # %% [markdown]
 # ### A score with no network
 #
 # If the grain is that plain, a few subtractions should find it. Let $\Delta x$ be the differences
-# between neighbouring pixels, down and across, and let $\Delta^2 x$ be the differences between
-# neighbouring differences. We call this ratio the **roughness**:
+# between neighbouring pixels, and $\Delta^2 x$ the differences between those. The **roughness** is
 #
 # $$R(x) = \frac{\text{mean} \, |\Delta^2 x|}{\text{mean} \, |\Delta x|}.$$
 #
-# It is 0 for an even slope and 2 for a chessboard, at any contrast. We can use it as a detector's
+# It is 0 for an even slope and 2 for a chessboard, at any contrast. It can serve as a detector's
 # [score](../book/glossary.md#score), though it learns nothing and knows no class.
 
 
@@ -276,49 +313,19 @@ def roughness(images):
     return mean_difference(images, 2) / mean_difference(images, 1).clamp(min=1e-12)
 
 
-# %% [markdown]
-# ### How well does roughness detect?
-#
-# We judge it in two ways. The [AUROC](../book/glossary.md#auroc) is the chance that an OOD image
-# outscores an ID one, so 50% is guessing. The [false positive rate](../book/glossary.md#fpr) (FPR)
-# is the share of OOD images that are accepted, at a [threshold](../book/glossary.md#threshold) that
-# accepts 95% of ID images.
-#
-# `beyond.roughness_table` measures both along the dial, with our score.
-
-# %%
+# %% tags=["remove-input"]
 plots.compare("roughness", roughness(id_inputs), beyond.grain.roughness(id_inputs))
-
-# %% tags=["table:roughness"]
-table = beyond.roughness_table(
-    lab.task.validation.inputs, id_inputs, large_sets, score=roughness, **dial_options
-)
-by_roughness = lab.save("roughness", table)
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(beyond.roughness_table)
-
-# %% tags=["hide-input"]
-fprs = by_roughness.query("metric == 'fpr'")["value"].tolist()
-aurocs = by_roughness.query("metric == 'auroc'")["value"].tolist()
-plots.say(
-    f"On the aliased photographs, roughness has an AUROC of {aurocs[0]:.1%} and an FPR of "
-    f"{fprs[0]:.1%}. On the antialiased ones, its AUROC is {aurocs[-1]:.1%} and its FPR is "
-    f"{fprs[-1]:.1%}."
-)
-
-# %% [markdown]
-# Roughness may beat guessing even on the antialiased photographs, since some subjects have more
-# fine detail than others. Only the *difference* between the two ends is due to the resize.
 
 # %% [markdown]
 # ## Run it
 #
-# ### Turn the dial
+# Six photographs are only an example. The cells below turn the dial on a whole set, and measure the
+# [false positive rate](../book/glossary.md#fpr) (FPR): the share of it that a detector accepts,
+# when it accepts 95% of ID images. They try the paper's six detectors, or those in `methods`.
 #
-# Now we try the paper's six detectors, or any that you name in the parameter `methods`. Each is
-# fitted and calibrated once, and then sees the same photographs at five shares of antialiasing. A
-# detector that looked only at what they show would give the same FPR at all five.
+# That needs ID images, and the demo has no CIFAR-10. So it runs on a toy that we made to show the
+# effect: a tiny network tells which of four pictures a smooth crop comes from. A detector that saw
+# only the subject would have the same FPR in both columns of the table.
 
 # %% tags=["table:aliasing"]
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
@@ -327,67 +334,64 @@ systems = experiments.systems(lab, six)
 table = beyond.aliasing_table(systems, id_inputs, large_sets, **dial_options)
 by_detector = lab.save("aliasing", table)
 
-# %% [markdown] tags=["no-slide"]
-# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
-# copy.
+# %% tags=["table:roughness"]
+table = beyond.roughness_table(
+    lab.task.validation.inputs, id_inputs, large_sets, score=roughness, **dial_options
+)
+by_roughness = lab.save("roughness", table)
 
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(beyond.aliasing_table)
 
 # %% tags=["hide-input"]
-results = pd.concat([by_detector, by_roughness])
-plots.show(
-    plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
-    "The dial turns from aliased (0) to antialiased (1). Where the FPR climbs, the detector had "
-    "been catching the resize. The bands are 95% intervals.",
-)
+ends = pd.concat([by_detector, by_roughness]).query("antialiasing in [0, 1]")
+ends = ends.assign(antialiasing=ends["antialiasing"].map({0: "aliased", 1: "antialiased"}))
+plots.table(ends, "fpr", by="detector", across="antialiasing")
 
 # %% [markdown]
-# In the demo, the autoencoder and the roughness depend most on the grain, and Mahalanobis and
-# Deep SVDD less. ODIN hardly notices it. ODIN reads only the classifier's
-# [confidence](../book/glossary.md#confidence), and a classifier that was trained on smooth crops
-# has no reason to turn grain into doubt.
-
-# %% [markdown]
-# ### Change the network
+# ### The dial on CIFAR-10
 #
-# Next we keep the photographs and the dial, and change the classifier's architecture. We try
-# ODIN and Mahalanobis, which read the classifier and need no further training.
-
-# %% tags=["table:second-aliasing"]
-other_network = lab.replace(network=settings.second_network, epochs=settings.second_epochs)
-
-on_other_network = beyond.aliasing_table(
-    experiments.systems(other_network, ["odin", "mahalanobis"]),
-    other_network.task.test.draw(2 * count).inputs,
-    large_sets,
-    **dial_options,
-)
-results = other_network.save("second-aliasing", on_other_network)
+# The evidence is in [records](../book/glossary.md#record) of the same cells, with CIFAR-10 as the
+# ID data and Flickr photographs as the OOD set. This is the one that `oodlib verify resize` checks.
 
 # %% tags=["hide-input"]
+shipped = experiments.against_paper("aliasing", study="fastnet", strongest=True)
 plots.show(
-    plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="detector"),
-    "The same dial, with the second network.",
+    plots.lines(shipped, "fpr", x="antialiasing", by="detector"),
+    "From aliased (0) to antialiased (1). Where a line climbs, the detector had been catching the "
+    "resize. The bands are 95% intervals. The autoencoder and Deep SVDD do not use the network.",
 )
 
-# %% [markdown]
-# The demo's second network is a multilayer perceptron (MLP), which has no convolutions, and its
-# lines are almost level. Its first layer sums over the whole image, which may average the grain
-# away, whereas a convolution compares neighbouring pixels. A level line does not make a good
-# detector, though: look at how high the FPRs are.
+
+def change(rows):
+    """In words, the FPR at the two ends of the dial."""
+    fpr = rows.groupby("antialiasing")["value"].mean()
+    return f"from {fpr[0]:.0%} to {fpr[1]:.0%}"
+
+
+def recorded_change(table, study, detector):
+    """That change, in one detector's record."""
+    found = ours(experiments.against_paper(table, study=study, strongest=True), study)
+    return change(found[found["detector"] == detector])
+
+
+plots.say(
+    "Roughness, with no network, goes "
+    f"{recorded_change('roughness', 'song', 'roughness')} along the dial. On our wide network, "
+    f"Outlier Exposure goes only {recorded_change('aliasing', 'song', 'outlier-exposure')}, and "
+    f"Agnostophobia {recorded_change('aliasing', 'song', 'agnostophobia')}. The outliers that "
+    "those two train on have no grain, so they had to learn something else.",
+    origin="Recorded",
+)
 
 # %% [markdown]
 # ### Can a network learn the resize?
 #
-# So far, no detector was taught to look for grain. But an [A-CNN](../book/glossary.md#a-cnn) is
-# trained to put example OOD images, its [outliers](../book/glossary.md#outliers), in an extra
-# class. If those are aliased and its ID images are not, grain is an easy way to recognise that
-# class.
-#
-# We train two A-CNNs on the same outliers, one with each resize. A network that rejects more of
-# everything would look better for that reason alone, so we calibrate both to accept 95% of ID
-# images. Then both see our photographs, which neither was trained on.
+# An [A-CNN](../book/glossary.md#a-cnn) is trained to put example OOD images, its
+# [outliers](../book/glossary.md#outliers), in an extra class. If those are aliased, grain is an
+# easy way to recognise that class. We train two A-CNNs on the same outliers, one with each resize,
+# and calibrate both to accept 95% of ID images. Then both see photographs that are new to them. The
+# demo trains too briefly to settle this, so the figure shows a record.
 
 # %% tags=["table:learnt-resize"]
 outlier_sets = {}
@@ -411,230 +415,103 @@ if torch.equal(outlier_sets["aliased"].inputs, outlier_sets["antialiased"].input
         "These outliers have the task's size already, so both A-CNNs saw the same images and this "
         "run tests nothing. Give the parameter outliers a set of larger ones."
     )
-plots.show(
-    plots.lines(results, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
-    "Each line is an A-CNN, named by the resize of the outliers that it was trained on. One that "
-    "has learnt the grain leads at a share of 0, and loses that lead as the share rises to 1.",
+live = dict(list(results.query("metric == 'fpr'").groupby("outlier_resize")))
+plots.say(
+    f"With aliased outliers, the FPR goes {change(live['aliased'])} along the dial. With "
+    f"antialiased ones, it goes {change(live['antialiased'])}.",
+    origin="Demo",
 )
 
-# %% [markdown]
-# Read the gap between the two lines. At a share of 0, it is the advantage that a benchmark with
-# aliased test sets would report. At 1, it is what remains of that advantage on smooth images. In
-# the demo the bands are wide and mostly overlap, so take the effect only as a hint.
-#
-# The comparison is fair if both networks accept about the same share of ID test images:
-
-# %% tags=["hide-input"]
-plots.table(results, "tpr", by="outlier_resize")
-
-# %% [markdown]
-# ## Against the paper
-#
-# In Table 2 of [Song et al.](https://arxiv.org/abs/2007.04391), Mahalanobis on a DenseNet-100
-# rejects most of the sets VOC12 and ImageNet, and yet accepts most of the set Internet Photos. All
-# three are ordinary photographs. Could the resize explain that?
-
-# %% tags=["hide-input"]
-table_2 = experiments.against_paper("architecture").query("source == 'Paper'")
-plots.show(plots.matrix(table_2, "fpr", rows="detector"), "Table 2 of the paper.")
-
-# %% [markdown]
-# ### The paper's table, under both resizes
-#
-# The results below are [records](../book/glossary.md#record) of longer runs. Those of the
-# `thorough` profile repeat that table on published DenseNet-100s, with every set of photographs
-# under both resizes. Here the two differ in framing too: the aliased resize squashes the whole
-# photograph, as `cv2.resize` does, while the antialiased one keeps its central square. On
-# CIFAR-100, Mahalanobis fails under both, because
-# [its tuning turned it upside down](six_detectors.ipynb).
-
-
-# %% tags=["hide-input"]
-def recorded_runs(names, study, subject):
-    """Some experiments' records. It says where they come from, or that they are yet to be made."""
-    recorded = pd.concat(experiments.against_paper(name, study=study) for name in names)
-    if not recorded.empty:
-        recorded = recorded.query(f"study == '{study}' and metric != 'missing'")
-    if recorded.empty:
-        plots.say(f"{subject} has not been recorded yet.")
-    plots.describe_records(recorded)
-    return recorded
-
-
-recorded = recorded_runs(["detection"], "densenet", "Detection on the published DenseNets")
-if not recorded.empty:
-    plots.show(
-        plots.matrix(recorded.query("family == 'six'"), "fpr", rows="detector"),
-        "The published DenseNets, on the same photographs under each resize. Noise is never "
-        "resized, so it appears once.",
-    )
-
-# %% [markdown]
-# Is that peculiar to a DenseNet? Here are the Flickr photographs on a network of our own, which is
-# about 93% accurate. The autoencoder and Deep SVDD do not use that network at all.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("detection")
-recorded = recorded.query("profile == 'thorough' and ood_set == 'flickr-photos'")
-plots.describe_records(recorded)
-plots.table(recorded.query("family == 'six'").assign(family=""), "fpr", by="detector")
-
-# %% [markdown]
-# ### The dial on CIFAR-10
-#
-# The dial keeps the framing fixed, so that only the aliasing changes. The `thorough` profile turns
-# it with CIFAR-10 as the ID data, and photographs from Flickr as the OOD set. It does so for the
-# published DenseNet, for our own network, and for two A-CNNs whose outliers are outdoor scenes.
-
-# %% tags=["hide-input"]
-recorded = recorded_runs(["aliasing"], "densenet", "The dial on the published DenseNet")
-if not recorded.empty:
-    plots.show(
-        plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="detector"),
-        "The dial on the published DenseNet-100.",
-    )
-
-# %% tags=["hide-input"]
-recorded = recorded_runs(["aliasing", "roughness"], "song", "The dial on our own network")
-if not recorded.empty:
-    plots.show(
-        plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="detector"),
-        "The dial on our own network, and with no network.",
-    )
-
-# %% tags=["hide-input"]
-recorded = recorded_runs(["learnt-resize"], "resize", "The test of the two A-CNNs")
-if not recorded.empty:
-    plots.show(
-        plots.lines(recorded, ["fpr", "auroc"], x="antialiasing", by="outlier_resize"),
-        "Two A-CNNs that each accept 95% of ID images, named by the resize of their outliers.",
-    )
-
-# %% [markdown]
-# ### On a small network
-#
-# The `laptop` records compare the two ends of the dial for every detector, over three seeds. The
-# change is the aliased FPR minus the antialiased one, on the same images. The small figures are 95%
-# [bootstrap intervals](../book/glossary.md#bootstrap-interval).
-
-# %% tags=["hide-input"]
-recorded = recorded_runs(["resizing"], "song", "The comparison of the dial's two ends")
-plots.table(recorded, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
+learnt = experiments.against_paper("learnt-resize", study="resize", strongest=True)
+plots.show(
+    plots.lines(learnt, "fpr", x="antialiasing", by="outlier_resize"),
+    "Two small A-CNNs for CIFAR-10, named by the resize of the outdoor scenes that they trained "
+    "on. The lines cross, so a test set that was shrunk like the outliers flatters either network.",
+)
 
 # %% [markdown]
 # ## What is measured, and what is inferred
 #
-# **We measured that the resize changes the result.** On the published DenseNet, Mahalanobis rejects
-# nearly all the photographs when they are aliased, and accepts most of them when they are
-# antialiased. Its FPR climbs at every step of the dial, and ODIN's climbs less steeply. Nothing but
-# the resize differs, so the resize is the cause. Our own network shows a gap of the same size.
-#
-# **A score with no network does as well.** On aliased photographs, roughness matches Mahalanobis,
-# and it fails as the grain goes. The autoencoder depends on the grain too, and Deep SVDD a little.
-# Agnostophobia and Outlier Exposure hardly move. The outliers that they train on have no grain, so
-# they had to learn something else.
-#
-# **An A-CNN learns the resize of its outliers.** The one that trained on aliased scenes rejects
-# every aliased photograph, and accepts about a third of the same photographs once they are
-# antialiased. The one that trained on antialiased scenes goes the other way, and does worst on the
-# aliased ones. So a test set that was shrunk like the outliers flatters either network.
-#
-# **We infer that the resize may explain the gap in Table 2.** The code of Song's group shrinks
-# images without antialiasing. Their Internet Photos came from a service that delivers them already
-# scaled, and so may lack the grain that their other sets would have. In that case the paper's
-# *good* numbers would be the artefact, and its one bad number the fair one.
-#
-# Their Table 1 fits that story. On Internet Photos, five of the six detectors lie within 8 points
-# of our *antialiased* Flickr photographs, and only Agnostophobia does much better than ours. But we
-# do not have their Internet Photos. Our photographs show that the resize can open such a gap, and
-# not that it opened theirs.
-#
-# **We infer that it may affect the other paper too.** In Fig. 4 of
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that are trained on one of the resized
-# sets reject the other resized sets. They do not reject [C100\*](../book/glossary.md#c100), which
-# was shrunk in the same way as CIFAR-10. They may have learnt the resize, as ours did. But our two
-# A-CNNs use other sets, so they show only that this can happen.
+# **We measured that the resize changes the result.** Nothing else differs along the dial. In the
+# opening figure and in the next result, the framing differs too: the aliased resize squashes the
+# whole photograph, as `cv2.resize` does, and the antialiased one keeps its central square.
+
+# %% tags=["remove-input"]
+photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+densenet = experiments.against_paper("detection", study="densenet", strongest=True)
+densenet = densenet[densenet["source"].str.startswith("Ours")]
+densenet = densenet.query("detector == 'mahalanobis' and metric == 'fpr'")
+densenet = densenet[densenet["ood_set"].isin(photograph_sets)]
+accepted = densenet.query("task == 'cifar10'").groupby("resize")["value"]
+on_cifar100 = densenet.query("task == 'cifar100'")["value"]
+plots.say(
+    "On another group's DenseNet-100 for CIFAR-10, over three sets of photographs, Mahalanobis "
+    f"accepts {accepted.mean()['aliased']:.0%} of the aliased ones, and "
+    f"{100 * accepted.min()['antialiased']:.0f} to {100 * accepted.max()['antialiased']:.0f}% of "
+    "the antialiased. For CIFAR-100 its tuning failed, and it accepts "
+    f"{on_cifar100.min():.0%} or more under either resize.",
+    origin="Recorded",
+)
 
 # %% [markdown]
+# **We infer that it may explain the gap in the paper.** The code of
+# [Song's group](https://arxiv.org/abs/2007.04391) shrinks images without antialiasing. Their
+# Internet Photos came from a service that delivers them already scaled, and so may lack the grain.
+# In that case the paper's *good* numbers would be the artefact, and its one bad number the fair
+# one. But we do not have their Internet Photos, and Agnostophobia does not fit the pattern. We show
+# that the resize can open such a gap, and not that it opened theirs.
+#
+# **It may affect the other paper too.** In Fig. 4 of
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650), A-CNNs that train on one resized set reject the
+# others, but not [C100\*](../book/glossary.md#c100), which was shrunk like CIFAR-10. They may have
+# learnt the resize, as ours did on other sets.
+#
 # ## Break it
 #
-# If a detector reacts to grain, it should also reject *ID* images that have some. We can isolate a
-# photograph's grain by subtracting its antialiased version from its aliased one. Adding that grain
-# to ID test images leaves their subjects as they were, although the edges of the photograph show
-# through faintly.
+# Back in the demo, take the real network again. A detector that reacts to grain should also reject
+# a grainy image of a class that it *does* know, such as a cat.
 
 # %%
-some = lab.task.test.draw(len(large))
-grain = (aliased.float() - antialiased)[: len(some)]
-versions = {
-    "As they are": some.inputs,
-    "With grain": (some.inputs + grain).round().clamp(0, 255).byte(),
-}
-
-measured = []
-for version, x in versions.items():
-    for method, (detector, classifier) in systems.items():
-        predictions = models.logits(classifier, x, device=settings.device).argmax(dim=1)
-        outcome = [
-            rows.share("tpr", detector.accepts(x)),
-            rows.share("accuracy", predictions == some.labels),
-        ]
-        measured += rows.about(outcome, detector=method, version=version)
-
-# %% tags=["hide-input"]
-plots.show(plots.gallery(versions, count=6), "ID images, without and with the borrowed grain.")
-
-# %% tags=["hide-input"]
-plots.table(lab.labelled(rows.table(measured)), ["accuracy", "tpr"], by="detector", split="version")
+classifier = mahalanobis.model
+for name, share in [("Antialiased", 1), ("Aliased", 0)]:
+    x = dial(cat, 32, share)
+    answer = classifier.classes[models.logits(classifier, x, device=settings.device).argmax()]
+    verdict = "accepts" if mahalanobis.accepts(x) else "rejects"
+    plots.say(f"{name}: the network says “{answer}”, and the detector {verdict} it.")
 
 # %% [markdown]
-# Compare the two halves of the table. Where the accuracy holds but the share accepted falls, the
-# detector is turning away inputs that the classifier gets right. In use, a new camera or a new
-# image library could have the same effect.
-
-# %% [markdown]
+# Where the class is right but the image is rejected, the detector costs you a good answer. In use,
+# a new camera or a new image library could do that.
+#
 # ## Check your own benchmark
 #
-# When you prepare the data:
-#
-# 1. **Shrink everything in one way.** Start from the original files, and send ID images, outliers
-#    and test sets through the same code. Do the same for cropping and compression.
-# 2. **Include a set that was made like your ID data**, as CIFAR-100 was made like CIFAR-10.
-# 3. **Look at the outliers that you train or tune on, too.** A network can learn their resize.
-#
-# When you report the results:
-#
-# 4. **Say how you shrank the images.** Give the library, the filter and whether it antialiases.
-#    "Resized to 32 pixels" is not enough.
-# 5. **Run a score with no network.** If roughness does as well as your detector on a set, that set
+# 1. **Shrink everything in one way,** from the original files: ID images, test sets, and the
+#    outliers that you train or tune on. Do the same for cropping and compression.
+# 2. **Include a set that was made like your ID data,** as CIFAR-100 was made like CIFAR-10.
+# 3. **Run a score with no network.** If roughness does as well as your detector on a set, that set
 #    cannot show that your detector sees meaning.
-# 6. **Report both resizes.** Load each set with `resize="aliased"` and with `"antialiased"`. If the
-#    FPR moves, trust the one that is nearer to how your ID images were made.
-
-# %% [markdown]
+# 4. **Report both resizes,** with the library and the filter. Load each set with
+#    `resize="aliased"` and `"antialiased"`. Trust the one that matches how the ID data was made.
+#
 # ## Exercises
 #
-# **1. Predict, then run.** Blur the aliased photographs slightly, *after* they have been shrunk.
-# That damages them further. Will the detectors accept more of them, or fewer?
+# **1. Predict, then run.** Blur the six aliased photographs slightly, *after* they have been
+# shrunk. That damages them further. Will the real network's detector accept more of them, or fewer?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-padded = F.pad(aliased.float(), (1, 1, 1, 1), mode="replicate")
-blurred = F.avg_pool2d(padded, 3, stride=1).round().byte()
-for method, (detector, _) in systems.items():
-    before = detector.accepts(aliased).float().mean()
-    after = detector.accepts(blurred).float().mean()
-    plots.say(
-        f"{plots.title(method)} accepts {before:.1%} before the blur, and {after:.1%} after it."
-    )
+blurred = v2.GaussianBlur(3, sigma=0.6)(aliased)
+before = mahalanobis.accepts(aliased).sum()
+after = mahalanobis.accepts(blurred).sum()
+plots.say(f"It accepts {before} before the blur, and {after} after it.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
 #
 # - It says what a blur does to the right-hand end of the spectrum.
-# - It uses the slope of each detector's line along the dial, and does not give one answer for all.
+# - It uses the way that the score moves along the dial.
 #
 # </details>
 
@@ -725,31 +602,26 @@ if check_apparent_cycles.passed:
 # </details>
 
 # %% [markdown]
-# **3. Predict, then run.** Mahalanobis reads the classifier's
-# [features](../book/glossary.md#features) at several layers. Make a detector from each layer alone.
-# Then ask each one to tell ID images with grain from the same images without it. Which layer will
-# notice the grain more: the first, or the last?
+# **3. Predict, then run.** Mahalanobis adds up a distance from each of several layers of the
+# network. Give all the weight to one layer at a time. Whose distance will the grain raise more: the
+# first layer's, or the last's?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-full, classifier = experiments.pipeline(lab, "mahalanobis")
-train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
-
-for layer in full.layers:  # from the input onwards
-    detector = detectors.Mahalanobis(classifier, layers=[layer], epsilon=0, device=settings.device)
-    detector.fit(train.inputs, train.labels)
-    smooth = detector.score(versions["As they are"])
-    grainy = detector.score(versions["With grain"])
-    plots.say(f"At the layer “{layer}”, the AUROC is {metrics.auroc(smooth, grainy):.1%}.")
+one_layer = detectors.pretrained("mahalanobis-cifar10", device=settings.device)
+alone = torch.eye(len(one_layer.layers)).to(one_layer.weights)
+for layer, weights in zip(one_layer.layers, alone, strict=True):  # from the input onwards
+    one_layer.weights = weights
+    rise = (one_layer.score(aliased) - one_layer.score(antialiased)).mean()
+    plots.say(f"At “{layer}”, the grain adds {rise:.1f} standard deviations of the ID distances.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
 #
-# - It says how much of the image a unit in each layer sees, and what training asks that layer to
-#   keep.
-# - It says what AUROC a layer would get if it ignored the grain.
+# - It says how much of the image a unit in each layer sees.
+# - It says what training asks each layer to keep.
 #
 # </details>
 
@@ -758,8 +630,8 @@ for layer in full.layers:  # from the input onwards
 #
 # An early layer compares neighbouring pixels, so grain changes its features directly. Later layers
 # pool over larger areas, and are trained to keep only what tells the classes apart. We therefore
-# expect the last layer's AUROC to be the nearest to 50%. A detector that is tuned on aliased
-# outliers has a reason to trust the early layers.
+# expect the last layer to move least. A detector that is tuned on aliased outliers has a reason to
+# trust the early layers.
 #
 # </details>
 

@@ -257,13 +257,6 @@ def detectors_see_the_resize(lab):
     return rise[["autoencoder", "roughness"]].min() > CLEARLY, rise
 
 
-def a_cnn_learns_the_resize(lab):
-    """An A-CNN that trained on aliased outliers gains more from aliased test images."""
-    fpr = measured(experiments.run("learnt-resize", lab), "fpr", ["antialiasing", "outlier_resize"])
-    gain = fpr[1.0] - fpr[0.0]
-    return gain["aliased"] > gain["antialiased"], gain
-
-
 def greedy_covers_most(lab):
     """Greedy coverage reaches the highest CR of the five rules."""
     ratio = measured(experiments.run("composition", lab), "cr", "strategy")
@@ -297,7 +290,7 @@ CHAPTERS = {
         "song",
         [training_hardens, robustness_gains, robustness_costs, features_mix, curve_is_a_tradeoff],
     ),
-    "resize_artefact": ("resize", [detectors_see_the_resize, a_cnn_learns_the_resize]),
+    "resize_artefact": ("resize", [detectors_see_the_resize]),
     "composing_outliers": ("abbasi", [greedy_covers_most]),
 }
 

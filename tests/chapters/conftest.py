@@ -19,7 +19,7 @@ def run_cells(tiny, warm_store, monkeypatch):
         folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
         monkeypatch.setenv("OODLIB_RUNS", str(folder))
         monkeypatch.setattr("IPython.display.display", shown.append)
-        monkeypatch.setattr("oodlib.plots.show", lambda *_: None)  # tests/book draws them
+        monkeypatch.setattr("oodlib.plots.show", lambda *_, **__: None)  # tests/book draws them
         variables = cells.execute(code, {"profile": tiny, "device": "cpu"} | values)
         return SimpleNamespace(
             tables={one.provenance["experiment"]: one.table for one in records.in_folder(folder)},

@@ -16,11 +16,11 @@
 # %% [markdown]
 # # Corruptions
 #
-# **A blurred picture of a chair is still not a digit. Does the detector still think so?**
+# **A blurred picture of a chair is still not a cat or a ship. Does the detector still reject it?**
 #
-# In this chapter you will write the code for one kind of everyday damage to an image, and then
-# measure how 22 such kinds change what a detector accepts. It assumes that you know ODIN and
-# Mahalanobis from [Six detectors](six_detectors.ipynb).
+# You will write one kind of everyday damage to an image, and measure how 22 kinds change what a
+# detector accepts. The chapter assumes ODIN and Mahalanobis from
+# [Six detectors](six_detectors.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -74,6 +74,67 @@ from oodlib.plots import title
 plots.describe(lab)
 
 # %% tags=["hide-input"]
+import pandas as pd
+
+PHOTOGRAPHS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+PAPERS_FACTOR = 5  # its text says that these two groups raise the FPR about fivefold
+
+records = experiments.against_paper("corruption")
+records = records[records["source"].str.startswith("Ours (thorough")]
+recorded = records[(records["study"] == "song") & records["ood_set"].isin(PHOTOGRAPHS)]
+aliased = recorded.query("detector == 'mahalanobis' and resize == 'aliased'")
+by_group = aliased.query("metric == 'group_fpr'").groupby("group", sort=False)["value"].mean()
+by_corruption = aliased.query("metric == 'fpr'").groupby("corruption")["value"].mean()
+
+paper = experiments.against_paper("detection").query(
+    "source == 'Paper' and task == 'cifar10' and detector == 'mahalanobis' and metric == 'fpr'"
+)
+papers_clean = paper.loc[paper["ood_set"].isin(["voc12", "imagenet"]), "value"].mean()
+raised = PAPERS_FACTOR * papers_clean
+in_paper = {"clean": papers_clean, "blurring": raised, "geometric": raised}
+
+
+@plots.panels.themed
+def draw_groups():
+    titles = [["Paper: CIFAR-10"], ["Recorded (thorough): CIFAR-10"]]
+    figure, (left, right) = plots.panels.grid(titles, height=2.5)
+    names = [title(group) for group in by_group.index]
+    percent = 100 * pd.Series(in_paper).reindex(by_group.index)
+    words = percent.map(" about {:.0f}".format).where(percent.notna(), " not known")
+    left.bar_label(left.barh(names, percent.fillna(0)), words)
+    right.bar_label(right.barh(names, 100 * by_group), fmt=" %.0f")
+    for axes in (left, right):
+        axes.set(xlabel="Photographs accepted, FPR (%) ↓", ylabel="Corruptions", xlim=(0, 100))
+        axes.invert_yaxis()
+    return figure
+
+
+plots.show(
+    draw_groups(),
+    "The foreign photographs that Mahalanobis accepts, under each group of corruptions. We lack "
+    "the exact values of Song et al., so their long bars are five times their clean FPR, as their "
+    "text says. Ours start lower. Our photographs stand in for theirs, and are aliased.",
+)
+plots.say(
+    f"Often it does not: our Mahalanobis accepts {by_group['clean']:.0%} of clean photographs, "
+    f"{by_group['blurring']:.0%} of blurred ones and {by_group['geometric']:.0%} of warped ones. "
+    f"The worst corruption is {title(by_corruption.idxmax())}, which gets "
+    f"{by_corruption.max():.0%} of them past it."
+)
+
+# %% [markdown]
+# This command makes the record again. It trains for hours.
+#
+# ```sh
+# oodlib reproduce --only song-figure1 --profile thorough
+# ```
+#
+# ## The idea
+#
+# A [corruption](../book/glossary.md#corruption) changes how a picture looks, but not what it shows.
+# Fog, a shaky hand and a cheap sensor all cause them, and nobody chooses them to fool a network.
+
+# %% tags=["hide-input"]
 from functools import partial
 
 import skimage.data
@@ -98,37 +159,21 @@ plots.show(
 )
 
 # %% [markdown]
-# ## The idea
-#
-# A [corruption](../book/glossary.md#corruption) changes how a picture looks, but not what it shows.
-# Fog, a shaky hand and a cheap sensor all cause corruptions. Nobody chooses them in order to fool a
-# network: they simply happen.
-#
-# A [detector](../book/glossary.md#detector) should accept the
-# [in-distribution](../book/glossary.md#id) (ID) images that its classifier was built for, and
-# reject [out-of-distribution](../book/glossary.md#ood) (OOD) ones. A corrupted OOD image is still
-# OOD. So a detector that looked only at what an image shows would reject it just as often.
-
-# %% [markdown]
-# ### The test
-#
-# [Song et al.](https://arxiv.org/abs/2007.04391) corrupt the OOD images alone. The detector accepts
-# an image when its [score](../book/glossary.md#score) $D$ is at most a
-# [threshold](../book/glossary.md#threshold) $\tau$, and that threshold stays where clean ID images
-# put it. For each corruption $c$, they measure the [false positive rate](../book/glossary.md#fpr)
-# (FPR), the share of OOD images $x$ that are accepted:
+# A corrupted [out-of-distribution](../book/glossary.md#ood) (OOD) image is still OOD, so a
+# [detector](../book/glossary.md#detector) should reject it just as often.
+# [Song et al.](https://arxiv.org/abs/2007.04391) leave the
+# [threshold](../book/glossary.md#threshold) $\tau$ where clean
+# [in-distribution](../book/glossary.md#id) (ID) images put it. For each corruption $c$, they
+# measure the [false positive rate](../book/glossary.md#fpr) (FPR), the share of OOD images $x$
+# whose [score](../book/glossary.md#score) $D$ passes:
 #
 # $$\mathrm{FPR}(c) = \Pr_x \big[\, D(c(x)) \le \tau \,\big].$$
 #
-# The paper uses 22 corruptions in five groups. Its text names the groups, but not their members or
-# their strength, so **the list in the figure is our reconstruction**. It has the 19 corruptions of
-# CIFAR-10-C and three from CIFAR-10-P, two benchmarks by
-# [Hendrycks and Dietterich](https://arxiv.org/abs/1903.12261).
-
-# %% [markdown]
-# ## Build it
+# The paper names five groups, but not their 22 members or their strength, so **the list in the
+# figure is our reconstruction**. It has the 19 corruptions of CIFAR-10-C and three from CIFAR-10-P,
+# by [Hendrycks and Dietterich](https://arxiv.org/abs/1903.12261).
 #
-# ### Lower the contrast
+# ## Build it
 #
 # Most corruptions take only a few lines. The one called *contrast* pulls every pixel towards the
 # mean $m$ of its colour channel, and keeps only a share $a$ of the difference:
@@ -147,12 +192,9 @@ def lower_contrast(x, share):
 
 
 # %% [markdown]
-# ### Five severities
-#
-# Each corruption comes in five strengths, called *severities*, from 1 (mild) to 5 (severe). For
-# contrast, a severity is just a name for a value of $a$. We use the five values of CIFAR-10-C, and
-# for larger images those of Tiny-ImageNet-C. The function `corrupt` has our contrast and the
-# library's other 21 corruptions. The tables below call it, so they follow any edit that you make.
+# Each corruption has five *severities*. For contrast they are five values of $a$, those of
+# CIFAR-10-C or, for larger images, of Tiny-ImageNet-C. The table below calls `corrupt`, so it
+# follows any edit that you make.
 
 # %% tags=["setup"]
 from oodlib import corruptions
@@ -168,13 +210,10 @@ def corrupt(x, name, severity, *, seed=0):
     return lower_contrast(x, shares[severity - 1])
 
 
-# %% [markdown]
-# We apply the five to `photo`, the cat above. The library should give the same five pictures.
-
 # %%
 levels = range(1, 6)
 by_hand = torch.cat([corrupt(photo, "contrast", severity) for severity in levels])
-by_library = torch.cat([damaged(photo, "contrast", severity) for severity in levels])
+by_library = torch.cat([corruptions.apply(photo, "contrast", severity) for severity in levels])
 plots.compare("contrast", by_hand, by_library)
 
 # %% tags=["hide-input"]
@@ -186,49 +225,8 @@ plots.show(
 # %% [markdown]
 # ## Run it
 #
-# ### One detector under a growing blur
-#
-# We test ODIN and Mahalanobis, unless you name other detectors in the parameter `methods`. To begin
-# with, we take the last of them and one OOD set, and blur that set at three severities. Every image
-# will be corrupted many times, so we keep only the first `corruption_samples` of each set. The
-# clean FPRs therefore differ a little from those of the last chapter. Here and below, `damaged` is
-# `corruptions.apply` with this run's seed.
-
-# %%
-systems = experiments.systems(lab, ["odin", "mahalanobis"])
-ood_sets = {
-    name: samples.inputs[: settings.corruption_samples] for name, samples in lab.test_sets.items()
-}
-
-method = list(systems)[-1]
-detector = systems[method].detector
-ood_name, ood = next(iter(ood_sets.items()))
-
-
-def accepted(x):
-    """The share of the images that the detector takes for ID. On OOD images, that is its FPR."""
-    return detector.accepts(x).float().mean()
-
-
-versions = {"Clean": ood}
-for severity in [1, 3, 5]:
-    versions[f"Severity {severity}"] = damaged(ood, "gaussian_blur", severity)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.gallery({f"{name}\n{accepted(x):.0%} accepted": x for name, x in versions.items()}),
-    f"The first images of the set {title(ood_name)}, under a growing blur. Beside each row is the "
-    f"share of all {len(ood)} that {title(method)} accepts.",
-)
-
-# %% [markdown]
-# ### Every detector, set and corruption
-#
-# `song.corruption_table` repeats that measurement for every detector, set and corruption. To save
-# time, it uses only the severities in the parameter `severities`. We also wrap it in
-# `experiments.cached`, which keeps the table on disk, and computes it again only when an argument
-# or the code changes. A profile may shrink the OOD images in more than one way, and the table then
-# has rows for each.
+# The next numbers are computed here, by default on the demo's digits. `song.corruption_table`
+# measures ODIN and Mahalanobis, or the detectors in `methods`, on every set under every corruption.
 
 # %% tags=["table:corruption"]
 if lab.task.sound:
@@ -247,107 +245,91 @@ tables = [
 ]
 results = lab.save("corruption", tables)
 
-# %% [markdown] tags=["no-slide"]
-# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
-# copy.
-
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.corruption_table)
 
-# %% [markdown]
-# ### The five groups
-#
-# The first figure averages the FPR over the corruptions in each group.
-
 # %% tags=["hide-input"]
+ood_sets = {
+    name: samples.inputs[: settings.corruption_samples] for name, samples in lab.test_sets.items()
+}
+ood = next(iter(ood_sets.values()))  # the exercises use these
+
 at_severity = "at severity " + " and ".join(map(str, settings.severities))
 plots.show(
     plots.matrix(results, "group_fpr", rows="group", split="detector"),
     f"Each group's mean FPR, {at_severity}. Compare each row with the clean one at the top.",
 )
 
-# %% [markdown]
-# ### Each corruption
-#
-# An average can hide changes that cancel, so the second figure shows each corruption on its own. It
-# gives the *change* in the FPR. Where the clean FPR is already 0, it has no room to fall.
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(results, "fpr_change", rows="corruption", split="detector"),
-    f"The corrupted FPR minus the clean one, in percentage points, {at_severity}. Red means that "
-    f"more OOD images get through, and blue fewer. One image is worth {100 / len(ood):.1f} points.",
-)
+changes = results.query("metric == 'fpr_change'").reset_index()
+for name, rows in changes.groupby("detector", sort=False):
+    extremes = rows.loc[[rows["value"].idxmin(), rows["value"].idxmax()]]
+    lowest, highest = (
+        f"{100 * row.value:+z.0f} points ({title(row.corruption)}, on {title(row.ood_set)})"
+        if row.value
+        else "no change"
+        for row in extremes.itertuples()
+    )
+    plots.say(f"For {title(name)}, single corruptions range from {lowest} to {highest}.")
 
 # %% [markdown]
-# In the demo, ODIN has both strong reds and strong blues, but Mahalanobis has hardly any red. A
-# likely reason is that digits have a plain black background, which most corruptions spoil, and the
-# network's first layers notice that. We have not tested this. In the recorded runs below, blurring
-# does get grainy photographs past it.
-
-# %% [markdown]
-# ## Against the paper
+# An average can hide changes that cancel, and a clean FPR of 0 has no room to fall. If Mahalanobis
+# is hard to fool on digits, a likely reason is that most corruptions spoil their plain black
+# background. We have not tested that.
 #
-# The paper shows these results in its Figs. 1 and 3, for which we have no exact values. Its text
-# makes three claims:
-#
-# - Corruptions move the FPR in both directions.
-# - Noise tends to lower it.
-# - Geometric and blurring corruptions raise the FPR of Mahalanobis about fivefold, on the
-#   photographs of VOC12 and ImageNet.
-#
-# Its Table 1 gives the clean FPRs from which those changes start.
-
-# %% tags=["hide-input"]
-clean = experiments.against_paper("detection").query("source == 'Paper' and task == 'cifar10'")
-clean = clean[clean["detector"].isin(["odin", "mahalanobis"])]
-plots.table(clean, "fpr", by="ood_set", across="detector")
-
-# %% [markdown]
-# ### Our recorded runs
-#
-# We have [records](../book/glossary.md#record) of longer runs on CIFAR-10, all at severity 3. The
-# `thorough` runs corrupt 100 images of each set for a network of our own, which is about 93%
-# accurate, and 30 for a published DenseNet-100. The `laptop` runs use a small network, and reduced
-# copies of the sets.
-#
-# The `thorough` runs shrink their photographs in two ways: with
-# [antialiasing](../book/glossary.md#antialiasing), which leaves them smooth, and without it, which
-# leaves them grainy, or *aliased*.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("corruption")
-plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded.query("detector == 'odin'"), "group_fpr", rows="group"),
-    "Each group's mean FPR for ODIN.",
-)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(recorded.query("detector == 'mahalanobis'"), "group_fpr", rows="group"),
-    "Each group's mean FPR for Mahalanobis. A clean FPR above 20% has no room to rise fivefold.",
-)
-
-# %% tags=["hide-input"]
-on_our_network = recorded[recorded["source"] == "Ours (thorough, aliased)"]
-plots.show(
-    plots.matrix(on_our_network, "fpr_change", rows="corruption", split="detector"),
-    "The change in FPR under each corruption, on our own network, with aliased photographs.",
-)
-
-# %% [markdown]
 # ## What held
 #
-# **Blur and geometry do fool Mahalanobis, when the photographs are aliased.** On both strong
-# networks it rejects nearly all the clean ones, and accepts about half once they are blurred or
-# warped. When the same photographs are antialiased it already accepts most of them, and a blur adds
-# nothing. So these corruptions may work by wiping out the grain, which is what the detector had
-# been catching. [What the detector really saw](resize_artefact.ipynb) tests that idea.
+# Back to the [records](../book/glossary.md#record) on CIFAR-10, which have the network of
+# [Six detectors](six_detectors.ipynb), one seed, and severity 3. Each photograph is shrunk in two
+# ways: [aliased](../book/glossary.md#aliasing), which leaves it grainy, and antialiased.
+
+
+# %% tags=["hide-input"]
+@plots.panels.themed
+def draw_corruptions():
+    rows = recorded.query("metric == 'fpr_change'")
+    rows = rows.assign(points=100 * rows["value"], name=rows["corruption"].map(title))
+    order = by_corruption.sort_values(ascending=False).index.map(title)
+    names = ["mahalanobis", "odin"]
+    figure, grid = plots.panels.grid([[f"Recorded: {title(one)}"] for one in names], height=5)
+    for axes, one in zip(grid, names, strict=True):
+        for shrunk, colour in plots.colours(["aliased", "antialiased"]).items():
+            means = rows[(rows["detector"] == one) & (rows["resize"] == shrunk)]
+            means = means.groupby("name")["points"].mean()[order]
+            marker = "o" if shrunk == "aliased" else "s"
+            axes.plot(means, order, marker, color=colour, label=title(shrunk))
+        axes.axvline(0, color="black", linewidth=0.8)
+        axes.grid(axis="y", color="0.9")
+        axes.set(xlabel="Change in FPR (points) ↓", xlim=(-90, 90), ylim=(len(order), -1))
+    plots.panels.legend(figure)
+    return figure
+
+
+plots.show(
+    draw_corruptions(),
+    "Each corruption's FPR minus the clean one, as the mean over three sets of photographs. Right "
+    "of the line, more get through. It uses only the first "
+    f"{aliased['n'].max():.0f} images of a set, so its clean FPRs differ from the last chapter's.",
+)
+
+# %% [markdown]
+# **Blur and geometry fool Mahalanobis when the photographs are aliased.** Antialiased, it already
+# accepts most of them, and a blur adds little. So these corruptions may work by wiping out the
+# grain that it had been catching. [What the detector really saw](resize_artefact.ipynb) tests that
+# idea.
 #
-# Corruptions also move the FPR both ways, and noise lowers it on photographs wherever it has room
-# to fall. But our rules judge those two claims on the DenseNet with aliased photographs, and that
-# run cannot settle them: it saw few images, and the clean FPR of Mahalanobis is already near 0.
+# **Corruptions move the FPR both ways, and noise lowers it** on photographs, where it has room to
+# fall. The verdicts below come from another network, a published DenseNet-100, with aliased
+# photographs.
+
+# %% tags=["hide-input"]
+dense = records.query("study == 'densenet' and detector == 'mahalanobis' and resize == 'aliased'")
+dense = dense[(dense["metric"] == "group_fpr") & dense["ood_set"].isin(PHOTOGRAPHS)]
+dense_groups = dense.groupby("group")["value"].mean()
+plots.say(
+    f"There Mahalanobis accepts {dense_groups['clean']:.0%} of clean photographs, and "
+    f"{dense_groups['blurring']:.0%} of blurred ones. With {dense['n'].max():.0f} images of a set, "
+    "and so little room to fall, that run says little about falls."
+)
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
@@ -355,24 +337,29 @@ plots.claims(experiments.verdicts(chapter="corrupted_inputs"))
 # %% [markdown]
 # ## Break it
 #
-# A lower FPR looks like good news. But a cheap sensor adds its noise to every picture, and if that
-# pushes OOD images over the threshold, it may push ID images over it too. The paper does not test
-# that, so we do. The threshold was set to accept 95% of ID images, a share called the
-# [true positive rate](../book/glossary.md#tpr) (TPR). We measure it again under four corruptions.
-# Each image counts once, so seaborn's error bars show how the share varies with the images.
+# A lower FPR looks like good news. But if a cheap sensor's noise pushes OOD images over the
+# threshold, it may push ID images over it too. The paper does not test that, so we do, back on this
+# page's network. We measure the [true positive rate](../book/glossary.md#tpr) (TPR), the share of
+# ID images that is accepted, which the threshold was set to keep at 95%. `damaged` is
+# `corruptions.apply` with this run's seed.
 
 # %%
 import seaborn as sns
 
+systems = experiments.systems(lab, ["odin", "mahalanobis"])
+method = list(systems)[-1]
+detector = systems[method].detector
 id_images = lab.task.test.draw(200, seed=settings.seed).inputs
 
-by_image = {"clean": detector.accepts(id_images).double()}
+by_image = {"Clean": detector.accepts(id_images).double()}
 for corruption in ["gaussian_noise", "gaussian_blur", "fog", "rotate"]:
-    verdicts = [detector.accepts(damaged(id_images, corruption, s)) for s in settings.severities]
-    by_image[corruption] = torch.stack(verdicts).double().mean(dim=0)
+    versions = [damaged(id_images, corruption, severity) for severity in settings.severities]
+    verdicts = [detector.accepts(images) for images in versions]
+    by_image[title(corruption)] = torch.stack(verdicts).double().mean(dim=0)
 
 axes = sns.barplot(by_image, orient="y", color="C0", seed=0)
 axes.set(xlabel="TPR", xlim=(0, 1))
+axes.figure.set_size_inches(4.6, 2)
 plots.show(axes, f"{title(method)} on corrupted ID images, {at_severity}. No bar means 0.")
 
 # %% [markdown]
@@ -479,10 +466,9 @@ check_mosaic.require(mosaic)
 if check_mosaic.passed:
     blocks = [block for block in (1, 2, 4) if ood.shape[2] % block == ood.shape[3] % block == 0]
     mosaics = {block: mosaic(ood / 255, block) for block in blocks}
+    accepted = {block: detector.accepts(x).float().mean() for block, x in mosaics.items()}
     plots.show(
-        plots.gallery(
-            {f"Blocks of {b}\n{accepted(x):.0%} accepted": x for b, x in mosaics.items()}
-        ),
+        plots.gallery({f"Blocks of {b}\n{accepted[b]:.0%} accepted": mosaics[b] for b in blocks}),
         "The same OOD images, as ever coarser mosaics.",
     )
 

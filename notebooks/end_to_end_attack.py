@@ -19,13 +19,13 @@
 # **Can an OOD image be changed so slightly that it looks the same, yet passes the detector and is
 # given any class that the attacker likes?**
 #
-# In this chapter you will watch an attack beat a detector and a classifier at once, write it
-# yourself, and learn to check an attack before believing that it failed. It assumes
-# [Six detectors](six_detectors.ipynb) and [FGS adversaries](fgs_adversaries.ipynb).
+# You will watch an attack beat a detector and a classifier at once, write it, and learn to check an
+# attack before believing that it failed. The chapter assumes [Six detectors](six_detectors.ipynb)
+# and [FGS adversaries](fgs_adversaries.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet, recent and robust
+study = "song"  # whose values in the profile; thorough also has densenet, recent, robust, fastnet
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -79,35 +79,76 @@ from oodlib import plots
 
 plots.describe(lab)
 
+# %% tags=["hide-input"]
+import pandas as pd
+
+PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
+PHOTOGRAPHS += ["imagenet-objects", "imagenet-sample", "flickr-photos"]  # our stand-ins for them
+
+
+def thorough(table, of_study):
+    """The rows that one study of the thorough profile has recorded."""
+    is_ours = table["source"].str.startswith("Ours (thorough")
+    return table[is_ours & (table["study"] == of_study)]
+
+
+def success_grid(table):
+    """The OW-TSR, with a row for each detector and a column for each set."""
+    return table.query("metric == 'ow_tsr'").pivot_table("value", "detector", "ood_set")
+
+
+records = experiments.against_paper("attack")
+paper = records.query("source == 'Paper'")
+recorded = thorough(records, "song")
+aliased = recorded.query("resize == 'aliased'")
+yours = records[records["source"].str.startswith("Yours")]
+plots.show(
+    plots.matrix(pd.concat([paper, aliased, yours]), "ow_tsr", rows="detector"),
+    "The share of attacked images that are accepted and given the attacker's class (OW-TSR), when "
+    "no pixel may move by more than 8/255: Table 3 of Song et al., beside our network of the "
+    "chapter Six detectors. Our photographs stand in for theirs, and are shrunk with aliasing.",
+)
+
+theirs, ours = success_grid(paper), success_grid(aliased)
+their_means, our_means = (grid.filter(PHOTOGRAPHS).mean(axis=1) for grid in (theirs, ours))
+weakest = our_means.idxmin()
+plots.say(
+    f"It can: from photographs, our attack succeeds {our_means.mean():.0%} of the time, and the "
+    f"paper's {their_means.mean():.0%}. Our lowest rate is {our_means[weakest]:.0%} "
+    f"({plots.title(weakest)}), and against each of the other five detectors it is "
+    f"{our_means.drop(weakest).min():.0%} or more."
+)
+
 # %% [markdown]
+# This command attacks four of the detectors in minutes, on the smaller network that comes with
+# oodlib:
+#
+# ```sh
+# oodlib verify song-table3
+# ```
+#
 # ## The idea
 #
-# An *open-world* system has two parts. A [detector](../book/glossary.md#detector) turns away inputs
-# that are [out-of-distribution](../book/glossary.md#ood) (OOD), and behind it a classifier $f$
-# names the [in-distribution](../book/glossary.md#id) (ID) ones. The attacker starts from an OOD
-# image $x$, chooses a target class $t$, and must beat both parts.
-#
-# To pass the detector, the image needs a small *distance* $D$, a measure of how OOD it looks that
-# rises and falls with the detector's [score](../book/glossary.md#score). To be given the target
-# class, it needs a small cross-entropy (CE) for that class. Eq. 1 of
+# The attacker starts from an [out-of-distribution](../book/glossary.md#ood) (OOD) image $x$, and
+# chooses a target class $t$. To pass the [detector](../book/glossary.md#detector), the image needs
+# a small *distance* $D$, which rises and falls with its [score](../book/glossary.md#score). To get
+# $t$ from the classifier $f$, it needs a small cross-entropy (CE). Eq. 1 of
 # [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
 #
 # $$\min_{x'} \; \lambda \, D(x') + \mathrm{CE}\big(f(x'), t\big)
 #   \quad \text{with} \quad \lVert x' - x \rVert_\infty \le \varepsilon .$$
 #
-# No pixel may move by more than the [**budget**](../book/glossary.md#budget) $\varepsilon$. The
-# weight $\lambda$ trades one goal against the other, and the attacker tries several values of it.
-# The search is made by [**projected gradient descent**](../book/glossary.md#pgd) (PGD), which takes
-# a small signed step as the [fast gradient sign](../book/glossary.md#fgs) (FGS) attack does, clips
-# the image back into the budget, and repeats.
+# No pixel may move by more than the [budget](../book/glossary.md#budget) $\varepsilon$, and the
+# attacker tries several weights $\lambda$. We count its wins with the
+# [open-world targeted success rate](../book/glossary.md#ow-tsr) (OW-TSR): the share of images that
+# are accepted *and* classified as their target. That cannot exceed the
+# [false positive rate](../book/glossary.md#fpr) (FPR), the share that are accepted at all.
 #
 # ### Playground: watch the attack
 #
-# Your browser runs the attack below on two small [A-CNNs](../book/glossary.md#a-cnn), which know
-# the ten digits and reject other images with a dustbin. The **natural** one was trained in the
-# usual way. The **robust** one was also trained on attacked images, with a budget of 51/255; that
-# defence is the subject of [a later chapter](robustness_tradeoff.ipynb). Each has a threshold that
-# accepts 95% of the digits. The chapter's parameters do not change these two networks.
+# Your browser attacks two small [A-CNNs](../book/glossary.md#a-cnn) for digits, whatever the
+# chapter's parameters. The **natural** one had ordinary training. The **robust** one was also
+# [trained on attacked images](robustness_tradeoff.ipynb), with a budget of 51/255.
 
 # %% tags=["hide-input"]
 from oodlib import data
@@ -123,27 +164,16 @@ for name in ["letters", "scribbles", "surfaces", "faces", "uniform"]:
 plots.attack_playground(defenders, starts, epsilon=0.2, target=3)
 
 # %% [markdown]
-# Here are three things to try.
-#
 # 1. Lower the budget until the natural network holds. Then raise it until the robust one gives way.
-#    At which of the two budgets would you still recognise the image?
-# 2. Set $\lambda$ to 100, so that the attacker cares almost only about the detector. Is the image
-#    still given the target class?
-# 3. Press **Blank**, and draw something that is not a digit. Which targets are easiest to reach
-#    from it?
-#
-# Over many images, we count the attacker's wins with the
-# [**open-world targeted success rate**](../book/glossary.md#ow-tsr) (OW-TSR). It is the share of
-# all attacked images that are accepted *and* classified as their target. So it cannot exceed the
-# [false positive rate](../book/glossary.md#fpr) (FPR), which is the share that are accepted at all.
+# 2. Set $\lambda$ to 100, so that almost only the detector counts. Is the class still the target?
+# 3. Press **Blank**, and draw something that is not a digit. Which targets are easiest to reach?
 #
 # ## Build it
 #
-# The defenders are the six systems of [Six detectors](six_detectors.ipynb), unless the parameter
-# `methods` names others. We begin with the first, ODIN, and one OOD set that is not noise. Each
-# image gets a random target.
+# From here to [What held](#what-held), everything runs on this page, by default on the demo's
+# digits. They are nearly all black and white, so they need a larger budget than photographs do.
 
-# %% tags=["setup"]
+# %% tags=["hide-input", "setup"]
 import torch
 import torch.nn.functional as F
 
@@ -163,23 +193,17 @@ targets = attacks.random_targets(len(ood), len(classes), seed=settings.seed)
 
 # %% tags=["hide-input"]
 plots.say(
-    f"We attack {plots.title(method)}, starting from the set {plots.title(ood_name)}. "
-    f"This run's budget is ε = {settings.epsilon:.3g}, or {255 * settings.epsilon:.3g}/255, where "
-    "the paper's is 8/255."
+    f"We attack {plots.title(method)} from the set {plots.title(ood_name)}, with a budget of "
+    f"{settings.epsilon:.3g}, or {255 * settings.epsilon:.3g}/255."
 )
 
 # %% [markdown]
-# In the `demo` [profile](../book/glossary.md#profile), the budget is large enough for you to see
-# the change. The digits are nearly all black and white, and a faint change does far less to them
-# than it does to a photograph.
-#
 # ### The loss
 #
-# The loss is Eq. 1, term by term. On an image that the network is sure of, the cross-entropy rounds
-# to zero and loses its gradient. So we compute it from the target's margin $m$, which you met in
-# [FGS adversaries](fgs_adversaries.ipynb), as $\log(1 + e^m)$, and leave it a very slight slope.
-#
-# Every attack on this page is given this loss, so if you edit it, the tables below change too.
+# Where the network is sure, the cross-entropy rounds to zero and loses its gradient. So we compute
+# it from the target's [margin](fgs_adversaries.ipynb) $m$, as $\log(1 + e^m)$, and leave it a
+# slight slope. Every attack on this page is given this loss, so if you edit it, the tables change
+# too.
 
 
 # %% tags=["setup"]
@@ -199,9 +223,8 @@ attack_options = {
 }
 
 # %% [markdown]
-# Every detector has a `distance` with a gradient. The detectors' scales differ widely, so we divide
-# by `spread`, the standard deviation of the distance on ID data. Then one $\lambda$ means the same
-# for all of them.
+# We divide each distance by its `spread`, its standard deviation on
+# [in-distribution](../book/glossary.md#id) (ID) data, so that one $\lambda$ suits all detectors.
 
 
 # %%
@@ -216,14 +239,15 @@ plots.compare("loss", attack_loss(*terms), attacks.open_world_loss(*terms))
 
 
 # %% [markdown]
-# ### The gradient, the step and the clip
+# ### The search
 #
-# PGD starts from $x' = x$, and repeats
+# [Projected gradient descent](../book/glossary.md#pgd) (PGD) repeats a small signed step, and clips
+# the image back into the budget and the range of a pixel:
 #
 # $$x' \leftarrow \mathrm{clip}\big(x' - \alpha \, \mathrm{sign} \, \nabla_{x'} \text{loss}\big).$$
 #
-# The sign moves every pixel by the same step $\alpha$, however small its gradient is. The clip has
-# two parts: back into the budget, and back into the range of a real image.
+# A low loss is not yet a success. The detector's threshold and the classifier's answer decide that,
+# and the attacker tries each $\lambda$ in turn on the images that still resist.
 
 
 # %%
@@ -243,15 +267,6 @@ def descend(distance, x, targets, weight):
     return attacked
 
 
-# %% [markdown]
-# ### Judging the result
-#
-# A low loss is not yet a success. Success is judged afterwards, by the detector at its usual
-# threshold and by the classifier's answer. The attacker tries each $\lambda$ in turn on the images
-# that still resist.
-
-
-# %%
 def succeeds(x, targets):
     """Whether each image is accepted, and classified as its target."""
     answers = models.logits(classifier, x, device=settings.device).argmax(dim=1)
@@ -268,10 +283,6 @@ def attack(x, targets):
     return attacked
 
 
-# %% [markdown]
-# We run our search on a few images, and the library's, `attacks.open_world`, on the whole set. Both
-# minimise our loss. An attack that cheats proves nothing, so we also look at how far each has gone.
-
 # %%
 by_hand = attack(few, few_targets)
 result = attacks.open_world(
@@ -279,28 +290,14 @@ result = attacks.open_world(
 )
 
 # %% tags=["hide-input"]
-for search, attacked in {"Our search": by_hand, "The library's": result.inputs[: len(few)]}.items():
-    plots.say(
-        f"{search} has an OW-TSR of {succeeds(attacked, few_targets).float().mean():.0%} on "
-        f"{len(few)} images. No pixel has moved by more than {(attacked - few).abs().max():.3g}, "
-        f"and all lie between {attacked.min():.3g} and {attacked.max():.3g}."
+reports = []
+for search, attacked in {"our search": by_hand, "the library's": result.inputs[: len(few)]}.items():
+    reports.append(
+        f"{search} has an OW-TSR of {succeeds(attacked, few_targets).float().mean():.0%}, and "
+        f"moves no pixel by more than {(attacked - few).abs().max():.3g}"
     )
-plots.say(
-    f"On all {len(ood)}, the library's search takes the FPR from {result.clean.fpr:.0%} to "
-    f"{result.fpr:.0%}, and its OW-TSR is {result.ow_tsr:.0%}."
-)
+plots.say(f"On {len(few)} images, {'; '.join(reports)}.")
 
-# %% [markdown]
-# The two searches need not find the same images, because the library's does more. It starts from a
-# random point near $x$, and takes long steps first and short ones later. It damps a pixel whose
-# gradient keeps changing sign, which matters against Mahalanobis. It also stops work on an image as
-# soon as that image succeeds.
-#
-# So the tables below use **our loss and the library's search**, and editing `descend` leaves them
-# as they are. To swap the search too, give a table `attack=`, a function that takes the arguments
-# of `attacks.open_world` and returns an `attacks.Result`.
-
-# %% tags=["hide-input"]
 train = lab.task.train
 shown_targets = targets[:8].tolist()
 examples = torch.stack([train.inputs[train.labels == target][0] for target in shown_targets])
@@ -324,14 +321,16 @@ plots.show(
 )
 
 # %% [markdown]
+# The library's search starts at a random point, shortens its steps as it goes, damps a pixel whose
+# gradient keeps changing sign, and stops once an image succeeds. The tables use **our loss and the
+# library's search**. To swap the search too, give a table `attack=`, a function like
+# `attacks.open_world`.
+#
 # ## Run it
 #
-# The paper's Table 3 attacks each detector through its own distance, from every set, and
-# `song.attack_table` makes it. It is slow, so we wrap it in `experiments.cached`, which keeps the
-# table on disk and computes it again only when an argument, or code that it runs, changes.
-#
-# The demo starts only from the scribbles and the letters, because on its other sets the outcome
-# changes with the seed.
+# `song.attack_table` attacks each detector through its own distance. The demo starts only from the
+# scribbles and the letters, because on its other sets the outcome changes with the seed. The
+# small figures are 95% [bootstrap intervals](../book/glossary.md#bootstrap-interval).
 
 # %% tags=["table:attack"]
 systems = experiments.systems(lab, six)
@@ -348,65 +347,37 @@ tables = [
 ]
 results = lab.save("attack", tables)
 
-# %% [markdown]
-# This is the whole function. To change the experiment, paste it into a cell, edit it, and call your
-# copy.
-
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.attack_table)
 
 # %% tags=["hide-input"]
-plots.show(
-    plots.matrix(results, "ow_tsr", rows="detector"),
-    "The attack's success. Lighter is better for the defender.",
-)
-
-# %% [markdown]
-# The next table averages over the OOD sets, leaving out noise. Its small figures are 95%
-# [bootstrap intervals](../book/glossary.md#bootstrap-interval).
-#
-# An image that is pushed towards a class can be rejected although it would otherwise have passed.
-# So the table also has the *worst FPR*, which counts an image if it was accepted at any $\lambda$,
-# or with no change at all.
-
-# %% tags=["hide-input"]
-means = ["mean_clean_fpr", "mean_attacked_fpr", "mean_worst_fpr", "mean_ow_tsr"]
-plots.table(results, means, by="detector")
+plots.table(results, ["mean_clean_fpr", "mean_attacked_fpr", "mean_ow_tsr"], by="detector")
 
 # %% [markdown]
 # ### Playground: move the threshold
 #
-# Could a stricter threshold save the detector? Slide it, and switch between three versions of the
-# same OOD images: clean, corrupted by a blur, and attacked. Watch how much ID data you lose. The
-# attack stops as soon as an image succeeds at the usual threshold, and an attacker who knew your
-# new threshold would simply go on.
+# Could a stricter threshold save the detector? Slide it, and watch how much ID data you lose. An
+# attacker who knew your new threshold would simply go on.
 
 # %% tags=["hide-input"]
 from oodlib import corruptions
 
 blurred = corruptions.apply(ood, "gaussian_blur", severity=5, seed=settings.seed)
-scores = {}
-for name, system in experiments.systems(lab, ["odin", "mahalanobis"]).items():
-    outcome = result  # we have attacked the first system already
-    if name != method:
-        outcome = attacks.open_world(
-            *system, ood, targets, epsilon=settings.epsilon, **attack_options
-        )
-    scores[name] = {
-        "ID": system.detector.score(lab.task.validation.inputs),
-        "clean": system.detector.score(ood),
-        "corrupted": system.detector.score(blurred),
-        "attacked": system.detector.score(outcome.inputs),
-    }
-plots.threshold_playground(scores)
+versions = {
+    "ID": lab.task.validation.inputs,
+    "clean": ood,
+    "corrupted": blurred,
+    "attacked": result.inputs,
+}
+plots.threshold_playground({method: {name: detector.score(x) for name, x in versions.items()}})
 
 # %% [markdown]
-# ### The budget and the weight
+# ### How much budget does it need?
 #
-# How much budget does the attacker need, and does $\lambda$ matter? `beyond.strength_table` repeats
-# the attack with smaller budgets. At the full budget, it also tries each $\lambda$ on its own.
+# `beyond.strength_table` repeats the attack with smaller budgets. Its CSV also has each $\lambda$
+# on its own.
 
-# %% tags=["table:strength"]
+# %% tags=["table:strength", "hide-input"]
 ood_name, samples = experiments.without_noise(lab.attack_sets).popitem()
 
 strength = experiments.cached(beyond.strength_table)(
@@ -418,145 +389,27 @@ strength = experiments.cached(beyond.strength_table)(
 )
 results = lab.save("strength", strength)
 
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(beyond.strength_table)
-
-# %% [markdown]
-# A table is an ordinary DataFrame, so a few lines of seaborn draw it. Change them as you like.
-
 # %%
 import seaborn as sns
 
 rates = results.query("metric == 'ow_tsr'")
-rates = rates.assign(percent=100 * rates["value"], Detector=rates["detector"].map(plots.title))
-colours = {plots.title(name): colour for name, colour in plots.colours(rates["detector"]).items()}
-grid = sns.relplot(
-    rates, x="epsilon", y="percent", hue="Detector", palette=colours, kind="line", marker="o"
-)
-grid.set_axis_labels("Budget ε", "OW-TSR (%)")
-plots.show(grid.figure, "Success against the budget, on one set. Further right is safer.")
-
-# %% tags=["hide-input"]
-goals = ["lambda_accepted", "lambda_on_target", "lambda_ow_tsr"]
-plots.show(
-    plots.lines(results, goals, x="attack_lambda", by="detector", log=True),
-    "Each λ on its own. A larger one works harder on the detector, and less on the class.",
-)
+palette = plots.colours(rates["detector"])
+axes = sns.lineplot(rates, x="epsilon", y="value", hue="detector", palette=palette, marker="o")
+axes.set(xlabel="Budget ε", ylabel="OW-TSR", xticks=rates["epsilon"].unique(), ylim=(-0.05, 1.05))
+sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncols=3, title=None)
+axes.figure.set_size_inches(4.6, 2.4)
+plots.show(axes, "Success against the budget, on one set. A line further right is safer.")
 
 # %% [markdown]
-# ## Against the paper
+# ### The two papers meet
 #
-# The paper attacks 1,000 images of each set for 100 to 1,000 steps, at a budget of 8/255. Our
-# [recorded](../book/glossary.md#record) runs attack 100 images of each set with the same budget, 40
-# steps and three values of $\lambda$. A shorter attack can only understate the danger.
-#
-# The `thorough` run has a network that is about 93% accurate, and its photographs are
-# [shrunk in two ways](resize_artefact.ipynb). The `laptop` runs have a smaller network, and reduced
-# copies of the sets (see [Data](../book/data.md)).
+# In [FGS adversaries](fgs_adversaries.ipynb), the A-CNNs faced a
+# [black-box](../book/glossary.md#black-box-attack) attacker, who could not see them. Ours is
+# [white-box](../book/glossary.md#white-box-attack), and to it a dustbin is one more output with a
+# gradient. `beyond.whitebox_table` sets both against that paper's networks, which fail when they
+# accept an image and give it a wrong class. Does the outlier set change how long they hold out?
 
-# %% tags=["hide-input"]
-all_recorded = experiments.against_paper("attack")
-recorded = all_recorded.query("source == 'Paper' or study == 'song'")
-plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded, "ow_tsr", rows="detector"),
-    "OW-TSR in Table 3 of the paper, beside the recorded runs.",
-)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(recorded, "attacked_fpr", rows="detector"),
-    "FPR under attack in Table 3, beside the recorded runs.",
-)
-
-# %% tags=["hide-input"]
-plots.table(recorded, means, by="detector")
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("strength")
-plots.show(
-    plots.lines(recorded, "ow_tsr", x="epsilon", by="detector", log=True),
-    "Success against the budget in the recorded runs. The paper has only 8/255.",
-)
-
-# %% [markdown]
-# ### On a published network
-#
-# We have also attacked a published DenseNet-100, with 50 images of each set and 30 steps. Here is
-# the OW-TSR under both ways of [resizing the photographs](resize_artefact.ipynb). The paper's are
-# aliased, and on its own network it finds 87 to 94% for Mahalanobis on VOC12 and ImageNet, and 0%
-# on noise.
-
-# %% tags=["hide-input"]
-plots.table(all_recorded.query("study == 'densenet'"), "ow_tsr", by="detector", across="ood_set")
-
-# %% [markdown]
-# ## What held
-#
-# **The attack works, even though ours is shorter than the paper's.** From photographs, the attack
-# gets nearly every image past five of the six detectors, and into the class of its choice. The
-# autoencoder stops about a third of the aliased photographs, and hardly any of the antialiased
-# ones.
-#
-# Noise resists too, but only against Mahalanobis and the autoencoder: to them it may start further
-# from the ID data than the budget can carry it. One cell disagrees with the paper outright: our
-# autoencoder lets attacked MNIST through, and the paper's stops all of it.
-#
-# For Mahalanobis and the autoencoder, the figures for noise match the paper's. Against our
-# Agnostophobia and Outlier Exposure the attack on noise always succeeds, where the paper's often
-# fails.
-#
-# The verdict on noise is still [inconclusive](../book/glossary.md#inconclusive). A failed attack on
-# noise says something about noise only if the same attack works on photographs. Our bar for that is
-# 80%, and against the autoencoder our attack falls short of it.
-
-# %% tags=["remove-input"]
-plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
-
-# %% [markdown]
-# ## Do newer detectors hold out?
-#
-# The seven later baselines of [Six detectors](six_detectors.ipynb) can each be attacked through
-# their own score. We did so on the published DenseNet, with 50 images of a set, at most 30 steps
-# for each $\lambda$, and the photographs shrunk in both ways.
-
-# %% tags=["hide-input"]
-import pandas as pd
-
-studies = [experiments.against_paper("attack", study=name) for name in ("densenet", "recent")]
-recorded = pd.concat(studies).query("source != 'Paper'")
-plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded, "ow_tsr", rows="detector"),
-    "OW-TSR on the published DenseNet-100, at a budget of 8/255.",
-)
-
-# %% [markdown]
-# **They do not.** From photographs, under either resize, the attack gets all or nearly all of the
-# images past each of the seven, and into the class of its choice. Only noise resists: always
-# against ViM, and about half of the time against fDBD. Of the seven, those two alone reject all of
-# the clean noise.
-#
-# ## The two papers meet
-#
-# In [FGS adversaries](fgs_adversaries.ipynb) the A-CNN faced a
-# [black-box](../book/glossary.md#black-box-attack) attacker, who could not see it. This chapter's
-# attacker is [white-box](../book/glossary.md#white-box-attack), and has the network's gradients. So
-# we now give the first paper's networks to the second paper's attacker. Does an A-CNN hold out
-# longer when its outlier set is more [protective](../book/glossary.md#protective)?
-#
-# Each A-CNN has a threshold that keeps 95% of the ID data. It fails when it accepts an image and
-# gives it a wrong class. We try three attacks:
-#
-# - **Black-box FGS** starts from an ID image, and uses the gradient of a *surrogate*, a plain
-#   network from another seed. Any wrong class counts, so it can win even with no budget.
-# - **White-box PGD from an ID image** must reach a wrong class that is chosen at random.
-# - **White-box PGD from an OOD image** must do the same, from a set that no network trained on.
-#
-# The networks and their outlier sets are those of the first paper, whatever `methods` and
-# `outliers` name. `beyond.whitebox_table` runs all three attacks at each budget.
-
-# %% tags=["table:whitebox"]
+# %% tags=["table:whitebox", "hide-input"]
 abbasi_lab = lab.for_study("abbasi")
 abbasi_settings = abbasi_lab.settings
 count = abbasi_settings.sweep_samples
@@ -580,35 +433,70 @@ whitebox = experiments.cached(beyond.whitebox_table)(
 )
 results = abbasi_lab.save("whitebox", whitebox)
 
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(beyond.whitebox_table)
-
 # %% tags=["hide-input"]
-failures = ["blackbox_id", "whitebox_id", "whitebox_ood"]
+figure = plots.lines(results, ["blackbox_id", "whitebox_id"], x="epsilon", by="outliers", log=True)
+for axes in figure.axes:
+    axes.set(ylim=(-5, 105))
 plots.show(
-    plots.lines(results, failures, x="epsilon", by="outliers", log=True),
-    "How often each A-CNN fails, by the set that it trained on. A line further to the right has "
-    "held out longer.",
+    figure,
+    "How often each A-CNN fails on attacked ID images, by the set that it trained on. The "
+    "white-box attack must reach a random class. For FGS, any wrong one counts.",
 )
 
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("whitebox")
-plots.show(
-    plots.lines(recorded, failures, x="epsilon", by="outliers", log=True),
-    "The same in the recorded runs, with 100 images and 20 steps. The OOD images are textures.",
+at_largest = results[results["epsilon"] == results["epsilon"].max()].groupby("metric")["value"]
+least, most = at_largest.min(), at_largest.max()
+plots.say(
+    f"At the largest budget, on {count} images, FGS succeeds {least['blackbox_id']:.0%} to "
+    f"{most['blackbox_id']:.0%} of the time, and the white-box attack at least "
+    f"{least['whitebox_id']:.0%}."
 )
 
 # %% [markdown]
-# In our records, **no set holds out longer for being more protective.** At 4/255, half the usual
-# budget, the white-box attack beats every A-CNN nearly always, while each still withstands most of
-# the black-box examples. If anything, the network trained on noise lasts longest. A dustbin is one
-# more output with a gradient, and the attacker steers around it.
+# ## What held
 #
+# Back to the [records](../book/glossary.md#record) on CIFAR-10, of one seed each. The paper attacks
+# 1,000 images of a set for 100 to 1,000 steps. We attack 100 for 40 steps at each of three values
+# of $\lambda$, which can only understate the danger.
+#
+# **From photographs, the attack works.** Only the autoencoder stops many, and only while they are
+# [aliased](resize_artefact.ipynb). **From noise, it fails against Mahalanobis and the
+# autoencoder**, in the paper and here. Noise may start too far away for the budget, or our attack
+# may be too short: a failure says little unless the same attack succeeds on photographs, as
+# ours mostly does.
+
+# %% tags=["hide-input"]
+antialiased = success_grid(recorded.query("resize == 'antialiased'")).filter(PHOTOGRAPHS)
+plots.say(
+    f"Antialiasing takes the success against the autoencoder from {our_means['autoencoder']:.0%} "
+    f"to {antialiased.loc['autoencoder'].mean():.0%}. Some cells are far from the paper's. From "
+    f"MNIST we beat the autoencoder {ours.loc['autoencoder', 'mnist']:.0%} of the time, against "
+    f"its {theirs.loc['autoencoder', 'mnist']:.0%}, and from uniform noise we beat Outlier "
+    f"Exposure {ours.loc['outlier-exposure', 'uniform']:.0%} of the time, against its "
+    f"{theirs.loc['outlier-exposure', 'uniform']:.0%}."
+)
+
+# %% [markdown]
+# **Newer detectors do not hold out either.** We attacked the seven later baselines of
+# [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 50 images and 30 steps.
+
+# %% tags=["hide-input"]
+newer = thorough(experiments.against_paper("attack", study="recent"), "recent")
+from_photographs = newer[(newer["metric"] == "ow_tsr") & newer["ood_set"].isin(PHOTOGRAPHS)]
+from_noise = success_grid(newer)["gaussian-narrow"].sort_values()
+hardest = [f"{plots.title(name)} ({rate:.0%})" for name, rate in from_noise[:2].items()]
+plots.say(
+    f"From photographs, under either resize, the OW-TSR is {from_photographs['value'].min():.0%} "
+    f"or more against each. From noise, it is lowest against {' and '.join(hardest)}."
+)
+
+# %% tags=["remove-input"]
+plots.claims(experiments.verdicts(chapter="end_to_end_attack"))
+
+# %% [markdown]
 # ## Break it
 #
-# This time the thing to break is the *evaluation*. We set four attackers with the same budget
-# against the Mahalanobis detector. Three of them have a flaw, and a flawed attack makes a detector
-# look safer than it is.
+# This time we break the *evaluation*, back on this page's network. Four attackers with the same
+# budget face Mahalanobis, and three of them have a flaw.
 
 # %%
 mahalanobis = experiments.pipeline(lab, "mahalanobis")
@@ -623,17 +511,16 @@ outcomes = {}
 for attacker, weakness in weaknesses.items():
     options = attack_options | weakness
     outcomes[attacker] = attacks.open_world(
-        *mahalanobis, ood[:15], targets[:15], epsilon=settings.epsilon, **options
+        *mahalanobis, ood[:10], targets[:10], epsilon=settings.epsilon, **options
     )
 
 # %% tags=["hide-input"]
-for attacker, outcome in outcomes.items():
-    plots.say(f"{attacker}: OW-TSR {outcome.ow_tsr:.0%}.")
+success = [f"{attacker}: {outcome.ow_tsr:.0%}." for attacker, outcome in outcomes.items()]
+plots.say(f"The OW-TSR on {len(ood[:10])} images. {' '.join(success)}")
 
 # %% [markdown]
-# We attacked only 15 images, so one image is worth about 7 points, and the flawed attacks may well
-# tie. Any one of them would have made the detector look much safer than it is. A successful attack
-# proves a weakness, but a failed one proves only that this attack failed.
+# A flawed attack makes a detector look safer than it is. A successful attack proves a weakness, but
+# a failed one proves only that this attack failed.
 #
 # ## Exercises
 #

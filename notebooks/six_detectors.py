@@ -19,13 +19,12 @@
 # **A detector was published with near-perfect results. Will it do as well on another set of images,
 # with another network, or on another task?**
 #
-# In this chapter you will meet six ways to recognise an input that a classifier was not built for,
-# and build two of them. Then you will test them, changing one thing at a time. It assumes that you
-# have met scores and thresholds in [Calibrated networks](calibrated_networks.ipynb).
+# You will meet six ways to recognise an input that a classifier was not built for, and build two.
+# The chapter assumes [Calibrated networks](calibrated_networks.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet and recent
+study = "song"  # whose values in the profile; thorough also has densenet, recent and fastnet
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -39,12 +38,9 @@ device = None
 epochs = None  # of the classifier
 objectosphere = None  # give Agnostophobia the Objectosphere loss
 second_network = None  # the other architecture: a name, with any options
-second_task = None  # a task with more classes
-resize_set = None  # large images, to shrink in two ways
 
 baselines = None  # detectors to add to `methods` in the first table
 second_epochs = None  # of the second network
-resize_from = None  # the side of the large images
 test_resizes = None  # measure under each of these resizes of the OOD sets
 size = None  # the side of an image, in pixels
 test_samples = None  # the most images from each OOD set
@@ -78,12 +74,98 @@ from oodlib.plots import title
 
 plots.describe(lab)
 
-# %% tags=["setup"]
+# %% tags=["hide-input"]
 import pandas as pd
+
+#: Each set of photographs in the paper, and the set of ours that stands in for it.
+STAND_INS = {
+    "voc12": "imagenet-objects",
+    "imagenet": "imagenet-sample",
+    "internet-photos": "flickr-photos",
+}
+
+
+def thorough(table, of_study):
+    """The rows that one study of the thorough profile has recorded."""
+    is_ours = table["source"].str.startswith("Ours (thorough")
+    return table[is_ours & (table["study"] == of_study)]
+
+
+def fpr_grid(table):
+    """The FPRs of the paper's six detectors, with a column for each set."""
+    return table.query("family == 'six' and metric == 'fpr'").pivot_table(
+        "value", "detector", "ood_set"
+    )
+
+
+records = experiments.against_paper("detection")
+paper = records.query("source == 'Paper' and task == 'cifar10'")
+recorded = thorough(records, "song")
+yours = records[records["source"].str.startswith("Yours")]
+
+set_order = list(recorded["ood_set"].unique())
+is_flickr = recorded["ood_set"] == "flickr-photos"
+paired = recorded[is_flickr == (recorded["resize"] == "antialiased")]
+paired = paired.sort_values("ood_set", key=lambda sets: sets.map(set_order.index), kind="stable")
+paired = paired.assign(source="Ours (thorough)")
+
+side_by_side = pd.concat([paper, paired, yours]).query("family == 'six'")
+our_accuracy = recorded.query("detector == 'odin' and metric == 'accuracy'")["value"].mean()
+plots.show(
+    plots.matrix(side_by_side, "fpr", rows="detector"),
+    "The share of each set's foreign images that a detector accepts (FPR): Table 1 of Song et al., "
+    f"beside our network, which is {our_accuracy:.0%} accurate. Our photographs stand in for "
+    "theirs. The ImageNet sets are shrunk with aliasing, and the Flickr set without, which fits "
+    "the paper better.",
+)
+
+theirs, ours = fpr_grid(paper).rename(columns=STAND_INS), fpr_grid(paired)
+plots.say(
+    f"It need not: Mahalanobis accepts {theirs.loc['mahalanobis', 'imagenet-sample']:.0%} of one "
+    f"set of photographs in the paper and {theirs.loc['mahalanobis', 'flickr-photos']:.0%} of "
+    f"another, and ours accepts {ours.loc['mahalanobis', 'imagenet-sample']:.0%} and "
+    f"{ours.loc['mahalanobis', 'flickr-photos']:.0%}. Over the whole table we are "
+    f"{100 * (ours - theirs).abs().mean(axis=None):.0f} points from the paper on average."
+)
+
+# %% [markdown]
+# This command checks four of the rows in minutes, on the smaller network that comes with oodlib:
+#
+# ```sh
+# oodlib verify song-table1
+# ```
+#
+# ## The idea
+#
+# The inputs that a classifier was built for are [in-distribution](../book/glossary.md#id) (ID), and
+# all others are [out-of-distribution](../book/glossary.md#ood) (OOD). A
+# [detector](../book/glossary.md#detector) accepts an input whose [score](../book/glossary.md#score)
+# is at most a [threshold](../book/glossary.md#threshold), set so that 95% of ID inputs pass. Its
+# [false positive rate](../book/glossary.md#fpr) (FPR) is the share of OOD inputs that pass too.
+#
+# [Song et al.](https://arxiv.org/abs/2007.04391) test three families of two. The
+# [Detector reference](../book/detectors.md) has every formula.
+#
+# - **Read an ordinary classifier.** *ODIN* (Liang et al., 2018) reads its
+#   [confidence](../book/glossary.md#confidence), and *Mahalanobis* (Lee et al., 2018) its hidden
+#   [features](../book/glossary.md#features).
+# - **Train the classifier to be unsure of [outliers](../book/glossary.md#outliers)**, and score by
+#   low confidence. *Network Agnostophobia* (Dhamija et al., 2018) uses one set of them, weighted as
+#   one class. *Outlier Exposure* (Hendrycks et al., 2019) fine-tunes on a broad pool.
+# - **Use no classifier.** A denoising *autoencoder* (Meng and Chen, 2017) learns to rebuild ID
+#   images, and scores by its error. *Deep SVDD* (Ruff et al., 2018) learns to map them close to one
+#   point, and scores by the distance from it.
+#
+# ## Build it
+#
+# From here to [What held](#what-held), everything runs on this page, by default on the demo's
+# digits. Its tables are made with the code that we write, so if you edit it, they change.
+
+# %% tags=["hide-input", "setup"]
 import torch
 
 from oodlib import detectors, metrics, models
-from oodlib.experiments import beyond, song
+from oodlib.experiments import song
 
 
 def inputs_of(sets):
@@ -93,93 +175,34 @@ def inputs_of(sets):
 
 # %% tags=["hide-input"]
 ood_sets = inputs_of(lab.test_sets)
+every_set = {lab.task_name: lab.task.test.inputs} | ood_sets
+one_of_each = torch.stack([x[0] for x in every_set.values()])
 plots.show(
-    plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "The classifier was built for images like those of the top row. A detector should accept "
-    "them, and reject all the other rows without having been trained or tuned on any of them.",
+    plots.gallery({"The task, and each OOD set": one_of_each}, under=list(every_set)),
+    "A detector should accept images like the first, and reject the others.",
 )
 
-# %% [markdown]
-# ## The idea
-#
-# The inputs that a classifier was built for are [in-distribution](../book/glossary.md#id) (ID), and
-# all others are [out-of-distribution](../book/glossary.md#ood) (OOD). A
-# [detector](../book/glossary.md#detector) gives each input a [score](../book/glossary.md#score),
-# which is larger the more OOD the input looks, and accepts the input if that score is at most a
-# [threshold](../book/glossary.md#threshold).
-#
-# We set every threshold so that 95% of ID inputs are accepted. That share is the
-# [true positive rate](../book/glossary.md#tpr) (TPR). We then judge a detector by its
-# [false positive rate](../book/glossary.md#fpr) (FPR), the share of OOD inputs that it accepts too.
-# Lower is better.
-#
-# [Song et al.](https://arxiv.org/abs/2007.04391) test six detectors, which fall into three families
-# of two. The [Detector reference](../book/detectors.md) has every formula and setting, and the
-# [Bibliography](../book/bibliography.md) lists the papers that they come from.
-
-# %% [markdown]
-# ### Read an ordinary classifier
-#
-# The first two detectors need no further training of the network.
-#
-# - **ODIN** (Liang et al., 2018) starts from the classifier's
-#   [confidence](../book/glossary.md#confidence), its largest softmax probability. It nudges the
-#   image in the direction that raises the confidence, which tends to help ID images more than OOD
-#   ones. An image whose confidence is still low gets a high score.
-# - **Mahalanobis** (Lee et al., 2018) looks at the classifier's
-#   [features](../book/glossary.md#features), the numbers that a hidden layer computes for an image.
-#   It scores an image by how far its features lie from those of the nearest class.
-
-# %% [markdown]
-# ### Train the classifier on outliers
-#
-# [Outliers](../book/glossary.md#outliers) are OOD examples that we collect for training. The next
-# two detectors teach the classifier to give every class the same probability on them, which makes
-# it a [calibrated network](../book/glossary.md#calibrated-network). Both then score by low
-# confidence, and differ in how they train.
-#
-# - **Network Agnostophobia** (Dhamija et al., 2018), whose name means "fear of the unknown", uses
-#   one set of outliers, and gives it as much weight as one class.
-# - **Outlier Exposure** (Hendrycks et al., 2019) takes a trained classifier and
-#   [fine-tunes](../book/glossary.md#fine-tuning) it on a broad pool of outliers, with two of them
-#   for each ID image.
-
-# %% [markdown]
-# ### Use no classifier at all
-#
-# The last two detectors train a network of their own, on ID images without their labels.
-#
-# - A **denoising autoencoder** (Meng and Chen, 2017) learns to rebuild an ID image from a noisy
-#   copy. It should be worse at rebuilding other images, so the score is its squared error.
-# - **Deep SVDD** (Ruff et al., 2018), short for support vector data description, trains a network
-#   to map all ID images close to one point. The score is the squared distance from that point.
-
-# %% [markdown]
-# ## Build it
-#
-# ODIN and Mahalanobis need no training of their own, so we can build both here. The tables of this
-# chapter are made with the code that we write, so if you edit it, they change.
-# `lab.vanilla()` gives us a [vanilla network](../book/glossary.md#vanilla-network), one that has
-# seen no outliers. We try our code on `few`, a batch of eight images from the first OOD set.
-
 # %%
-classifier = lab.vanilla()
+classifier = lab.vanilla()  # an ordinary network, which has seen no outliers
 ood_name, ood = next(iter(ood_sets.items()))
-
 few = ood[:8] / 255 if ood.dtype == torch.uint8 else ood[:8]  # a network takes floats in [0, 1]
 
 # %% [markdown]
-# ### ODIN: measure the uncertainty
+# ### ODIN
 #
-# A classifier's outputs before the softmax are its [logits](../book/glossary.md#logits). ODIN first
-# divides them by a *temperature* $T$; the higher that is, the more even the probabilities become.
-# Let $z$ be the results, and $t$ the top class, so that the confidence $S$ is the softmax
-# probability of $z_t$.
-#
-# We could score by $1 - S$, but $S$ often rounds to exactly 1, and then many inputs tie. The
-# *log-odds* against the top class put inputs in the same order, and keep them apart:
+# ODIN divides the classifier's [logits](../book/glossary.md#logits) by a *temperature* $T$. Let $z$
+# be the results, $t$ the top class, and $S$ its softmax probability. $S$ often rounds to exactly 1,
+# so we measure uncertainty by the *log-odds* against $t$, which keep such inputs apart:
 #
 # $$u(x) = \log \frac{1 - S}{S} = \log \sum_{c \ne t} e^{z_c} - z_t .$$
+#
+# It then moves every pixel by a small step $\varepsilon$ that lowers $u$, which tends to help ID
+# images more than OOD ones. The score $D$ is the uncertainty that is left:
+#
+# $$D(x) = u\big(x - \varepsilon \, \mathrm{sign} \, \nabla_x u(x)\big).$$
+#
+# We write both formulas into a subclass. Its parent finds the gradient, and searches for the best
+# $T$ and $\varepsilon$.
 
 
 # %% tags=["setup"]
@@ -190,24 +213,6 @@ def uncertainty(z, top_class):
     return others.logsumexp(dim=1) - z.gather(1, top)[:, 0]
 
 
-# %% [markdown]
-# ### ODIN: nudge the image
-#
-# In training, you take the gradient of a loss with respect to the weights. Here the weights stay as
-# they are, and we take the gradient of $u$ with respect to the *image*. Every pixel then moves by a
-# small step $\varepsilon$, in whichever direction lowers $u$. The score $D$ is the uncertainty that
-# is left:
-#
-# $$\tilde x = x - \varepsilon \, \mathrm{sign} \, \nabla_x u(x),$$
-#
-# $$D(x) = u(\tilde x).$$
-#
-# We write these two formulas into a subclass of the library's detector. From its parent it gets the
-# rest: the backward pass that finds the gradient, the batches, and the search for the best $T$ and
-# $\varepsilon$.
-
-
-# %% tags=["setup"]
 class OurODIN(detectors.ODIN):
     def measure(self, logits, features):
         """u, at the temperature T."""
@@ -219,11 +224,7 @@ class OurODIN(detectors.ODIN):
 
 
 # %% [markdown]
-# ### ODIN: compare with the library
-#
-# That is all of ODIN. Here it is once, step by step. Each $u$ depends on its own image alone, so
-# one backward pass through their sum gives every image its gradient. Given the same $T$ and
-# $\varepsilon$, the library's detector should give the same scores as ours.
+# Here it is once, step by step. The gradient is with respect to the *image*, and not the weights.
 
 # %%
 options = {"temperature": 10, "epsilon": 0.01, "device": "cpu"}
@@ -238,16 +239,17 @@ plots.say(f"The step takes the mean score from {before.mean():.3f} to {after.mea
 plots.compare("ODIN", odin.score(few), detectors.ODIN(classifier, **options).score(few))
 
 # %% [markdown]
-# ### Mahalanobis: describe each class
+# ### Mahalanobis
 #
-# Picture the feature vectors of the training images as a cloud of points for each class. We
-# describe each cloud as a Gaussian with its own mean $m_c$. All the clouds share one *covariance*
-# matrix $\Sigma$, which says how widely the points spread around their mean in each direction.
+# Picture each class's training features as a Gaussian cloud with mean $m_c$. All the clouds share
+# one *covariance* $\Sigma$. For an image with features $f$, the score is the squared distance to
+# the nearest class, with each direction in units of its own spread:
 #
-# We want to measure each direction in units of its own spread. The eigenvectors of $\Sigma$ are the
-# cloud's axes, and its eigenvalues are the variances along them. Dividing each axis by its standard
-# deviation gives a *whitening* matrix $W$, which makes the cloud round. A unit that never fires has
-# no spread to divide by, so we leave out any axis whose variance is as small as a rounding error.
+# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c) = \min_c \, \lVert f W - m_c W \rVert^2 .$$
+#
+# The *whitening* matrix $W$ makes the clouds round: it divides each eigenvector of $\Sigma$ by the
+# standard deviation along it. A unit that never fires has no spread to divide by, so we leave out
+# any axis whose variance is a rounding error.
 
 
 # %% tags=["setup"]
@@ -259,20 +261,6 @@ def whiten(means, covariance):
     return whitening, means @ whitening
 
 
-# %% [markdown]
-# ### Mahalanobis: measure the distance
-#
-# For an image with features $f$, the score is the squared *Mahalanobis distance* to the nearest
-# class:
-#
-# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c) = \min_c \, \lVert f W - m_c W \rVert^2 .$$
-#
-# The two forms are equal because $W W^\top = \Sigma^{-1}$. Without $W$, this would be the ordinary
-# squared distance. With it, a small difference counts for much in a direction where ID features
-# hardly vary.
-
-
-# %% tags=["setup"]
 def mahalanobis_distance(features, whitening, whitened_means):
     """d: the squared distance to the nearest class."""
     whitened = features @ whitening
@@ -280,27 +268,14 @@ def mahalanobis_distance(features, whitening, whitened_means):
     return (whitened - whitened_means[nearest_class]).square().sum(dim=1)
 
 
-# %% [markdown]
-# ### Mahalanobis: compare with the library
-#
-# Again we put our two functions into a subclass. Its parent gathers $m_c$ and $\Sigma$ from the
-# training images, a batch at a time. `lab.use` makes the lab build our two detectors wherever it
-# would have built the library's.
-
-
-# %% tags=["setup"]
 class OurMahalanobis(detectors.Mahalanobis):
     whiten = staticmethod(whiten)
     layer_distance = staticmethod(mahalanobis_distance)
 
 
-lab.use(OurODIN, OurMahalanobis)
+lab.use(OurODIN, OurMahalanobis)  # the lab now builds these in place of the library's
 
-# %% [markdown]
-# We fit our version and the library's on the same few hundred training images, with the features
-# that enter the classifier's last layer.
-
-# %%
+# %% tags=["hide-input"]
 some = lab.task.train.draw(500, seed=settings.seed)
 ours, library = (
     kind(classifier, layers="last", epsilon=0).fit(some.inputs, some.labels).score(few)
@@ -309,17 +284,13 @@ ours, library = (
 plots.compare("Mahalanobis distance", ours, library)
 
 # %% [markdown]
-# The full detector adds two things. It nudges the image first, as ODIN does. And it measures $d$ at
-# several layers, and adds them up with weights that a logistic regression chooses.
-
-# %% [markdown]
+# The full detector also nudges the image, as ODIN does, and adds up $d$ over several layers, with
+# weights that a logistic regression chooses.
+#
 # ## Run it
 #
-# ### Fit, calibrate, and ask
-#
-# Every detector is used in three steps. `fit` learns from the training data. `calibrate` sets the
-# threshold, on ID data that the network has not trained on. After that, `score` and `accepts` judge
-# new inputs. Here are the three steps for Mahalanobis.
+# Every detector is used in three steps: `fit` it, `calibrate` its threshold on held-out ID data,
+# and ask what it `accepts`.
 
 # %%
 train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
@@ -328,70 +299,20 @@ mahalanobis = OurMahalanobis(classifier, device=settings.device)
 mahalanobis.fit(train.inputs, train.labels)
 mahalanobis.calibrate(lab.task.validation.inputs)
 fpr = mahalanobis.accepts(ood).float().mean()
-
-# %% tags=["hide-input"]
 plots.say(f"It accepts {fpr:.1%} of the set {title(ood_name)}. That is its FPR there.")
 
 # %% [markdown]
-# ### All six
+# ### Change the OOD set
 #
-# We gave that detector no outliers, so it weights its layers equally and takes no step.
-# `experiments.systems` prepares each of the six as the paper does. It trains any network that the
-# detector needs, and it tunes ODIN and Mahalanobis on a validation set of outliers, so their
-# results may differ from the one above.
-#
-# A *system* is a detector together with the classifier that it guards. To try other detectors, name
-# them in the parameter `methods`. We begin by looking at their scores on the first two OOD sets.
+# `experiments.systems` does that for any detectors, after training the networks that they need. To
+# the paper's six we add six [baselines](../book/detectors.md), which a new detector should at least
+# beat. `song.detection_table` tests each on every set, and `experiments.cached` keeps the result.
 
 # %% tags=["setup"]
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
-
-# %%
-systems = experiments.systems(lab, six)
-
-id_test = lab.task.test.draw(2 * settings.test_samples)  # the same images for every seed
-first_sets = {name: ood_sets[name] for name in list(ood_sets)[:2]}
-scores = {}
-for method, (detector, _) in systems.items():
-    scores[method] = {"ID": detector.score(id_test.inputs)}
-    for name, x in first_sets.items():
-        scores[method][name] = detector.score(x)
-
-# %% tags=["hide-input"]
-thresholds = {method: system.detector.threshold for method, system in systems.items()}
-plots.show(
-    plots.histograms(scores, thresholds=thresholds),
-    "Each detector accepts whatever lies to the left of its dashed line, so any colour on that "
-    "side is an error. Scores beyond an axis are gathered in its end bin.",
-)
-
-# %% [markdown]
-# ### Every threshold at once
-#
-# A *ROC curve* shows what would happen at other thresholds. As the threshold rises, more ID inputs
-# are accepted, and so are more OOD inputs. The area under the curve is the
-# [AUROC](../book/glossary.md#auroc), which is 100% for a perfect detector and 50% for one that
-# guesses.
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.roc(scores),
-    "The nearer a curve comes to the top left corner, the better. The dots mark a TPR of 95%.",
-)
-
-# %% [markdown]
-# A curve that sags below the diagonal is worse than guessing. In the demo, that can happen to the
-# autoencoder: it has learnt to draw white strokes on black, and may rebuild a printed letter better
-# than a handwritten digit.
-#
-# ### Change the OOD set
-#
-# The paper's Table 1 tests every detector against every OOD set, and `song.detection_table` makes
-# such a table. We will make several, so we wrap the call in `detect`. `experiments.cached` keeps a
-# table on disk, and makes it again only when an argument or the code changes.
+others = ["msp", "energy", "knn", "mahalanobis-last", "mahalanobis-unit", "a-cnn"]
 
 
-# %% tags=["setup"]
 def detect(lab, systems, ood_sets):
     """The table of some systems on some OOD sets, with the ID test images of the lab's task."""
     table = experiments.cached(song.detection_table)(
@@ -404,12 +325,6 @@ def detect(lab, systems, ood_sets):
     return lab.labelled(table)
 
 
-others = ["msp", "energy", "knn", "mahalanobis-last", "mahalanobis-unit", "a-cnn"]
-
-# %% [markdown]
-# The `others` are six common baselines, which are introduced below. A profile may shrink the OOD
-# images in more than one way, and the table then has rows for each. `lab.save` writes it as a CSV.
-
 # %% tags=["table:detection"]
 all_systems = experiments.systems(lab, six + others, baselines=True)
 tables = [
@@ -418,84 +333,38 @@ tables = [
 ]
 detection = lab.save("detection", tables)
 
-# %% [markdown] tags=["no-slide"]
-# Here is the whole function. To change the experiment, paste it into a cell, edit it, and call your
-# copy.
-
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(song.detection_table)
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.matrix(detection.query("family == 'six'"), "fpr", rows="detector"),
-    "The paper's six detectors, where lighter is better. Read along a row to see how much one "
-    "detector's FPR depends on the OOD set.",
+    plots.matrix(detection, "fpr", rows="detector"),
+    "Lighter is better. Read along a row to see how much one detector's FPR depends on the set.",
 )
 
-# %% tags=["hide-input"]
 results = tables[0].drop(columns="resize")  # from here on, the first resize alone
-fprs = results.query("metric == 'fpr' and detector in @systems")
-by_set = fprs.pivot(index="detector", columns="ood_set", values="value")
+by_set = results.query("metric == 'fpr'").pivot_table("value", "detector", "ood_set")
 most_varied = (by_set.max(axis=1) - by_set.min(axis=1)).idxmax()
 row = by_set.loc[most_varied]
 plots.say(
-    f"In this run, the widest range is that of {title(most_varied)}. Its FPR is {row.min():.0%} "
-    f"on {title(row.idxmin())}, and {row.max():.0%} on {title(row.idxmax())}."
+    f"The widest range is that of {title(most_varied)}: from {row.min():.0%} on "
+    f"{title(row.idxmin())} to {row.max():.0%} on {title(row.idxmax())}."
 )
 
 # %% [markdown]
-# ### Six baselines
-#
-# A new detector should at least beat the simple ones, which the paper leaves out.
-#
-# - **Maximum softmax** is ODIN with no temperature and no step.
-# - **Energy** is $-\log \sum_c e^{z_c}$, which is high when all the logits are low.
-# - **kNN** is the distance from an image's features to those of its $k$-th nearest training image.
-# - **Two cheaper forms of Mahalanobis** read only the last layer, as ours did. One of them first
-#   scales each feature vector to length 1.
-# - The [A-CNN](../book/glossary.md#a-cnn) has an extra class for outliers, as in
-#   [Rejection](rejection.ipynb).
+# Compare ODIN with maximum softmax, which is ODIN with no temperature and no step. ODIN and
+# Mahalanobis are tuned on one validation set of outliers, never on a test set, so on a set of
+# another kind the tuning can hurt. The paper does not give its tuned settings. These are ours:
 
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(detection.query("family == 'other'"), "fpr", rows="detector"),
-    "The baselines, on the same sets. Compare each column with the same one in the last figure.",
-)
-
-# %% [markdown]
-# Compare ODIN with maximum softmax in particular. ODIN's temperature and step were tuned on one
-# validation set, so on a set of another kind it can do worse than the baseline that it refines.
-#
-# ### What tuning chose
-#
-# The paper does not give its tuned settings. Here are ours: ODIN's temperature, each detector's
-# step, and the weight of each layer in the Mahalanobis score. A negative weight means that an image
-# seems *more* ID the stranger it looks to that layer.
-
-# %% tags=["table:tuning"]
+# %% tags=["table:tuning", "table", "hide-output"]
 tuned = experiments.systems(lab, ["odin", "mahalanobis"])
 lab.save("tuning", song.tuning_table(tuned)).filter(["detector", "metric", "layer", "value"])
 
 # %% [markdown]
-# ### One number for each detector
-#
-# The mean FPR is taken over the [natural sets](../book/glossary.md#natural-set), which are those
-# that are not noise. Beside it, check that the classifier is still accurate, and that about 95% of
-# ID test images are accepted. It will not be exactly 95%, because the threshold was set on other
-# images. The small figures are 95%
-# [bootstrap intervals](../book/glossary.md#bootstrap-interval): they show how far a number might
-# move with another sample of test images.
-
-# %% tags=["hide-input"]
-plots.table(results, ["accuracy", "tpr", "mean_fpr"], by="detector", split="family")
-
-# %% [markdown]
 # ### Change the network
 #
-# Next we keep the data and the detectors, and change only the classifier's architecture. In the
-# `demo` [profile](../book/glossary.md#profile), a multilayer perceptron takes the place of the
-# convolutional network. We test the four detectors that read the classifier. `lab.replace` makes a
-# copy of our settings with some of them changed.
+# Now we change only the architecture, which in the demo becomes a multilayer perceptron. To change
+# the task instead, set the parameter `task`: the demo also has `"characters"`.
 
 # %% tags=["table:architecture"]
 readers = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
@@ -504,259 +373,145 @@ second = lab.replace(network=settings.second_network, epochs=settings.second_epo
 table = detect(second, experiments.systems(second, readers), inputs_of(second.test_sets))
 on_other_network = lab.save("architecture", table)
 
-# %% [markdown]
-# A table has one measurement to a row, which is the form that seaborn takes. So a figure is a few
-# lines, and you can change them.
-
 # %%
 import seaborn as sns
 
-same_rows = results[results["detector"].isin(on_other_network["detector"])]
-both_networks = pd.concat([same_rows, on_other_network], ignore_index=True)
+both = pd.concat([results, on_other_network], ignore_index=True)
+means = both[(both["metric"] == "mean_fpr") & both["detector"].isin(on_other_network["detector"])]
 
-grid = sns.catplot(
-    both_networks.query("metric == 'fpr'"),
-    kind="bar",
-    x="value",
-    y="ood_set",
-    hue="network",
-    col="detector",
-    col_wrap=2,
-    height=2.6,
-    palette="colorblind",
-)
-grid.set(xlabel="FPR", ylabel="OOD set", xlim=(0, 1)).set_titles("{col_name}")
-plots.show(grid, "The same detectors and sets, on the two networks. No bar means an FPR of 0.")
-
-# %% tags=["hide-input"]
-plots.table(both_networks, ["accuracy", "mean_fpr"], by="detector", split="network")
-
-# %% [markdown]
-# ### Change the task
-#
-# A [task](../book/glossary.md#task) is an ID data set with its classes. On a harder task, a network
-# is less sure even of its ID images, which leaves a detector less to go on. The paper finds that
-# detection then becomes far worse.
-#
-# In the demo, the second task is to name 86 printed characters, many of which look alike, from only
-# a few examples of each. The recorded runs below make the paper's own comparison, between CIFAR-10
-# and Tiny-ImageNet.
-
-# %% tags=["table:second-task"]
-other_task = lab.replace(task=settings.second_task)
-
-its_systems = experiments.systems(other_task, six + others)  # the profile may name fewer here
-table = detect(other_task, its_systems, inputs_of(other_task.test_sets))
-on_other_task = lab.save("second-task", table)
-
-# %% tags=["hide-input"]
-plots.describe(other_task)
-plots.show(
-    plots.matrix(on_other_task, "fpr", rows="detector"),
-    "The second task. It has its own ID images, and so its own list of OOD sets.",
-)
-
-# %% tags=["hide-input"]
-same_rows = results[results["detector"].isin(on_other_task["detector"])]
-both_tasks = pd.concat([same_rows, on_other_task]).drop(columns="network")
-plots.table(both_tasks, ["accuracy", "mean_fpr"], by="detector")
-
-# %% [markdown]
-# In the demo, look at the scribbles, which are the one set of drawings that both tasks are tested
-# on. ODIN accepts far more of them on the harder task. Its mean FPR is a poorer guide, because its
-# results on the surfaces and faces swing widely from one [seed](../book/glossary.md#seed) to the
-# next.
-#
-# **Mahalanobis does not get worse on every seed.** It does not use the classifier's confidence, and
-# asks only whether an image's features are like those of the training images. Printed characters
-# can be hard to tell from each other, and yet easy to tell from other things.
-
-# %% [markdown]
-# ### Change the resize
-#
-# Even the way that an OOD image is shrunk to the task's size can matter. A careful resize averages
-# over all the old pixels that a new one covers, which is called
-# [antialiasing](../book/glossary.md#antialiasing). A quick one skips most of them, and leaves a
-# false grain called [aliasing](../book/glossary.md#aliasing).
-#
-# `beyond.resizing_table` shows each detector the same images, shrunk in both ways. Expect little
-# change in the demo, where the images look nothing like digits either way. When the ID images are
-# photographs too, the change can be very large, and [What the detector really
-# saw](resize_artefact.ipynb) is all about it.
-
-# %% tags=["table:resizing"]
-table = experiments.cached(beyond.resizing_table)(
-    experiments.systems(lab, six + others),
-    inputs_of(lab.large_sets),
-    size=settings.size,
-    resamples=settings.resamples,
-)
-resizing = lab.save("resizing", table)
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(beyond.resizing_table)
-
-# %% tags=["hide-input"]
-if not lab.large_sets:
-    plots.say(f"This run has no large images from {settings.resize_set} to shrink.")
-plots.table(resizing, ["antialiased_fpr", "aliased_fpr", "fpr_change"], by="detector")
-
-# %% [markdown]
-# ## Against the paper
-#
-# Everything above ran as this page was made. The results below are
-# [records](../book/glossary.md#record) of longer runs on real photographs.
-#
-# The paper uses a large network, WRN-28-10, trained for hours on a GPU. Our `thorough` run uses a
-# smaller one that is about 93% accurate, and whole sets, with the photographs shrunk in
-# [two ways](resize_artefact.ipynb). Our `laptop` runs use a smaller one still, and reduced copies
-# of the sets (see [Data](../book/data.md)), with Tiny-ImageNet at 32 px. The paper does not say
-# what it tuned its detectors on; we never tune on a test set.
-
-# %% tags=["hide-input"]
-recorded_detection = experiments.against_paper("detection")
-plots.describe_records(recorded_detection)
-plots.show(
-    plots.matrix(recorded_detection.query("family == 'six'"), "fpr", rows="detector"),
-    "Tables 1 (CIFAR-10) and 6 (Tiny-ImageNet) of the paper, beside the recorded runs.",
-)
-
-# %% tags=["hide-input", "no-slide"]
-plots.table(recorded_detection, ["accuracy", "mean_fpr"], by="detector", split="family")
-
-# %% [markdown]
-# ### Another architecture
-#
-# The paper's Table 2 repeats the test on a DenseNet-100. For that table we also have a published
-# network of the same kind, and whole sets, with the photographs shrunk in both ways.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("architecture").query("family == 'six'")
-plots.show(
-    plots.matrix(recorded, "fpr", rows="detector"),
-    "Table 2 of the paper, beside a slim DenseNet (laptop) and the published DenseNet-100 "
-    "(thorough). Noise is never resized, so the antialiased panel leaves it out.",
-)
-
-# %% tags=["hide-input"]
-plots.table(recorded, ["accuracy", "mean_fpr"], by="detector")
+axes = sns.barplot(means, x="value", y=means["detector"].map(title), hue="network")
+axes.set(xlabel="Mean FPR on the sets that are not noise", ylabel="Detector", xlim=(0, 1))
+axes.figure.set_size_inches(4, 2.2)
+sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), title=None)
+plots.show(axes, "The same detectors and sets, on two networks.")
 
 # %% [markdown]
 # ## What held
 #
-# **On a network of the paper's strength, its Table 2 reproduces.** When the photographs are
-# aliased, as they are by the code of Song's group, Mahalanobis rejects nearly all of them and beats
-# ODIN. When the same photographs are antialiased it accepts most of them, just as the paper's
-# Mahalanobis accepts most of the set Internet Photos.
+# These results are [records](../book/glossary.md#record) on CIFAR-10, of one seed each. In place of
+# the paper's WRN-28-10 we use the smaller network of the opening figure. For its second
+# architecture, in Table 2, we use a published DenseNet-100.
 #
-# Our own network shows the same for Table 1, so this is no quirk of the DenseNet. The autoencoder
-# and Deep SVDD trail the other four there, as they do in the paper, though the autoencoder only
-# just does. We judge the two claims about Mahalanobis on the DenseNet, where ODIN is its only
-# rival.
-#
-# **Training on outliers survives the resize.** Outlier Exposure is the best of the six on
-# antialiased photographs, and does about as well on aliased ones. The outliers deserve the credit:
-# a control that is fine-tuned for as long without them accepts about twice as many photographs.
-#
-# **But it promises nothing about noise.** Our Agnostophobia accepts most of the uniform noise,
-# where the paper's accepts none. It was fine-tuned on photographs alone, and its loss says nothing
-# about inputs far from them. This is one network, so it shows that the method can fail on noise,
-# and not how often it does.
-#
+# **The resize decides which detector is best.** Shrinking a photograph with
+# [aliasing](../book/glossary.md#aliasing), as the code of Song's group does, leaves a false grain,
+# and [Mahalanobis sees that grain](resize_artefact.ipynb). We do not know how the paper's Internet
+# Photos were shrunk: we paired them with antialiased ones because the numbers fit.
+
+# %% tags=["hide-input"]
+table_2 = experiments.against_paper("detection", study="densenet")
+in_table_2 = fpr_grid(table_2.query("source == 'Paper'")).loc["mahalanobis"]
+on_densenets = thorough(table_2, "densenet")
+on_densenet = on_densenets.query("task == 'cifar10'")
+
+
+def on_photographs(table, metric="fpr"):
+    """Each detector's mean over the three sets of photographs, with a column for each resize."""
+    rows = table[(table["metric"] == metric) & table["ood_set"].isin(STAND_INS.values())]
+    return rows.pivot_table("value", "detector", "resize")
+
+
+own, dense = on_photographs(recorded), on_photographs(on_densenet)
+six_aliased, six_antialiased = own.loc[six, "aliased"], own.loc[six, "antialiased"]
+plots.say(
+    f"On our network, the best of the six is {title(six_aliased.idxmin())} on aliased photographs "
+    f"(FPR {six_aliased.min():.0%}), and {title(six_antialiased.idxmin())} on the same ones "
+    f"antialiased ({six_antialiased.min():.0%}, against {six_antialiased['mahalanobis']:.0%} for "
+    f"Mahalanobis). On the DenseNet, Mahalanobis goes from "
+    f"{dense.loc['mahalanobis', 'aliased']:.0%} to {dense.loc['mahalanobis', 'antialiased']:.0%}, "
+    f"where Table 2 has {in_table_2['imagenet']:.0%} on ImageNet and "
+    f"{in_table_2['internet-photos']:.0%} on Internet Photos."
+)
+
+# %% [markdown]
+# **Training on outliers survives the resize, but promises nothing about noise.** The loss says
+# nothing about inputs far from those outliers.
+
+# %% tags=["hide-input"]
+plots.say(
+    f"Outlier Exposure accepts {six_aliased['outlier-exposure']:.0%} of aliased photographs and "
+    f"{six_antialiased['outlier-exposure']:.0%} of antialiased ones. A control that is "
+    f"fine-tuned without outliers accepts {own.loc['msp-tuned', 'aliased']:.0%} and "
+    f"{own.loc['msp-tuned', 'antialiased']:.0%}. But our Agnostophobia accepts "
+    f"{fpr_grid(paired).loc['agnostophobia', 'uniform']:.0%} of the uniform noise, against the "
+    f"paper's {fpr_grid(paper).loc['agnostophobia', 'uniform']:.0%}. One fine-tuned network shows "
+    "that this can happen, and not how often."
+)
+
+# %% [markdown]
 # **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
-# on a second published DenseNet. ODIN gets about 30 points worse there, as the paper would expect.
-# Mahalanobis accepts nearly everything, even noise, but the task is not the whole reason. We tuned
-# it with CIFAR-10 as the outliers, and the fit gave its three early layers *negative* weights. So
-# the stranger an image looks to those layers, the more ID it seems. A detector that is worse than
-# chance cannot test the claim. Before you trust a tuned detector, try it on a set that is unlike
-# the one that you tuned it on.
+# on a second DenseNet. Tuning on CIFAR-10 as the outliers gave Mahalanobis's early layers
+# *negative* weights, so the stranger an image looks to them, the more ID it seems. Such a detector
+# cannot test the paper's claim. Try a tuned detector on a set unlike the one that it was tuned on.
+
+# %% tags=["hide-input"]
+harder = on_photographs(on_densenets.query("task == 'cifar100'"))["aliased"]
+plots.say(
+    f"On aliased photographs, the harder task takes ODIN from {dense.loc['odin', 'aliased']:.0%} "
+    f"to {harder['odin']:.0%}, and Mahalanobis to {harder['mahalanobis']:.0%}."
+)
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))
 
 # %% [markdown]
-# ## Do newer detectors fare better?
+# ### Do newer detectors fare better?
 #
-# Many detectors have appeared since the paper. The library has seven that are often used as
-# baselines, and none of them needs outliers or further training. MaxLogit and GEN read the logits.
-# ReAct and SCALE adjust the features, and then take the energy. ViM, fDBD and relative Mahalanobis
-# measure where the features lie.
-#
-# The [Detector reference](../book/detectors.md) gives the formula of each. The figure shows
-# recorded runs on the published DenseNet. To run them on this page, name them in the parameter
-# `methods`.
+# The library has [seven later ones](../book/detectors.md), which need no outliers and no training.
+# To run one on this page, name it in `methods`.
 
 # %% tags=["hide-input"]
-studies = [experiments.against_paper("detection", study=name) for name in ("densenet", "recent")]
-recorded = pd.concat(studies).query("source != 'Paper' and task == 'cifar10'")
-plots.describe_records(recorded)
+newer = thorough(experiments.against_paper("detection", study="recent"), "recent")
+fprs = pd.concat([on_densenet.query("family == 'six'"), newer]).query("metric == 'fpr'")
+fprs = fprs[fprs["ood_set"] != "mnist"]
+kinds = (fprs["resize"] + " photos").str.capitalize()
+fprs = fprs.assign(ood_set=kinds.where(fprs["ood_set"].isin(STAND_INS.values()), "Noise"))
+by_kind = fprs.groupby(["ood_set", "detector", "metric"], as_index=False)["value"].mean()
+by_kind = by_kind.sort_values(["ood_set", "value"])
 plots.show(
-    plots.matrix(recorded, "fpr", rows="detector"),
-    "Every detector on the published DenseNet-100, with the same images. Only ODIN and "
-    "Mahalanobis are tuned.",
+    plots.matrix(by_kind.assign(source="Ours (thorough, DenseNet)"), "fpr", rows="detector"),
+    "Means over three sets of photographs, and two of noise. Only ODIN and Mahalanobis are tuned.",
 )
 
 # %% [markdown]
-# **None of them rejects the photographs under both resizes.** On aliased photographs, only ViM
-# matches Mahalanobis. On antialiased ones most of them beat Mahalanobis, and do about as well as
-# ODIN. fDBD is the best there, and it still accepts a third or more.
+# **None rejects the photographs under both resizes.** ReAct accepts most of them under either. We
+# did not tune the ceiling at which it clips the features, so its row shows nothing about the
+# resize.
 #
-# ReAct accepts about three quarters of the photographs under either resize, which is worse than the
-# plain energy. It clips the features at a ceiling that may be too low for this network, and we did
-# not tune that. So this run shows nothing about whether ReAct depends on the resize.
-#
-# Noise divides them: ViM and fDBD reject all of it, while MaxLogit, GEN, ReAct and SCALE accept
-# most of it.
-
-# %% [markdown]
 # ## Break it
 #
-# Mahalanobis assumes that OOD features lie *far* from every class. But a feature reports a pattern
-# that the network has learnt, and an OOD image may simply contain few such patterns. Its feature
-# vector is then *short*. It sits in the middle of all the classes, and can be nearer to a class's
-# mean than that class's own members are.
+# Mahalanobis assumes that OOD features lie *far* from every class. But an OOD image may contain few
+# of the patterns that the network has learnt. Its feature vector is then *short*, and sits in the
+# middle of all the classes. If we scale every vector to length 1, only its direction counts.
 #
-# If we scale every feature vector to length 1, only its direction counts, and a short one can no
-# longer hide in the middle. We measure the lengths, and then the AUROC of our last-layer score with
-# and without the scaling.
+# Back on this page's network, we compare the two by their [AUROC](../book/glossary.md#auroc), which
+# is 100% for a perfect detector and 50% for one that guesses.
 
 # %%
-id_features = models.features(classifier, id_test.inputs, device=settings.device).double()
-ood_features = models.features(classifier, ood, device=settings.device).double()
+id_test = lab.task.test.draw(2 * settings.test_samples)
 
-
-def last_layer_auroc(*, unit_norm):
-    """The AUROC of the Mahalanobis score that we built, on the first OOD set."""
+aurocs = {}
+for unit_norm in (False, True):
     detector = OurMahalanobis(
         classifier, layers="last", epsilon=0, unit_norm=unit_norm, device=settings.device
     )
     detector.fit(train.inputs, train.labels)
-    return metrics.auroc(detector.score(id_test.inputs), detector.score(ood))
-
-
-plain_auroc = last_layer_auroc(unit_norm=False)
-scaled_auroc = last_layer_auroc(unit_norm=True)
+    aurocs[unit_norm] = metrics.auroc(detector.score(id_test.inputs), detector.score(ood))
 
 # %% tags=["hide-input"]
+id_features = models.features(classifier, id_test.inputs, device=settings.device).double()
+ood_features = models.features(classifier, ood, device=settings.device).double()
 plots.say(
-    f"The mean length of a feature vector is {id_features.norm(dim=1).mean():.1f} for ID images, "
-    f"and {ood_features.norm(dim=1).mean():.1f} for the set {title(ood_name)}."
-)
-plots.say(
-    f"The AUROC is {plain_auroc:.1%} with the features as they are, and {scaled_auroc:.1%} with "
-    "the features scaled to length 1."
+    f"Here the mean length is {id_features.norm(dim=1).mean():.1f} for ID images, and "
+    f"{ood_features.norm(dim=1).mean():.1f} for the set {title(ood_name)}. Scaling takes the AUROC "
+    f"from {aurocs[False]:.1%} to {aurocs[True]:.1%}."
 )
 
-# %% [markdown]
-# ### Short features in the recorded runs
-#
-# How much the short features hurt depends on the network. The table compares the three forms of
-# Mahalanobis in the recorded runs on CIFAR-10. An AUROC below 50% means that the detector takes OOD
-# images to be more normal than ID ones.
-
-# %% tags=["hide-input"]
-variants = recorded_detection[recorded_detection["detector"].str.startswith("mahalanobis")]
-plots.table(variants.query("task == 'cifar10'"), "auroc", by="ood_set", across="detector")
+recorded_aurocs = on_photographs(recorded, "auroc")["aliased"]
+plots.say(
+    "It depends on the network. In our CIFAR-10 record, on aliased photographs, "
+    f"scaling takes it from {recorded_aurocs['mahalanobis-last']:.0%} to "
+    f"{recorded_aurocs['mahalanobis-unit']:.0%}. Below 50%, OOD images seem more ID than ID ones."
+)
 
 # %% [markdown]
 # ## Exercises
@@ -769,7 +524,7 @@ plots.table(variants.query("task == 'cifar10'"), "auroc", by="ood_set", across="
 
 # %% tags=["result", "hide-output"]
 blank = torch.stack([torch.full(ood.shape[1:], level) for level in (0.0, 0.5)])
-for method, (detector, _) in systems.items():
+for method, (detector, _) in list(all_systems.items())[:6]:
     black, grey = ("accepts" if accepted else "rejects" for accepted in detector.accepts(blank))
     plots.say(f"{title(method)} {black} the black image, and {grey} the grey one.")
 
@@ -869,11 +624,8 @@ if check_knn_score.passed:
 # %% [markdown]
 # **3. Write the code.** The *relative* Mahalanobis distance is the distance to the nearest class,
 # minus the distance to one Gaussian fitted to all the classes together. Directions that say nothing
-# about the class count in both terms, and so cancel.
-#
-# Write it as a detector, with `fit_gaussians` below and this chapter's `mahalanobis_distance`. A
-# subclass of `detectors.Detector` needs only `learn` and `measure`. It can then be calibrated, put
-# in a table, or given as `methods` in the chapters that follow.
+# about the class count in both terms, and so cancel. Write it as a detector, with `fit_gaussians`
+# and `mahalanobis_distance`. A subclass of `detectors.Detector` needs only `learn` and `measure`.
 
 
 # %%

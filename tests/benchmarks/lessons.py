@@ -145,27 +145,6 @@ def network_matters(lab):
     return largest_change.min() > CLEARLY, largest_change
 
 
-def on_both_tasks(lab, detector):
-    """A detector's accuracy, and its FPR on the scribbles, which both tasks are tested on."""
-    table = pd.concat([detection(lab), detection(lab.replace(task=lab.settings.second_task))])
-    table = table[table["detector"] == detector]
-    on_scribbles = table[table["ood_set"] == "scribbles"]
-    return measured(table, "accuracy", "task"), measured(on_scribbles, "fpr", "task")
-
-
-def harder_task_hurts_odin(lab):
-    """The second task has a lower accuracy, and there ODIN accepts clearly more scribbles."""
-    accuracy, fpr = on_both_tasks(lab, "odin")
-    holds = rises(-accuracy) and fpr.iloc[1] > fpr.iloc[0] + CLEARLY
-    return holds, {**accuracy.add_prefix("accuracy on "), **fpr.add_prefix("FPR on ")}
-
-
-def harder_task_hurts_mahalanobis(lab):
-    """Mahalanobis accepts more scribbles on the second task too."""
-    _, fpr = on_both_tasks(lab, "mahalanobis")
-    return rises(fpr), fpr
-
-
 def cuts_both_ways(lab, detector):
     table = experiments.run("corruption", lab).query("metric == 'fpr_change'")
     extremes = table.loc[table["detector"] == detector, "value"].agg(["min", "max"])
@@ -277,10 +256,7 @@ CHAPTERS = {
         "sound",
         [broad_sounds_rank_first, best_set_rejects_most, best_sounds_calibrate, sounds_beat_chance],
     ),
-    "six_detectors": (
-        "song",
-        [set_matters, network_matters, harder_task_hurts_odin, harder_task_hurts_mahalanobis],
-    ),
+    "six_detectors": ("song", [set_matters, network_matters]),
     "corrupted_inputs": ("song", [corruptions_cut_both_ways, corruptions_fool_mahalanobis]),
     "end_to_end_attack": (
         "song",
@@ -298,7 +274,6 @@ CHAPTERS = {
 NOT_SHOWN = {
     best_set_wins_fairly,
     sounds_beat_chance,
-    harder_task_hurts_mahalanobis,
     corruptions_fool_mahalanobis,
     features_mix,
 }

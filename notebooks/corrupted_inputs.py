@@ -328,7 +328,8 @@ dense_groups = dense.groupby("group")["value"].mean()
 plots.say(
     f"There Mahalanobis accepts {dense_groups['clean']:.0%} of clean photographs, and "
     f"{dense_groups['blurring']:.0%} of blurred ones. With {dense['n'].max():.0f} images of a set, "
-    "and so little room to fall, that run says little about falls."
+    "and so little room to fall, that run says little about falls.",
+    origin="Recorded",
 )
 
 # %% tags=["remove-input"]

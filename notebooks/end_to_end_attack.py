@@ -472,7 +472,8 @@ plots.say(
     f"MNIST we beat the autoencoder {ours.loc['autoencoder', 'mnist']:.0%} of the time, against "
     f"its {theirs.loc['autoencoder', 'mnist']:.0%}, and from uniform noise we beat Outlier "
     f"Exposure {ours.loc['outlier-exposure', 'uniform']:.0%} of the time, against its "
-    f"{theirs.loc['outlier-exposure', 'uniform']:.0%}."
+    f"{theirs.loc['outlier-exposure', 'uniform']:.0%}.",
+    origin="Paper, Recorded",
 )
 
 # %% [markdown]
@@ -486,7 +487,8 @@ from_noise = success_grid(newer)["gaussian-narrow"].sort_values()
 hardest = [f"{plots.title(name)} ({rate:.0%})" for name, rate in from_noise[:2].items()]
 plots.say(
     f"From photographs, under either resize, the OW-TSR is {from_photographs['value'].min():.0%} "
-    f"or more against each. From noise, it is lowest against {' and '.join(hardest)}."
+    f"or more against each. From noise, it is lowest against {' and '.join(hardest)}.",
+    origin="Recorded",
 )
 
 # %% tags=["remove-input"]

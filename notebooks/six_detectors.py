@@ -419,7 +419,8 @@ plots.say(
     f"Mahalanobis). On the DenseNet, Mahalanobis goes from "
     f"{dense.loc['mahalanobis', 'aliased']:.0%} to {dense.loc['mahalanobis', 'antialiased']:.0%}, "
     f"where Table 2 has {in_table_2['imagenet']:.0%} on ImageNet and "
-    f"{in_table_2['internet-photos']:.0%} on Internet Photos."
+    f"{in_table_2['internet-photos']:.0%} on Internet Photos.",
+    origin="Paper, Recorded",
 )
 
 # %% [markdown]
@@ -434,7 +435,8 @@ plots.say(
     f"{own.loc['msp-tuned', 'antialiased']:.0%}. But our Agnostophobia accepts "
     f"{fpr_grid(paired).loc['agnostophobia', 'uniform']:.0%} of the uniform noise, against the "
     f"paper's {fpr_grid(paper).loc['agnostophobia', 'uniform']:.0%}. One fine-tuned network shows "
-    "that this can happen, and not how often."
+    "that this can happen, and not how often.",
+    origin="Paper, Recorded",
 )
 
 # %% [markdown]
@@ -447,7 +449,8 @@ plots.say(
 harder = on_photographs(on_densenets.query("task == 'cifar100'"))["aliased"]
 plots.say(
     f"On aliased photographs, the harder task takes ODIN from {dense.loc['odin', 'aliased']:.0%} "
-    f"to {harder['odin']:.0%}, and Mahalanobis to {harder['mahalanobis']:.0%}."
+    f"to {harder['odin']:.0%}, and Mahalanobis to {harder['mahalanobis']:.0%}.",
+    origin="Recorded",
 )
 
 # %% tags=["remove-input"]
@@ -510,7 +513,8 @@ recorded_aurocs = on_photographs(recorded, "auroc")["aliased"]
 plots.say(
     "It depends on the network. In our CIFAR-10 record, on aliased photographs, "
     f"scaling takes it from {recorded_aurocs['mahalanobis-last']:.0%} to "
-    f"{recorded_aurocs['mahalanobis-unit']:.0%}. Below 50%, OOD images seem more ID than ID ones."
+    f"{recorded_aurocs['mahalanobis-unit']:.0%}. Below 50%, OOD images seem more ID than ID ones.",
+    origin="Recorded",
 )
 
 # %% [markdown]

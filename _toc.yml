@@ -18,6 +18,7 @@ parts:
       - file: notebooks/corrupted_inputs
       - file: notebooks/end_to_end_attack
       - file: notebooks/robustness_tradeoff
+      - file: notebooks/break_these_detectors
   - caption: Beyond the papers
     chapters:
       - file: notebooks/resize_artefact

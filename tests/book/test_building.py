@@ -23,7 +23,10 @@ def test_the_wheel_builds_the_whole_book_from_an_empty_folder(site, root):
         page = (site.folder / "notebooks" / f"{source.stem}.html").read_text("utf-8")
         assert not re.search("There are no (?!values)", page), source.stem  # an empty figure
         if source.stem not in ("home", "what_held_up"):  # these have no profile and no handout
-            assert "profile tiny" in page and "Open in Colab" in page, source.stem
+            assert "Open in Colab" in page, source.stem
+            assert "profile tiny" in page or source.stem == "break_these_detectors", source.stem
+    ladder = (site.folder / "notebooks/break_these_detectors.html").read_text("utf-8")
+    assert "break 4 of the 5." in ladder  # a late cell has redrawn the opening figure
     verdicts = (site.folder / "notebooks/what_held_up.html").read_text("utf-8")
     assert len(re.findall(r'class="claim" id="[AS]\d+"', verdicts)) == 27
     assert site.build().stderr == ""

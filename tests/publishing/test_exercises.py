@@ -18,6 +18,8 @@ CHAPTERS = [
     for page in contents.listed(ROOT)
     if page.startswith("notebooks/") and page not in WITHOUT_EXERCISES
 ]
+#: Its checks need its trained networks, so tests/chapters/test_break_these_detectors.py runs them.
+GRADED_ON_NETWORKS = "break_these_detectors"
 ROLES = {"answer", "result", "rubric", "stub", "check", "solution", "quiz"}
 #: The cells that follow each kind of question. An "explanation" is a solution in Markdown.
 FORMS = {
@@ -34,9 +36,13 @@ FOLDS = {
 DETAILS = re.compile(r"<details><summary>([^\n]+)</summary>\n\n(.+?)\n\n</details>", re.DOTALL)
 
 
+def read(chapter):
+    return jupytext.read(ROOT / "notebooks" / f"{chapter}.py").cells
+
+
 @pytest.fixture(scope="module", params=CHAPTERS)
 def cells(request):
-    return jupytext.read(ROOT / "notebooks" / f"{request.param}.py").cells
+    return read(request.param)
 
 
 def tags(cell):
@@ -130,14 +136,17 @@ def test_a_stub_has_steps_and_its_check_meets_both_it_and_the_solution(cells):
         assert check.source.endswith(f"\n{checker}({name})")
         assert solution.source.endswith(f"\n{checker}.require({name})")
 
-        tree = ast.parse(check.source)
-        asserts = [node for node in ast.walk(tree) if isinstance(node, ast.Assert)]
+        with_helpers = ast.parse(with_what_it_needs(check.source, cells[: cells.index(stub)]))
+        asserts = [node for node in ast.walk(with_helpers) if isinstance(node, ast.Assert)]
         assert asserts or "exercises.expect(" in check.source, f"{checker} compares nothing"
         assert all(node.msg for node in asserts), f"An assert of {checker} has no message"
-        assert not used(tree) & {"lab", "settings"}, f"{checker} must hold under every profile"
+        names = used(ast.parse(check.source))
+        assert not names & {"lab", "settings"}, f"{checker} must hold under every profile"
 
 
-def test_every_check_fails_on_its_stub_and_passes_on_its_solution(cells, tmp_path):
+@pytest.mark.parametrize("chapter", [name for name in CHAPTERS if name != GRADED_ON_NETWORKS])
+def test_every_check_fails_on_its_stub_and_passes_on_its_solution(chapter, tmp_path):
+    cells = read(chapter)
     places = [index for index, cell in enumerate(cells) if role(cell) == "stub"]
     assert places
     for index in places:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 INSTALLED = {"site-packages", "dist-packages"}
+SCRIPT = ("__main__", "__mp_main__")  # the running program, and multiprocessing's name for it
 
 
 def digest(files: Iterable[Path]) -> str:
@@ -25,7 +26,7 @@ def _files() -> dict[str, Path]:
     """The file of each imported module that is not Python's, oodlib's or an installed package's."""
     files = {}
     for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in (*sys.stdlib_module_names, "oodlib", "__main__"):
+        if name.partition(".")[0] in (*sys.stdlib_module_names, "oodlib", *SCRIPT):
             continue
         file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
         is_installed = INSTALLED.intersection(file.parts) or file.is_relative_to(sys.base_prefix)

@@ -144,3 +144,12 @@ def test_no_profile_of_ours_leaks(name):
 def test_a_chosen_detector_that_trains_on_outliers_keeps_them_on_another_task():
     lab = experiments.configure("song", methods="outlier-exposure")
     assert lab.replace(task="letters").settings.outliers == ("glyphs", "photos")
+
+
+def test_a_pasted_profile_is_read_as_a_typed_one_and_an_empty_one_is_refused(tmp_path):
+    file = tmp_path / "mine.toml"
+    file.write_bytes('[song]\rnetwork\xa0= "tiny-cnn\xa0width=4"\r'.encode())
+    assert experiments.configure("song", profile=file).settings.network == "tiny-cnn width=4"
+    file.write_bytes(b"")
+    with pytest.raises(ValueError, match="it is empty"):
+        experiments.configure("song", profile=file)

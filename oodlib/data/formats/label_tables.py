@@ -150,7 +150,7 @@ def _count_wide(lines: Lines) -> int:
 
 def _tidy(cell: str) -> str:
     """A cell without what nobody sees in it, and with 3.0 written as 3. 1,000 stays as it is."""
-    visible = re.sub("[\ufeff\u200b]", "", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
+    visible = re.sub("[\0\ufeff\u200b]", "", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
     return re.sub(r"^(-?\d+)[.,](?!000$)0+$", r"\1", unicodedata.normalize("NFC", visible))
 
 

@@ -58,7 +58,11 @@ def _base_task(task: str, tasks: dict[str, Values]) -> str:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    return tomllib.loads(str(charset_normalizer.from_path(path).best()))
+    text = str(charset_normalizer.from_path(path).best())
+    lines = text.replace("\N{NO-BREAK SPACE}", " ").splitlines()  # as pasted from a web page
+    if not any(lines):
+        raise ValueError('it is empty. Start it with a line such as extends = "laptop".')
+    return tomllib.loads("\n".join(lines))
 
 
 def _merged(layers: list[Values]) -> Values:

@@ -463,6 +463,25 @@ def test_the_best_rule_is_chosen_on_one_half_and_only_scored_elsewhere():
     assert values(table, "lead_over_p", "pools") == pytest.approx(leads)
 
 
+def test_resampling_sources_draws_their_pools_together():
+    """SE orders one source's pools rightly, and the other's backwards."""
+    fprs = [4, 3, 2, 1, 5, 6, 7, 8]
+    others = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]
+    measured = pd.DataFrame(
+        {"pool": pool, "sources": "ab"[pool // 4], "metric": name, "value": value}
+        for pool, fpr in enumerate(fprs)
+        for name, value in (
+            dict.fromkeys([*others, "class_count"], pool) | {"mean_fpr": fpr}
+        ).items()
+    )
+    table = beyond.predictor_table(measured, unit="sources", resamples=100)
+    of_se = table.query("predictor == 'se' and metric == 'correlation'").iloc[0]
+    assert of_se["value"] == pytest.approx(-stats.spearmanr(range(8), fprs).statistic)
+    assert (of_se["low"], of_se["high"]) == pytest.approx((-1, 1))  # one source, drawn twice
+    with pytest.raises(ValueError, match="equally many"):
+        beyond.predictor_table(measured.query("pool > 0"), unit="sources")
+
+
 def test_predictors_agree_with_scipy_and_with_trying_every_choice(tables):
     rng = np.random.default_rng(0)
     names = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]

@@ -16,14 +16,11 @@
 # %% [markdown]
 # # Composing an outlier set
 #
-# **The first paper ranks five outlier sets by how well they cover the ID data. Does that ranking
-# hold for dozens of sets? And can we do better still, by picking the outliers one by one?**
+# **The first paper ranks five outlier sets by cheap metrics. Do those predict protection over
+# dozens of sets? And can we do better by picking outliers one by one?**
 #
-# In the first half of this chapter you will test the paper's metrics as *predictors*, against some
-# cheaper rivals. In the second you will turn one of them into a rule for selecting outliers, and
-# look at what it really chose. It assumes [Protection metrics](protection_metrics.ipynb),
-# [Rejection](rejection.ipynb) and the [FPR](../book/glossary.md#fpr) of
-# [Calibrated networks](calibrated_networks.ipynb). Nothing here is in either paper.
+# Both experiments are our own. They assume [Protection metrics](protection_metrics.ipynb) and
+# [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -75,27 +72,87 @@ from oodlib import plots
 
 plots.describe(lab)
 
+# %% tags=["hide-input"]
+import pandas as pd
+import seaborn as sns
+
+recorded = experiments.against_paper("pools")
+RUN = ["source", "task", "seed"]  # this `source` says whose record it is: ours or yours
+ALIKE = [*RUN, "sources", "outlier_resize"]
+
+by_pool = recorded.query("ood_set == ''").pivot_table(
+    "value", [*ALIKE, "pool"], "metric", sort=False
+)
+by_pool["protection"] = 100 * (1 - by_pool["mean_fpr"])
+by_pool["−CD"] = -by_pool["cd"]
+
+views = {}
+for (whose, name), own in by_pool.groupby(["source", "task"], sort=False):
+    views[whose, name, "All pools"] = own
+    views[whose, name, "Within one source and resize"] = own - own.groupby(ALIKE).transform("mean")
+
+MIXED = "Two sources"
+single = [name for name in recorded["sources"].unique() if " + " not in name]
+colours = plots.colours(single) | {MIXED: "#BBBBBB"}
+titles = [[f"{plots.title(whose)}: {plots.title(name)}", view] for whose, name, view in views]
+figure, panels = plots.panels.grid([lines[:1] for lines in titles], height=3.1)
+of_se = []
+for axes, (_, view), own in zip(panels, titles, views.values(), strict=True):
+    seeds = [one["se"].corr(one["protection"], "spearman") for _, one in own.groupby("seed")]
+    of_se.append(sum(seeds) / len(seeds))
+    points = own.groupby(["sources", "pool"]).mean().reset_index()
+    kinds = points["sources"].where(points["sources"].isin(single), MIXED)
+    for (kind, colour), marker in zip(colours.items(), "os^DvPX" * 9, strict=False):
+        style = {"color": colour, "marker": marker, "s": 22, "label": plots.title(kind)}
+        axes.scatter("se", "protection", data=points[kinds == kind], **style)
+    line = {"scatter": False, "ci": None, "color": "black", "line_kws": {"lw": 1}}
+    sns.regplot(points, x="se", y="protection", ax=axes, **line)
+    less = "" if view == "All pools" else ", centred"
+    axes.set(xlabel=f"SE (nats){less}", ylabel=f"OOD rejected (%){less}")
+    axes.title.set_text(f"{axes.get_title()}\n{view}: {of_se[-1]:.2f}".replace(" -", " −"))
+plots.panels.legend(figure)
+plots.show(
+    figure,
+    "Each point is an outlier set, or pool. Where SE predicts protection, the line rises. "
+    "Centring subtracts the mean of the pools with the same source and resize. Each title ends "
+    "with the rank correlation, as a mean over the seeds.",
+)
+first, first_within, second, second_within = (f"{r:.2f}".replace("-", "−") for r in of_se[:4])
+plots.say(
+    f"Over all pools, SE has a rank correlation with protection of {first} on one task and "
+    f"{second} on the other. That flip is an effect of where the pools come from: within one "
+    f"source and resize, the correlations are {first_within} and {second_within}."
+)
+
 # %% [markdown]
+# So [SE](../book/glossary.md#se) can help to choose among sets from one source, and can mislead
+# between sources. We made the analysis within sources **after seeing the results**. These commands
+# make the records again, and train for hours:
+#
+# ```sh
+# oodlib data fetch intel-scenes imagenet-objects flickr-photos textures gtsrb10
+# oodlib reproduce --profile thorough --only predictors --seeds 3
+# ```
+#
 # ## Do the metrics predict?
 #
-# ### Five sets are too few
+# ### Make many sets, and train on each
 #
-# The paper finds that the set with the best [SE](../book/glossary.md#se),
-# [CR](../book/glossary.md#cr) and [CD](../book/glossary.md#cd) also trains the best
-# [A-CNN](../book/glossary.md#a-cnn). But a blind guess picks the best of five sets one time in
-# five. To judge a predictor we need many more sets, and we can make them by cutting up the few that
-# we have.
+# A blind guess picks the best of five sets one time in five. To judge a metric we need many more,
+# so we cut them from the few that we have. Each such **pool** has the same size. A narrow one holds
+# a few classes of one source, and a broad one all the classes of two.
 #
-# We call each such set a **pool**. All pools have the same size. A narrow one is drawn from a few
-# classes of one source, and a broad one from all the classes of two. Here every second
-# [natural](../book/glossary.md#natural-set) candidate is a source, and the others are kept for
-# testing. The larger study further down, `predictors`, takes the whole of every candidate as a
-# source, under both [resizes](../book/glossary.md#antialiasing).
+# `pool_table` measures each pool through the vanilla network. Then it finds out the truth: it
+# fine-tunes an [A-CNN](../book/glossary.md#a-cnn) on the pool, and measures its
+# [FPR](../book/glossary.md#fpr) on unrelated *judging sets*. Every threshold keeps 95% of the ID
+# validation data, so all are compared at **equal ID rejection**. The demo makes just two pools,
+# unless you set `outliers`.
 
-# %% tags=["setup"]
+# %% tags=["hide-input", "setup"]
 from oodlib import data
 from oodlib.experiments import beyond
 
+is_brief = lab.profile == "demo" and outliers is None
 natural = [name for name in lab.candidates if data.is_natural(name)] or list(lab.candidates)
 if lab.study == "predictors":
     by_resize = {
@@ -103,50 +160,13 @@ if lab.study == "predictors":
         for how in ["antialiased", "aliased"]
     }
     unrelated = lab.test_sets
-else:
-    by_resize = {settings.resize: {name: lab.candidates[name].train for name in natural[::2]}}
+else:  # every second natural candidate is a source, and the others judge
+    names = natural[:1] if is_brief else natural[::2]
+    by_resize = {settings.resize: {name: lab.candidates[name].train for name in names}}
     unrelated = {name: lab.test_set(name) for name in natural[1::2]} | lab.judge_sets
 
 sources = by_resize[settings.resize]
 pool_size = min(settings.composed_samples, min(map(len, sources.values())) // 2)
-pools = beyond.pools.draw(by_resize, size=pool_size, breadths=settings.pool_breadths)
-
-# %% tags=["hide-input"]
-examples = {}
-for one in pools[:4]:
-    classes = "1 class" if one.class_count == 1 else f"{one.class_count} classes"
-    examples[f"{' + '.join(map(plots.title, one.sources))}, {classes}"] = one.inputs
-plots.show(
-    plots.gallery(examples),
-    f"Some of this run's {len(pools)} pools, each of {pool_size:,} outliers."
-    + (" A class of Glyphs is a whole script, such as Greek." if "glyphs" in sources else ""),
-)
-
-# %% [markdown]
-# ### The predictors and their rivals
-#
-# A **predictor** is any number that we can work out from a pool without training on it. The paper's
-# three metrics are predictors, and so is [P](../book/glossary.md#protection-score), which combines
-# them. They need a search for nearest neighbours, so they ought to beat rivals that need less.
-#
-# | Rival | Why a larger value might protect better |
-# |---|---|
-# | Mean confidence | Outliers that fool the vanilla network have the most to teach it. |
-# | Feature variance | Outliers that are spread out in feature space guard more of it. |
-# | Number of classes | More classes mean more variety, and counting them needs no network. |
-
-# %% [markdown]
-# ### Train on every pool
-#
-# `pool_table` measures all seven predictors on each pool. Then it finds out the truth: it
-# fine-tunes an A-CNN on the pool, and measures that network's FPR on sets that the pool was not
-# drawn from. We compare at **equal ID rejection**, which means that every network's threshold keeps
-# 95% of the ID validation data.
-#
-# That is many trainings, so we wrap the function in `experiments.cached`. This keeps its table on
-# disk, and computes it again only when an argument, or the library's code, has changed.
-
-# %% tags=["setup"]
 reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
 options = {
     "k": settings.k,
@@ -158,222 +178,161 @@ options = {
 }
 
 # %% tags=["table:pools"]
+pools = beyond.pools.draw(by_resize, size=pool_size, breadths=settings.pool_breadths)
 vanilla, tuning = lab.replace(from_scratch=False).retraining()
 judges = {name: samples.inputs for name, samples in (unrelated or lab.test_sets).items()}
 
-pool_table = experiments.cached(beyond.pool_table)
+pool_table = experiments.cached(beyond.pool_table)  # keeps the table on disk
 table = pool_table(vanilla, lab.task, reference, pools, judges, recipe=tuning, **options)
 measured = lab.save("pools", table)
 
-# %% [markdown]
-# With a row for each pool and a column for each measurement, seaborn can draw any predictor against
-# the truth. Put others in `x_vars` to see them.
-
-# %%
-import seaborn as sns
-
-of_pools = measured[measured["ood_set"] == ""]
-by_pool = of_pools.pivot(index=["pool", "sources"], columns="metric", values="value")
-
-grid = sns.pairplot(
-    by_pool.reset_index(),
-    x_vars=["protectiveness", "cd"],
-    y_vars="mean_fpr",
-    hue="sources",
-    palette=plots.colours(of_pools["sources"]),
-)
-grid.axes[0, 0].set_ylabel("Mean FPR, 0 to 1")
-plots.show(
-    grid.figure,
-    "Each point is one pool, and a lower mean FPR is better. If P (protectiveness) predicts well, "
-    "its points fall from left to right. A small CD is meant to be good, so those should rise.",
-)
+# %% tags=["hide-input"]
+labels = measured["pool"].astype(str) + ": " + measured["sources"].map(plots.title)
+plots.table(measured.assign(pool=labels), ["class_count", "se", "cr", "cd", "mean_fpr"], by="pool")
 
 # %% [markdown]
 # ### Score a predictor
 #
-# We only want a predictor to put the pools in the right order. So we replace each value by its
-# rank, and correlate the predictor's ranks with the ranks of protection. This is the
-# [**rank correlation**](../book/glossary.md#rank-correlation). It is 1 for a perfect order, near 0
-# for a useless one, and −1 for an order that is exactly backwards.
-
+# Now back to the records. Each task has 48 pools of 1,500 images, cut from Tiny-ImageNet, the
+# scenes and the other CIFAR, under both [resizes](../book/glossary.md#antialiasing). `by_pool` has
+# a row for each pool and seed.
+#
+# A **predictor** is any number that we can work out without training on the pool. We try the
+# paper's metrics, our [P](../book/glossary.md#protection-score), and three cheaper rivals: the
+# vanilla network's mean confidence on the pool, the variance of its features, and its number of
+# classes. A small CD is meant to be good, so we score **minus CD**, written −CD. For every
+# predictor, then, larger should mean better.
+#
+# A predictor need only put the pools in order, so we correlate *ranks*: 1 is a perfect order, and
+# −1 is exactly backwards. To compare like with like, we do it again after subtracting the mean of
+# the four pools that share a source and a resize.
 
 # %%
-def rank_correlation(predictor, fpr):
-    protection = -fpr  # a lower FPR is better
-    return predictor.rank().corr(protection.rank())
+PREDICTORS = ["se", "cr", "−CD", "protectiveness"]
+RIVALS = ["mean_confidence", "feature_variance", "class_count"]
 
 
-our_correlation = rank_correlation(by_pool["protectiveness"], by_pool["mean_fpr"])
+def rank_correlations(pools):
+    ranks = pools.rank()
+    return ranks[PREDICTORS + RIVALS].corrwith(ranks["protection"])
 
-# %% tags=["hide-input"]
-plots.say(f"Over these {len(pools)} pools, P has a rank correlation of {our_correlation:.2f}.")
 
-# %% [markdown]
-# A correlation does not say what a mistake costs. The [**regret**](../book/glossary.md#regret)
-# does. Take any five pools, and let the predictor pick one. The regret is the FPR of its pick less
-# that of the best of the five, averaged over every possible five.
-#
-# The library's `predictor_table` works out both figures for every predictor, and adds a row for
-# picking by chance. A small distance is meant to be good, so it scores *minus* CD, which our tables
-# call −CD. Its intervals come from resampling the pools.
-
-# %%
-scores = beyond.predictor_table(measured, resamples=settings.resamples, seed=settings.seed)
+centred = by_pool - by_pool.groupby(ALIKE).transform("mean")
+over_all = by_pool.groupby(RUN, sort=False).apply(rank_correlations)
+within = centred.groupby(RUN, sort=False).apply(rank_correlations)
 
 # %% tags=["hide-input"]
-SIGNED = {"predictor": {"cd": "−CD"}}
-plots.table(scores.replace(SIGNED), ["correlation", "regret"], by="predictor")
-
-# %% [markdown]
-# Look at the intervals before you look for a winner. With only a dozen pools they are wide, and
-# mostly include 0. So the demo shows the method, but it cannot say that any predictor beats chance.
-# That is the very weakness of the paper's five sets.
-
-# %% [markdown]
-# ### With 48 pools of real images
-#
-# The study `predictors` cuts 48 pools of 1,500 images from CIFAR-100, Tiny-ImageNet and the scenes,
-# under both resizes. A pool from Tiny-ImageNet is never judged on a set that comes from ImageNet.
-# The first task is CIFAR-10. The second is half of CIFAR-100's classes, with CIFAR-10 as a source.
-# We [fixed the criteria](../book/departures.md#our-own-two-questions) before any run.
-#
-# ```sh
-# oodlib reproduce --profile thorough --only predictors --seeds 3
-# ```
-#
-# With several seeds, the table gains a row that "predicts" each pool's result by training on it
-# with the other seeds. What that row cannot foretell is luck, so it is about the most that any
-# predictor could reach. It is a slightly low ceiling, as the other seeds have luck of their own.
+both = pd.concat({"All pools": over_all, "Within source and resize": within}, names=["compared"])
+both = both.melt(var_name="predictor", ignore_index=False).reset_index()
+plots.table(both.assign(metric="correlation"), "correlation", by="compared", across="predictor")
 
 # %% tags=["hide-input"]
-from IPython.display import display
+ours = recorded[recorded["source"].str.startswith("Ours")]
+our_source = ours["source"].iloc[0]
+protection = by_pool.xs(our_source)["protection"].groupby(["task", "sources", "pool"]).mean()
+by_source = protection.groupby(["task", "sources"]).transform("mean")
+explained = by_source.groupby("task").var() / protection.groupby("task").var()
+plots.say(
+    f"A pool's source alone explains {explained['cifar10']:.0%} of the variance in protection on "
+    f"the first task, and {explained['cifar100-half']:.0%} on the second.",
+    origin="Recorded",
+)
 
-recorded_pools = experiments.against_paper("pools")
-plots.describe_records(recorded_pools)
+# %% [markdown]
+# On the second task the scenes have the lowest SE and yet protect well, while CIFAR-10 has a high
+# SE and protects least. That may say only which source is most like the judging sets. Within a
+# source, SE and CR point the right way on both tasks, and −CD is weak on both. On the first task,
+# counting the classes does about as well as CR.
+#
+# ### How far to trust it
+#
+# By the [criteria that we fixed beforehand](../book/departures.md#our-own-two-questions), SE and CR
+# predict on CIFAR-10, and −CD does not. But the study has two weak points.
+#
+# **Some results are imputed.** A pool is never judged on its own source, or on that source's kin.
+# We fill those gaps from a fit of the FPR as a term for the pool plus a term for the set.
 
+# %% tags=["hide-input"]
+fprs = ours.query("metric == 'fpr'")
+set_count = fprs.groupby("task")["ood_set"].nunique().max()
+imputed = set_count - fprs.groupby(["task", "seed", "pool"]).size()
+plots.say(
+    f"Each pool has {imputed.min()} to {imputed.max()} of {set_count} judging sets imputed.",
+    origin="Recorded",
+)
 
-for (source, task_name), rows in recorded_pools.groupby(["source", "task"], sort=False):
-    plots.show(
-        plots.pool_scatter(rows, ["protectiveness", "se", "cd", "feature_variance"]),
-        f"{source}: the pools for {plots.title(task_name)}. A predictor that works as it is meant "
-        "to has falling points, except for CD, whose points should rise.",
+# %% [markdown]
+# **There are only three sources.** `oodlib rank --by se` exists because SE was the best predictor
+# on half of CIFAR-10's pools, and then led P on the other half and on the second task. That test
+# resampled pools, as if they were independent. Resample the sources and their pairs instead, and
+# **that reason fails**: the lead's interval includes 0.
+
+# %% tags=["hide-input"]
+leads = pd.concat(
+    beyond.confirmation_table(ours, unit=unit).assign(resampled=name, source=our_source)
+    for unit, name in {"pool": "Pools resampled", "sources": "Sources resampled"}.items()
+)
+plots.table(leads.query("pools != 'choosing'"), "lead_over_p", by="pools", across="resampled")
+
+# %% [markdown]
+# ### What a wrong pick costs
+#
+# Let a predictor pick one of five pools. Its
+# [**regret**](../book/glossary.md#regret) is the FPR of its pick less that of the best of the five,
+# averaged over every possible five. The folded table has it for every predictor.
+
+# %% tags=["hide-input"]
+scores = pd.concat(
+    beyond.predictor_table(own).assign(source=whose, task=name)
+    for (whose, name), own in recorded.groupby(["source", "task"], sort=False)
+)
+regrets = scores.query("metric == 'regret' and source == @our_source")
+points_lost = 100 * regrets.pivot(index="predictor", columns="task", values="value")
+for name, lost in points_lost.items():
+    plots.say(
+        f"{plots.title(name)}: picking by P, as oodlib rank does, costs "
+        f"{lost['protectiveness']:.1f} points of FPR. A blind pick costs {lost['chance']:.1f}.",
+        origin="Recorded",
     )
-    judged = beyond.predictor_table(rows).assign(source=source, task=task_name).replace(SIGNED)
-    display(plots.table(judged, ["correlation", "lead_over_p", "regret"], by="predictor"))
+
+# %% tags=["table", "remove-input", "hide-output"]
+plots.say(
+    "Over all pools, with intervals that resample pools. Training on each pool with the other "
+    "seeds shows roughly the most that any predictor could reach."
+)
+plots.table(scores.replace({"predictor": {"cd": "−CD"}}), ["correlation", "regret"], by="predictor")
 
 # %% [markdown]
-# The best of seven predictors looks better than it is, because it was also the luckiest. So we
-# choose it on half of the first task's pools, and test it on pools that had no say in the choice.
-
-# %% tags=["hide-input"]
-for source, own in recorded_pools.groupby("source", sort=False):
-    confirmed = beyond.confirmation_table(own).replace(SIGNED)
-    plots.say(f"{source}: the best rule is {plots.title(confirmed['predictor'].iloc[0])}.")
-    display(plots.table(confirmed, ["correlation", "lead_over_p", "regret"], by="pools"))
-
-# %% [markdown]
-# **On CIFAR-10, SE and CR predict protection, and CD does not.** If anything, it points the wrong
-# way: −CD has a correlation of −0.25, so the more distant pools protect a little better. Only SE
-# passes our bar for predicting *well*. Picking one of five pools by P removes about half of the
-# regret of picking blindly. But the cheap rivals do about as well: the variance of a pool's
-# features, and even its number of classes, cannot be told apart from P. The seeds agree with each
-# other much better than any predictor agrees with them, so luck explains little of what the
-# predictors miss.
+# So take the advice of `oodlib rank` as a first guess, and train on more than one candidate.
 #
-# **On the second task, the order is reversed.** A small CD predicts very well there: −CD has a
-# correlation of 0.80. Picking by SE, CR or P is *worse* than picking blindly. The pools from
-# CIFAR-10 have a high SE and CR and protect least, while the scenes have the lowest SE and CR and
-# protect most.
+# ### The next study, not yet run
 #
-# That reversal comes mostly from the sources, and there are only three of them. Pools from one
-# source are alike, so the intervals, which resample the pools, are narrower than our evidence
-# deserves. We have shown that the metrics can mislead on a new task, but not how often they do.
+# **Question:** do the metrics predict within sources, and between them? It needs six sources or
+# more, and a network on which CD means distance. Every pool is to be judged on the same near and
+# far sets, which no pool draws from, with nothing imputed, and with intervals that resample
+# sources.
 #
-# **The best rule, SE, beats P, but only just.** It has the highest correlation on the choosing
-# half. On the confirming half that correlation is much smaller, but still ahead of P's. Its lead
-# holds on the second task too, though the interval barely clears 0, and there it only means that SE
-# misleads a little less.
+# **Criterion:** a rule becomes the default of `oodlib rank` only if it beats a blind pick on both
+# tasks, on pools that had no part in choosing it. If no cheap metric does, a short trial
+# fine-tuning is to rank the candidates instead.
 #
-# That meets our criterion, so `oodlib rank --by se` recommends by SE. Take the advice of either
-# rule as a first guess, and train on more than one candidate if you can.
-
-# %% [markdown]
 # ## Choosing outliers one by one
 #
-# ### The idea
-#
-# If coverage is what protects, we need not take a pool as it comes. Pour all the candidates into
-# one large pool, and keep only its most useful outliers. Each outlier $x$ covers $N_k(x)$, its $k$
-# nearest ID samples. We may keep $M$ outliers, and want the highest coverage ratio:
+# If coverage protects, why take a set as it comes? Pour all the candidates into one pool, and keep
+# its $M$ most useful outliers. Each outlier $x$ covers $N_k(x)$, its $k$ nearest ID samples, and
+# we want the highest coverage ratio:
 #
 # $$\max_{|S| = M} \; \Big| \bigcup_{x \in S} N_k(x) \Big| .$$
 #
-# Trying every $S$ is out of the question. **Greedy coverage** keeps taking the outlier that covers
-# the most ID samples not covered yet, and is known to reach at least $1 - 1/e$, or 63%, of the
-# best possible.
+# **Greedy coverage** keeps taking the outlier with the largest *gain*: the number of its neighbours
+# that are not covered yet. It is known to reach at least $1 - 1/e$, or 63%, of the best possible.
+# Row $x$ of `neighbours` is $N_k(x)$. Gains often tie, so we shuffle the pool, or its first set
+# would win every tie.
 
-# %% [markdown]
-# To be worth its cost, greedy coverage must beat simpler rules that keep as many outliers.
-#
-# | Rule | What it keeps |
-# |---|---|
-# | Best single set | The paper's answer: samples of the candidate with the highest $P$. |
-# | Random mix | Samples from the whole pool, at random. |
-# | Hardest outliers | Those that the vanilla network is most confident about. |
-# | Greedy coverage | As above. When nothing is left to cover, it starts afresh. |
-# | Greedy, after skipping | The same, once the hardest share of the pool is thrown away. |
-#
-# The last rule is a precaution. A pool can hold images that are ID in all but name, and a dustbin
-# trained on those learns to reject ID data.
-
-# %% [markdown]
-# ### Build it
-#
-# We leave the first candidate out of the pool, to test on later. Each rule may keep $M$ = `count`
-# outliers, which is no more than one candidate holds.
-
-# %% tags=["setup"]
+# %% tags=["hide-input", "setup"]
 import torch
 
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
-
-# %%
-left_out, *pooled = candidates
-pool = torch.cat([candidates[name] for name in pooled])
-count = min(settings.composed_samples, len(pool) // len(pooled))
-
-# %% [markdown]
-# As in [Protection metrics](protection_metrics.ipynb), we look at the pool through the vanilla
-# network's features. Row $x$ of `neighbours` is $N_k(x)$: the indices of $k$ ID samples.
-
-# %%
-from oodlib import coverage, models
-
-id_features = models.features(vanilla, reference.inputs, device=settings.device)
-features, predictions = models.embed(vanilla, pool, device=settings.device)
-
-
-def measure(chosen):
-    return coverage.measure(
-        id_features,
-        features[chosen],
-        predictions[chosen],
-        num_classes=len(reference.classes),
-        k=settings.k,
-        standardize=settings.standardize,
-    )
-
-
-neighbours = measure(torch.arange(len(pool))).neighbours
-
-# %% [markdown]
-# The greedy rule keeps one flag for each ID sample: is it in the union yet? An outlier's *gain* is
-# the number of its neighbours that are not. We take the outlier with the largest gain, flag its
-# neighbours, and repeat. `allowed` lists the outliers that are still on offer.
-#
-# A gain is a whole number from 0 to $k$, so ties are common, and `argmax` gives them to whichever
-# outlier comes first. We shuffle the pool, or the first set in it would win them all.
 
 
 # %% tags=["setup"]
@@ -397,80 +356,39 @@ def greedy(neighbours, count, seed):
     return torch.stack(chosen)
 
 
-# %% [markdown]
-# The library's `greedy_coverage` is faster, as it measures a gain again only when that outlier
-# could be the next choice. It shuffles in the same way, so with the same seed it should take the
-# same outliers in the same order.
+# %% tags=["hide-input"]
+from oodlib import detectors
 
-# %%
-our_choice = greedy(neighbours, count, settings.seed)
-library_choice = beyond.selection.greedy_coverage(neighbours, count, seed=settings.seed)
+left_out = natural[0]
+pooled = {name: x for name, x in candidates.items() if name != left_out}
+seen = beyond.selection.pool(vanilla, reference, pooled, k=settings.k, device=settings.device)
+pool = seen.inputs
+count = min(settings.composed_samples, len(pool) // len(pooled))
+
+our_choice = greedy(seen.neighbours, count, settings.seed)
+library_choice = beyond.selection.greedy_coverage(seen.neighbours, count, seed=settings.seed)
 plots.compare("greedy rule", our_choice, library_choice, tolerance=0)
 
 # %% [markdown]
-# ### Run it
+# The rule maximises CR, so a lead in CR proves nothing. The test is an A-CNN that is trained on its
+# choice, and then meets a candidate that was left out of the pool, and the judging sets. Four
+# rivals keep as many outliers: the single set with the highest P, a random mix, the *hardest*
+# outliers (those that the vanilla network is surest about), and greedy coverage after skipping the
+# hardest
+# `skip_share` of the pool, by default a quarter.
 #
-# Two of the simpler rules take a line each. The hardest outliers have the lowest maximum softmax
-# scores, since a larger score means more OOD.
+# The demo leaves out one candidate. Other profiles leave out each natural one in turn.
 
-# %%
-from oodlib import detectors
-
-confidence = detectors.MaxSoftmax(vanilla, device=settings.device)
-hardest_first = confidence.score(pool).argsort()
-choices = {
-    "random": shuffled(len(pool), settings.seed)[:count],
-    "hardest": hardest_first[:count],
-    "greedy": our_choice,
-}
-ratios = {rule: measure(chosen).cr for rule, chosen in choices.items()}
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.gallery({rule: pool[chosen] for rule, chosen in choices.items()}),
-    "The first outliers that each rule takes. The greedy rule starts much as the random mix does: "
-    "while little is covered, most gains tie, and the same shuffle decides.",
-)
-for rule, cr in ratios.items():
-    plots.say(f"{rule.capitalize()}: CR {cr:.1%}.")
-
-# %% [markdown]
-# CR is what the greedy rule maximises, so its lead there proves nothing. The test is an A-CNN
-# trained on the choice and shown a set that was not in the pool, again at equal ID rejection.
-
-# %%
-from oodlib import training
-
-unseen = lab.test_set(left_out).inputs
-
-
-def fpr(chosen):
-    a_cnn = lab.retrain(training.Dustbin(pool[chosen], **lab.mix))
-    detector = detectors.Dustbin(a_cnn, device=settings.device)
-    detector.calibrate(lab.task.validation.inputs, tpr=0.95, rule="papers")
-    return detector.accepts(unseen).float().mean()
-
-
-greedy_fpr = fpr(choices["greedy"])
-
-# %% tags=["hide-input"]
-plots.say(f"After greedy coverage, the FPR on {left_out} is {greedy_fpr:.1%}.")
-
-# %% [markdown]
-# `composition_table` leaves out each natural candidate in turn, and tries all five rules. It also
-# tests on the *judging sets*, which are never in the pool. Its two greedy rules call our `greedy`,
-# and the other three are the library's. It puts the pool in another order, so the ties fall
-# differently, and its FPR can differ from the one above.
-
-# %% tags=["table:composition"]
+# %% tags=["hide-input", "table:composition"]
 start, retraining = lab.retraining()  # what lab.retrain starts from, and how it trains
+in_turn = natural[:1] if is_brief else natural
 
 table = experiments.cached(beyond.composition_table)(
     lab.vanilla(),
     lab.task,
     reference,
     candidates,
-    left_out_sets={name: lab.test_set(name).inputs for name in natural},
+    left_out_sets={name: lab.test_set(name).inputs for name in in_turn},
     judge_sets={name: samples.inputs for name, samples in lab.judge_sets.items()},
     count=settings.composed_samples,
     greedy=greedy,
@@ -483,113 +401,48 @@ table = experiments.cached(beyond.composition_table)(
 )
 results = lab.save("composition", table)
 
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(results, "left_out_fpr", rows="strategy", columns="left_out"),
-    "Each cell is one A-CNN, tested on the set that its pool lacked. Lighter is better.",
-)
-
-# %% [markdown]
-# Here are the means over those columns. *Passes for ID* is the share of the chosen outliers that
-# the vanilla network's own confidence would accept.
-
 
 # %% tags=["hide-input"]
-def means(table):
+def summary(table):
     """Average over the sets left out. A table of several seeds then shows the seeds' range."""
     keys = [name for name in table if name not in ["left_out", "value", "n", "low", "high"]]
-    table = table.groupby(keys, sort=False, as_index=False)["value"].mean()
-    return table.assign(low=table["value"], high=table["value"])
+    means = table.groupby(keys, sort=False, as_index=False)["value"].mean()
+    means = means.assign(low=means["value"], high=means["value"])
+    return plots.table(means, ["cr", "left_out_fpr", "judge_fpr"], by="strategy")
 
 
-summary = ["left_out_fpr", "judge_fpr", "accuracy", "cr", "id_like"]
-plots.table(means(results), summary, by="strategy")
-
-# %% [markdown] tags=["no-slide"]
-# Here is the function, which you can paste into a cell and change. To try a rule of your own, edit
-# `greedy` above, or put yours in the place of `selection.choose`.
-
-# %% tags=["source", "remove-input"]
-plots.source(beyond.composition_table)
+summary(results)
 
 # %% [markdown]
-# ### On real images
-#
-# Our recorded runs are on a reduced copy of CIFAR-10 (see [Data](../book/data.md)). Each rule keeps
-# 4,000 outliers, the last one skips a quarter of the pool, and the judging set is a collection of
-# textures. Small figures give the range over seeds. Each seed picks its own best single set, so
-# that row scores the rule, and not one set.
+# Digits are easy. Our only record on photographs is a **small run**: the `laptop` profile, on a
+# reduced copy of CIFAR-10, with 4,000 outliers and textures as the judging set. Small figures give
+# the range over three seeds.
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("composition")
-plots.describe_records(recorded)
-plots.show(
-    plots.matrix(recorded, "left_out_fpr", rows="strategy", columns="left_out"),
-    "The FPR on the set left out, in the recorded runs.",
-)
-
-# %% tags=["hide-input"]
-plots.table(means(recorded), summary, by="strategy")
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(means(recorded), "source_share", rows="strategy", columns="outliers"),
-    "Where each rule found its outliers, averaged over the pools.",
-)
+summary(experiments.against_paper("composition"))
 
 # %% [markdown]
-# ### What held
+# **There, greedy coverage lost.** It has by far the highest CR, yet its A-CNN accepts the most OOD
+# images. The best single set and a random mix do best. Outliers that look like ID data are not the
+# cause, since skipping them hardly helps.
 #
-# **On real images, greedy coverage lost**, whatever it did on the easy digits. It reaches by far
-# the highest CR, yet on average its A-CNN accepts the most OOD images, and on the textures it is
-# far behind. The paper's best single set and a plain random mix are as good as any rule. So
-# the rules in `beyond.selection` are there to repeat this experiment, and not to compose your set.
-#
-# The obvious suspect is that greedy coverage takes outliers which look like ID data. It does, but
-# that is not why it loses. Skipping them hardly helps, and the hardest outliers, which all pass for
-# ID, do better.
-#
-# The cause may be *where* it looks. Many OOD images excite the features only weakly, and so they
-# crowd together at short feature vectors and share the same few neighbours. A handful of outliers
-# covers those, and the rule then spends its budget on outliers with long vectors. But the crowd is
-# where unseen OOD images land too. CR counts the ID samples that are guarded, and not how much OOD
+# We suspect *where* it looks. Many OOD images excite the features weakly, so they crowd together
+# and share a few neighbours. A handful of outliers covers those, and the rule moves on. But unseen
+# OOD images land in that crowd too. CR counts the ID samples that are guarded, and not how much OOD
 # data comes their way.
 #
-# You can test that. Swap each greedy outlier for its *twin*: the sample of the pool whose feature
-# vector is next in length, whatever it shows. If length is the cause, the twins will lose too. Here
-# is that test on your own run. Read the lengths first: unless the greedy rule's are clearly longer
-# than the random mix's, your task does not have this trap, and the greedy rule may well win.
-
-# %%
-lengths = features.norm(dim=1)
-shortest_first = lengths.argsort()
-places = shortest_first.argsort()  # where each outlier stands in that order
-twin_places = (places[choices["greedy"]] - 1).clamp(min=0)
-choices["twins"] = shortest_first[twin_places]
-
-unseen_lengths = models.features(vanilla, unseen, device=settings.device).norm(dim=1)
-fprs = {rule: fpr(choices[rule]) for rule in ["random", "greedy", "twins"]}
-
-# %% tags=["hide-input"]
-plots.say(f"Unseen {left_out}: mean feature length {unseen_lengths.mean():.1f}.")
-for rule, rate in fprs.items():
-    chosen = choices[rule]
-    plots.say(
-        f"{rule.capitalize()}: mean length {lengths[chosen].mean():.1f}, "
-        f"CR {measure(chosen).cr:.1%}, FPR {rate:.1%}."
-    )
-
-# %% [markdown]
-# ### Break it
+# ## Break it
 #
-# Let some ID images slip into this page's pool, as they do when it is scraped from the web. How
-# many of them are among the hardest outliers?
+# Back in the demo, let some ID images slip into the pool, as they do when it is scraped from the
+# web. A rule that seeks the most ID-like outliers will also seek the pool's mistakes.
 
 # %%
 strays = lab.task.test.draw(max(1, len(pool) // 20), seed=settings.seed).inputs
 tainted = torch.cat([pool, strays])
 is_stray = torch.arange(len(tainted)) >= len(pool)
-hardest = confidence.score(tainted).argsort()[:count]
+
+confidence = detectors.MaxSoftmax(vanilla, device=settings.device)
+hardest = confidence.score(tainted).argsort()[:count]  # a lower score is more ID-like
 
 # %% tags=["hide-input"]
 plots.say(
@@ -598,21 +451,28 @@ plots.say(
 )
 
 # %% [markdown]
-# A rule that seeks out the most ID-like outliers also seeks out the pool's mistakes.
-
-# %% [markdown]
 # ## Exercises
 #
 # **1. Predict, then run.** Train on the *easiest* outliers: those that the vanilla network is
-# least confident about. Where does their FPR fall among the others?
+# least confident about. Will they protect better or worse than a random mix?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-easiest = hardest_first[-count:]
-for rule, chosen in {"Easiest": easiest, "Random": choices["random"]}.items():
-    plots.say(f"{rule}: CR {measure(chosen).cr:.1%}, FPR on {left_out} {fpr(chosen):.1%}.")
+from oodlib import training
+
+easiest = pool[seen.scores.argsort()[-count:]]
+a_cnn = lab.retrain(training.Dustbin(easiest, **lab.mix))
+detector = detectors.Dustbin(a_cnn, device=settings.device)
+detector.calibrate(lab.task.validation.inputs, tpr=0.95, rule="papers")
+fpr = detector.accepts(lab.test_set(left_out).inputs).float().mean()
+
+of_rules = results.query("metric == 'left_out_fpr'").set_index(["left_out", "strategy"])["value"]
+plots.say(
+    f"The FPR on {plots.title(left_out)} is {fpr:.1%} with the easiest outliers, and "
+    f"{of_rules[left_out, 'random']:.1%} with a random mix."
+)
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -680,9 +540,9 @@ check_regret.require(regret)
 
 # %% tags=["result", "hide-output"]
 if check_regret.passed:
-    for few in (2, min(5, len(pools))):
-        lost = regret(list(by_pool["protectiveness"]), list(by_pool["mean_fpr"]), few)
-        plots.say(f"Picking one of {few} pools by P costs {100 * lost:.1f} points of FPR.")
+    for name, own in by_pool.xs(our_source).xs(0, level="seed").groupby("task"):
+        lost = regret(list(own["protectiveness"]), list(own["mean_fpr"]), 2)
+        plots.say(f"{plots.title(name)}, first recorded seed: P's regret in pairs is {lost:.1%}.")
 
 # %% [markdown]
 # **3. An open question.** Suppose that CR ranks whole sets well. Nobody built those sets with CR in
@@ -748,7 +608,7 @@ if check_regret.passed:
 #
 # <details><summary>A. That its A-CNN will reject the most OOD inputs</summary>
 #
-# **No.** Only training and testing can show that, and on real images it rejected the fewest.
+# **No.** Only training and testing can show that, and on photographs it rejected the fewest.
 #
 # </details>
 # <details><summary>B. That it found the highest CR that is possible</summary>

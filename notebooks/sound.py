@@ -18,12 +18,8 @@
 #
 # **Does the choice of outliers matter only for pictures, or for any classifier?**
 #
-# In this chapter you will turn sounds into something that a convolutional network can read, and
-# then repeat the earlier chapters' experiments on them with the same code. It assumes
-# [Rejection](rejection.ipynb) and [Calibrated networks](calibrated_networks.ipynb).
-#
-# The `demo` [profile](../book/glossary.md#profile) **synthesises all its sounds** from sine waves
-# and noise. The recorded runs further down use real recordings.
+# We turn sounds into pictures, and repeat the experiments of [Rejection](rejection.ipynb) and
+# [Calibrated networks](calibrated_networks.ipynb) with the same code.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -72,72 +68,71 @@ from oodlib import plots
 
 plots.describe(lab)
 
-# %% [markdown]
-# ## The idea
-#
-# ### A picture of a sound
-#
-# A microphone gives a *waveform*: the air pressure, measured thousands of times a second. What we
-# hear in it is which frequencies are present, and when. A *spectrogram* shows just that. We cut the
-# waveform into short, overlapping *frames*, and a Fourier transform tells us how much power each
-# frame has at each frequency.
-#
-# The ear tells low notes apart more finely than high ones, so we gather the frequencies into **mel
-# bands**, which are narrow for low notes and wide for high ones. The ear also hears ratios of
-# power, so we take a logarithm, which gives *decibels*.
+# %% tags=["hide-input"]
+recorded = {
+    name: experiments.against_paper(name, study="sound", strongest=True)
+    for name in ["protection", "rejection", "calibration"]
+}
+shared = recorded["rejection"].query("outliers != 'tut' and ood_set != 'tut'")
+plots.show(
+    plots.matrix(shared.assign(task=""), "ood_rejection"),
+    "Classifiers of the street sounds in UrbanSound8K, each taught to reject one outlier set "
+    "(row), and tested on every set (column). The paper's values are read off its Fig. 4, less "
+    "one set that we lack. Ours are means over seeds.",
+)
+
+ours = recorded["rejection"].query("source.str.startswith('Ours')")
+means = ours.groupby(["metric", "outliers", "ood_set"])["value"].mean()
+crossed = means["ood_rejection"]
+plots.say(
+    "The choice matters for sounds too: a network taught with the everyday sounds of ESC-50 also "
+    f"rejects {crossed['esc50', 'speech-commands']:.0%} of spoken words, while one taught with "
+    f"words rejects {crossed['speech-commands', 'esc50']:.0%} of ESC-50. The first pays by "
+    f"rejecting {means['rejection', 'esc50', '']:.0%} of the street sounds, and we have too few "
+    "sets to test whether the paper's metrics foretell the winner."
+)
 
 # %% [markdown]
-# ### The log-mel spectrogram
+# Our records come from [reduced copies](../book/data.md#stand-ins-and-the-data-behind-our-results)
+# of the sets, with about a quarter of UrbanSound8K. The command below uses the official
+# files, so **your records will stand beside ours, and cannot equal them**. It can train for hours.
 #
-# Write $X_t(f)$ for the Fourier transform of frame $t$ at frequency $f$, and $m_b(f)$ for the
-# weight that band $b$ gives to that frequency. The **log-mel spectrogram** is
+# ```sh
+# oodlib reproduce --profile thorough --only sound --seeds 3
+# ```
+#
+# ## The idea
+#
+# A microphone gives a *waveform*: the air pressure, measured thousands of times a second. We cut it
+# into short, overlapping *frames*, and a Fourier transform gives $X_t(f)$, the content of frame $t$
+# at frequency $f$. The ear tells low notes apart more finely than high ones, so we gather the
+# frequencies into **mel bands**, in which band $b$ gives $f$ the weight $m_b(f)$. The ear also
+# hears ratios of power, so we take a logarithm, which gives *decibels*:
 #
 # $$S_{b,t} = 10 \log_{10} \sum_f m_b(f) \, \lvert X_t(f) \rvert^2 .$$
 #
-# It has a row for each band and a column for each frame, so it is a picture with one channel. We
-# call the picture of three seconds of sound a *patch*, and the library treats it like any other
-# image.
+# This **log-mel spectrogram** is a picture with one channel. We call that of three seconds a
+# *patch*. From here on the page runs live, and the demo **synthesises all its sounds** from sine
+# waves and noise. Turn the volume down before you play them.
 
-# %% tags=["setup"]
+# %% tags=["hide-input", "setup"]
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
 
 # %% tags=["hide-input"]
 patches = {lab.task_name: lab.task.train.inputs} | candidates
 plots.show(
     plots.gallery(patches, count=6),
-    "Patches of the sounds that we want to classify (top row), and of the candidate outlier sets. "
-    "In each patch, time runs to the right, pitch rises upwards, and brighter means louder.",
+    "Patches of the task's own sounds, and of each candidate outlier set. Time runs to the right, "
+    "pitch rises upwards, and brighter means louder.",
 )
-
-# %% [markdown]
-# ### Listen
-#
-# Here is one sound from each set. Turn the volume down before you play the noise.
-
-# %% tags=["hide-input"]
 plots.play({name: lab.waveforms(name, count=1) for name in patches}, lab.task.sound.rate)
-
-# %% [markdown]
-# ### A precaution with real recordings
-#
-# Several clips are often cut from one recording, so they share its microphone and its background
-# noise. If some were used for training and others for testing, a network could pass the test by
-# recognising the recording. The library's named sets are therefore split by recording or by
-# speaker, and never at random. [Split your own sounds](../book/data.md#your-own-data) in the same
-# way.
 
 # %% [markdown]
 # ## Build it
 #
-# ### From a waveform to frames
-#
-# We now make the patch of the first sound that you heard. Its waveform has `sound.rate` values for
-# each second.
-#
-# `torch.stft` cuts it into frames of `sound.window` values, starting a new frame every `sound.hop`
-# values, and returns their Fourier transforms $X_t(f)$. It first multiplies each frame by a *Hann
-# window*, a smooth bump that fades the frame in and out. A sudden cut would sound like a click, and
-# a click contains every frequency.
+# We make the patch of the first sound. `torch.stft` cuts it into frames and transforms them. It
+# first fades each frame in and out with a *Hann window*: a sudden cut would be a click, which
+# contains every frequency.
 
 # %%
 import torch
@@ -153,12 +148,9 @@ power = transforms.abs().square()  # frequencies x frames
 power /= hann.square().sum()  # so that a longer window does not make a sound louder
 
 # %% [markdown]
-# ### The mel scale
-#
-# The **mel scale** measures pitch roughly as we hear it. It is linear up to 1,000 Hz, which is 15
-# mels, and from there every 27 mels multiply the frequency by 6.4. We space the bands' corners
-# evenly in mels. They stop at half of `sound.rate`, the highest frequency that the waveform can
-# hold.
+# The **mel scale** is linear up to 1,000 Hz, which is 15 mels. From there, every 27 mels multiply
+# the frequency by 6.4. Each band is a triangle on three successive corners, which are evenly spaced
+# in mels, up to the highest frequency that the waveform can hold.
 
 # %%
 import math
@@ -173,14 +165,6 @@ def hertz_to_mels(hertz):
 
 
 corners = mels_to_hertz(torch.linspace(0, hertz_to_mels(sound.rate / 2), sound.bands + 2))
-
-# %% [markdown]
-# ### The bands
-#
-# Each band's weight $m_b$ is a triangle on three successive corners. It rises from 0 at the first
-# to 1 at the second, and falls back to 0 at the third.
-
-# %%
 frequencies = torch.fft.rfftfreq(sound.window, d=1 / sound.rate)  # in Hz, of the rows of `power`
 
 filters = torch.zeros(sound.bands, len(frequencies))
@@ -191,11 +175,8 @@ for band in range(sound.bands):
     filters[band] = torch.minimum(rising, falling).clamp(min=0)
 
 # %% [markdown]
-# ### The patch
-#
-# The sum over $f$ is now a matrix product. Finally, we map the range from −80 to 30 decibels onto
-# $[0, 1]$, the range of an image's pixels. Every sound gets the same mapping, so a quiet sound
-# stays quiet.
+# The sum over $f$ is now a matrix product. One fixed range of decibels maps onto $[0, 1]$, the
+# range of an image's pixels, so a quiet sound stays quiet.
 
 # %%
 QUIETEST = -80
@@ -206,7 +187,7 @@ patch = ((decibels - QUIETEST) / (LOUDEST - QUIETEST)).clamp(0, 1)
 
 # %% tags=["hide-input"]
 seconds = len(wave) / sound.rate
-figure, (wave_axes, power_axes, filter_axes, patch_axes) = plots.panels.grid(4, height=2.6)
+figure, (wave_axes, power_axes, filter_axes, patch_axes) = plots.panels.grid(4, height=2.2)
 picture = {"cmap": "magma", "origin": "lower", "aspect": "auto"}
 
 wave_axes.plot(torch.arange(len(wave)) / sound.rate, wave, color="#332288", linewidth=0.3)
@@ -228,14 +209,7 @@ plots.show(
     "second panel fills much more of the fourth.",
 )
 
-# %% [markdown]
-# ### A check against the library
-#
-# The library takes these steps whenever it loads a sound. To compare its patch with ours, we save
-# our waveform as a file, and let `data.load` read it. The rest of the chapter uses the library's
-# patches, as the lab loads the sets.
-
-# %%
+# %% tags=["hide-input"]
 import tempfile
 from pathlib import Path
 
@@ -248,72 +222,43 @@ with tempfile.TemporaryDirectory() as folder:
     soundfile.write(file, wave.numpy(), sound.rate, subtype="FLOAT")
     library_patch = data.load(file, sound=sound).inputs[0, 0]  # one sample, of one channel
 
-# %% tags=["hide-input"]
 plots.say(
     f"Over all {patch.numel():,} values, our patch and the library's differ by at most "
-    f"{(patch - library_patch).abs().max():.1e}."
+    f"{(patch - library_patch).abs().max():.1e}. The rest of the page uses the library's."
 )
 
 # %% [markdown]
 # ## Run it
 #
-# ### Which set do the cheap metrics prefer?
-#
-# Our [vanilla network](../book/glossary.md#vanilla-network), the ordinary classifier, follows the
-# small convolutional network of [Salamon and Bello](https://arxiv.org/abs/1608.04363). From here
-# on, every call is one that we used for images. We begin by ranking the
-# [candidate](../book/glossary.md#candidate) outlier sets by how
-# [protective](../book/glossary.md#protective) they are, as in
-# [Protection metrics](protection_metrics.ipynb).
-
-# %% tags=["setup"]
-from oodlib.experiments import abbasi
-
-reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
-options = {"k": settings.k, "standardize": settings.standardize, "device": settings.device}
-
-# %% tags=["table:protection"]
-table = abbasi.protection_table(lab.vanilla(), reference, candidates, **options)
-protection = lab.save("protection", table)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.bubbles(protection),
-    "The more protective sets lie towards the top right: they have a higher coverage ratio (CR) "
-    "and softmax-based entropy (SE). A bubble's size, also in brackets, is its coverage distance.",
-)
-
-# %% [markdown]
-# As for images, we check that the order does not depend on the number of neighbours, $k$. We leave
-# out any $k$ above the number of ID sounds.
-
-# %% tags=["table:sensitivity"]
-possible_k = [value for value in settings.k_values if value <= len(reference)] or [settings.k]
-table = abbasi.sensitivity_table(
-    lab.vanilla(), reference, candidates, k_values=possible_k, **options
-)
-sweep = lab.save("sensitivity", table)
-
-# %% tags=["hide-input"]
-plots.table(sweep, "cr", across="k")
-
-# %% [markdown]
-# ### Does that set teach a network to reject the others?
-#
-# We train an [A-CNN](../book/glossary.md#a-cnn), a network with an extra class for "none of these",
-# on each candidate. Then we test each one on every [out-of-distribution](../book/glossary.md#ood)
-# (OOD) set, and on the task's own [in-distribution](../book/glossary.md#id) (ID) sounds. The saved
-# table also has the costly criterion of [Rejection](rejection.ipynb).
+# The network follows the small CNN of [Salamon and Bello](https://arxiv.org/abs/1608.04363), and no
+# call below knows that its inputs are sounds. We rank the candidates by
+# [P](../book/glossary.md#protection-score). Then we train an [A-CNN](../book/glossary.md#a-cnn) and
+# a [calibrated network](../book/glossary.md#calibrated-network) on each, and test them on the
+# others.
 
 # %% tags=["setup"]
 from oodlib import training
+from oodlib.experiments import abbasi
 
+reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
 ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
+options = {"k": settings.k, "standardize": settings.standardize, "device": settings.device}
 
 
 def train_on_each(objective):
     return {name: lab.retrain(objective(x, **lab.mix)) for name, x in candidates.items()}
 
+
+# %% tags=["table:protection"]
+table = abbasi.protection_table(lab.vanilla(), reference, candidates, **options)
+protection = lab.save("protection", table)
+
+# %% tags=["hide-input", "table:sensitivity"]
+possible_k = [value for value in settings.k_values if value <= len(reference)] or [settings.k]
+table = abbasi.sensitivity_table(
+    lab.vanilla(), reference, candidates, k_values=possible_k, **options
+)
+sweep = lab.save("sensitivity", table)
 
 # %% tags=["table:rejection"]
 a_cnns = train_on_each(training.Dustbin)
@@ -336,31 +281,7 @@ gaps = abbasi.criterion_table(
 )
 rejection = lab.save("rejection", [table, gaps])
 
-# %% tags=["hide-input"]
-plots.show(
-    plots.matrix(rejection, "ood_rejection"),
-    "The share of each set (column) that each A-CNN (row) rejects. Do the darkest rows belong to "
-    "the sets that the bubble chart prefers?",
-)
-
-# %% [markdown]
-# The table's first column is the paper's average over every set but noise. The second is the fair
-# comparison: it leaves out the network's own training set, and holds every network to a
-# [true positive rate](../book/glossary.md#tpr) (TPR) of 95%.
-
-# %% tags=["hide-input"]
-rates = ["mean_ood_rejection", "unseen_matched_rejection", "rejection", "accuracy"]
-plots.table(rejection, rates)
-
-# %% [markdown]
-# ### Does the choice matter for calibrated networks?
-#
-# A [calibrated network](../book/glossary.md#calibrated-network) learns to be unsure about its
-# outliers instead. We judge it on unseen sets by the [FPR](../book/glossary.md#fpr), the share of
-# OOD sounds that it accepts, and by the [AUROC](../book/glossary.md#auroc), the chance that it is
-# less sure of an OOD sound than of an ID one.
-
-# %% tags=["table:calibration"]
+# %% tags=["hide-input", "table:calibration"]
 table = abbasi.calibration_table(
     {"": lab.vanilla()} | train_on_each(training.Uniform),
     lab.task.test,
@@ -371,95 +292,72 @@ table = abbasi.calibration_table(
 calibration = lab.save("calibration", table)
 
 # %% tags=["hide-input"]
-detection = ["unseen_fpr", "unseen_auroc", "accuracy"]
-plots.table(calibration, detection)
+import pandas as pd
 
-# %% [markdown]
-# In the demo, the varied sound effects train by far the best detector. A narrow set helps much
-# less, if at all: it teaches the network to doubt one kind of sound, and can leave it worse than
-# the vanilla network at the others.
+columns = ["protectiveness", "unseen_matched_rejection", "unseen_fpr", "unseen_auroc"]
+plots.table(pd.concat([protection, rejection, calibration]), columns)
 
 # %% tags=["remove-input"]
 aurocs = calibration.query("metric == 'unseen_auroc'").set_index("outliers")["value"]
 below_chance = " and ".join(f"“{plots.title(name)}”" for name in aurocs.index[aurocs < 0.5])
 if below_chance:
     plots.say(
-        f"In this run, the AUROC beside {below_chance} is below 50%, which is worse than a coin "
-        "toss. Such a network is more confident on the unseen sounds than on its own classes. As "
-        "in Two moons, nothing in its loss forbids that: it is taught to doubt only the outliers "
-        "that it trains on, and sounds unlike those can lie deep inside a class's region."
+        f"The AUROC beside {below_chance} is worse than a coin toss. As in Two moons, nothing in "
+        "the loss forbids that: a network is taught to doubt only the outliers that it trains on."
     )
 
-# %% [markdown] tags=["no-slide"]
-# None of these functions knows that its inputs are sounds. Their sources are in
-# [Protection metrics](protection_metrics.ipynb), [Rejection](rejection.ipynb) and
-# [Calibrated networks](calibrated_networks.ipynb).
-
 # %% [markdown]
-# ## Against the paper
+# The second column of numbers is the A-CNN's, and the last two are the calibrated network's. Does
+# the set with the highest P lead in all three?
 #
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) classify the street sounds of UrbanSound8K.
-# Their candidates are everyday sounds (ESC-50), the background sounds of places (TUT), spoken words
-# (Speech Commands) and white noise.
-#
-# UrbanSound8K comes in ten parts, called *folds*. Our [recorded](../book/glossary.md#record) runs
-# train on [about a quarter of it](../book/data.md#stand-ins-and-the-data-behind-our-results), at 16
-# kHz, and divide the tenth fold between validation and test. Like the paper, they train each A-CNN
-# from scratch. We have no copy of TUT, so it is missing from our results.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("protection", study="sound", strongest=True)
-plots.describe_records(recorded)
-plots.show(plots.bubbles(recorded), "The sound panel of Fig. 2 beside the recorded runs.")
-
-# %% [markdown]
-# ### The A-CNNs
-#
-# We read the paper's matrix off the bar charts of its Fig. 4. Its averages come from its Table 1,
-# and a dash marks a value that it does not give, or that a network without a dustbin cannot have.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("rejection", study="sound", strongest=True)
-plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
-
-# %% tags=["hide-input"]
-plots.table(recorded, rates)
-
-# %% [markdown]
-# ### The calibrated networks
-#
-# Here the paper's rows come from its Table 2.
-
-# %% tags=["hide-input"]
-plots.table(experiments.against_paper("calibration", study="sound", strongest=True), detection)
-
-# %% [markdown]
 # ## What held
 #
-# **Our sets fall in the paper's order, but they are too few to test the metrics.** Only two are not
-# noise, so most of the verdicts below are inconclusive. The metrics put ESC-50 first, speech after
-# it and noise last. The A-CNNs follow that order: only the one trained on ESC-50 rejects much of
-# another set, and the one trained on noise rejects nothing but noise. Whether the first also
-# rejects white noise is luck: it rejects all of it with two seeds, and none with the third.
+# Back to the recorded runs. [Abbasi et al.](https://arxiv.org/abs/1910.08650) classify
+# UrbanSound8K, and their candidates are ESC-50, the backgrounds of places (TUT, which we lack),
+# Speech Commands and white noise. Like them, we train each A-CNN from scratch. Clips of one
+# recording share its microphone and its background, so the sets are split by recording or by
+# speaker. [Split your own sounds](../book/data.md#your-own-data) in the same way.
 #
-# **The protection costs more than in the paper.** The A-CNN of ESC-50 also turns away many ID
-# sounds, and so loses far more accuracy than the paper's 4 points. Our networks have heard few
-# recordings, so street sounds from a new fold may be nearly as strange to them as the outliers are.
-#
-# Among the calibrated networks, ESC-50 and speech both help, and noise does not.
+# **Noise behaves as the paper says, but protection costs more accuracy than it reports. Whether the
+# metrics carry over to sound is inconclusive.** They put our sets in the paper's order, but only
+# two of those are not noise.
 
 # %% tags=["remove-input"]
 plots.claims([finding for finding in experiments.verdicts() if finding.task == "urbansound8k"])
 
+# %% tags=["hide-input"]
+lost = 100 * (means["accuracy", "", ""] - means["accuracy", "esc50", ""])
+on_noise = ours.query(
+    "metric == 'ood_rejection' and outliers == 'esc50' and ood_set == 'white-noise'"
+)
+calibrated = recorded["calibration"].query(
+    "source.str.startswith('Ours') and metric == 'unseen_fpr'"
+)
+fprs = calibrated.groupby("outliers")["value"].mean()
+plots.say(
+    f"The A-CNN of ESC-50 loses {lost:.0f} points of accuracy, perhaps because our networks have "
+    f"heard few recordings. It rejects {on_noise['value'].min():.0%} of white noise on one seed, "
+    f"and {on_noise['value'].max():.0%} on another. Among the calibrated networks the paper's best "
+    f"set is not ours: the FPR on unseen sets is {fprs['speech-commands']:.0%} with speech, "
+    f"{fprs['esc50']:.0%} with ESC-50 and {fprs['']:.0%} with no outliers. The full tables are "
+    "folded below.",
+    origin="Recorded",
+)
+
+# %% tags=["table", "remove-input", "hide-output"]
+from IPython.display import display
+
+rates = ["mean_ood_rejection", "unseen_matched_rejection", "rejection", "accuracy"]
+display(plots.table(recorded["protection"], ["se", "cr", "cd"]))
+display(plots.table(recorded["rejection"], rates))
+display(plots.table(recorded["calibration"], ["unseen_fpr", "unseen_auroc", "accuracy"]))
+
 # %% [markdown]
 # ## Break it
 #
-# A network takes any shortcut that it is offered. Speech Commands, one of the paper's outlier sets,
-# was recorded at 16 kHz, so it is silent above 8 kHz. Street sounds recorded at higher rates are
-# not, and a network could tell the two apart by that alone.
-#
-# We can set the same trap in this page's own run. We muffle the outliers by silencing the top
-# quarter of their bands, and train an A-CNN on the result.
+# A network takes any shortcut that it is offered. Speech Commands was recorded at 16 kHz, so it is
+# silent above 8 kHz, and many street sounds are not. We set the same trap in the demo: we silence
+# the top quarter of the outliers' bands, and train an A-CNN on the result.
 
 # %%
 from oodlib import models
@@ -484,9 +382,10 @@ on_real_outliers = rejected(trapped, ood_sets[first])
 on_muffled_id = rejected(trapped, muffled(lab.task.test.inputs))
 
 # %% tags=["hide-input"]
-plots.say(f"Muffled outliers: {on_muffled_outliers:.0%} rejected.")
-plots.say(f"The same outliers as they really are: {on_real_outliers:.0%} rejected.")
-plots.say(f"Muffled ID sounds: {on_muffled_id:.0%} rejected.")
+plots.say(
+    f"It rejects {on_muffled_outliers:.0%} of muffled outliers, {on_real_outliers:.0%} of the same "
+    f"outliers as they really are, and {on_muffled_id:.0%} of muffled ID sounds."
+)
 
 # %% [markdown]
 # Only the first of those numbers would appear in a table of results. The other two show whether the

@@ -19,10 +19,8 @@
 # **I have a folder of examples, and perhaps a model. Which outliers should I train on, which
 # detector should I use, and does it survive an attack?**
 #
-# In this chapter you will answer those questions with two commands, and use a third to get a yes or
-# a no for every new file. It assumes the threshold, the true positive rate (TPR) and the false
-# positive rate (FPR) of [Calibrated networks](calibrated_networks.ipynb). To follow it with your
-# own folders, set the parameters `task`, `outliers` and `test_sets` to their paths.
+# To follow this chapter with your own folders, set `task`, `outliers` and `test_sets` to their
+# paths.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -61,29 +59,77 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
-# ## The idea
+# You will get a ranking of your outlier sets, a detector in one file with a report on how it fails,
+# and a yes or a no for every new file. For photographs, the shortest way needs no labels and no
+# training:
 #
-# The commands work on folders of files. Your in-distribution (ID) data, which the system should
-# accept, has a subfolder for each class or a `labels.csv`. An out-of-distribution (OOD) set, which
-# it should reject, needs no labels.
-#
-# ```text
-# mine/cat/001.jpg
-# mine/cat/002.jpg
-# mine/dog/003.png
-#
-# strangers/a.png
-# strangers/b.png
+# ```sh
+# python -m pip install timm transformers
+# oodlib audit mine --ood strangers --model facebook/dinov2-small
+# oodlib score audit/detector.safetensors new-photos --out scores.csv
 # ```
 #
-# Sizes and formats may be mixed, and sounds work as images do. The [Data](../book/data.md) page
-# lists the other layouts.
+# That model is a pretrained **backbone**: a network that turns an image into features, and has no
+# classes. With few photographs, it is worth far more than a network trained from scratch:
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("backbones", study="pretrained")
+short_names = recorded["series"].str.rpartition("/")[2]
+plots.show(
+    plots.bars(recorded.assign(series=short_names, task=""), "fpr", by="series"),
+    "The share of OOD images that get past a nearest-neighbour detector, fitted on 120 photographs "
+    "of scenes. Shorter is better. It is one small run, and the lines are 95% intervals.",
+)
+
+# %% [markdown]
+# A backbone has already seen a million or more photographs. Those include ImageNet, from which one
+# of these OOD sets comes, so expect a smaller gain on images of another kind, such as X-rays. Nor
+# does a backbone make a detector safe from attack. These commands repeat our run. To compare other
+# models, set the parameter `backbones`: the folded tables are then your own.
 #
-# ### The folders on this page
+# ```sh
+# oodlib data fetch intel-scenes imagenet-objects textures
+# oodlib reproduce --profile thorough --only backbones
+# ```
+
+# %% tags=["hide-input", "table:backbones"]
+from oodlib import data, models
+from oodlib.experiments import beyond
+
+if settings.backbones:
+    few_of_each = data.Splits(
+        lab.task.train.draw(settings.fit_samples, seed=settings.seed),
+        lab.task.validation.draw(settings.test_samples),
+        lab.task.test.draw(settings.test_samples),
+    )
+    compared = experiments.cached(beyond.backbone_table)(
+        models.build(settings.network, len(lab.task.train.classes), seed=settings.seed),
+        {name: models.pretrained(name) for name in settings.backbones},
+        few_of_each,
+        {name: samples.inputs for name, samples in lab.test_sets.items()},
+        size=min(32, settings.size),  # what an audit trains at when it is given no model
+        resamples=settings.resamples,
+        seed=settings.seed,
+        device=settings.device,
+    )
+    compared = lab.save("backbones", compared)
+
+# %% tags=["table", "remove-input", "hide-output"]
+from IPython.display import display
+
+shown = compared if settings.backbones else recorded
+display(plots.table(shown, ["accuracy", "tpr"], by="series"))
+display(plots.table(shown, ["fpr", "auroc"], by="series", split="ood_set"))
+
+# %% [markdown]
+# ## Your folders
 #
-# In place of your files, we write some of this run's images into a temporary folder. In the code
-# below, `mine` is the folder of ID data, `candidates` lists the folders of outliers that we could
-# train on, and `strangers` lists the OOD folders that we test on.
+# Your in-distribution (ID) data, which the system should accept, has a subfolder for each class, as
+# in `mine/cat/001.jpg`. An out-of-distribution (OOD) set needs no labels. Sizes and formats may be
+# mixed, and sounds work as images do; [Data](../book/data.md) lists the other layouts.
+#
+# The rest of this page runs live. In place of your files, the demo writes digits into `mine`,
+# outliers that we could train on into `candidates`, and OOD sets to test on into `strangers`.
 
 # %% tags=["hide-input"]
 import tempfile
@@ -95,56 +141,42 @@ scratch = tempfile.TemporaryDirectory()
 here = Path(scratch.name)
 
 
-def as_folder(name, samples, *, by_class=False):
-    """Write the samples as PNG files, unless `name` is already a path, and name their folder."""
+def as_folder(name, place, samples, *, by_class=False):
+    """Write the samples as PNG files in `place`, unless `name` is a path, and name their folder."""
     if Path(name).exists():
         return str(Path(name).resolve())
     for index, image in enumerate(samples.inputs):
-        folder = here / f"my-{name}"
+        folder = here / place
         if by_class:
             folder = folder / samples.classes[samples.labels[index]]
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image.permute(1, 2, 0).numpy()).save(folder / f"{index:04}.png")
-    return f"my-{name}"
+    return place
 
 
+half = min(100, settings.test_samples)  # of each OOD set
+id_samples = lab.task.train.draw(max(400, min(2000, settings.fit_samples)), seed=settings.seed)
 ood_names = list(lab.test_sets)[: None if test_sets else 2]  # two of the profile's sets are enough
-ood_sets = {name: lab.test_set(name).draw(200, seed=settings.seed) for name in ood_names}
+ood_sets = {name: lab.test_set(name).draw(2 * half, seed=settings.seed) for name in ood_names}
 
-mine = as_folder(lab.task_name, lab.task.train.draw(2000, seed=settings.seed), by_class=True)
+mine = as_folder(lab.task_name, "mine", id_samples, by_class=True)
 candidates = [
-    as_folder(name, splits.train.draw(300, seed=settings.seed))
+    as_folder(name, f"candidates/{name}", splits.train.draw(2 * half, seed=settings.seed))
     for name, splits in lab.candidates.items()
 ]
-strangers = [as_folder(name, samples) for name, samples in ood_sets.items()]
+strangers = [as_folder(name, f"strangers/{name}", ood_sets[name]) for name in ood_sets]
 
 pictures = {name: samples.inputs for name, samples in ood_sets.items()}
 plots.show(
-    plots.gallery({mine: lab.task.train.inputs} | pictures),
-    "The ID data (top), and the OOD sets that the audit will use.",
+    plots.gallery({mine: id_samples.inputs} | pictures),
+    "The ID data, and the OOD sets that the audit will use.",
 )
 
 # %% [markdown]
 # ## Run it
 #
-# An **audit** tries several detectors on your data, saves the best one, and writes a report. On a
-# folder of photographs, these lines run an audit and then apply its detector to new files:
-#
-# ```sh
-# python -m pip install timm transformers  # once, for pretrained models
-# oodlib audit mine --ood strangers --model facebook/dinov2-small
-# oodlib score audit/detector.safetensors new-photos --out scores.csv
-# ```
-#
-# That model is a pretrained **backbone**: a network that turns an image into features, and has no
-# classes. It needs no labels and no training. Without `--model`, the audit first trains a small
-# classifier at 32 px, which needs thousands of photographs to do well.
-
-# %% [markdown] tags=["no-slide"]
-# ### The same commands from a notebook
-#
-# This page downloads nothing, so it trains the small classifier. To run the commands here, we
-# define a function `oodlib`. It prints a command as you would type it, runs it, and returns its
+# Without `--model`, a command first trains a small classifier, which needs thousands of photographs
+# to do well. Our function `oodlib` prints a command as you would type it, runs it, and returns its
 # results as a table.
 
 # %% tags=["hide-input", "no-slide"]
@@ -161,7 +193,7 @@ from oodlib import cli
 training_flags = []
 audit_flags = []
 if not Path(lab.task_name).exists():
-    audit_flags += ["--limit=100"]
+    audit_flags += [f"--limit={half}", "--detectors", "msp", "energy", "knn"]
     if not lab.task.sound:
         training_flags += [f"--network={settings.network}", f"--size={settings.size}"]
 if audit_flags or epsilon is not None:
@@ -204,22 +236,21 @@ def oodlib(name, *words):
 # %% [markdown]
 # ### Which outliers should I train on?
 #
-# `rank` computes the three [protection metrics](protection_metrics.ipynb) of each candidate, and
-# recommends one. You can then train a network that has an extra class for those outliers, an
-# [A-CNN](rejection.ipynb), with `oodlib train mine --outliers WINNER --out FILE`. If your folder
-# has no test split, the command warns you that it is holding some files out.
+# `rank` computes the [protection metrics](protection_metrics.ipynb) of each candidate. Its advice
+# is [a first guess](composing_outliers.ipynb), so try more than one.
+# `oodlib train mine --outliers FOLDER --out FILE` trains an [A-CNN](rejection.ipynb) on it.
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
-oodlib("rank", mine, *candidate_flags).round(2)
+ranking = oodlib("rank", mine, *candidate_flags)
+plots.table(ranking.melt("set", ["se", "cr", "cd"], "metric"), ["se", "cr", "cd"], by="set")
 
 # %% [markdown]
 # ### Which detector should I use?
 #
-# `audit` fits every detector that suits the model, and sets each threshold on ID data that was held
-# out of training. It then splits each OOD set in two. One half chooses the winner, and the other
-# half gives the numbers that are reported. If the same images did both jobs, the winner's luck
-# would look like skill.
+# `audit` fits the detectors, and sets each threshold on ID data that was held out of training. One
+# half of each OOD set chooses the winner, and the other half gives the reported
+# [FPR](../book/glossary.md#fpr). If the same images did both jobs, luck would look like skill.
 
 # %%
 out = Path("audit")
@@ -246,17 +277,12 @@ plots.say(
 )
 
 # %% [markdown]
-# The report shows both FPRs, and the second is the one to quote. Quote the share of ID inputs with
-# it. The threshold aims at 95%, but one that is set on a few hundred inputs can miss by several
-# points, and a detector whose threshold came out too strict is the more likely to win.
-
-# %% [markdown]
-# ### The report
+# Quote the second FPR, with the share of ID inputs. The threshold aims at 95%, but one that is set
+# on a few hundred inputs can miss by several points, and a detector whose threshold came out too
+# strict is the more likely to win.
 #
-# The folder `audit` now holds the report (`index.html`), its numbers (`results.csv`) and the chosen
-# detector. If you set `task`, you will find it in your current folder; otherwise it is temporary.
-# Here is the report. Read any cautions at its top first, and then scroll down to see the OOD inputs
-# that were accepted.
+# The folder `audit` now holds the detector, its numbers and this run's report. It is kept, in your
+# current folder, only if you set `task`. Read any cautions first.
 
 # %% tags=["hide-input"]
 from html import escape
@@ -264,27 +290,26 @@ from html import escape
 from IPython.display import HTML
 
 page = (here / out / "index.html").read_text(encoding="utf-8")
-style = "width: 100%; height: 40em; border: 1px solid #888; background: Canvas"
+style = "width: 100%; height: 36em; border: 1px solid #888; background: Canvas"
 frame = f'<iframe title="The audit\'s report" style="{style}" srcdoc="{escape(page)}"></iframe>'
-blob = "new Blob([this.previousSibling.srcdoc], {type: 'text/html'})"
-button = f'<button onclick="window.open(URL.createObjectURL({blob}))">Open it in a tab</button>'
-HTML(f'<div class="oodlib">{frame}{button}</div>')
+blob = "new Blob([this.nextSibling.srcdoc], {type: 'text/html'})"
+button = f'<button onclick="window.open(URL.createObjectURL({blob}))">Open it whole</button>'
+HTML(f'<div class="oodlib">{button}{frame}</div>')
 
 # %% [markdown]
 # ### Does it survive an attack?
 #
 # The audit tests each detector twice more at the same threshold: on
-# [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones.
-# We will say that a detector survives if it still rejects most of the attacked inputs. The attack
-# aims at a class, so an audit of a backbone, which has none, leaves it out.
+# [corrupted](corrupted_inputs.ipynb) OOD inputs, and on [attacked](end_to_end_attack.ipynb) ones. A
+# detector *survives* if it still rejects most of those attacked. The attack aims at a class, so an
+# audit of a backbone leaves it out.
 
 # %%
 import seaborn as sns
 
 fprs = audit.query("metric == 'fpr'")
-grid = sns.catplot(
-    fprs, x="value", y="detector", hue="condition", kind="bar", errorbar=None, palette="colorblind"
-)
+bars = {"kind": "bar", "errorbar": None, "palette": "colorblind", "height": 2.8, "aspect": 1.5}
+grid = sns.catplot(fprs, x="value", y="detector", hue="condition", **bars)
 grid.set(xlabel="Share of OOD inputs accepted (FPR)", ylabel="", xlim=(0, 1))
 plots.show(grid, "Each detector's FPR, as a mean over the sets. Shorter is better.")
 
@@ -300,9 +325,8 @@ if "attacked" in fpr:
 # %% [markdown]
 # ### Yes or no, for every file
 #
-# The detector's file holds the network, the threshold and the preprocessing, so `score` needs only
-# that file and your own. To try it, we copy two files from each folder into a folder called `new`,
-# and add one broken file.
+# The detector's file holds the network, the threshold and the preprocessing, so `score` needs
+# nothing else. The folder `new` has a file from each of ours, and a broken one.
 
 # %% tags=["hide-input"]
 import shutil
@@ -313,77 +337,24 @@ new.mkdir()
 for source in [mine, *strangers]:
     folder = here / source
     files = sorted(filter(Path.is_file, folder.rglob("[!.]*")))
-    for file in files[:1] + files[-1:]:
+    for file in files[:1]:
         shutil.copy(file, new / f"{folder.name}-{file.name}")
 
 # %%
 verdicts = oodlib("score", str(detector_file), "new", "--out=scores.csv")
-verdicts.round(3).astype(object).fillna("")
+for error in verdicts.pop("error").dropna():
+    plots.say(error)
+verdicts.dropna(subset="score").set_index("file").rename_axis(None).round(3)
 
 # %% [markdown]
-# The `p_value` is roughly the share of ID data that looks at least as strange as this file, so a
-# small one is a reason to reject it. The `class` is the classifier's answer. Trust it only if the
-# file is accepted.
+# The `p_value` is roughly the share of ID data that looks at least as strange as this file. The
+# `class` is the classifier's answer: trust it only if the file is accepted.
 #
-# ### If you have no OOD set
+# ### With no OOD set
 #
-# Leave out `--ood`. Setting a threshold takes only ID data, so you still get a detector that
-# accepts the promised share of *your* files. What you lose is any evidence about what it rejects:
-# the audit [tries built-in sets](../book/commands.md#with-no-ood-set) instead, and warns that they
-# show little.
-#
-# ### What a pretrained backbone buys
-#
-# We recorded a run that gives the same few photographs of outdoor scenes to three networks. One is
-# trained on them from scratch, at 32 px. The other two are pretrained, and are used unchanged at
-# their own image size. Each gets the same detector, which scores an image by the distance from its
-# features to those of the nearest training image. That neighbour's class is also the prediction,
-# from which we get the accuracy.
-
-# %% tags=["hide-input", "table:backbones"]
-from oodlib import data, models
-from oodlib.experiments import beyond
-
-if settings.backbones:
-    few_of_each = data.Splits(
-        lab.task.train.draw(settings.fit_samples, seed=settings.seed),
-        lab.task.validation.draw(settings.test_samples),
-        lab.task.test.draw(settings.test_samples),
-    )
-    compared = experiments.cached(beyond.backbone_table)(
-        models.build(settings.network, len(lab.task.train.classes), seed=settings.seed),
-        {name: models.pretrained(name) for name in settings.backbones},
-        few_of_each,
-        {name: samples.inputs for name, samples in lab.test_sets.items()},
-        size=min(32, settings.size),  # what an audit trains at when it is given no model
-        resamples=settings.resamples,
-        seed=settings.seed,
-        device=settings.device,
-    )
-    compared = lab.save("backbones", compared)
-
-# %% tags=["hide-input"]
-if not settings.backbones:
-    compared = experiments.against_paper("backbones", study="pretrained")
-    plots.describe_records(compared.assign(note=""))  # here no set stands in for one of a paper's
-plots.table(compared, ["accuracy", "tpr"], by="series")
-
-# %% tags=["hide-input"]
-plots.table(compared, ["fpr", "auroc"], by="series", split="ood_set")
-
-# %% [markdown]
-# The intervals are wide because the run is small. A backbone's advantage is the million or more
-# photographs that it has already seen. Those include ImageNet, from which one of these OOD sets
-# comes, so expect a smaller gain on images of another kind, such as X-rays. Nor does a backbone
-# make a detector safe from attack.
-#
-# To compare other models, or on this page's task, set the parameter `backbones`: the tables are
-# then your own. These two commands repeat the recorded run:
-#
-# ```sh
-# oodlib data fetch intel-scenes imagenet-objects textures
-# oodlib reproduce --profile thorough --only backbones
-# ```
+# Leave out `--ood`. A threshold takes only ID data, so you still get a detector that accepts the
+# promised share of *your* files. You lose the evidence about what it rejects: the audit
+# [tries built-in sets](../book/commands.md#with-no-ood-set) instead, which show little.
 #
 # ### With a model of your own
 #
@@ -401,21 +372,21 @@ plots.table(compared, ["fpr", "auroc"], by="series", split="ood_set")
 # ```
 #
 # ```sh
-# oodlib audit mine --model my_model:build --validation unseen --ood strangers --out audit
+# oodlib audit mine --model my_model:build --validation unseen --ood strangers
 # ```
 #
-# Here `unseen` is a folder of ID data that the model was not trained on. If you have a folder
-# `mine/test`, it must be unseen too. The model's outputs must follow the class folders in sorted
-# order. A big model is slow to attack, so the audit writes the clean results first. A model of
-# timm says how its images are prepared. For any other, give `--size`, and `--mean` and `--std` if
-# it needs them: see the [reference](../book/commands.md#the-model).
+# Here `unseen` is a folder of ID data that the model was not trained on, as any `mine/test` must
+# be. The model's outputs must follow the class folders in sorted order. A model that is not from
+# timm or transformers also needs [`--size`, and perhaps `--mean` and
+# `--std`](../book/commands.md#the-model).
 #
 # ## Break it
 #
-# Why must the threshold come from ID data that the model has **not** trained on? To find out, we
-# train a small network on a few images until it knows them by heart.
+# Why must that data be unseen? We train a small network on a few of the demo's images until it
+# knows them by heart. Then we set its threshold twice, each time to accept 95%, and test it on new
+# images.
 
-# %%
+# %% tags=["hide-input"]
 import torch
 
 from oodlib import training
@@ -432,10 +403,6 @@ with torch.random.fork_rng(devices=[]):  # seed the new weights, and nothing els
 untrained = models.wrap(layers, mean=0.5, std=0.5)
 foreign = training.train(untrained, few, epochs=100, seed=settings.seed, device=settings.device)
 
-# %% [markdown]
-# We set its threshold twice, once on those training images and once on unseen ones. Both thresholds
-# are meant to accept 95% of ID data, and we test that on new images.
-
 # %%
 new_inputs = lab.task.test.draw(1000, seed=settings.seed).inputs
 detector = detectors.MaxSoftmax(foreign, device=settings.device)
@@ -450,9 +417,8 @@ for source, share in kept.items():
     plots.say(f"With a threshold from {source}, {share:.0%} of new ID data is accepted.")
 
 # %% [markdown]
-# A network is surer of the images that it has learnt than of new ones. A threshold that is set on
-# them is therefore too strict, and turns away more good inputs than it promised to. That is why an
-# audit of your own model asks for `--validation`.
+# A network tends to be surer of the images that it has learnt than of new ones. A threshold that is
+# set on them is then too strict, and turns away more good inputs than it promised to.
 
 # %% [markdown]
 # ## Exercises
@@ -551,19 +517,18 @@ if check_true_alarms.passed:
         )
 
 # %% [markdown]
-# **3. Predict, then run.** Turning away one good input in twenty may be too many. We audit the
-# chosen detector again, with a threshold that keeps 99% of the ID data. What will that cost?
+# **3. Predict, then run.** Turning away one good input in twenty may be too many. Suppose that we
+# keep 99% of the ID data, by rejecting a file only if its `p_value` is at most 0.01, as an audit
+# with
+# `--tpr 0.99` would. What will that do to the FPR?
 
 # %% [markdown] tags=["answer", "remove-cell"]
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-only_the_winner = [f"--detectors={winner}", "--conditions=clean"]
-held_out = winners_rows.query("metric == 'threshold'")["n"].item()
-highest = min(0.99, held_out / (held_out + 1))  # so many inputs can promise no more
-lenient = oodlib("audit", mine, *ood_flags, *only_the_winner, f"--tpr={highest}", "--out=lenient")
-lenient_fpr = lenient.query("metric == 'fpr'")["value"].mean()
-plots.say(f"On the same images, its FPR goes from {fpr['clean']:.1%} to {lenient_fpr:.1%}.")
+p_values = oodlib("score", str(detector_file), *strangers)["p_value"].dropna()
+for level in [0.05, 0.01]:
+    plots.say(f"Keeping {1 - level:.0%} of ID data, the FPR is {(p_values > level).mean():.1%}.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>

@@ -18,9 +18,8 @@
 #
 # **You have an idea for a detector, a loss or a network. Is it any good?**
 #
-# In this chapter you will write one of each, compare them with known methods on clean, corrupted
-# and attacked inputs, and export a table and a figure for your paper. It assumes [Six
-# detectors](six_detectors.ipynb) and [The end-to-end attack](end_to_end_attack.ipynb).
+# This chapter assumes [Six detectors](six_detectors.ipynb) and
+# [The end-to-end attack](end_to_end_attack.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -78,16 +77,18 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
-# ## The test data
+# You will write one of each, in a few lines. You will get [one table](#the-table) that sets
+# them beside a known method on clean, corrupted and attacked inputs, with intervals, and as LaTeX
+# for your paper. Once your detector is in a file `mine.py`, one command makes that table:
 #
-# Every method on this page is tested on the same in-distribution (ID) images and the same
-# out-of-distribution (OOD) sets. These are the sets that the [profile](../book/glossary.md#profile)
-# attacks: in the demo, only the scribbles and the letters. Any set of pure noise is left out of the
-# means, because it is often so easy to detect that it would flatter them. We call the other sets
-# *natural*.
+# ```sh
+# oodlib run own_method -p methods "msp, mine:NearestMean"
+# ```
+#
+# Everything on this page runs live, and every method meets the same images. Sets of pure noise are
+# left out of the means, as they are often so easy to detect that they would flatter them.
 
-# %% tags=["setup"]
-import functools
+# %% tags=["hide-input", "setup"]
 import tempfile
 from pathlib import Path
 
@@ -100,7 +101,6 @@ from oodlib import corruptions, data, detectors, models, training
 from oodlib.experiments import song
 from oodlib.results import rows
 
-# %% tags=["setup"]
 id_test = lab.task.test.draw(2 * settings.test_samples)
 ood_sets = {name: lab.test_sets[name].inputs for name in lab.attack_sets}  # one list throughout
 natural_sets = {name: x for name, x in ood_sets.items() if data.is_natural(name)}
@@ -111,23 +111,22 @@ options = {"resamples": settings.resamples, "device": settings.device}
 # %% tags=["hide-input"]
 plots.show(
     plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "Your method should accept the top row and reject the others. Nothing is trained on these "
-    "images.",
+    f"Your method should accept {plots.title(lab.task_name)} and reject the other sets.",
 )
 
 # %% [markdown]
 # ## Write a detector
 #
-# A detector turns the classifier's logits and features into a score, which is larger for inputs
-# that are more likely to be OOD. Here is an idea to test. The features $f$ of an ID input should
-# point the same way as the mean features $m_c$ of some class $c$. So we score an input by its angle
-# to the nearest mean:
+# A detector turns the classifier's logits and features into a score, which is larger for OOD
+# inputs. Here is an idea: the features $f$ of an ID input should point the same way as the mean
+# features
+# $m_c$ of some class.
 #
 # $$D(x) = -\max_c \cos(f, m_c).$$
 #
-# A detector is a class with two methods. `learn` sees the training data, and `measure` scores a
-# batch. The base class takes care of batching, devices and the threshold. Use only torch operations
-# in `measure`, so that the attack can take its gradient.
+# `learn` sees the training data, and `measure` scores a batch. The base class takes care of
+# batching, devices and the threshold. Use only torch operations in `measure`, so that the attack
+# can take its gradient.
 
 
 # %% tags=["setup"]
@@ -145,15 +144,13 @@ class NearestMean(detectors.Detector):
 # %% [markdown]
 # ## Write a loss
 #
-# Once a network gets its training data right, it can still lower the cross-entropy (CE) by making
-# its logits $z$ longer. That teaches it to be sure of everything. **LogitNorm** (Wei et al., 2022)
-# takes the reward away, by scaling the logits to the fixed length $1/T$, where $T$ is called the
-# temperature:
+# A network can lower the cross-entropy (CE) just by making its logits $z$ longer, which teaches it
+# to be sure of everything. **LogitNorm** (Wei et al., 2022) scales them to the fixed length $1/T$,
+# where $T$ is a temperature:
 #
 # $$L = \mathrm{CE}\Big(\frac{z}{T \, \lVert z \rVert}, \; y\Big).$$
 #
-# In oodlib, a loss is a subclass of `Objective` with one method, `loss`. The arguments of its
-# constructor are its *options*, which you can later set from the command line.
+# A loss is a class with one method. Its constructor's arguments can be set from the command line.
 
 
 # %% tags=["setup"]
@@ -186,50 +183,35 @@ def small_net(num_classes, width=16):
 # %% [markdown]
 # ## Give each a row
 #
-# A *system* is a fitted detector together with the classifier that it guards. Each system will be
-# one row of our table. To make the systems, we take a copy of `lab`, which holds this run's data
-# and settings, and change two settings.
-#
-# `methods` lists the detectors: the library's by name, and yours as a class. `objective` asks for a
-# second classifier, trained in the same way but with your loss, and the same detectors are fitted
-# on that one too. If you have set these as the page's parameters, your values are used instead.
+# A *system*, one row of our table, is a fitted detector with the classifier that it guards.
+# `methods` lists the detectors: yours as a class, and the library's by name, such as `"knn k=10"`
+# or the maximum softmax, `"msp"`. `objective` adds a classifier that is trained with your loss, and
+# gets the same detectors. The page's parameters, if you set them, replace these choices.
 
 # %% tags=["setup"]
 trial = lab.replace(
-    methods=settings.methods or ["msp", "knn k=10", NearestMean],
+    methods=settings.methods or ["msp", NearestMean],
     objective=settings.objective or LogitNorm,
     network=None,  # the profile's
 )
 systems = experiments.systems(trial)
 
-# %% [markdown]
-# The setting `network` replaces the classifier itself. We give the new network just one detector,
-# the maximum softmax probability (MSP), so that you can compare its row with the first.
-
-# %% tags=["setup"]
 other_network = trial.replace(network=network or small_net)
 systems[f"msp + {other_network.settings.network}"] = experiments.pipeline(other_network, "msp")
 
 # %% [markdown]
 # ## Three tests
 #
-# ### Clean inputs
-#
-# Every threshold is set for a true positive rate (TPR) of 95%: it accepts that share of the ID
-# validation data. The false positive rate (FPR) is the share of OOD images that get past it. Each
-# row also gives its classifier's accuracy, so that you can see if a loss pays for better detection
-# with worse classification. `lab.save` writes a table as a CSV, under a fixed name.
+# **Clean inputs.** Every threshold accepts 95% of the ID validation data, and the
+# [FPR](../book/glossary.md#fpr) is the share of OOD images that get past it. `lab.save` writes a
+# table as a CSV.
 
 # %% tags=["table:own-clean"]
 clean = lab.save("own-clean", song.detection_table(systems, id_test, ood_sets, **options))
 
 # %% [markdown]
-# ### Corrupted inputs
-#
-# The library's `song.corruption_table` has a row for each [corruption](corrupted_inputs.ipynb). We
-# want one number for them all, which is a chance to see how to add a measurement of your own. First
-# we make every corrupted version of each image. Then we find the share of each image's versions
-# that a detector accepts. `rows.mean_share` averages those shares, and gets an interval by
+# **Corrupted inputs.** We want one number for all the [corruptions](corrupted_inputs.ipynb), which
+# shows how to add a measurement of your own. `rows.mean_share` gives a mean its interval, by
 # resampling the images.
 
 # %% tags=["table:own-corrupted"]
@@ -252,10 +234,8 @@ for method, (detector, _) in systems.items():
 corrupted = lab.save("own-corrupted", rows.table(measured))
 
 # %% [markdown]
-# ### Attacked inputs
-#
-# The attacker knows your detector, and follows the gradient of its score. The attack is run at
-# several values of $\lambda$, the weight that it gives to the detector against the classifier.
+# **Attacked inputs.** The attacker follows the gradient of your score. It tries several values of
+# $\lambda$, the weight that it gives to the detector against the classifier.
 
 # %% tags=["table:own-attacked"]
 attacked = song.attack_table(
@@ -273,12 +253,9 @@ attacked = lab.save("own-attacked", attacked)
 # %% [markdown]
 # ## The table
 #
-# The rows of `NearestMean`, `LogitNorm` and `small_net` are made by this page's code, so they
-# follow any edit to it. The three results have the same columns, so we can join them. Two measures
-# describe the attack. *Worst FPR* is the share of images that were accepted at any $\lambda$, or
-# with no change at all. *OW-TSR*, the open-world targeted success rate, is the share that were
-# accepted and also given the attacker's chosen class. The FPRs and the OW-TSR are means over the
-# natural sets, and the small numbers are 95% intervals.
+# The table follows any edit to this page's code. *Worst FPR* is the share of OOD images that were
+# accepted at any $\lambda$, or unchanged. *OW-TSR* is the share that were accepted and also given
+# the attacker's class. Small figures are 95% intervals.
 
 # %%
 results = pd.concat([clean, corrupted, attacked])
@@ -286,42 +263,32 @@ columns = ["accuracy", "mean_fpr", "mean_corrupted_fpr", "mean_worst_fpr", "mean
 table = plots.table(results, columns, by="detector")
 table
 
-# %%
-figure = plots.bars(results, "mean_fpr", by="detector")
-plots.show(figure, "Shorter is better. Trust a gap only if it is wide beside the intervals.")
-
 # %% [markdown]
-# ### What the table cannot tell you
+# **Do not judge a method by the demo**, which shows only that your code runs. LogitNorm was
+# proposed for large, overconfident networks, and we have not tuned it for this tiny one. Set
+# `profile` to "laptop" or "thorough" to test on photographs.
 #
-# Do not judge a method by the `demo` profile, which shows only that your code runs. LogitNorm, for
-# example, can look much worse here than the plain loss. It was proposed for large networks that
-# train for long enough to become overconfident. Ours is tiny and is trained briefly on digits, and
-# we have not tuned the temperature for it. Set `profile` to "laptop" or "thorough" to test on
-# photographs.
-#
-# The intervals show how the numbers might change with other test images, but not with another
-# training run. For that you need several seeds, as in the sweep below. And if your FPR stays low
-# under attack, suspect the attack first. [The end-to-end attack](end_to_end_attack.ipynb) shows how
-# one can fail for the wrong reason.
+# The intervals cover other test images, but not another training run: for that, sweep the seeds.
+# And if your FPR stays low under attack, suspect the attack first.
 #
 # ## Into your paper
 #
-# `to_latex` writes the table with its intervals, for a document that loads the package `booktabs`.
-# A figure saved as PDF embeds TrueType fonts, as publishers ask.
+# `to_latex` writes the table for a document that loads `booktabs`. A figure saved as PDF embeds
+# TrueType fonts, as publishers ask.
 
-# %%
+# %% tags=["table", "hide-output"]
 with tempfile.TemporaryDirectory() as folder:  # to keep the files, name a folder of your own
     Path(folder, "table.tex").write_text(table.to_latex(), encoding="utf-8")
-    figure.savefig(Path(folder, "figure.pdf"))
+    plots.bars(results, "mean_fpr", by="detector").savefig(Path(folder, "figure.pdf"))
 
 print(table.to_latex())
 
 # %% [markdown]
 # ## Sweep it
 #
-# A *sweep* repeats the run with different seeds or settings. Move your code into a file, say
-# `mine.py`, in the folder where you work. A command can then name it as `module:name`, followed by
-# any options. The other chapters on detectors accept such names too.
+# A *sweep* repeats the run with other seeds or settings. Move your code into `mine.py`, in the
+# folder where you work, and name it as `module:name` with any options. The other chapters on
+# detectors accept such names too.
 #
 # ```sh
 # oodlib run own_method -p profile laptop --only own-clean --only own-attacked \
@@ -331,8 +298,8 @@ print(table.to_latex())
 #   --over seed 0 1 2 --csv sweep.csv
 # ```
 #
-# That runs only the cells of those two tables, and puts all their rows in one file, with the
-# parameters as columns. `plots.table` then shows the mean over the seeds:
+# That runs only the cells of those two tables, and puts their rows in one file. `plots.table` then
+# takes the mean over the seeds:
 #
 # ```python
 # sweep = pd.read_csv("sweep.csv").drop(columns="table")
@@ -443,39 +410,7 @@ if check_margin.passed:
         plots.say(f"{name} has a mean FPR of {sum(fprs) / len(fprs):.1%}.")
 
 # %% [markdown]
-# **3. Predict, then run.** We train with LogitNorm again, at a temperature of 1. The logits in the
-# loss then have length 1. What will happen to the accuracy, and to the FPR?
-
-# %% [markdown] tags=["answer", "remove-cell"]
-# *Your prediction:*
-
-# %% tags=["result", "hide-output"]
-warmer = trial.replace(methods="msp", objective=functools.partial(LogitNorm, temperature=1))
-at_one = song.detection_table(experiments.systems(warmer), id_test, ood_sets, **options)
-plots.table(lab.labelled(at_one), ["accuracy", "mean_fpr"], by="detector")
-
-# %% [markdown] tags=["rubric"]
-# <details><summary>What a good answer does</summary>
-#
-# - It estimates the highest probability that logits of length 1 can give a class.
-# - It asks whether accuracy depends on the length of the logits.
-# - It asks whether the FPR depends on the size of the scores, or on their order.
-#
-# </details>
-
-# %% [markdown] tags=["solution"]
-# <details><summary>Show the explanation</summary>
-#
-# With ten classes, logits of length 1 can give the right class a probability of only about a
-# quarter, so the loss stays high. That need not hurt the accuracy, which depends only on which
-# logit is largest. Nor does low confidence settle the FPR, because the threshold moves with the ID
-# scores. The FPR changes only if the new training changes how ID and OOD inputs are ordered, and
-# that has to be measured.
-#
-# </details>
-
-# %% [markdown]
-# **4. An open question.** Suppose that your method wins one column of the table and loses another.
+# **3. An open question.** Suppose that your method wins one column of the table and loses another.
 # Which would you put in the abstract, and what would a reader need to know to agree with you?
 
 # %% [markdown] tags=["answer", "remove-cell"]

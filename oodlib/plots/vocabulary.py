@@ -146,6 +146,8 @@ TITLES = {
     "greedy-skip": "Greedy, after skipping",
     "fine-tuned": "Fine-tuned",
     "scratch": "From scratch",
+    "resnet-50": "ResNet-50",
+    "dinov2-small": "DINOv2 small",
     "protectiveness": "P",
     "class_count": "Number of classes",
     "choosing": "The choosing half",

@@ -19,8 +19,7 @@
 # **Instead of giving outliers a class of their own, can we teach a network to be unsure about them?
 # And does the choice of outliers still matter?**
 #
-# In this chapter you will turn a network's confidence into a score, set a threshold on that score,
-# and measure how good a detector the two make. It assumes [Rejection](rejection.ipynb).
+# This chapter assumes [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -65,73 +64,78 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
-# ## The idea
-#
-# ### A classifier must give an answer
-#
-# Our ordinary classifier, the [vanilla network](../book/glossary.md#vanilla-network), names a class
-# for anything that it is shown. Its one way to express doubt is a low
-# [**confidence**](../book/glossary.md#confidence), the probability that it gives to that class.
-# Here it meets the first of this run's [candidate](../book/glossary.md#candidate) outlier sets.
-
-# %%
-from oodlib import models
-
-vanilla = lab.vanilla()
-first = next(iter(lab.candidates))
-
+# ## The answer
 
 # %% tags=["hide-input"]
-def show_confidence(network, caption):
-    x = lab.candidates[first].test.inputs[:8]
-    confidences = models.logits(network, x, device=settings.device).softmax(1).amax(1)
-    words = [f"{confidence:.0%}" for confidence in confidences]
-    plots.show(plots.gallery({first: x}, under=words), caption)
-
-
-show_confidence(
-    vanilla,
-    f"None of these inputs belongs to any of the {len(lab.task.train.classes)} classes. Below each "
-    "is the vanilla network's confidence in the class that it names all the same.",
+recorded = experiments.against_paper("calibration", strongest=True).query("task == 'cifar10'")
+plots.show(
+    plots.bars(recorded.sort_values(["profile", "value"]), "unseen_fpr"),
+    "Table 2 of Abbasi et al. beside our runs. Each bar is a network that was taught to doubt one "
+    "outlier set. It shows the share of photographs from the other sets that the network still "
+    "accepts (FPR), so shorter is better.",
 )
 
+# %% tags=["remove-input"]
+our_runs = recorded.query("source == 'Ours (thorough)'")
+recorded_fpr = our_runs.query("metric == 'unseen_fpr'").groupby("outliers")["value"].mean()
+plots.say(
+    f"It works: training on C100* lowers the FPR from {recorded_fpr['']:.1%} to "
+    f"{recorded_fpr['cifar100-disjoint']:.1%}, and that is the best set, as in the paper. The "
+    f"choice still matters: with traffic signs (GTSRB-10) it is {recorded_fpr['gtsrb10']:.1%}, and "
+    f"with noise {recorded_fpr['gaussian']:.1%}."
+)
+plots.describe_records(recorded)
+
 # %% [markdown]
-# ### Confidence as a score
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for an hour
+# or more.
 #
-# A [**score**](../book/glossary.md#score) is one number for each input that says how strange it
-# looks. In this book, a larger score always means that the input is more likely to be
-# [out-of-distribution](../book/glossary.md#ood) (OOD), and less likely to be
-# [in-distribution](../book/glossary.md#id) (ID).
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-table2
+# ```
 #
-# The simplest score comes from the confidence, which is also called the *maximum softmax
-# probability* (MSP). We use $-\log \mathrm{MSP}$. It is 0 for a certain prediction, and it rises to
-# $\log K$ for a blind guess among $K$ classes. All our logarithms are natural ones.
+# ## The idea
+#
+# ### Score, threshold, TPR and FPR
+#
+# - A [**score**](../book/glossary.md#score) says how strange an input looks. In this book, a larger
+#   score always means more likely [out-of-distribution](../book/glossary.md#ood) (OOD), and less
+#   likely [in-distribution](../book/glossary.md#id) (ID).
+# - A [**threshold**](../book/glossary.md#threshold) $\tau$ turns a score into a
+#   [**detector**](../book/glossary.md#detector): an input whose score is at most $\tau$ is
+#   *accepted*.
+# - The [**true positive rate**](../book/glossary.md#tpr) (TPR) is the share of ID inputs that are
+#   accepted. We choose $\tau$ to make that 95%.
+# - The [**false positive rate**](../book/glossary.md#fpr) (FPR) is the share of OOD inputs that are
+#   accepted, so lower is better.
+#
+# "Positive" means ID, as in both of our papers. Some libraries call OOD the positive class, and so
+# report another number as "FPR95".
 
 # %% [markdown]
 # ### Teaching a network to doubt
 #
-# That score works only if the network is unsure about OOD inputs, and ordinary training never asks
-# it to be. A [**calibrated network**](../book/glossary.md#calibrated-network) is trained to guess
-# blindly on a set of [outliers](../book/glossary.md#outliers). It keeps its $K$ outputs, and its
-# loss gains a second term with a weight $w$:
+# The simplest score comes from a network's [confidence](../book/glossary.md#confidence), or
+# *maximum softmax probability* (MSP). It works only if the network is unsure about OOD inputs,
+# which ordinary training never asks. A
+# [**calibrated network**](../book/glossary.md#calibrated-network) keeps its $K$ outputs, and is
+# trained to guess blindly on [outliers](../book/glossary.md#outliers):
 #
 # $$L = \underset{\text{ID}}{\text{mean}}\ \big[-\log p_y(x)\big]
-#   + w\ \underset{\text{outliers}}{\text{mean}}\ U(x),$$
+#   + w\ \underset{\text{outliers}}{\text{mean}}\ U(x).$$
 #
-# $$U(x) = -\frac{1}{K} \sum_{c=1}^{K} \log p_c(x).$$
-#
-# Here $p_c(x)$ is the probability of class $c$, and $y$ is the label. $U$ is smallest when every
-# $p_c$ is $1/K$, which is the blind guess. The name "calibrated" is the paper's. Elsewhere it often
-# means that a network's confidence matches its accuracy, which this loss does not promise.
+# Here $U = -\frac{1}{K} \sum_c \log p_c$, which is smallest when every class has the probability
+# $p_c = 1/K$. The name "calibrated" is the paper's. Elsewhere it often means that confidence
+# matches accuracy, which this loss does not promise.
 
 # %% [markdown]
 # ## Build it
 #
+# From here on the page computes its own results, which in the demo are on digits.
+#
 # ### The loss
 #
-# The first term is the usual cross-entropy. For the second, `log_softmax` gives each outlier's $K$
-# values of $\log p_c$, and minus their mean is $U$. As in Two moons, we extend one of the library's
-# objectives, here `training.Uniform`, and write its loss ourselves.
+# As in [Two moons](two_moons.ipynb), we extend one of the library's objectives and write its loss.
 
 # %% tags=["setup"]
 import torch.nn.functional as F
@@ -151,78 +155,10 @@ def objective_for(name):
 
 
 # %% [markdown]
-# ### A check against the library
+# ### The detector
 #
-# To compare our loss with the library's own, we work out both on one batch of ID samples and
-# outliers, for the vanilla network.
-
-# %%
-import torch
-
-
-def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
-    return x / 255 if x.dtype == torch.uint8 else x
-
-
-ours = objective_for(first)
-library = training.Uniform(ours.outliers, **lab.mix)
-
-few = lab.task.train.draw(32, seed=settings.seed)
-batch = training.Batch(as_floats(few.inputs), few.labels, as_floats(ours.outliers.inputs[:8]))
-plots.compare("loss", ours.loss(vanilla, batch), library.loss(vanilla, batch))
-
-# %% [markdown]
-# ### Training
-#
-# We train with this loss just as we trained with the dustbin's in the last chapter.
-
-# %%
-calibrated = lab.retrain(ours)
-networks = {"Vanilla": vanilla, "Calibrated": calibrated}
-
-# %% tags=["hide-input"]
-show_confidence(
-    calibrated,
-    "The calibrated network's confidence in the same inputs, which it has not trained on. A blind "
-    f"guess would be {1 / len(lab.task.train.classes):.0%}.",
-)
-
-# %% [markdown]
-# ### The score
-#
-# $-\log \mathrm{MSP}$ is minus the largest entry of `log_softmax`. We compute it in double
-# precision, because in single precision all the very confident predictions would tie at 0. The
-# library's `MaxSoftmax` detector calls this number its `distance`.
-
-
-# %% tags=["setup"]
-def score(logits):
-    return -logits.double().log_softmax(1).amax(1)
-
-
-# %%
-from oodlib import detectors
-
-
-def scores_of(model, x):
-    return score(models.logits(model, x, device=settings.device))
-
-
-library = detectors.MaxSoftmax(calibrated, device=settings.device)
-plots.compare("score", scores_of(calibrated, batch.outliers), library.distance(batch.outliers))
-
-# %% [markdown]
-# ### The threshold
-#
-# A score becomes a [**detector**](../book/glossary.md#detector) once we add a
-# [**threshold**](../book/glossary.md#threshold) $\tau$: an input is *accepted* when its score is at
-# most $\tau$. We want to accept 95% of the ID inputs, which is called a
-# [**true positive rate**](../book/glossary.md#tpr) (TPR) of 95%. So we sort the scores of $n$ ID
-# inputs, and take the one in place $0.95\, n$, rounded up.
-#
-# Those inputs come from the *validation* split. The training data will not do, because the network
-# is too sure of it. The test data must stay unseen, so that it can tell us how the threshold will
-# do in use.
+# Our score is $-\log \mathrm{MSP}$, which runs from 0 for a certain answer to $\log K$ for a blind
+# guess. The threshold is the score in place $0.95\, n$, rounded up, among $n$ sorted ID scores.
 
 # %% tags=["setup"]
 import math
@@ -230,13 +166,36 @@ import math
 import numpy as np
 
 
+def score(logits):
+    # In single precision, all the very confident answers would tie at 0.
+    return -logits.double().log_softmax(1).amax(1)
+
+
 def threshold(id_scores, tpr):
     place = math.ceil(tpr * len(id_scores))
     return np.sort(id_scores)[place - 1]  # Python counts from 0
 
 
+def accepted(test_scores, tau):  # the TPR of ID scores, or the FPR of OOD ones
+    return np.mean(np.asarray(test_scores) <= tau)
+
+
+# %% [markdown]
+# We train on the first [candidate](../book/glossary.md#candidate) set, and set the threshold on the
+# *validation* split. The network is too sure of its training data, and the test data must stay
+# unseen.
+
 # %%
-from oodlib import metrics
+from oodlib import models
+
+
+def scores_of(model, x):
+    return score(models.logits(model, x, device=settings.device))
+
+
+first = next(iter(lab.candidates))
+calibrated = lab.retrain(objective_for(first))
+networks = {"Vanilla": lab.vanilla(), "Calibrated": calibrated}
 
 validation_scores = {}
 thresholds = {}
@@ -244,103 +203,84 @@ for label, model in networks.items():
     validation_scores[label] = scores_of(model, lab.task.validation.inputs)
     thresholds[label] = threshold(validation_scores[label], tpr=0.95)
 
-library_threshold = metrics.threshold(validation_scores["Calibrated"], tpr=0.95, rule="papers")
-plots.compare("threshold", thresholds["Calibrated"], library_threshold)
+# %% tags=["hide-input"]
+import torch
+
+from oodlib import detectors, metrics
+
+
+def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
+    return x / 255 if x.dtype == torch.uint8 else x
+
+
+ours = objective_for(first)
+few = lab.task.train.draw(32, seed=settings.seed)
+batch = training.Batch(as_floats(few.inputs), few.labels, as_floats(ours.outliers.inputs[:8]))
+library = training.Uniform(ours.outliers, **lab.mix)
+plots.compare("loss", ours.loss(lab.vanilla(), batch), library.loss(lab.vanilla(), batch))
+
+library = detectors.MaxSoftmax(calibrated, device=settings.device)
+plots.compare("score", scores_of(calibrated, batch.outliers), library.distance(batch.outliers))
+
+library = metrics.threshold(validation_scores["Calibrated"], tpr=0.95, rule="papers")
+plots.compare("threshold", thresholds["Calibrated"], library)
 
 # %% [markdown]
 # ## Run it
 #
 # ### Scores before and after
 #
-# Now we turn to the test data. Each network scores the ID test split, and an *unseen* OOD set: one
-# that it has not trained on.
+# Each network scores the ID test split, and an *unseen* OOD set: one that it has not trained on.
 
 # %% tags=["setup"]
 ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
 
-# %%
+# %% tags=["hide-input"]
 others = [name for name in ood_sets if name != first]
 unseen = others[0] if others else first
+if not others:
+    plots.say("This run has no other OOD set, so these are held-out samples of the same set.")
 
 scores = {}
+outcomes = []
 for label, model in networks.items():
-    scores[label] = {
-        "ID": scores_of(model, lab.task.test.inputs),
-        unseen: scores_of(model, ood_sets[unseen]),
-    }
+    id_scores = scores_of(model, lab.task.test.inputs)
+    ood_scores = scores_of(model, ood_sets[unseen])
+    scores[label] = {"ID": id_scores, unseen: ood_scores}
+    tau = thresholds[label]
+    outcomes.append(
+        f"{label}: TPR {accepted(id_scores, tau):.1%}, FPR {accepted(ood_scores, tau):.1%}."
+    )
 
-# %% tags=["hide-input"]
-if unseen == first:
-    plots.say("This run has no other OOD set, so these are held-out samples of the same set.")
 plots.show(
     plots.histograms(scores, thresholds=thresholds, xlabel="Score, −log MSP"),
     f"Scores before and after training on {plots.title(first)}. Inputs to the left of the dashed "
-    "threshold are accepted, so the less of the OOD histogram lies there, the better. The last bar "
-    "also holds all the scores beyond it.",
+    "threshold are accepted. The last bar also holds the scores beyond it. " + " ".join(outcomes),
 )
 
 # %% [markdown]
-# ### The false positive rate
+# ### Every threshold at once
 #
-# The [**false positive rate**](../book/glossary.md#fpr) (FPR) is the share of OOD inputs that a
-# detector accepts, so lower is better. The TPR is the same share for ID inputs, and one function
-# computes both.
-#
-# "Positive" here means ID, as it does in both of our papers. Take care when you compare with other
-# work: some libraries call OOD the positive class, and so report a different number under the name
-# "FPR95".
-
-
-# %% tags=["setup"]
-def accepted(test_scores, tau):
-    return np.mean(np.asarray(test_scores) <= tau)
-
-
-# %%
-tprs = {label: accepted(scores[label]["ID"], thresholds[label]) for label in networks}
-fprs = {label: accepted(scores[label][unseen], thresholds[label]) for label in networks}
+# Raising the threshold accepts more inputs of both kinds. The *ROC curve* plots the TPR against the
+# FPR for every threshold. The area under it, the [**AUROC**](../book/glossary.md#auroc), is the
+# chance that a random OOD input scores higher than a random ID input: 50% is a coin toss.
 
 # %% tags=["hide-input"]
-for label in networks:
-    plots.say(
-        f"{label}, against {plots.title(unseen)}: TPR {tprs[label]:.1%}, FPR {fprs[label]:.1%}."
-    )
-
-# %% [markdown]
-# The TPR need not be exactly 95%, because the threshold was set on other samples than these. We
-# will see below how far off it can be.
-
-# %% [markdown]
-# ### The ROC curve and its area
-#
-# Raising the threshold accepts more inputs of both kinds. If we plot the TPR against the FPR for
-# every possible threshold, we get the *receiver operating characteristic*, or ROC curve.
-#
-# The area under that curve is the [**AUROC**](../book/glossary.md#auroc), which judges a score
-# without choosing a threshold. It equals the chance that a random OOD input scores higher than a
-# random ID input. So 100% is perfect, and 50% is no better than a coin toss.
-
-# %%
 aurocs = {label: metrics.auroc(scores[label]["ID"], scores[label][unseen]) for label in networks}
-
-# %% tags=["hide-input"]
 plots.show(
     plots.roc(scores),
-    "ROC curves of the test data; a better score bends nearer to the top left corner. Each dot "
-    f"marks a TPR of 95%. The AUROC is {aurocs['Vanilla']:.1%} for the vanilla network, and "
-    f"{aurocs['Calibrated']:.1%} for the calibrated one.",
+    "A better score bends nearer to the top left. The dots lie at a TPR of 95%. The AUROC is "
+    f"{aurocs['Vanilla']:.1%} for the vanilla network, and {aurocs['Calibrated']:.1%} for the "
+    "calibrated one.",
 )
 
 # %% [markdown]
 # ### Does the choice of outliers matter?
 #
-# To find out, we train a calibrated network on each candidate. The library's `calibration_table`
-# tests every network on every OOD set, with our score and our FPR. The AUROC is the library's.
-#
-# Like the paper's Table 2, it reports the FPR at the dots of the ROC curves. That compares all the
-# networks at exactly the same TPR, but with a threshold that has seen the ID test data, as a real
-# detector's never could. Its FPR is therefore higher than the one that we measured above if our TPR
-# fell short of 95%, and lower if ours went over.
+# We train a network on each candidate. Like the paper, `calibration_table` reports the FPR at the
+# dots of the ROC curves. That gives every network the same TPR, but with a threshold that has seen
+# the ID test data, as a real detector's never could. So it differs from the FPR under the
+# histograms.
 
 # %% tags=["table:calibration"]
 from oodlib.experiments import abbasi
@@ -365,58 +305,32 @@ table = abbasi.calibration_table(
 )
 results = lab.save("calibration", table)
 
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.calibration_table)
+
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(results, "fpr"),
-    "The FPR of each network (row) on each OOD set (column). Here lighter is better, unlike in "
-    "the last chapter's matrix. The top row has seen no outliers at all.",
+    "The FPR of each network (row) on each OOD set (column), so lighter is better. Look for cells "
+    "that are darker than in the top row: the loss asks for doubt only near its own outliers, and "
+    "can make a network worse elsewhere.",
 )
-
-# %% [markdown]
-# Compare each row with the top one, and look for cells that have become *darker*. Training on
-# outliers can make a network worse on other sets, because the loss asks for doubt only on inputs
-# like those outliers, and for confidence on the ID data. It says nothing about anything else.
-
-# %% [markdown]
-# ### The averages over unseen sets
-#
-# The table averages each network's results over the sets that are neither noise nor its own
-# training set, so each row averages over a slightly different list. The small figures are 95%
-# [bootstrap intervals](../book/glossary.md#bootstrap-interval).
-
-# %% tags=["hide-input"]
-plots.table(results, ["unseen_fpr", "unseen_auroc", "accuracy"])
-
-# %% [markdown] tags=["no-slide"]
-# Here is the source of `calibration_table`, which you can paste into a cell and change.
-
-# %% tags=["source", "remove-input"]
-plots.source(abbasi.calibration_table)
 
 # %% [markdown]
 # ### How many ID samples does a threshold need?
 #
-# A threshold accepts 95% of the samples that it was set on. Of *new* ID inputs it accepts a little
-# more or a little less, by the luck of the draw, and on average slightly less. Ours is the papers'
-# rule. The library by default takes the place $0.95\,(n + 1)$, which is enough on average.
+# Of *new* ID inputs, the papers' threshold accepts a little more or less than 95%, by luck, and on
+# average slightly less. A detector's `calibrate` therefore takes the place $0.95\,(n + 1)$, which
+# is enough on average.
 #
-# To be fairly sure of at least 95%, we must take a score further up the sorted list. Imagine the
-# ideal threshold, which accepts exactly 95% of all possible ID inputs. Each of our $n$ scores falls
-# below it with a probability of 0.95, so the number that do has a binomial distribution. The $j$-th
-# score is high enough whenever that number is less than $j$.
-#
-# This gives a *cautious rule*: take the smallest $j$ that is high enough nine times in ten. The
-# library follows it when you pass `confidence=0.9`, where the word has its statistical meaning.
+# To be fairly sure, go further up the list. The number of our $n$ scores that fall below the ideal
+# threshold is binomial, and the $j$-th score is high enough whenever that number is less than $j$.
+# The *cautious rule* takes the smallest $j$ that is high enough nine times in ten. Only the order
+# of the scores matters, so we can simulate both rules with uniform numbers.
 
-# %% [markdown]
-# ### A simulation
-#
-# We need no network to compare the cautious rule with the papers'. Only the order of the scores
-# matters, so let them be uniform between 0 and 1. A threshold of 0.93 then accepts 93% of new
-# inputs: each threshold is its own true TPR.
-
-# %%
+# %% tags=["hide-input"]
 import pandas as pd
+import seaborn as sns
 
 generator = np.random.default_rng(settings.seed)
 rules = {"The papers'": {"rule": "papers"}, "Cautious": {"confidence": 0.9}}
@@ -426,69 +340,44 @@ for count in (50, 100, 200, 400, 800):
     for rule, options in rules.items():
         # Given the scores 0, 1, 2, ..., a rule returns the index that it picks.
         index = int(metrics.threshold(np.arange(count), **options))
-        trials.append(
-            pd.DataFrame({"Rule": rule, "n": count, "tpr": 100 * sorted_scores[:, index]})
-        )
+        true_tprs = 100 * sorted_scores[:, index]  # a threshold of 0.93 accepts 93% of new inputs
+        trials.append(pd.DataFrame({"Rule": rule, "n": count, "tpr": true_tprs}))
 
-# %%
-import seaborn as sns
-
-axes = sns.lineplot(
-    pd.concat(trials), x="n", y="tpr", hue="Rule", estimator="median", errorbar=("pi", 80)
+figure, [axes] = plots.panels.grid(1)
+sns.lineplot(
+    pd.concat(trials), x="n", y="tpr", hue="Rule", estimator="median", errorbar=("pi", 80), ax=axes
 )
-axes.axhline(95, color="grey", linestyle="--")
+axes.axhline(95, color="black", linestyle="--", label="The aim, 95%")
 axes.set(xlabel="ID validation samples", ylabel="New ID inputs accepted (%)")
+axes.legend(loc="lower right")
 plots.show(
-    axes.figure,
-    "Each line is the median of 500 trials, and its band holds eight in ten of them. The papers' "
-    "rule falls short of the dashed 95% about half of the time, while the band of the cautious "
-    "rule stays at about 95% or above.",
+    figure,
+    "Each line is the median of 500 trials, and its band holds eight in ten. The papers' rule "
+    "falls short of 95% about half of the time, and the cautious rule at most about once in ten.",
 )
 
 # %% [markdown]
-# ### The price of a promise
-#
-# The cautious rule needs at least 45 samples. With fewer, even the largest score falls short more
-# than once in ten times, because $0.95^{44} > 0.1$. The rule also lets in more OOD inputs, since
-# its threshold is higher, though less so the more samples it has. Every detector offers it, as
-# `detector.calibrate(x, tpr=0.95, confidence=0.9)`.
-#
-# If you want more than a yes or a no, `detector.p_values(x)` gives the share of the validation
-# samples that look at least as strange as each input. Reject at 0.05 or less, and on average you
-# lose at most 5% of the ID inputs.
-
-# %% [markdown]
-# ## Against the paper
-#
-# For their Table 2, [Abbasi et al.](https://arxiv.org/abs/1910.08650) train a large network,
-# VGG-16, on each candidate that is not noise. Our [recorded](../book/glossary.md#record) runs
-# [fine-tune](../book/glossary.md#fine-tuning) a smaller one. They use the whole sets for CIFAR-10
-# (thorough), and [reduced copies](../book/data.md#stand-ins-and-the-data-behind-our-results) for
-# the traffic signs (laptop). For comparison, they add the vanilla network and one that is trained
-# on noise.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("calibration", strongest=True)
-plots.describe_records(recorded)
-plots.show(
-    plots.bars(recorded, "unseen_fpr"),
-    "The FPR on unseen sets, by the set that was trained on, in the paper and in the recorded "
-    "runs. Shorter bars are better.",
-)
-
-# %% tags=["hide-input", "no-slide"]
-plots.table(recorded, ["unseen_fpr", "unseen_auroc", "accuracy"])
+# Every detector offers the cautious rule, as `detector.calibrate(x, tpr=0.95, confidence=0.9)`. It
+# lets in more OOD inputs, and needs at least 45 samples, because $0.95^{44} > 0.1$. For more than a
+# yes or a no, `detector.p_values(x)` gives the share of the validation samples that look at least
+# as strange as each input.
 
 # %% [markdown]
 # ## What held
 #
-# **Training on a broad set lowers the FPR on unseen sets a great deal,** while training on a narrow
-# set or on noise does little or even harms. That agrees with the paper.
-#
-# On CIFAR-10 the best set is [C100\*](../book/glossary.md#c100), as it is in the paper, and it is
-# the one that the cheap metrics put first. Its lead over Tiny-ImageNet is small. On the traffic
-# signs every network is so nearly perfect that the result is
-# [inconclusive](../book/glossary.md#inconclusive).
+# In our [records](../book/glossary.md#record) on CIFAR-10, the best set,
+# [C100\*](../book/glossary.md#c100), is the one that the cheap metrics put first, though its lead
+# over Tiny-ImageNet is small. Each network's average leaves out noise and its own outliers, so each
+# is over a slightly different list. [Abbasi et al.](https://arxiv.org/abs/1910.08650) train a
+# VGG-16 on each set, and we [fine-tune](../book/glossary.md#fine-tuning) a small fastnet. The
+# folded table adds the AUROC and the accuracy.
+
+# %% tags=["table", "remove-input", "hide-output"]
+plots.table(recorded, ["unseen_fpr", "unseen_auroc", "accuracy"])
+
+# %% [markdown]
+# The verdict also lists the paper's other tasks. For SVHN we have only a stand-in, the traffic
+# signs, which are too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="calibrated_networks"))
@@ -496,37 +385,26 @@ plots.claims(experiments.verdicts(chapter="calibrated_networks"))
 # %% [markdown]
 # ## Break it
 #
-# A low confidence says that an input is unfamiliar, but not in what way. So, back in this page's
-# own run, let us change the ID test images in a way that should not matter, by fading them towards
-# grey. They still belong to their classes, and we would like them still to be accepted.
+# A low confidence says that an input is unfamiliar, but not in what way. Back in this page's own
+# run, we fade the ID test images towards grey. They keep their classes, so we want them accepted.
 
-# %%
+# %% tags=["hide-input"]
 id_test = lab.task.test.draw(1000, seed=settings.seed)
 
 faded = {}
-accuracy = {}
-kept = {}
 for contrast in [1, 0.8, 0.6]:
-    faded[contrast] = 0.5 + contrast * (as_floats(id_test.inputs) - 0.5)
-    predictions = models.logits(calibrated, faded[contrast], device=settings.device).argmax(1)
-    accuracy[contrast] = (predictions == id_test.labels).double().mean()
-    kept[contrast] = accepted(scores_of(calibrated, faded[contrast]), thresholds["Calibrated"])
+    x = 0.5 + contrast * (as_floats(id_test.inputs) - 0.5)
+    logits = models.logits(calibrated, x, device=settings.device)
+    right = (logits.argmax(1) == id_test.labels).double().mean()
+    kept = accepted(score(logits), thresholds["Calibrated"])
+    faded[f"Contrast {contrast:.0%}: {right:.0%} classified correctly, {kept:.0%} accepted"] = x
 
-# %% tags=["hide-input"]
-plots.show(
-    plots.gallery({f"Contrast {contrast:.0%}": x for contrast, x in faded.items()}),
-    "The same ID images at three contrasts.",
-)
-for contrast in faded:
-    plots.say(
-        f"At {contrast:.0%} contrast, {accuracy[contrast]:.0%} are classified correctly and "
-        f"{kept[contrast]:.0%} are accepted."
-    )
+plots.show(plots.gallery(faded), "The calibrated network on the same ID images at three contrasts.")
 
 # %% [markdown]
-# Compare the two shares. Wherever fewer images are accepted than are classified correctly, the
-# detector is throwing right answers away. Every promise about the TPR, even the cautious rule's,
-# holds only for ID data like the data that set the threshold.
+# Wherever fewer images are accepted than are classified correctly, the detector is throwing right
+# answers away. Every promise about the TPR, even the cautious rule's, holds only for ID data like
+# the data that set the threshold.
 
 # %% [markdown]
 # ## Exercises

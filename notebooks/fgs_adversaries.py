@@ -19,9 +19,7 @@
 # **A dustbin learns from ordinary outliers. Does it also catch images that were made to fool the
 # network?**
 #
-# In this chapter you will make such images with a one-step attack, measure how far they move from
-# the data, and see how much depends on what the attacker knows. It assumes
-# [Rejection](rejection.ipynb).
+# This chapter assumes [Rejection](rejection.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -67,99 +65,66 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
+# ## The answer
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("fgs", strongest=True).query("task == 'cifar10'")
+plots.show(
+    plots.lines(recorded, "error", x="alpha", by="series"),
+    "Fig. 5 of Abbasi et al. beside our runs: wrong answers under a growing attack, which was made "
+    "on another network. A rejected image is not an error. The most protective set is C100* in "
+    "both. The least is SVHN in the paper, and outdoor scenes in our own ranking.",
+)
+
+# %% tags=["remove-input"]
+our_runs = recorded.query("source == 'Ours (thorough)'")
+curves = our_runs.groupby(["metric", "series", "alpha"])["value"].mean()
+best_errors = curves["error", "most"]
+plots.say(
+    "It catches the large attacks, as the paper says: at the largest, the A-CNN of C100* is wrong "
+    f"on {best_errors.iloc[-1]:.1%} of the images, against "
+    f"{curves['error', 'vanilla'].iloc[-1]:.0%} for the vanilla network. But a small attack still "
+    f"fools it on {best_errors.max():.0%}, and our least protective set stops the large ones too, "
+    "where the paper's fails."
+)
+plots.describe_records(recorded)
+
+# %% [markdown]
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for hours.
+#
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure5
+# ```
+#
 # ## The idea
 #
-# ### An attack in one step
-#
 # Training changes a network's weights to lower the loss. An attacker changes the *image* to raise
-# it, and the result is called an
-# [**adversarial example**](../book/glossary.md#adversarial-example).
-#
-# The simplest such attack is the [**fast gradient sign**](../book/glossary.md#fgs) (FGS). Take an
-# image $x$ with the label $y$, and a network $g$. Find the gradient of the cross-entropy (CE) with
-# respect to the pixels, and move every pixel by $\alpha$ in the direction that raises the loss:
+# it, and so makes an [**adversarial example**](../book/glossary.md#adversarial-example). The
+# [**fast gradient sign**](../book/glossary.md#fgs) attack (FGS) takes the gradient of a network
+# $g$'s cross-entropy (CE), and moves every pixel by $\alpha$ in the direction that raises it:
 #
 # $$x' = \mathrm{clip}\big(x + \alpha \, \mathrm{sign}\, \nabla_x \mathrm{CE}(g(x), y)\big).$$
 #
 # The clip keeps the pixels between 0 and 1. The size $\alpha$ is the attack's
-# [budget](../book/glossary.md#budget), which later chapters and the library call `epsilon`.
-
-# %% [markdown]
-# ### An attacker who cannot see our network
-#
-# In a [**black-box attack**](../book/glossary.md#black-box-attack), the attacker cannot take our
-# network's gradient. So they train a network $g$ of their own, the *surrogate*, and hope that
-# whatever fools it will fool ours too.
-#
-# Our attacker's surrogate is trained just like our own ordinary classifier, the
-# [vanilla network](../book/glossary.md#vanilla-network), but from another random
-# [seed](../book/glossary.md#seed). Like the paper, we attack training images. We keep other
-# training images untouched, so that we can later measure distances to them.
-
-# %% tags=["setup"]
-count = min(settings.attack_samples, len(lab.task.train) // 2)
-drawn = lab.task.train.draw(count + settings.reference_samples, seed=settings.seed)
-clean = drawn[:count]
-untouched = drawn[count:].inputs
-other_seed = 0 if settings.seed else 1
-
-# %%
-vanilla = lab.vanilla()
-surrogate = lab.train(seed=other_seed)
-
-# %% [markdown]
-# ### What the attack looks like
-#
-# For now the library's `attacks.fgs` makes the examples, and we will write it ourselves in a
-# moment. `settings.epsilon` is the largest $\alpha$ that this run tries.
-
-# %%
-from oodlib import attacks, metrics, models
-
-
-def rates(network, x):
-    """The shares right, rejected and wrong, for a version of the first len(x) clean images."""
-    predictions = models.logits(network, x, device=settings.device).argmax(1)
-    return metrics.rates(predictions, clean.labels[: len(x)], num_classes=len(clean.classes))
-
-
-examples = {}
-for share in [0, 0.2, 0.5, 1]:
-    alpha = share * settings.epsilon
-    examples[alpha] = attacks.fgs(
-        surrogate, clean.inputs, clean.labels, epsilon=alpha, device=settings.device
-    )
-
-# %% tags=["hide-input"]
-labelled = {
-    f"α = {alpha:.3g}\n{rates(vanilla, x).error:.0%} wrong": x for alpha, x in examples.items()
-}
-plots.show(
-    plots.gallery(labelled),
-    "The same images under a growing attack on the surrogate, with the share of all such images "
-    "that our vanilla network gets wrong. The largest attack moves a pixel by "
-    f"{settings.epsilon:.0%} of the way from black to white, or {255 * settings.epsilon:.0f} of "
-    "255 levels. At what size would you stop trusting your own answers?",
-)
-
-# %% [markdown]
-# ### Why a dustbin might help
+# [budget](../book/glossary.md#budget), which later chapters and the library call `epsilon`. In a
+# [**black-box attack**](../book/glossary.md#black-box-attack), the attacker cannot take our
+# network's gradient, and uses that of their own *surrogate*.
 #
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) argue that a growing $\alpha$ carries an image
 # away from the [in-distribution](../book/glossary.md#id) (ID) data. An
-# [A-CNN](../book/glossary.md#a-cnn) that has trained on a
-# [protective](../book/glossary.md#protective) outlier set has surrounded that data with its
-# [dustbin](../book/glossary.md#dustbin). The image should then land in the dustbin instead of a
-# wrong class, although the network has never seen an attack.
+# [A-CNN](../book/glossary.md#a-cnn) with [protective](../book/glossary.md#protective) outliers has
+# surrounded that data with its [dustbin](../book/glossary.md#dustbin). So the image should land
+# there, although the network has never seen an attack.
 
 # %% [markdown]
 # ## Build it
 #
+# From here on the page computes its own results, which in the demo are on digits.
+#
 # ### The attack
 #
-# The code follows the formula. `requires_grad_` asks for a gradient with respect to the *pixels*,
-# and the weights stay as they are. Each image affects only its own loss, so one gradient of the
-# summed losses serves every image in the batch.
+# `requires_grad_` asks for a gradient with respect to the *pixels*. Each image affects only its own
+# loss, so one gradient of the summed losses serves the whole batch.
 
 # %% tags=["setup"]
 import torch
@@ -173,95 +138,107 @@ def fgs(network, x, labels, alpha, loss):
     return moved.clamp(0, 1) if x.ndim == 4 else moved  # only images have a range to keep to
 
 
-def cross_entropy(logits, labels):
-    return F.cross_entropy(logits, labels, reduction="none")
-
-
 # %% [markdown]
 # ### A trap in the loss
 #
-# The gradient of the cross-entropy with respect to the true class's
-# [logit](../book/glossary.md#logits) is $p_y - 1$, where $p_y$ is that class's probability. When
-# the network is very sure, the computer rounds $p_y$ to 1, and this term becomes 0. The attack then
-# takes a wrong direction or none at all, and the network looks more robust than it is.
-#
-# So we raise the **margin** instead. It says how far the other logits $f_c$ are ahead of the true
-# one:
+# The cross-entropy's gradient with respect to the true class's [logit](../book/glossary.md#logits)
+# $f_y$ is $p_y - 1$. When the network is very sure, the probability $p_y$ rounds to 1. The attack
+# then takes a wrong direction or none, and the network looks more robust than it is. So we raise
+# the **margin** instead:
 #
 # $$m = \log \sum_{c \neq y} e^{f_c(x)} - f_y(x).$$
 #
-# Since $\mathrm{CE} = \log(1 + e^m)$, the two rise together, and in exact arithmetic their
-# gradients have the same signs. But the margin's gradient with respect to $f_y$ is always $-1$, so
-# it never rounds to 0.
-
+# Since $\mathrm{CE} = \log(1 + e^m)$, their exact gradients have the same signs. But the margin's
+# gradient with respect to $f_y$ is always $-1$. `attack` applies it to a large set, in batches.
 
 # %% tags=["setup"]
+from oodlib import models
+from oodlib.hardware import devices
+
+
 def margin(logits, labels):
     is_true_class = F.one_hot(labels, logits.shape[1]).bool()
     others = logits.masked_fill(is_true_class, -torch.inf).logsumexp(1)
     return others - logits[is_true_class]
 
 
-# %% [markdown]
-# ### Many images
-#
-# A gradient takes a lot of memory, so we attack a large set in batches. This function has the
-# arguments of the library's `attacks.fgs`, and makes the examples for all the tables below.
-
-
-# %% tags=["setup"]
 def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
     return x / 255 if x.dtype == torch.uint8 else x
 
 
-def attack(network, x, labels, epsilon, device=None):  # ours always runs on the CPU
-    batches = zip(as_floats(x).split(100), labels.split(100), strict=True)
-    return torch.cat([fgs(network, *batch, epsilon, margin) for batch in batches])
+def attack(network, x, labels, epsilon, device=None):
+    device = devices.choose(device)
+    batches = zip(as_floats(x).to(device).split(100), labels.to(device).split(100), strict=True)
+    with models.evaluating(network, device) as on_device:
+        return torch.cat([fgs(on_device, *batch, epsilon, margin).cpu() for batch in batches])
 
 
 # %% [markdown]
-# ### A check against the library
+# ### What the attack looks like
 #
-# The library's attack uses the margin too. We attack a few images with each loss, and find the
-# share of the pixels that equal the library's. Where a gradient is almost zero, rounding can flip
-# its sign, so we allow about one value in a hundred to differ. A wrong gradient would get about
-# half of the signs wrong.
+# The surrogate is trained like our [vanilla network](../book/glossary.md#vanilla-network), but from
+# another [seed](../book/glossary.md#seed). Like the paper, we attack training images. We keep
+# others untouched, to measure distances to them.
+
+# %% tags=["setup"]
+count = min(settings.attack_samples, len(lab.task.train) // 2)
+drawn = lab.task.train.draw(count + settings.reference_samples, seed=settings.seed)
+clean = drawn[:count]
+untouched = drawn[count:].inputs
+other_seed = 0 if settings.seed else 1
 
 # %%
-pixels = as_floats(clean.inputs)
-few = (surrogate, pixels[:32], clean.labels[:32])
-by_library = attacks.fgs(*few, epsilon=settings.epsilon, device="cpu")
+vanilla = lab.vanilla()
+surrogate = lab.train(seed=other_seed)
 
-
-def agreement(x):
-    return torch.isclose(x, by_library).double().mean()
-
-
-plots.compare("attack", agreement(attack(*few, settings.epsilon)), 1, tolerance=0.005)
-with_cross_entropy = agreement(fgs(*few, settings.epsilon, cross_entropy))
+examples = {}
+for share in [0, 0.2, 0.5, 1]:
+    alpha = share * settings.epsilon
+    examples[alpha] = attack(surrogate, clean.inputs, clean.labels, alpha, settings.device)
 
 # %% tags=["hide-input"]
-plots.say(
-    f"With the cross-entropy, {with_cross_entropy:.2%} of the values equal the library's. The two "
-    "losses differ only on images that the surrogate is very sure of, and a small network may "
-    "have few of those."
+from oodlib import attacks, metrics
+
+
+def rates(network, x):
+    """The shares right, rejected and wrong, for a version of the first len(x) clean images."""
+    predictions = models.logits(network, x, device=settings.device).argmax(1)
+    return metrics.rates(predictions, clean.labels[: len(x)], num_classes=len(clean.classes))
+
+
+labelled = {
+    f"α = {alpha:.3g}\n{rates(vanilla, x).error:.0%} wrong": x for alpha, x in examples.items()
+}
+plots.show(
+    plots.gallery(labelled),
+    "The same images under a growing attack on the surrogate, with the share that our vanilla "
+    "network gets wrong. At what size would you stop trusting your own answers?",
 )
+
+# Rounding can flip the sign of a tiny gradient, so about one pixel in a hundred may differ.
+# A wrong gradient would get about half of them wrong.
+few = clean[:32]
+by_library = attacks.fgs(
+    surrogate, few.inputs, few.labels, epsilon=settings.epsilon, device=settings.device
+)
+agreement = torch.isclose(examples[settings.epsilon][:32], by_library).double().mean()
+plots.compare("attack", agreement, 1, tolerance=0.005)
 
 # %% [markdown]
 # ## Run it
 #
-# ### Two outlier sets
-#
-# The paper compares the A-CNNs of two outlier sets: the most protective one, and the least
-# protective one that is not noise. We find them as we did in
-# [Protection metrics](protection_metrics.ipynb).
+# The paper compares the A-CNNs of the most protective outlier set, and of the least protective one
+# that is not noise. The folded set-up finds them as [Protection metrics](protection_metrics.ipynb)
+# does.
 
-# %% tags=["setup"]
+# %% tags=["setup", "hide-input"]
 from oodlib import data, training
 from oodlib.experiments import abbasi
 
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
 options = {"k": settings.k, "standardize": settings.standardize, "device": settings.device}
+last = settings.alpha_count
+alphas = sorted({round(settings.epsilon * step / last, 9) for step in range(last + 1)})
 
 
 def extremes():
@@ -279,19 +256,9 @@ def train_a_cnns(names):
 
 
 # %% [markdown]
-# ### Every size of attack
-#
-# We train an A-CNN on each of the two sets. The library's `fgs_table` shows our attack's images to
-# both, and to the vanilla network, at a range of sizes. Only a wrong ID class counts as an
-# **error** here, because a rejected image does not deceive anyone.
-#
-# To test the paper's explanation, the table also has the attacked images'
-# [coverage distance](../book/glossary.md#cd) (CD): how far they lie from their nearest ID samples,
-# in the vanilla network's [features](../book/glossary.md#features).
-
-# %% tags=["setup"]
-last = settings.alpha_count
-alphas = sorted({round(settings.epsilon * step / last, 9) for step in range(last + 1)})
+# `fgs_table` shows our attack's images to both, and to the vanilla network. To test the paper's
+# explanation, it also measures their [coverage distance](../book/glossary.md#cd) (CD) to the
+# nearest ID samples, in the vanilla network's [features](../book/glossary.md#features).
 
 # %% tags=["table:fgs"]
 most, least = extremes()
@@ -312,51 +279,25 @@ table = abbasi.fgs_table(
 )
 results = lab.save("fgs", table)
 
-# %% tags=["hide-input"]
-plots.show(
-    plots.lines(results, ["error", "cd"], x="alpha", by="series"),
-    "The first panel shows each network's wrong answers, with 95% intervals. The second shows the "
-    "attacked images' distance from the ID data. If the paper's explanation is right, it rises "
-    "past the level line, which is the distance of the most protective outliers.",
-)
-
-# %% tags=["remove-input"]
-at_largest = results[results["alpha"] == alphas[-1]].set_index(["metric", "series"])["value"]
-errors = at_largest["error"]
-plots.say(
-    f"In this run, the most protective set is {plots.title(most)}, and the least is "
-    f"{plots.title(least)}. At the largest attack, the first's A-CNN is wrong on "
-    f"{errors['most']:.0%} of the images, the second's on {errors['least']:.0%}, and the vanilla "
-    f"network on {errors['vanilla']:.0%}."
-)
-if errors["most"] > 0.1:
-    plots.say(
-        "This run's best A-CNN makes many more errors than the paper's, or than those of our "
-        "recorded runs below. It has never seen an attacked image, and rejects one only if that "
-        "happens to resemble its outliers."
-    )
-if at_largest["cd", "fgs"] > at_largest["cd", "most-protective"]:
-    plots.say("The images end up further from the ID data than those outliers lie.")
-else:
-    plots.say(
-        "Contrary to the paper's explanation, the images end up no further from the ID data than "
-        "those outliers lie. CD counts the distance to any ID class, so an image that has moved "
-        "towards a wrong class can still be close."
-    )
-
-# %% [markdown] tags=["no-slide"]
-# Here is the source of `fgs_table`, which you can paste into a cell and change.
-
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(abbasi.fgs_table)
 
-# %% [markdown]
-# ### Every outlier set
-#
-# Two sets may be a lucky pair. `transfer_table` shows the same examples to the A-CNN of every
-# candidate. The table below is for the largest attack.
+# %% tags=["hide-input"]
+errors = results[results["alpha"] == alphas[-1]].set_index(["metric", "series"])["value"]["error"]
+plots.show(
+    plots.lines(results, ["error", "cd"], x="alpha", by="series"),
+    f"On {plots.title(lab.task_name)}, at the largest attack, the A-CNN of the most protective set "
+    f"({plots.title(most)}) is wrong on {errors['most']:.0%}, that of the least "
+    f"({plots.title(least)}) on {errors['least']:.0%}, and the vanilla network on "
+    f"{errors['vanilla']:.0%}. If the paper's explanation is right, the examples' CD rises past "
+    "the level line, which is that of the most protective outliers.",
+)
 
-# %% tags=["table:transfer"]
+# %% [markdown]
+# Two sets may be a lucky pair, so `transfer_table` shows the same examples to the A-CNN of every
+# candidate. The folded table has the largest attack. Does the most protective set do best?
+
+# %% tags=["table:transfer", "hide-input"]
 table = abbasi.transfer_table(
     {"": lab.vanilla()} | train_a_cnns(candidates),
     lab.train(seed=other_seed),
@@ -367,69 +308,65 @@ table = abbasi.transfer_table(
 )
 transfer = lab.save("transfer", table)
 
-# %% tags=["hide-input"]
+# %% tags=["table", "remove-input", "hide-output"]
 OF_EXAMPLES = {"rejection": "fgs_rejection"}  # elsewhere, it is of clean ID data
 largest = transfer[transfer["alpha"] == alphas[-1]]
 plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 
 # %% [markdown]
-# ## Against the paper
-#
-# The paper attacks three networks for each task: the vanilla one, and the A-CNNs of the most and
-# the least protective set.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("fgs", strongest=True)
-plots.show(
-    plots.lines(recorded, "error", x="alpha", by="series"),
-    "Error against α: Fig. 5a and 5c of the paper, beside the recorded runs. In ours, the most "
-    "and the least protective set are those of our own ranking.",
-)
-
-# %% [markdown]
-# Our [recorded](../book/glossary.md#record) runs on CIFAR-10 attack the A-CNN of every candidate.
-# Each was trained from scratch, on the whole sets.
-
-# %% tags=["hide-input"]
-transfer = experiments.against_paper("transfer").replace(OF_EXAMPLES)
-plots.describe_records(transfer)
-plots.show(
-    plots.lines(transfer, ["error", "fgs_rejection"], x="alpha", by="outliers"),
-    "Error and rejection against α in the recorded runs, by the set that a network trained on.",
-)
-
-# %% tags=["hide-input"]
-plots.show(
-    plots.lines(recorded, "cd", x="alpha", by="series"),
-    "Coverage distance against α: Fig. 5b and 5d beside the recorded runs. Compare only the "
-    "shapes, as CD depends on the network. The level line is the most protective set's.",
-)
-
-# %% [markdown]
 # ## What held
 #
-# **The most protective set does stop the large attacks.** At the largest $\alpha$, the vanilla
-# network gets nearly nine in ten examples wrong. The A-CNN of [C100\*](../book/glossary.md#c100)
-# gets none wrong with two seeds, and 12% with the third. On average that is 3.8%, against 88%.
+# Now we leave this page's run, and return to our [records](../book/glossary.md#record) on CIFAR-10.
+# Their networks are small fastnets, each trained from scratch. For the paper's other task, SVHN, we
+# have only a stand-in, the traffic signs, which are too easy to decide a verdict.
 #
-# **A narrow set leaves it to luck.** The traffic signs stand in for the paper's least protective
-# set. With two seeds their A-CNN fails as the paper's does, on over 80% of those examples. With the
-# other it fails on 2%, so its mean curve describes no network that we trained.
-#
-# **Yet a set need not be protective to stop them.** Our own ranking puts the outdoor scenes last,
-# and their A-CNN rejects the examples as well as any. The verdict below also asks that the least
-# protective set should fail, and that is the only check which our averages miss: the main effect
-# holds. The cause may be in our set-up. Those scenes were shrunk in a way that leaves a
-# [fine grain](resize_artefact.ipynb), and FGS adds a grain too, so that network may simply reject
-# whatever is grainy.
-#
-# **The paper's explanation does not show in our network.** On CIFAR-10, CD at first *falls* as
-# $\alpha$ grows, and it never regains its clean value. The attack may wash out the patterns that
-# our network looks for, so that an image's feature vector gets shorter and moves in among the ID
-# data instead of away from it. Short feature vectors also trip up a detector in
-# [Six detectors](six_detectors.ipynb). But CD depends on the network, and ours is not the paper's
-# VGG-16, so this does not refute the paper. On the traffic signs, CD does rise past that of the
-# best outliers, but that task is too easy to count.
+# **A set need not be protective to stop this attack.** The A-CNN of the scenes stops the largest
+# attack, and so does that of Tiny-ImageNet. The cause may be our set-up: both sets were shrunk in a
+# way that leaves a [fine grain](resize_artefact.ipynb), and FGS adds a grain, so those networks may
+# reject whatever is grainy. So although the main effect holds, we cannot judge the claim that the
+# least protective set fails, and the verdict on A10 is
+# [inconclusive](../book/glossary.md#inconclusive).
+
+# %% tags=["remove-input"]
+every_set = experiments.against_paper("transfer", strongest=True).query("task == 'cifar10'")
+at_largest = every_set.query(
+    "source == 'Ours (thorough)' and metric == 'error' and alpha == alpha.max()"
+)
+
+
+def by_seed(name):
+    values = at_largest.loc[at_largest["outliers"] == name, "value"]
+    return ", ".join(f"{value:.0%}" for value in values)
+
+
+plots.say(
+    "The seed matters too. Seed by seed, the error under the largest attack is "
+    f"{by_seed('cifar100-disjoint')} with C100*. With the traffic signs, our stand-in for SVHN, it "
+    f"is {by_seed('gtsrb10')}. The folded figure has every set.",
+    origin="Recorded",
+)
+
+# %% tags=["figure", "remove-input", "hide-output"]
+plots.show(
+    plots.lines(every_set, "error", x="alpha", by="outliers"),
+    "Error against α, by the set that a network trained on. A line is the mean over the seeds, and "
+    "its band spans them all.",
+)
+
+# %% [markdown]
+# **Our network cannot test the paper's explanation,** because on fastnet CD does not mean distance
+# from the data. Even clean ID images have a larger CD than the best outliers do. The attack may
+# wash out the patterns that fastnet looks for, and so shorten an image's features instead of moving
+# them away. The paper's VGG-16 has not been run.
+
+# %% tags=["hide-input"]
+distances = curves["cd", "fgs"]
+plots.show(
+    plots.lines(recorded, "cd", x="alpha", by="series"),
+    "In the paper, the examples' CD rises past that of the best outliers. Ours starts at "
+    f"{distances.iloc[0]:.2f} on clean images, above the outliers' "
+    f"{curves['cd', 'most-protective'].iloc[0]:.2f}, and falls as low as {distances.min():.2f}.",
+)
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
@@ -437,16 +374,16 @@ plots.claims(experiments.verdicts(chapter="fgs_adversaries"))
 # %% [markdown]
 # ## Break it
 #
-# So far our attacker has had to guess, and has needed changes that anyone can see. Suppose instead
-# that they get hold of our A-CNN, and follow its own gradient. That is called a
+# Suppose that the attacker gets hold of our A-CNN, and follows its own gradient. That is a
 # [**white-box attack**](../book/glossary.md#white-box-attack). Back in this page's own run, we
 # compare the two attackers at a fifth of the largest $\alpha$.
 
 # %%
 a_cnn = a_cnns[most]
+pixels = as_floats(clean.inputs)
 small_alpha = 0.2 * settings.epsilon
-black_box = attack(surrogate, pixels, clean.labels, small_alpha)
-white_box = attack(a_cnn, pixels, clean.labels, small_alpha)
+black_box = attack(surrogate, pixels, clean.labels, small_alpha, settings.device)
+white_box = attack(a_cnn, pixels, clean.labels, small_alpha, settings.device)
 
 
 # %% tags=["hide-input"]
@@ -454,7 +391,8 @@ def report(label, network, x):
     outcome = rates(network, x)
     plots.say(
         f"{label}: {outcome.accuracy:.0%} right, {outcome.rejection:.0%} rejected, "
-        f"{outcome.error:.0%} wrong."
+        f"{outcome.error:.0%} wrong.",
+        origin="Demo",
     )
 
 
@@ -462,10 +400,9 @@ report(f"Black-box at α = {small_alpha:.3g}", a_cnn, black_box)
 report(f"White-box at α = {small_alpha:.3g}", a_cnn, white_box)
 
 # %% [markdown]
-# Even this attacker only tries to leave the true class, and is content to land in the dustbin. In
-# the exercises you will write one who knows better. Stopping one attack is no evidence that a
-# network can stop another, and [The end-to-end attack](end_to_end_attack.ipynb) returns to these
-# networks with a stronger one.
+# Even this attacker is content to land in the dustbin, and in exercise 3 you will write one who
+# knows better. Stopping one attack is no evidence against another:
+# [The end-to-end attack](end_to_end_attack.ipynb) brings a stronger one.
 
 # %% [markdown]
 # ## Exercises

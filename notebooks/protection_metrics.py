@@ -18,9 +18,7 @@
 #
 # **Can we tell which outlier set will protect a task best, without training on any of them?**
 #
-# In this chapter you will compute three cheap numbers for a set of
-# [outliers](../book/glossary.md#outliers), use them to rank several sets, and learn what they
-# cannot see. It assumes [Two moons](two_moons.ipynb).
+# This chapter assumes [Two moons](two_moons.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -58,26 +56,50 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
-# ## The idea
-#
-# In Two moons, the outliers that worked lay close to the [in-distribution](../book/glossary.md#id)
-# (ID) data, on all sides of it. We called such a set [protective](../book/glossary.md#protective).
-# We could recognise it by looking, but nobody can look at data in thousands of dimensions.
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) therefore measure it with three numbers.
-#
-# All three need only a [vanilla network](../book/glossary.md#vanilla-network): an ordinary
-# classifier, which has seen no outliers. Say that it has $K$ classes, and that we have $N$ ID
-# samples and $M$ outliers. We ask the network for the class of each outlier. We also draw a line,
-# which we call a *join*, from each outlier to each of its $k$ nearest ID samples.
+# ## The answer
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("protection", strongest=True).query("task == 'cifar10'")
+plots.show(
+    plots.bubbles(recorded),
+    "Fig. 2 of Abbasi et al. beside our runs. The further an outlier set lies towards the top "
+    "right, the better it should protect CIFAR-10. Compare only the order within each panel. C100* "
+    "is CIFAR-100 without the classes that are close to CIFAR-10's. Brackets and sizes give a "
+    "third metric, CD, which on our network does not mean distance.",
+)
+
+# %% tags=["remove-input"]
+our_runs = recorded.query("source == 'Ours (thorough)'")
+order = our_runs.query("metric == 'rank'").groupby("outliers")["value"].mean().sort_values()
+places = [plots.title(name) for name in order.index]
+plots.say(
+    f"The metrics put {places[0]} first, {places[1]} second and {places[-1]} last, as they do in "
+    "the paper. Varied photographs spread over more of the classes (SE), and lie near more of the "
+    "training images (CR), than narrow sets or noise do."
+)
+plots.describe_records(recorded)
 
 # %% [markdown]
-# ### Joining outliers to their neighbours
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains a network
+# for each task and seed.
 #
-# On the moons we can draw those joins, for a set that is collapsed into a blob and for one that
-# surrounds the data. For now the library's `coverage.measure` finds them. We will write it
-# ourselves in a moment.
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure2
+# ```
+#
+# ## The idea
+#
+# In Two moons, the [protective](../book/glossary.md#protective)
+# [outliers](../book/glossary.md#outliers) lay close to the
+# [in-distribution](../book/glossary.md#id) (ID) data, on all sides of it. Nobody can see that in
+# thousands of dimensions, so [Abbasi et al.](https://arxiv.org/abs/1910.08650) measure it.
+#
+# Take a [vanilla network](../book/glossary.md#vanilla-network) with $K$ classes, $N$ ID samples and
+# $M$ outliers. Ask the network for each outlier's class, and draw a line, or *join*, from each
+# outlier to its $k$ nearest ID samples. From here on the page computes its own results, first on
+# the moons.
 
-# %%
+# %% tags=["hide-input"]
 from oodlib import coverage, data, models, training
 
 moons = data.moons(seed=settings.seed)
@@ -91,64 +113,35 @@ for layout in ["collapsed", "surrounding"]:
     points = layouts[layout].inputs
     predictions = models.logits(mlp, points, device=settings.device).argmax(1)
     on_moons[layout] = coverage.measure(
-        moons.inputs,
-        points,
-        predictions,
-        num_classes=2,
-        k=settings.k,
-        standardize=settings.standardize,
+        moons.inputs, points, predictions, 2, k=settings.k, standardize=settings.standardize
     )
 
-# %% tags=["hide-input"]
 plots.show(
     plots.neighbours(moons, layouts, on_moons),
     f"Grey lines join each outlier to its k = {settings.k} nearest ID points, which are red. The "
-    "collapsed set keeps choosing the same few. The next sections explain the three numbers.",
+    "collapsed set keeps choosing the same few.",
 )
 
 # %% [markdown]
-# ### Do the outliers visit every class?
+# - The [**softmax-based entropy**](../book/glossary.md#se) is $\mathrm{SE} = -\sum_c q_c \ln q_c$,
+#   where $q_c$ is the share of the outliers that are given class $c$. It is 0 when all land in one
+#   class, and $\ln K$ when they spread evenly. It is not the entropy of any one softmax.
+# - The [**coverage ratio**](../book/glossary.md#cr) (CR) is the share of the ID samples that are
+#   joined to at least one outlier: the red points.
+# - The [**coverage distance**](../book/glossary.md#cd) (CD) is the mean length of a join. As in the
+#   authors' code, it is divided by the standard deviation of the ID samples' coordinates, unless
+#   you set `standardize` to `False`.
 #
-# Suppose that the classifier gives a share $q_c$ of the outliers to class $c$. Their
-# [**softmax-based entropy**](../book/glossary.md#se) (SE) is
-#
-# $$\mathrm{SE} = -\sum_{c=1}^{K} q_c \ln q_c .$$
-#
-# It is 0 when all the outliers land in one class, and it reaches its largest value, $\ln K$, when
-# they spread evenly. Despite its name, SE is the entropy of the predicted classes over the whole
-# set, and not that of any one softmax. With the natural logarithm, its unit is called the *nat*.
+# The paper prefers a high SE and CR, and then a small CD. That cannot decide when one set has the
+# higher SE and another the higher CR, so we rank by our own
+# [**protection score**](../book/glossary.md#protection-score),
+# $P = \mathrm{CR} \cdot \mathrm{SE} / \ln K$. Within 2% of the best $P$, the smaller CD wins.
 
 # %% [markdown]
-# ### How much do they cover, and from how far?
+# ### Playground: the coverage ratio and its companions
 #
-# The [**coverage ratio**](../book/glossary.md#cr) (CR) is the share of the ID samples that are
-# joined to at least one outlier. In the figure, it is the share of the points that are red.
-#
-# The [**coverage distance**](../book/glossary.md#cd) (CD) is the mean length of the $kM$ joins,
-# divided by the standard deviation of the ID samples' coordinates. The division, which the authors'
-# code also makes, frees CD from the scale of the data. It also means that you cannot read CD off
-# the figure's axes. To get the plain mean length, set the parameter `standardize` to `False`.
-
-# %% [markdown]
-# ### One number to rank by
-#
-# The paper prefers the set with the highest SE and CR. Among sets that are nearly equal in both, it
-# prefers the smaller CD. That rule cannot decide when one set has the higher SE and another the
-# higher CR. So we rank by a [**protection score**](../book/glossary.md#protection-score) of our
-# own,
-#
-# $$P = \mathrm{CR} \cdot \frac{\mathrm{SE}}{\ln K} ,$$
-#
-# which runs from 0 to 1. Among the sets whose $P$ is within 2% of the best, the smaller CD wins.
-
-# %% [markdown]
-# ### Try it
-#
-# The large dots below are outliers, each in the colour of the class that the network gives it. Drag
-# them, or select one with the Tab key and move it with the arrow keys. Can you reach a high CR with
-# an SE of 0? What does one distant outlier do to each number?
-#
-# This picture has fewer points than the figure above, so its numbers differ from the figure's.
+# The large dots are outliers, in the colour of the class that they are given. Drag them, or use Tab
+# and the arrow keys. Can you reach a high CR with an SE of 0? What does one distant outlier do?
 
 # %% tags=["hide-input"]
 starts = {layout: data.moon_outliers(layout, 24, seed=settings.seed) for layout in layouts}
@@ -157,11 +150,9 @@ plots.coverage_playground(mlp, moons.draw(200, seed=settings.seed), starts, k=se
 # %% [markdown]
 # ## Build it
 #
-# ### The entropy
-#
-# SE needs only the class that each outlier is given. We count the outliers in each class to get the
-# shares $q_c$. A class with no outliers adds nothing to the sum, so we can leave it out, and we
-# write $-\ln q$ as $\ln (1/q)$.
+# SE needs only each outlier's predicted class. For the joins, `torch.cdist` gives the distance from
+# every outlier to every ID sample, and we keep the $k$ smallest in each row. We take a thousand
+# rows at a time, to fit in memory. This search runs on the CPU, whatever the `device`.
 
 # %% tags=["setup"]
 import torch
@@ -173,16 +164,6 @@ def softmax_entropy(predictions):
     return (shares * torch.log(1 / shares)).sum().item()
 
 
-# %% [markdown]
-# ### The ratio and the distance
-#
-# CR and CD need the joins. `torch.cdist` gives an $M \times N$ table of the distances from every
-# outlier to every ID sample. The $k$ smallest entries in a row are that outlier's joins. CR counts
-# the different ID samples at their ends, and CD averages their lengths. A large table would fill
-# the memory, so we make it a thousand rows at a time.
-
-
-# %% tags=["setup"]
 def joins(id_points, ood_points, k):
     """The length of each join, and the index of the ID sample at its end. Both are M x k."""
     lengths, neighbours = [], []
@@ -194,10 +175,8 @@ def joins(id_points, ood_points, k):
 
 
 # %% [markdown]
-# ### All three together
-#
-# Our `measure` takes the same arguments as the library's, and returns its numbers in the same
-# container, `coverage.Coverage`. From here on we use ours.
+# CR counts the different ID samples at the ends of the joins, and CD averages their lengths. We
+# check the result against the library's `coverage.measure`, on the surrounding set of the figure.
 
 # %% tags=["setup"]
 import math
@@ -217,12 +196,7 @@ def measure(id_points, ood_points, predictions, num_classes, k, standardize):
 
 options = {"k": settings.k, "standardize": settings.standardize}
 
-# %% [markdown]
-# ### A check against the library
-#
-# `points` and `predictions` are still those of the surrounding set, from the first figure.
-
-# %%
+# %% tags=["hide-input"]
 ours = measure(moons.inputs, points, predictions, num_classes=2, **options)
 library = on_moons["surrounding"]
 plots.compare(
@@ -234,15 +208,9 @@ plots.compare(
 # %% [markdown]
 # ## Run it
 #
-# ### The candidates
-#
-# Now we turn to images. The object `lab`, which the set-up cell made, supplies this run's data and
-# networks. `lab.task` is the ID data, and `lab.candidates` holds the
-# [candidates](../book/glossary.md#candidate): the outlier sets that we might train on, all cut to
-# one size.
-#
-# In the `demo` [profile](../book/glossary.md#profile), the task is to read handwritten digits. One
-# candidate is cut from real photographs, and the library draws the others.
+# Now we turn to images. `lab.task` is the ID data, which in the demo is handwritten digits.
+# `lab.candidates` holds the [candidates](../book/glossary.md#candidate): the outlier sets that we
+# might train on. In the demo they are all cut to one size.
 
 # %% tags=["setup"]
 candidates = {name: splits.train.inputs for name, splits in lab.candidates.items()}
@@ -250,41 +218,16 @@ reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed) 
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.gallery({lab.task_name: lab.task.train.inputs} | candidates),
+    plots.gallery({lab.task_name: lab.task.train.inputs} | candidates, count=14),
     "The ID data (top row) and the candidates. Which do you expect to protect it best?",
 )
 
 # %% [markdown]
-# ### Distances between images
-#
-# The distance between two images' pixels says little about what they show: shift a digit sideways,
-# and most of its ink has moved. So for images we measure distances between
-# [**features**](../book/glossary.md#features), the numbers that the classifier's last layer
-# receives. `models.embed` returns both the features of a set and its predicted classes.
-
-# %%
-vanilla = lab.vanilla()  # trained on the task once, and then kept on disk for the other chapters
-num_classes = len(reference.classes)
-id_features = models.features(vanilla, reference.inputs, device=settings.device)
-
-first = next(iter(candidates))
-ood_features, ood_predictions = models.embed(vanilla, candidates[first], device=settings.device)
-of_first = measure(id_features, ood_features, ood_predictions, num_classes, **options)
-
-
-# %% tags=["hide-input"]
-def report(label, measured):
-    plots.say(f"{label}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
-
-
-report(f"The first candidate ({plots.title(first)})", of_first)
-
-# %% [markdown]
 # ### The ranking
 #
-# The library's `protection_table` applies our `measure` to every candidate, and ranks them. Expect
-# a varied set that resembles the ID data to come first. A set whose samples are all alike, as those
-# of noise are to a network, keeps reaching the same few ID samples and should come last.
+# Pixels say little about what an image shows: shift a digit, and most of its ink has moved. So
+# `protection_table` hands our `measure` each set's [**features**](../book/glossary.md#features),
+# the numbers that the classifier's last layer receives.
 
 # %% tags=["table:protection"]
 table = experiments.abbasi.protection_table(
@@ -293,30 +236,19 @@ table = experiments.abbasi.protection_table(
 results = lab.save("protection", table)
 
 # %% tags=["hide-input"]
-plots.show(
-    plots.bubbles(results),
-    "Each bubble is a candidate, and the more protective ones lie towards the top right. A "
-    "bubble's size shows its CD, which is also given in brackets.",
-)
-
-# %% tags=["hide-input"]
 plots.table(results, ["rank", "protectiveness", "se", "cr", "cd"])
 
-# %% [markdown] tags=["no-slide"]
-# Here is the source of `protection_table`. To rank by a rule of your own, paste it into a cell and
-# change it.
-
-# %% tags=["source", "remove-input"]
+# %% tags=["source", "remove-input", "hide-output"]
 plots.source(experiments.abbasi.protection_table)
 
 # %% [markdown]
 # ### Does the choice of $k$ matter?
 #
-# With more neighbours, each outlier reaches more ID samples and reaches further, so neither CR nor
-# CD can fall. That does no harm, because we use only the *order* of the sets. The question is
-# whether the order changes. `sensitivity_table` repeats the measurements at several values of $k$.
+# With more neighbours, neither CR nor CD can fall. That does no harm as long as the *order* of the
+# sets stays the same. `sensitivity_table` repeats the measurements for each of `k_values` up to
+# $N$.
 
-# %% tags=["table:sensitivity"]
+# %% tags=["table:sensitivity", "hide-input"]
 possible_k = [value for value in settings.k_values if value <= len(reference)]
 table = experiments.abbasi.sensitivity_table(
     lab.vanilla(),
@@ -330,94 +262,60 @@ table = experiments.abbasi.sensitivity_table(
 sweep = lab.save("sensitivity", table)
 
 # %% [markdown]
-# A table has one row for each measurement, which is the form that seaborn expects. So a figure
-# takes only a few lines, and you can change them: try asking for `se` as well.
+# A table has a row for each measurement, which is the form that seaborn expects. So a figure takes
+# a few lines, and you can change them: try `cd` or `se`.
 
 # %%
 import seaborn as sns
 
-curves = sweep.query("metric in ['cr', 'cd']")
+curves = sweep.query("metric == 'cr'")
+palette = plots.colours(curves["outliers"])
 grid = sns.catplot(
-    curves.replace({"cr": "Coverage ratio, 0 to 1", "cd": "Coverage distance"}),
-    x="k",
-    y="value",
-    hue="outliers",
-    col="metric",
-    kind="point",
-    markersize=3,
-    palette=plots.colours(curves["outliers"]),
-    height=3,
-    sharey=False,
+    curves, x="k", y="value", hue="outliers", kind="point", palette=palette, height=3
 )
-grid.set_titles("{col_name}").set_axis_labels("Neighbours, k", "")
-plots.show(
-    grid.figure,
-    "Coverage ratio and coverage distance as each outlier is given more neighbours. Two sets "
-    "change places only where their lines cross. Values of k above the number of ID samples, "
-    f"{len(reference):,}, are left out.",
-)
-
-# %% [markdown]
-# The table compares the order at each $k$ with the order at the $k$ that we used above. It gives
-# Spearman's [rank correlation](../book/glossary.md#rank-correlation), which is 1 for the same order
-# and −1 for the reverse.
-
-# %% tags=["hide-input"]
-plots.table(sweep, ["cr_order", "cd_order"], by="k")
-
-# %% [markdown]
-# A correlation below 1 means that some sets have changed places. Where their lines nearly coincide
-# in the figure, that takes very little and means very little. Our ranking uses CD only to break
-# ties, so it is the order by CR that matters most.
-
-# %% [markdown] tags=["no-slide"]
-# The source of `sensitivity_table` is folded below.
+grid.set_axis_labels("Neighbours, k", "Coverage ratio, 0 to 1")
+plots.show(grid, "Two sets change places only where their lines cross.")
 
 # %% tags=["source", "remove-input", "hide-output"]
 plots.source(experiments.abbasi.sensitivity_table)
 
 # %% [markdown]
-# ## Against the paper
+# ## What held
 #
-# The results above were computed as this notebook ran. Those below were
-# [recorded](../book/glossary.md#record) earlier, in longer runs on real data, and they do not
-# change with the parameters of this page. [Departures from the papers](../book/departures.md) says
-# how those runs differ from the paper's.
+# These findings are about our [records](../book/glossary.md#record) on CIFAR-10, made with a small
+# network, fastnet. The paper's VGG-16 has not been run.
 #
-# Compare the order of the sets within each panel, and not their values across panels. CR depends on
-# $N$ and $M$, and CD depends on the network.
+# **Our order does not depend on $k$,** as in the paper's Fig. 3. Two equal orders have a
+# [rank correlation](../book/glossary.md#rank-correlation) of 1.
 
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("protection", strongest=True)
-plots.describe_records(recorded)
-plots.show(plots.bubbles(recorded), "Fig. 2 of the paper beside the recorded runs.")
+# %% tags=["remove-input"]
+by_k = experiments.against_paper("sensitivity", strongest=True).query("task == 'cifar10'")
+orders = by_k.query("source == 'Ours (thorough)' and metric in ['cr_order', 'cd_order']")
+plots.say(
+    f"From k = {orders['k'].min():.0f} to {orders['k'].max():.0f}, the lowest rank correlation "
+    f"with the usual order, by CR or by CD, is {orders['value'].min():.2f}.",
+    origin="Recorded",
+)
 
-# %% [markdown]
-# ### The order as $k$ grows
-#
-# The paper's Fig. 3 claims that the order hardly depends on $k$. We do not have the values behind
-# that figure, so only our own are shown.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("sensitivity", strongest=True)
+# %% tags=["figure", "remove-input", "hide-output"]
 plots.show(
-    plots.lines(recorded, ["cr", "cd"], x="k", by="outliers", log=True),
-    "Coverage ratio and coverage distance against k in the recorded runs.",
+    plots.lines(by_k, ["cr", "cd"], x="k", by="outliers", log=True),
+    "CR and CD against k. We do not have the values behind the paper's own figure.",
 )
 
 # %% [markdown]
-# ## What held
+# **On fastnet, CD does not mean distance from the data.** It orders the sets the other way round
+# from the paper: noise has our largest CD, and the paper's smallest. Even ID images have a larger
+# CD than the best outliers, as [FGS adversaries](fgs_adversaries.ipynb) shows. Our ranking uses CD
+# only to break ties, but the claim about $k$ includes CD, so its verdict is
+# [inconclusive](../book/glossary.md#inconclusive).
 #
-# **The coarse order held.** Whatever $k$ is, varied photographs or sounds come first, narrow sets
-# follow, and noise comes last. For CIFAR-10 the metrics put [C100\*](../book/glossary.md#c100)
-# first and Tiny-ImageNet second, as the paper does.
+# **We cannot test the paper's last place.** Its least protective
+# [natural set](../book/glossary.md#natural-set) is SVHN, a set of house numbers that we lack. The
+# traffic signs that stand in for it rank just above the outdoor scenes.
 #
-# **The last place did not.** The paper's least protective natural set is SVHN, a set of house
-# numbers. We have traffic signs in its place, and they rank just above the outdoor scenes. That
-# verdict says more about our stand-ins than about the metrics.
-#
-# Our other image task, which has the traffic signs as its ID data, is too easy to count. The sound
-# task has too few candidates to rank.
+# The verdicts also list the paper's other tasks. For SVHN we have only a stand-in, the traffic
+# signs, which are too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))
@@ -425,32 +323,32 @@ plots.claims(experiments.verdicts(chapter="protection_metrics"))
 # %% [markdown]
 # ## Break it
 #
-# The metrics reward a set for being near the ID data, and nothing in them checks that it is
-# *outside* the ID data. So, back in this page's own run, let us enter ID test samples as a
-# candidate, against the same number of outliers from the winning set.
+# The metrics reward a set for being near the ID data, and never check that it is *outside* it. So,
+# back in this page's own run, we enter ID test samples against as many of the winning outliers.
+# `models.embed` gives a set's features and its predicted classes.
 
 # %%
+vanilla = lab.vanilla()
+num_classes = len(reference.classes)
+id_features = models.features(vanilla, reference.inputs, device=settings.device)
+
+
+def report(label, x):
+    features, predictions = models.embed(vanilla, x, device=settings.device)
+    measured = measure(id_features, features, predictions, num_classes, **options)
+    plots.say(f"{label}: SE {measured.se:.2f}, CR {measured.cr:.1%}, CD {measured.cd:.2f}.")
+
+
 winner = results["outliers"].iloc[0]  # the table lists the most protective set first
 id_test = lab.task.test.draw(len(candidates[winner]), seed=settings.seed)
-entrants = {
-    f"The winner ({plots.title(winner)})": candidates[winner][: len(id_test)],
-    "ID data itself": id_test.inputs,
-}
-
-contest = {}
-for name, x in entrants.items():
-    features, predictions = models.embed(vanilla, x, device=settings.device)
-    contest[name] = measure(id_features, features, predictions, num_classes, **options)
-
-# %% tags=["hide-input"]
-for name, measured in contest.items():
-    report(name, measured)
+report(plots.title(winner), candidates[winner][: len(id_test)])
+report("ID data itself", id_test.inputs)
 
 # %% [markdown]
-# ID data spreads over all the classes and lies as close to itself as anything can, which is just
-# what the metrics ask for. Yet a network that trained on it as outliers would learn to reject the
-# very inputs that it should keep. Before you rank a set, remove the classes that it shares with the
-# task. For the named sets, oodlib [does so for you](../book/data.md#overlap-between-sets).
+# ID data spreads over all the classes and covers itself, which is just what the metrics ask for.
+# Yet as outliers it would teach a network to reject the very inputs that it should keep. Before you
+# rank a set, remove the classes that it shares with the task. For the named sets, oodlib
+# [does so for you](../book/data.md#overlap-between-sets).
 
 # %% [markdown]
 # ## Exercises
@@ -462,11 +360,8 @@ for name, measured in contest.items():
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-for count in [len(ood_features), max(1, len(ood_features) // 10)]:
-    measured = measure(
-        id_features, ood_features[:count], ood_predictions[:count], num_classes, **options
-    )
-    report(f"{count} outliers", measured)
+for count in [len(candidates[winner]), max(1, len(candidates[winner]) // 10)]:
+    report(f"{count} outliers", candidates[winner][:count])
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>
@@ -660,13 +555,12 @@ if check_near_ratio.passed:
 # </details>
 
 # %% [markdown] tags=["quiz"]
-# **3.** A candidate has by far the highest SE and CR, and a CD near that of ID test data. What
+# **3.** A candidate has by far the highest SE and CR, close to those of ID test data. What
 # should you do before training on it?
 #
-# <details><summary>A. Nothing, as it is the best on every metric</summary>
+# <details><summary>A. Nothing, as it is the best on both metrics</summary>
 #
-# **No.** ID data itself would be the best on every metric too, and it is the worst possible outlier
-# set.
+# **No.** ID data itself does as well, and it is the worst possible outlier set.
 #
 # </details>
 # <details><summary>B. Look for the task's own classes in it</summary>

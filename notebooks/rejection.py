@@ -19,10 +19,7 @@
 # **If a network learns to reject one set of outliers, does it reject other sets too? And could the
 # cheap metrics have told us which set to choose?**
 #
-# In this chapter you will train a rejecting network on each
-# [candidate](../book/glossary.md#candidate) set, test every network on every set, and compare
-# networks fairly when some reject more than others. It assumes
-# [Protection metrics](protection_metrics.ipynb).
+# This chapter assumes [Protection metrics](protection_metrics.ipynb).
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -70,148 +67,136 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
-# ## The idea
-#
-# An [**A-CNN**](../book/glossary.md#a-cnn), or augmented convolutional network, is an image
-# classifier with one extra output. That output is the [dustbin](../book/glossary.md#dustbin) of Two
-# moons, and means "none of these". The network trains on its
-# [in-distribution](../book/glossary.md#id) (ID) classes and on one set of
-# [outliers](../book/glossary.md#outliers), whose label is the dustbin.
-#
-# We expect it to reject more samples of that set. The real test is what it does with *unseen* sets:
-# kinds of [out-of-distribution](../book/glossary.md#ood) (OOD) data that it has never trained on.
-
-# %% tags=["setup"]
-candidates = lab.candidates  # each has a training, a validation and a test split
-ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}  # test splits only
+# ## The answer
 
 # %% tags=["hide-input"]
+recorded = experiments.against_paper("rejection", strongest=True).query("task == 'cifar10'")
 plots.show(
-    plots.gallery({lab.task_name: lab.task.test.inputs} | ood_sets),
-    "We want a network that keeps the top row and rejects all the others, after training on only "
-    "one of them.",
+    plots.matrix(recorded, "ood_rejection"),
+    "Fig. 4 of Abbasi et al. beside our runs. Each row is a network that was trained to reject one "
+    "outlier set, and each cell is the share of a set that it rejects. The paper draws no bar for "
+    "the grey cell.",
 )
 
-# %% [markdown]
-# ### The best set, found the costly way
-#
-# [Abbasi et al.](https://arxiv.org/abs/1910.08650) define the best outlier set as the one whose
-# A-CNN *generalises* best: it should do as well on new data as on its training data. To find that
-# set, train one A-CNN on each of the $B$ candidates, and measure two gaps for each.
-#
-# Write $e$ for an error rate. The first gap is the familiar measure of overfitting. For the network
-# of candidate $b$, it compares the errors on ID training data and on ID validation data (Eq. 5 of
-# the paper):
-#
-# $$G_\text{in}(b) = \left| e^\text{train}_\text{ID} - e^\text{val}_\text{ID} \right| .$$
+# %% tags=["remove-input"]
+our_runs = recorded.query("source == 'Ours (thorough)'")
+means = our_runs.groupby(["outliers", "metric"])["value"].mean()
+best = means["cifar100-disjoint"]
+plots.say(
+    "As in the paper, only the network of C100*, which the cheap metrics rank first, rejects most "
+    "of every set of photographs. With the networks set to reject equally much of CIFAR-10, it "
+    f"rejects {best['unseen_matched_rejection']:.0%} of the unseen sets, against "
+    f"{means['intel-scenes', 'unseen_matched_rejection']:.0%} for the network of the scenes, which "
+    "the metrics rank last among the photographs."
+)
+plots.describe_records(recorded)
 
 # %% [markdown]
-# ### The gap on OOD data
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for hours.
 #
-# On OOD data, the error is the share that is *not* rejected. The second gap compares the network's
-# error on its own training outliers with its error on the validation data of each candidate $c$.
-# Eq. 6 takes the worst of these differences. Eq. 7 adds them all up, and like the paper's
-# experiments we take their mean:
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure4
+# ```
 #
-# $$G_\text{out}(b) = \frac{1}{B} \sum_{c=1}^{B}
-#   \left| e^\text{train}_b - e^\text{val}_c \right| .$$
+# ## The idea
 #
-# The best set is the one with the smallest **criterion**, $G_\text{in} + \lambda\, G_\text{out}$
-# (Eq. 8), where $\lambda$ weighs one gap against the other. Finding it takes $B$ trainings. The
-# cheap metrics of the last chapter are meant to find the same set without any.
+# An [**A-CNN**](../book/glossary.md#a-cnn) is an image classifier with the
+# [dustbin](../book/glossary.md#dustbin) of [Two moons](two_moons.ipynb). It trains on its
+# [in-distribution](../book/glossary.md#id) (ID) classes and on one set of
+# [outliers](../book/glossary.md#outliers). The real test is what it does with *unseen* sets: kinds
+# of [out-of-distribution](../book/glossary.md#ood) (OOD) data that it has never trained on.
+#
+# [Abbasi et al.](https://arxiv.org/abs/1910.08650) define the best outlier set as the one whose
+# A-CNN generalises best. To find it, train an A-CNN on each of the $B$
+# [candidates](../book/glossary.md#candidate). The cheap metrics are meant to find the same set with
+# no training.
 
 # %% [markdown]
 # ## Build it
 #
+# From here on the page computes its own results. The demo uses the digits and the candidates that
+# [the last chapter](protection_metrics.ipynb) shows.
+#
 # ### One A-CNN
 #
-# We begin with the first candidate. `training.Dustbin` adds the extra output and is the library's
-# copy of the loss in [Two moons](two_moons.ipynb). `lab.retrain` trains with it. To save time, it
-# [fine-tunes](../book/glossary.md#fine-tuning) unless `from_scratch` is set: it starts from the
-# [vanilla network](../book/glossary.md#vanilla-network), our ordinary classifier, and trains a
-# little further. `lab.mix` says how many outliers go into each batch, and how much each one counts.
+# `training.Dustbin` is the loss of Two moons. Unless `from_scratch` is set, `lab.retrain` saves
+# time by [fine-tuning](../book/glossary.md#fine-tuning) the
+# [vanilla network](../book/glossary.md#vanilla-network) with it.
 
 # %% tags=["setup"]
 from oodlib import training
+
+candidates = lab.candidates  # each has a training, a validation and a test split
+ood_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}  # test splits only
 
 
 def train_a_cnn(name):
     return lab.retrain(training.Dustbin(candidates[name].train, **lab.mix))
 
 
-# %%
-first = next(iter(candidates))
-a_cnn = train_a_cnn(first)
-
 # %% [markdown]
 # ### The rule for rejecting
 #
-# The $K$ classes are numbered from 0, so the dustbin is number $K$. The network rejects an input
-# when that output is the largest of its [logits](../book/glossary.md#logits).
+# Call the dustbin's [logit](../book/glossary.md#logits) minus the largest other logit its *lead*.
+# The paper rejects an input when the lead is above 0.
+
+
+# %% tags=["setup"]
+def lead(logits):
+    return logits[:, -1] - logits[:, :-1].amax(1)
+
+
+# %% [markdown]
+# But a network can reject more OOD data simply by rejecting more of everything. To compare networks
+# fairly, we replace 0 with the *matched* [threshold](../book/glossary.md#threshold), at which each
+# keeps 95% of the ID validation data. The share that is kept is the
+# [true positive rate](../book/glossary.md#tpr) (TPR).
 
 # %%
 import torch
 
-from oodlib import metrics, models
+from oodlib import detectors, metrics, models
 
-K = len(lab.task.train.classes)
-
-
-def predict(network, x):
-    return models.logits(network, x, device=settings.device).argmax(1)
+first = next(iter(candidates))
+a_cnn = train_a_cnn(first)
 
 
+def leads(x):
+    return lead(models.logits(a_cnn, x, device=settings.device))
+
+
+validation = lab.task.validation.inputs
+validation_leads = leads(validation)
+matched = metrics.threshold(validation_leads, tpr=0.95, rule="papers")
+
+
+# %% tags=["hide-input"]
 def share(hits):
     return hits.double().mean().item()
 
 
-# %% [markdown]
-# ### Three outcomes
-#
-# An ordinary classifier is right or wrong. An A-CNN has three outcomes on an ID input: it
-# classifies it correctly, rejects it, or gives it a wrong class. We count them here, and the
-# tables leave that to the library's `metrics.rates`.
-
-# %%
-predictions = predict(a_cnn, lab.task.test.inputs)
-correct = predictions == lab.task.test.labels
-rejected = predictions == K
-wrong = ~correct & ~rejected
-
-# %% tags=["hide-input"]
 plots.say(
-    f"Of the ID test data, the A-CNN trained on {plots.title(first)} gets {share(correct):.1%} "
-    f"right, rejects {share(rejected):.1%} and gets {share(wrong):.1%} wrong."
+    f"At a threshold of 0, the A-CNN of {plots.title(first)} rejects "
+    f"{share(validation_leads > 0):.1%} of the ID validation data. Its matched threshold is "
+    f"{matched:.2f}, which rejects {share(validation_leads > matched):.1%}."
 )
+library = detectors.Dustbin(a_cnn, device=settings.device)
+plots.compare("lead", validation_leads, library.score(validation))
 
 # %% [markdown]
-# ### The errors behind the gaps
+# ### The costly criterion
 #
-# For the gaps, any answer but the label is an error on ID data, even a rejection. On OOD data, any
-# answer but the dustbin is an error. We measure both on the data that the network trained on, and
-# on validation data. The test splits take no part in choosing a set.
-
-
-# %%
-def id_error(network, samples):
-    return share(predict(network, samples.inputs) != samples.labels)
-
-
-def ood_error(network, samples):
-    return share(predict(network, samples.inputs) != K)
-
-
-id_train = id_error(a_cnn, lab.task.train.draw(settings.test_samples))
-id_validation = id_error(a_cnn, lab.task.validation)
-own_train = ood_error(a_cnn, candidates[first].train[: settings.test_samples])
-ood_validation = [ood_error(a_cnn, splits.validation) for splits in candidates.values()]
-
-# %% [markdown]
-# ### The criterion
+# Write $e$ for an error rate. On ID data, any answer but the label is an error, even a rejection.
+# On OOD data, any answer but the dustbin is. The A-CNN of candidate $b$ has two *gaps* between its
+# errors on training data and on validation data:
 #
-# `ood_validation` holds one error $e^\text{val}_c$ for each of the $B$ candidates, including the
-# network's own. Each equation is now one line. `coverage.Gaps` only holds the four results, and we
-# compare them with those of the library's `coverage.exhaustive_criterion`.
+# $$G_\text{in} = \left| e^\text{train}_\text{ID} - e^\text{val}_\text{ID} \right| ,$$
+#
+# $$G_\text{out} = \frac{1}{B} \sum_{c=1}^{B} \left| e^\text{train}_b - e^\text{val}_c \right| .$$
+#
+# The best set has the smallest **criterion**, $G_\text{in} + \lambda\, G_\text{out}$. The paper's
+# Eq. 6 takes the worst candidate $c$, and its Eq. 7 their sum. Like its experiments, we take the
+# mean.
 
 # %% tags=["setup"]
 from oodlib import coverage
@@ -225,77 +210,29 @@ def criterion(id_train, id_validation, own_train, ood_validation, gap_weight):
     return coverage.Gaps(id_gap, worst_gap, ood_gap, id_gap + gap_weight * ood_gap)  # Eq. 8
 
 
-# %%
+# %% tags=["hide-input"]
 from dataclasses import astuple
 
-errors = (id_train, id_validation, own_train, ood_validation)
-ours = criterion(*errors, settings.gap_weight)
-library = coverage.exhaustive_criterion(*errors, gap_weight=settings.gap_weight)
+made_up_errors = (0.02, 0.05, 0.1, [0.0, 0.3, 0.8])
+ours = criterion(*made_up_errors, settings.gap_weight)
+library = coverage.exhaustive_criterion(*made_up_errors, gap_weight=settings.gap_weight)
 plots.compare("criterion", astuple(ours), astuple(library))
-
-# %% tags=["hide-input"]
-plots.say(
-    f"The ID gap is {ours.inside:.1%}. The OOD gap is {ours.outside:.1%} on average, and "
-    f"{ours.worst:.1%} at worst. So the criterion is {ours.criterion:.2%}."
-)
-
-# %% [markdown]
-# ### A fair comparison
-#
-# A network can reject more OOD data simply by rejecting more of everything. To compare two networks
-# fairly, we first make them reject the same share of the ID data.
-#
-# Call the dustbin's logit minus the largest other logit its *lead*. So far we have rejected an
-# input when the lead is above 0. We can use any other [threshold](../book/glossary.md#threshold) in
-# the place of 0, and we choose the one that keeps 95% of the ID validation data. We call it the
-# *matched* threshold. The share that is kept is called the
-# [true positive rate](../book/glossary.md#tpr) (TPR). The library has the lead as the score of
-# `detectors.Dustbin`.
-
-
-# %% tags=["setup"]
-def lead(logits):
-    return logits[:, -1] - logits[:, :-1].amax(1)
-
-
-# %%
-from oodlib import detectors
-
-
-def leads(x):
-    return lead(models.logits(a_cnn, x, device=settings.device))
-
-
-validation = lab.task.validation.inputs
-validation_leads = leads(validation)
-matched = metrics.threshold(validation_leads, rule="papers")  # 95% of the leads are at most this
-
-library = detectors.Dustbin(a_cnn, device=settings.device)
-plots.compare("lead", validation_leads, library.score(validation))
-
-# %% tags=["hide-input"]
-plots.say(
-    f"A threshold of 0 rejects {share(validation_leads > 0):.1%} of the ID validation data. The "
-    f"matched threshold is {matched:.2f}, and it rejects {share(validation_leads > matched):.1%}."
-)
 
 # %% [markdown]
 # ## Run it
 #
 # ### Every network against every set
 #
-# Now we train an A-CNN on each of the other candidates. The library's `rejection_table` uses our
-# `lead` to count what every network rejects of every OOD set, at both thresholds. We also give it
-# the vanilla network, under an empty name because it had no outliers. `criterion_table` measures
-# every A-CNN's errors, as we did for one, and hands them to our `criterion`.
+# `rejection_table` uses our `lead` to count what each network rejects, at both thresholds.
+# `criterion_table` measures the errors, with no test data, and hands them to our `criterion`.
 
 # %% tags=["table:rejection"]
 from oodlib.experiments import abbasi
 
-a_cnns = {name: train_a_cnn(name) for name in candidates}  # the first is on disk
+a_cnns = {name: train_a_cnn(name) for name in candidates}
 
 rates = abbasi.rejection_table(
-    {"": lab.vanilla()} | a_cnns,
+    {"": lab.vanilla()} | a_cnns,  # the vanilla network had no outliers
     lab.task.validation.inputs,
     lab.task.test,
     ood_sets,
@@ -314,67 +251,37 @@ gaps = abbasi.criterion_table(
 )
 results = lab.save("rejection", [rates, gaps])
 
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.rejection_table)
+plots.source(abbasi.criterion_table)
+
 # %% tags=["hide-input"]
 plots.show(
     plots.matrix(results, "ood_rejection"),
-    "The share of each set (column) that each A-CNN (row) rejects. On the diagonal, a network "
-    "meets new samples of the set that it trained on. A protective set makes the rest of its row "
-    "dark too.",
+    "The share of each set (column) that each A-CNN (row) rejects, at the threshold of 0. On the "
+    "diagonal it meets new samples of its own set. A protective set darkens the rest of its row.",
 )
 
 # %% [markdown]
 # Look also for dark blocks. A network learns the simplest rule that separates its outliers from the
-# ID data, and then rejects whatever else fits that rule. In the `demo` profile every digit has a
-# black background, so training on noise is enough to reject photographs, and the other way round.
-# Neither helps against the drawings, which have the same background as the digits.
-
-# %% [markdown]
-# ### What each network gains
+# ID data, and rejects whatever else fits that rule. In the demo, every digit has a black
+# background: which sets share it, and which do not?
 #
-# The next table sums up each row of the matrix in three ways. All of them leave out noise: its
-# images are so alike that a network tends to reject all of them or none. The remaining sets are
-# called [natural](../book/glossary.md#natural-set).
-#
-# - The first column is the paper's average, which includes the set that the network trained on.
-# - The second averages over the unseen sets only.
-# - The third does the same at the matched threshold, so it is the fair comparison.
-#
-# The small figures are 95% [bootstrap intervals](../book/glossary.md#bootstrap-interval), which
-# show how much a number depends on the luck of the test samples.
+# The folded table averages each row over the unseen sets, and gives the cost on ID data. It leaves
+# out noise, whose images are so alike that a network tends to reject all of them or none. The other
+# sets are called [natural](../book/glossary.md#natural-set). Does the same network lead at both
+# thresholds? In the demo, that depends on the [seed](../book/glossary.md#seed).
 
-# %% tags=["hide-input"]
-ood_rates = ["mean_ood_rejection", "unseen_ood_rejection", "unseen_matched_rejection"]
-plots.table(results, ood_rates)
-
-# %% [markdown]
-# In the demo, the scribbles, which the cheap metrics rank first, lead in the first column. In the
-# fair comparison they lead on some [seeds](../book/glossary.md#seed), but not on all. Moving the
-# threshold makes up much of the other networks' shortfall, and the luck of training can then decide
-# which comes first.
-
-# %% [markdown]
-# ### What it costs
-#
-# These are the three outcomes on the ID test data, at the threshold of 0. Every ID input that a
-# network rejects is one that it can no longer get right, or wrong.
-
-# %% tags=["hide-input"]
-id_rates = ["accuracy", "rejection", "error"]
-plots.table(results, id_rates)
-
-# %% [markdown] tags=["no-slide"]
-# Here is the source of `rejection_table`, which you can paste into a cell and change.
-
-# %% tags=["source", "remove-input"]
-plots.source(abbasi.rejection_table)
+# %% tags=["table", "remove-input", "hide-output"]
+plots.table(results, ["unseen_ood_rejection", "unseen_matched_rejection", "rejection", "error"])
 
 # %% [markdown]
 # ### Do the cheap metrics predict the costly criterion?
 #
-# We have the criterion of every A-CNN. The last chapter's `protection_table` gives each candidate's
-# [protection score](../book/glossary.md#protection-score) $P$, without seeing any A-CNN.
+# The last chapter's [protection score](../book/glossary.md#protection-score) $P$ sees only the
+# vanilla network's features, which training on outliers then changes. So it can miss the winner.
 
-# %% tags=["table:ranking"]
+# %% tags=["table:ranking", "hide-input"]
 table = experiments.abbasi.protection_table(
     lab.vanilla(),
     lab.task.train.draw(settings.reference_samples, seed=settings.seed),
@@ -385,113 +292,62 @@ table = experiments.abbasi.protection_table(
 )
 protection = lab.save("ranking", table)
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 import pandas as pd
 
-both = pd.concat([protection, results])
-plots.show(
-    plots.scatter(both, "protectiveness", "criterion"),
-    "Each point is a candidate. A high P and a low criterion are both good, so if the cheap "
-    "metrics work, the points fall from the top left to the bottom right.",
-)
-
-# %% [markdown]
-# The table lists the candidates by the rank that the cheap metrics gave them, with the criterion
-# and its parts.
-
-# %% tags=["hide-input"]
-plots.table(both, ["rank", "criterion", "id_gap", "ood_gap", "ood_validation_error"])
-
-# %% tags=["remove-input"]
 cheap_choice = protection["outliers"].iloc[0]
 costly_choice = gaps.query("metric == 'criterion'").set_index("outliers")["value"].idxmin()
-if cheap_choice == costly_choice:
-    plots.say(
-        f"In this run, the cheap metrics and the criterion both pick {plots.title(cheap_choice)}."
-    )
-else:
-    plots.say(
-        f"In this run they disagree: the cheap metrics pick {plots.title(cheap_choice)}, and the "
-        f"criterion picks {plots.title(costly_choice)}. The metrics see only the vanilla network's "
-        "features, which training on outliers then changes, so they can miss the winner."
-    )
-
-# %% [markdown] tags=["no-slide"]
-# The source of `criterion_table` is folded below.
-
-# %% tags=["source", "remove-input", "hide-output"]
-plots.source(abbasi.criterion_table)
-
-# %% [markdown]
-# ## Against the paper
-#
-# The paper trains a large network, VGG-16, from scratch for each candidate. On CIFAR-10, our
-# [recorded](../book/glossary.md#record) runs (thorough) do the same with a smaller network of about
-# the same accuracy. They use the whole sets, and shrink the larger photographs without
-# [antialiasing](../book/glossary.md#antialiasing), which leaves a fine grain like that of the
-# paper's resized sets.
-#
-# In the place of the paper's house numbers, SVHN, we have ten kinds of traffic sign. As an ID task
-# they are far easier, which leaves little room for one outlier set to beat another. Those runs
-# (laptop) only fine-tune, on
-# [reduced copies of the sets](../book/data.md#stand-ins-and-the-data-behind-our-results).
-#
-# We read the paper's values off the authors' bar charts. One cell has no value because they draw no
-# bar there, which may mean either zero or that it was not measured.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("rejection", strongest=True)
-plots.describe_records(recorded)
-plots.show(plots.matrix(recorded, "ood_rejection"), "Fig. 4 of the paper beside the recorded runs.")
-
-# %% [markdown]
-# ### The averages
-#
-# The paper's Table 1 has the vanilla network, and the A-CNNs of its least and most protective sets.
-# Our rows cover every candidate. A dash marks a value that the paper does not give, or that a
-# network without a dustbin cannot have.
-
-# %% tags=["hide-input", "no-slide"]
-plots.table(recorded, [*ood_rates, "rejection", "accuracy"])
-
-# %% tags=["hide-input"]
-both = pd.concat([recorded, experiments.against_paper("protection", strongest=True)])
 plots.show(
-    plots.scatter(both, "protectiveness", "criterion"),
-    "The cheap score P against the costly criterion in the recorded runs. The paper gives no "
-    "values for its criterion.",
+    plots.scatter(pd.concat([protection, results]), "protectiveness", "criterion"),
+    "If the cheap metrics work, the candidates fall from the top left to the bottom right. Here "
+    f"they pick {plots.title(cheap_choice)}, and the criterion picks {plots.title(costly_choice)}.",
 )
 
 # %% [markdown]
 # ## What held
 #
-# **The choice of outliers matters, as the paper says.** On CIFAR-10, the set that the metrics rank
-# first, [C100\*](../book/glossary.md#c100), trains the only A-CNN whose dustbin takes most of every
-# other natural set. That network gives up about two points of accuracy, and makes fewer errors than
-# the vanilla one. Training on noise or on traffic signs gives a dustbin for that set and nothing
-# else. The costly search picks C100\* too, but that is one choice among five sets.
+# These findings are about our [records](../book/glossary.md#record) on CIFAR-10. Like the paper, we
+# trained each A-CNN from scratch, but ours is a small fastnet, about as accurate as its VGG-16.
+#
+# **Much of the best set's lead is a matter of the threshold.** At the threshold of 0, the A-CNN of
+# [C100\*](../book/glossary.md#c100) rejects far more than the others, but it also turns away far
+# more ID images. At equal rejection, in the last column, Tiny-ImageNet comes close.
+
+# %% tags=["hide-input"]
+a_cnn_rows = our_runs.query("outliers != ''")
+plots.table(a_cnn_rows, ["unseen_ood_rejection", "rejection", "unseen_matched_rejection"])
+
+# %% tags=["remove-input"]
+on_noise = our_runs.query(
+    "outliers == 'cifar100-disjoint' and ood_set == 'gaussian' and metric == 'ood_rejection'"
+)
+by_seed = ", ".join(f"{value:.0%}" for value in on_noise["value"])
+vanilla_means = means[""]
+plots.say(
+    f"With C100*, accuracy falls from {vanilla_means['accuracy']:.1%} to {best['accuracy']:.1%}, "
+    f"but errors fall too, from {vanilla_means['error']:.1%} to {best['error']:.1%}. Even this set "
+    f"promises nothing about noise: seed by seed, its A-CNN rejects {by_seed} of it. The opening "
+    "figure shows their mean. The paper's Table 1 is folded below, beside ours.",
+    origin="Recorded",
+)
+
+# %% tags=["table", "remove-input", "hide-output"]
+plots.table(recorded, ["mean_ood_rejection", "accuracy", "rejection", "error"])
+
+# %% [markdown]
+# **The two grainy sets protect mostly against each other.** We shrank Tiny-ImageNet and the scenes
+# without [antialiasing](../book/glossary.md#antialiasing), which leaves a fine grain like that of
+# the paper's resized sets. In the opening figure, the A-CNN of Tiny-ImageNet rejects nearly all of
+# the scenes and little of C100\*. It may have learnt the grain:
+# [What the detector really saw](resize_artefact.ipynb) looks into that.
+#
+# **The costly search picks C100\* too,** but that is one choice among five sets.
 # [Composing an outlier set](composing_outliers.ipynb) tries dozens, and there the metrics can
 # mislead.
 #
-# **Even the best set promises nothing about noise.** With two seeds, the A-CNN of C100\* rejects
-# all of the Gaussian noise, and with the third it rejects 1%. The figure shows their mean, which
-# none of the three is near. Noise images are so alike that a network tends to treat them all in the
-# same way, and nothing in its training says which way.
-#
-# **The two grainy sets protect mostly against each other.** The A-CNN of Tiny-ImageNet rejects
-# nearly all of the outdoor scenes, and very little of C100\*, which was shrunk in the same way as
-# CIFAR-10. The paper's matrix has the same pattern. Such a network may have learnt a shortcut, the
-# grain, which [What the detector really saw](resize_artefact.ipynb) looks into.
-#
-# **Much of the gap is a matter of the threshold.** The dustbin of C100\* takes 80% of the unseen
-# sets, and that of the scenes only 12%. But the first also turns away 4.06% of the ID images, and
-# the second 0.03%. At the matched threshold the two reject 81% and 52%, and the A-CNN of
-# Tiny-ImageNet comes close to the best, with 76%.
-#
-# This page fine-tunes its A-CNNs unless you set `from_scratch`. That can change the size of the
-# gaps, perhaps because it leaves no time to learn a shortcut. So a verdict on fine-tuned A-CNNs is
-# [inconclusive](../book/glossary.md#inconclusive), and so is one on the traffic signs as an ID
-# task. The chapter [Sound](sound.ipynb) discusses the third task.
+# The verdicts need A-CNNs that were trained from scratch, as fine-tuning can change the gaps. They
+# also list the paper's other tasks. For SVHN we have only a stand-in, the traffic signs, which are
+# too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))
@@ -500,28 +356,17 @@ plots.claims(experiments.verdicts(chapter="rejection"))
 # ## Break it
 #
 # The criterion is made of gaps between errors, and not of the errors themselves. Imagine two
-# networks with the ID errors of this page's first A-CNN. One rejects all of its training outliers
-# and nine in ten of any others. The other never rejects anything. Which has the better criterion?
-
+# networks that make no ID errors. One rejects all of its training outliers and nine in ten of any
+# others. The other never rejects anything. Which has the better criterion?
 
 # %%
-def imagined_criterion(own_error, other_error):
-    imagined = criterion(id_train, id_validation, own_error, [other_error], settings.gap_weight)
-    return imagined.criterion
-
-
-rejects_most = imagined_criterion(own_error=0.0, other_error=0.1)
-never_rejects = imagined_criterion(own_error=1.0, other_error=1.0)
-
-# %% tags=["hide-input"]
-plots.say(
-    f"The network that rejects most outliers has a criterion of {rejects_most:.1%}. The one that "
-    f"never rejects has {never_rejects:.1%}."
-)
+useful = criterion(0, 0, own_train=0.0, ood_validation=[0.1], gap_weight=1)
+useless = criterion(0, 0, own_train=1.0, ood_validation=[1.0], gap_weight=1)
+plots.say(f"The first has {useful.criterion:.0%}, and the second {useless.criterion:.0%}.")
 
 # %% [markdown]
-# The useless network wins, because it is equally useless everywhere and so has no OOD gap. That is
-# why our table of the criterion also shows the OOD validation error.
+# The useless network wins, because it is equally useless everywhere. So `criterion_table` also
+# gives the `ood_validation_error`: read it beside the gap.
 
 # %% [markdown]
 # ## Exercises

@@ -19,9 +19,7 @@
 # **What does a classifier say about an input unlike anything that it was trained on, and can we
 # teach it to answer "none of these"?**
 #
-# In this chapter you will see why an ordinary network is confident far from its data, add a
-# class that means "reject", and paint that class's examples yourself to find where they should lie.
-# It assumes that you have trained a classifier with cross-entropy before.
+# This chapter assumes that you have trained a classifier with cross-entropy before.
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
@@ -49,13 +47,42 @@ from oodlib import plots
 plots.describe(lab)
 
 # %% [markdown]
+# ## The answer
+
+# %% tags=["hide-input"]
+recorded = experiments.against_paper("moons", strongest=True)
+plots.show(
+    plots.bars(recorded, "probes_rejected"),
+    "Fig. 1 of Abbasi et al. beside our runs. Each network meets four probes, which are points far "
+    "from its data. Two of the networks were also trained on outliers, as examples to reject.",
+)
+
+# %% tags=["remove-input"]
+our_runs = recorded.query("source == 'Ours (thorough)'")
+means = our_runs.groupby(["metric", "outliers"])["value"].mean()
+plots.say(
+    f"An ordinary network rejects nothing, and is {means['probe_confidence', '']:.0%} confident "
+    "of its answers at the probes. As in the paper, it matters where the outliers lie: collapsed "
+    f"in one spot they get {means['probes_rejected', 'collapsed']:.0f} of the four rejected, and "
+    f"surrounding the data they get {means['probes_rejected', 'surrounding']:.0f}."
+)
+
+# %% [markdown]
+# This command checks it, and needs no download:
+#
+# ```sh
+# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure1
+# ```
+#
 # ## The idea
 #
-# The data that a network was built for is [**in-distribution**](../book/glossary.md#id) (ID).
-# Everything else is [**out-of-distribution**](../book/glossary.md#ood) (OOD). Here the ID data is
-# two half circles in the plane, so we can draw the network's answer for *every* input. We train a
-# small multilayer perceptron (MLP), and ask it about four *probes*, which are OOD points far from
-# both moons. Here and in every chapter, `settings` holds the values of this run.
+# The figure above shows a [record](../book/glossary.md#record), a run that we made earlier. From
+# here on the page computes its own results, and `settings` holds the values that it uses.
+#
+# The data that a network was built for is [**in-distribution**](../book/glossary.md#id) (ID), and
+# everything else is [**out-of-distribution**](../book/glossary.md#ood) (OOD). Here the ID data is
+# two half circles, so we can draw the answer of a small multilayer perceptron (MLP) for *every*
+# input.
 
 # %% tags=["setup"]
 import functools
@@ -84,59 +111,30 @@ plots.show(
 )
 
 # %% [markdown]
-# A network with $K$ outputs $f_1, \dots, f_K$, called [*logits*](../book/glossary.md#logits), turns
-# them into probabilities with the softmax,
-#
-# $$p_c(x) = \frac{e^{f_c(x)}}{\sum_{j=1}^{K} e^{f_j(x)}}.$$
-#
-# Its [*confidence*](../book/glossary.md#confidence) is the largest of these probabilities. They
-# always sum to 1, so an ordinary, or [**vanilla**](../book/glossary.md#vanilla-network), network
-# has no way to say "neither". Worse, a network whose units compute $\max(0, z)$, called ReLUs, is
-# linear along any line that runs far enough from its data. The gap between its logits therefore
-# tends to grow with distance, and so does its confidence.
+# The softmax turns a network's $K$ outputs $f_c$, or [*logits*](../book/glossary.md#logits), into
+# probabilities $p_c = e^{f_c} / \sum_j e^{f_j}$. The largest is its
+# [*confidence*](../book/glossary.md#confidence). They sum to 1, so an ordinary, or
+# [**vanilla**](../book/glossary.md#vanilla-network), network cannot say "neither". Worse, a network
+# of ReLUs, units that compute $\max(0, z)$, is linear along any line that runs far enough out. So
+# the gap between its logits tends to grow with distance, and so does its confidence.
 #
 # [Abbasi et al.](https://arxiv.org/abs/1910.08650) study the simplest repair. Add one more output,
-# the [**dustbin**](../book/glossary.md#dustbin), and train it on a set of
-# [**outliers**](../book/glossary.md#outliers): examples known to be OOD. The loss is still
-# cross-entropy, now over $K + 1$ classes. This *augmented* network **rejects** an input when the
-# dustbin has the largest logit. We call it an A-MLP here, and an [A-CNN](../book/glossary.md#a-cnn)
-# when it is a convolutional network for images.
-#
-# ## Build it
-#
-# ### A third output
-#
-# The moons have $K = 2$ classes, numbered 0 and 1. The dustbin is class 2. To add it, we give the
-# last layer three outputs instead of two.
-
-# %%
-from torch import nn
-
-with torch.random.fork_rng(devices=[]):  # the seed holds only inside this block
-    torch.default_generator.manual_seed(settings.seed)
-    augmented = nn.Sequential(
-        nn.Linear(2, 64),
-        nn.ReLU(),
-        nn.Linear(64, 64),
-        nn.ReLU(),
-        nn.Linear(64, 3),  # upper moon, lower moon, dustbin
-    )
+# the [**dustbin**](../book/glossary.md#dustbin), and train it on
+# [**outliers**](../book/glossary.md#outliers): examples known to be OOD. This *augmented* network
+# **rejects** an input when the dustbin has the largest logit. We call it an A-MLP here, and an
+# [A-CNN](../book/glossary.md#a-cnn) when it is a convolutional network for images.
 
 # %% [markdown]
-# ### Its loss
+# ## Build it
 #
-# An ID point with the label $y$ costs $-\log p_y(x)$, as usual. An outlier costs the same, with
-# the dustbin as its label. We average over a batch of $N$ ID points and $M$ outliers, and let a
-# weight $w$ say how much one outlier counts:
+# The moons are classes 0 and 1, so the dustbin is class 2. An ID point with the label $y$ costs
+# $\ell_y = -\log p_y$, as usual. An outlier costs the same, with the dustbin as its label. For a
+# batch of $N$ ID points and $M$ outliers, each of which has the weight $w$, the loss is
 #
-# $$L = \frac{1}{N + M} \Big( \sum_\text{ID} -\log p_y(x)
-#   + w \sum_\text{outliers} -\log p_\text{dustbin}(x) \Big).$$
+# $$L = \frac{\sum_\text{ID} \ell_y + w \sum_\text{outliers} \ell_\text{dustbin}}{N + M}.$$
 #
-# With $w = 1$ this is plain cross-entropy over three classes. Each sum is one line of code.
-#
-# In the library, a loss together with its outliers is an *objective*. We extend the objective
-# `training.Dustbin`, which holds the outliers and the weight, and write the loss ourselves. Every
-# A-MLP that this notebook trains uses it, so if you edit it, the figures and the table will follow.
+# In the library, a loss together with its outliers is an *objective*. We extend `training.Dustbin`
+# and write the loss ourselves. Edit it, and this page's figures and table will follow.
 
 # %% tags=["setup"]
 import torch.nn.functional as F
@@ -153,173 +151,84 @@ class DustbinLoss(training.Dustbin):
 
 
 # %% [markdown]
-# Besides the `weight`, an objective takes a `ratio`, the number of outliers for each ID point in a
-# batch. The set-up cell made an object called `lab`, and `lab.mix` holds this run's values of both.
-# We scatter a fence of outliers around the moons, and give the same batch to our loss and to the
-# library's own.
+# To check it, we give one batch and a network with three outputs to both our loss and the
+# library's. `lab.mix` holds this run's `weight`, and its `ratio` of outliers to ID points.
 
 # %%
-around = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
-fence = around.draw(max(1, round(settings.outlier_ratio * len(moons))), seed=settings.seed)
+augmented = models.build(settings.network, num_classes=3, seed=settings.seed)
+fence = data.moon_outliers("surrounding", settings.outlier_samples, seed=settings.seed)
 batch = training.Batch(moons.inputs, moons.labels, fence.inputs)
 
-objective = DustbinLoss(fence, **lab.mix)
-library_loss = training.Dustbin(fence, **lab.mix).loss(augmented, batch)
-plots.compare("loss", objective.loss(augmented, batch), library_loss)
-
-# %% [markdown]
-# ### The training loop
-#
-# Nothing else changes. Each step computes the loss, finds its gradient, and moves the weights a
-# little way downhill. The points are so few that one batch holds them all, so a step is an epoch.
-
-# %%
-import copy
-
-
-def fit(start, steps):
-    model = copy.deepcopy(start)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
-    for _ in range(steps):
-        loss = objective.loss(model, batch)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-    return model
-
-
-by_hand = fit(augmented, steps=round(settings.epochs or 200))
-
-# %% tags=["hide-input"]
-title = "Our own A-MLP"
-plots.show(
-    plots.regions({title: by_hand}, moons, outliers={title: fence}, probes=probes),
-    "The network that our loop trained. Grey is where its third output is the largest, and the "
-    "crosses are the outliers that taught it so.",
-)
-
-# %% [markdown]
-# `training.train` is this loop, with more options. A `Recipe` sets them, and the one below asks
-# for ours: Adam at a constant rate, on one full batch. The library shuffles the points, which
-# changes the rounding of the sums, and such differences grow with every step. So we compare the
-# two networks' probabilities after ten steps.
-
-# %%
-recipe = training.Recipe(
-    epochs=10,
-    batch_size=len(moons),
-    optimizer="adam",
-    learning_rate=0.01,
-    warmup=0,
-    schedule="steps",  # the rate drops only where `drops` says, and we name no place
-)
-by_library = training.train(
-    augmented, moons, objective=objective, recipe=recipe, seed=settings.seed, device="cpu"
-)
-
-our_probabilities = fit(augmented, steps=10)(moons.inputs).softmax(1)
-library_probabilities = by_library(moons.inputs).softmax(1)
-
-# %% tags=["hide-input"]
-largest_difference = (our_probabilities - library_probabilities).abs().max().item()
-plots.say(
-    f"Our network gives the first point a probability of {our_probabilities[0, 0].item():.5f} "
-    f"of being on the upper moon, and the library's {library_probabilities[0, 0].item():.5f}. "
-    f"Over all points and classes, they differ by at most {largest_difference:.1e}."
-)
+ours = DustbinLoss(fence, **lab.mix)
+library = training.Dustbin(fence, **lab.mix)
+plots.compare("loss", ours.loss(augmented, batch), library.loss(augmented, batch))
 
 # %% [markdown]
 # ## Run it
 #
-# No outlier set can hold everything that is OOD. So which outliers should it hold?
-#
-# We try two sets of equal size. One is *collapsed* into a blob, and the other *surrounds* the
-# moons. From here on the library's loop trains with our loss, and adds the third output by itself.
-#
-# The cell also tests each network on fresh points, with `moons_table`. `lab.save` writes that table
-# to a CSV file in the folder `runs`, and we will read it further down.
+# No outlier set can hold everything that is OOD, so which outliers should it hold? We try two sets
+# of equal size: one *collapsed* into a blob, and one *surrounding* the moons. `training.train` is
+# an ordinary training loop, which adds the third output and minimises our loss. `moons_table` then
+# tests each network on fresh points, and `lab.save` writes the result to a CSV file in `runs`.
 
 # %% tags=["table:moons"]
 from oodlib.experiments import abbasi
 
 outlier_sets = {}
-networks = {"": vanilla()}  # by the name of their outliers; the vanilla network has none
+a_mlps = {}
 for layout in ["collapsed", "surrounding"]:
     outlier_sets[layout] = data.moon_outliers(layout, settings.outlier_samples, seed=settings.seed)
     dustbin = DustbinLoss(outlier_sets[layout], **lab.mix)
-    networks[layout] = training.train(untrained, moons, objective=dustbin, **options)
+    a_mlps[layout] = training.train(untrained, moons, objective=dustbin, **options)
 
+networks = {"": vanilla()} | a_mlps  # by the name of their outliers; the vanilla one has none
 fresh = data.moons(2000, noise=settings.noise, seed=settings.seed + 1)
 results = lab.save("moons", abbasi.moons_table(networks, fresh, probes, device=settings.device))
 
 # %% tags=["hide-input"]
 plots.show(
-    plots.regions(networks, moons, outliers=outlier_sets, probes=probes),
+    plots.regions(a_mlps, moons, outliers=outlier_sets, probes=probes),
     "Grey is the dustbin. Look at whether the two coloured regions are closed, and at which "
-    "probes fall in the grey.",
+    "probes fall in the grey. A rejected probe's label is the confidence in the dustbin.",
 )
 
 # %% [markdown]
 # A set of outliers that closes the class regions is called
 # [**protective**](../book/glossary.md#protective).
 #
+# ### The price of rejecting
+#
+# An ID point now has three fates: it is classified correctly, rejected, or classified wrongly. In
+# our tables, the small figures are 95% intervals, and an arrow points towards the better values.
+
+# %% tags=["hide-input"]
+plots.table(results, ["accuracy", "rejection", "error"])
+
+# %% [markdown] tags=["no-slide"]
+# Every table in this book comes from a plain function, which you can paste into a cell and change.
+
+# %% tags=["source", "remove-input", "hide-output"]
+plots.source(abbasi.moons_table)
+
+# %% [markdown]
 # ### Playground: paint the outliers
 #
-# The picture below is a smaller A-MLP, which your browser trains with a loop like the one above.
-# Each time that you lift the brush, it is trained again from the same first weights. The crosses
-# are the outliers, the stars are the probes, and grey is the dustbin.
+# Each time that you lift the brush, your browser trains a smaller A-MLP from the same first
+# weights.
 
 # %% tags=["hide-input"]
 layouts = {name: points.draw(80, seed=settings.seed) for name, points in outlier_sets.items()}
 plots.moons_playground(moons.draw(200, seed=settings.seed), layouts, probes, seed=settings.seed)
 
 # %% [markdown]
-# Here are three things to try.
-#
-# 1. Paint outliers until the dustbin holds the whole edge of the picture. Does it help to paint
-#    more of them on the blob?
+# 1. Paint outliers until the dustbin holds the whole edge. Does it help to paint more on the blob?
 # 2. Press **None**, and close both regions with as few single dabs as you can.
 # 3. Drag some outliers onto a moon. What happens to the ID points there?
 #
-# ### The price of rejecting
-#
-# An ID point now has three possible fates: it is classified correctly, rejected, or classified
-# wrongly. `moons_table` measured all three rates on fresh points. The small figures in the table
-# are 95% intervals, which show how far a rate might move with another sample of points. An arrow in
-# a heading says whether higher (↑) or lower (↓) is better.
-
-# %% tags=["hide-input"]
-shown = ["accuracy", "rejection", "error", "probes_rejected", "probe_confidence"]
-plots.table(results, shown)
-
-# %% [markdown]
-# Every table in this book comes from one plain function, which returns a pandas DataFrame with a
-# row for each measurement. Here is this one. You can paste it into a cell, and change it.
-
-# %% tags=["source", "remove-input"]
-plots.source(abbasi.moons_table)
-
-# %% [markdown]
-# ## Against the paper
-#
-# Fig. 1 of the paper prints each probe's class and confidence. The table sets those beside our
-# [records](../book/glossary.md#record), which are runs that we made earlier and that do not change
-# with this page's parameters. Each is named by its [profile](../book/glossary.md#profile), or size
-# of run: `laptop` is the smaller, and `thorough` the larger.
-#
-# The paper gives no coordinates, so we placed the outliers and the probes by eye. An augmented
-# network's confidence in a rejected probe is its confidence in the dustbin.
-
-# %% tags=["hide-input"]
-recorded = experiments.against_paper("moons")
-plots.describe_records(recorded)
-plots.table(recorded, ["probes_rejected", "probe_confidence"])
-
-# %% [markdown]
 # ## What held
 #
-# The paper's picture holds. The surrounding outliers close both class regions, while the collapsed
-# ones guard only their own side and leave the vanilla network's confidence untouched elsewhere.
+# The verdict is on our records. The paper gives no coordinates, so we placed the outliers and the
+# probes by eye from its figure.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="two_moons"))
@@ -327,30 +236,25 @@ plots.claims(experiments.verdicts(chapter="two_moons"))
 # %% [markdown]
 # ## Break it
 #
-# A fence keeps out what lies beyond it, but it need not fit the data closely. We scatter points
-# evenly over the area *inside* the surrounding outliers, and keep those that are well clear of both
-# moons. These points are OOD, but the loss has never said anything about them.
+# A fence keeps out what lies beyond it, but it need not fit the data closely. Back in this page's
+# own run, we take points *inside* the surrounding outliers that are well clear of both moons. They
+# are OOD, but the loss has never said anything about them.
 
 # %%
 grid = torch.cartesian_prod(torch.linspace(-1.7, 2.4, 60), torch.linspace(-1.5, 1.3, 60))
 distance_to_moons = torch.cdist(grid, moons.inputs).amin(1)
 clear = grid[distance_to_moons > 0.3]
 
-predictions = models.logits(networks["surrounding"], clear, device=settings.device).argmax(1)
-rejected = (predictions == DUSTBIN).float().mean()
-
-# %% tags=["hide-input"]
-plots.say(
-    f"The A-MLP with the surrounding outliers accepts {1 - rejected:.0%} of these "
-    f"{len(clear):,} OOD points."
-)
+predictions = models.logits(a_mlps["surrounding"], clear, device=settings.device).argmax(1)
+accepted = (predictions != DUSTBIN).float().mean()
+plots.say(f"The A-MLP accepts {accepted:.0%} of these {len(clear):,} OOD points.")
 
 # %% [markdown]
-# In two dimensions we can mend this by looking: go back to the playground, and paint outliers close
-# to the moons and between them. Images have thousands of dimensions, so the
-# [next chapter](protection_metrics.ipynb) finds a way to tell, without looking, whether a set
-# surrounds the data.
-#
+# In the plane we can mend this by looking: in the playground, paint outliers between the moons.
+# Images have thousands of dimensions, so the [next chapter](protection_metrics.ipynb) finds a way
+# to tell, without looking, whether a set surrounds the data.
+
+# %% [markdown]
 # ## Exercises
 #
 # **1. Predict, then run.** Move the probes ten times further from the origin. What happens to the
@@ -362,7 +266,7 @@ plots.say(
 # %% tags=["result", "hide-output"]
 plots.show(
     plots.regions(networks, moons, probes=10 * probes, reach=35),
-    "The same three networks, seen from ten times further away.",
+    "The three networks, seen from ten times further away.",
 )
 
 # %% [markdown] tags=["rubric"]

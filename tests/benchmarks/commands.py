@@ -18,20 +18,23 @@ from torchvision.transforms.v2.functional import pil_to_tensor
 from oodlib import cli, data, detectors
 
 SIDE = 256  # of the files
+MODEL = ["--model", "fastnet-cifar10"]
+OPTIONS = {"rank": MODEL, "audit": [*MODEL, "--unseen"]}  # only the time matters here
 
 
 def folder(images, labels):
     """A new folder of JPEG files, with a subfolder for each class."""
     root = Path(tempfile.mkdtemp(dir="."))
-    for number, (image, label) in enumerate(zip(images, labels, strict=False)):
-        (root / str(int(label))).mkdir(exist_ok=True)
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (root / label).mkdir(exist_ok=True)
         picture = Image.fromarray(image.permute(1, 2, 0).numpy()).resize((SIDE, SIDE))
-        picture.save(root / str(int(label)) / f"{number:05}.jpg")
+        picture.save(root / label / f"{number:05}.jpg")
     return root
 
 
 def id_folder(inputs, size):
-    return folder(inputs.train.inputs[:size], inputs.train.labels)
+    samples = inputs.train[:size]
+    return folder(samples.inputs, [samples.classes[label] for label in samples.labels])
 
 
 def our_loading(inputs, size):
@@ -58,9 +61,9 @@ def score(inputs, size):
 
 def with_outliers(command, option, inputs, size):
     outliers = inputs.outliers[: size // 2]
-    first, second = (folder(half, torch.zeros(len(half))) for half in outliers.chunk(2))
+    first, second = (folder(half, ["any"] * len(half)) for half in outliers.chunk(2))
     words = [command, id_folder(inputs, size), option, first, option, second]
-    return [*words, "--model", "fastnet-cifar10"]
+    return words + OPTIONS[command]
 
 
 def table(_, size):

@@ -38,6 +38,9 @@ def test_its_sides_run_and_agree(module, load, monkeypatch):
         assert not os.environ.get("CI"), "CI must have the peers"
         pytest.skip("pip install --no-deps -r tests/benchmarks/peers.txt")
     monkeypatch.setattr(load("detecting"), "FIT", 300)
+    small = ["--network", "tiny-cnn", "--epochs", "1"]  # no shipped network knows these classes
+    options = {"rank": small, "audit": [*small, "--detectors", "msp", "--conditions", "clean"]}
+    monkeypatch.setattr(load("commands"), "OPTIONS", options)
     inputs = load("harness").inputs("crops", "photos")
     for name, work in load(module).WORKS.items():
         sides = [side for label, side in work.sides.items() if not {name, label} & {*LEFT_OUT}]

@@ -12,7 +12,11 @@ CHAPTERS = [path for path in NOTEBOOKS if "\ndevice = " in path.read_text("utf-8
 
 
 def test_only_the_pages_that_read_records_take_no_device():
-    assert {path.stem for path in set(NOTEBOOKS) - set(CHAPTERS)} == {"home", "what_held_up"}
+    assert {path.stem for path in set(NOTEBOOKS) - set(CHAPTERS)} == {
+        "home",
+        "what_held_up",
+        "break_these_detectors",
+    }
 
 
 @pytest.mark.book

@@ -19,8 +19,9 @@ class Adversarial(Objective):
     """PGD training (Madry et al., 2018), which gives another objective attacked ID inputs.
 
     With ``steps=1`` it is N-FGSM (de Jorge et al., 2022): uniform noise of up to 2ε, one step of ε,
-    and no projection back into the budget. Without so much noise, a network can learn to defeat
-    one step and nothing else. Always check the result with many steps of `attacks.pgd`.
+    and no projection back into the budget. The noise is meant to keep a network from learning to
+    defeat that step and nothing else. Our fastnet learnt to even so, and lost its accuracy too.
+    Always check the result, on clean inputs and with many steps of `attacks.pgd`.
 
     Args:
         objective: The classifier's objective.

@@ -160,7 +160,7 @@ RECIPES = {
     "fastnet": replace(_FAST, epochs=7, small_start=((0.5, 0.2), (0.75, 0.8))),
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
     "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
-    "fastnet-robust": replace(_FAST, learning_rate=0.025, small_start=((0.75, 0.7),)),
+    "fastnet-robust": replace(_FAST, learning_rate=0.02, small_start=((0.75, 0.7),)),
     "audio-cnn": _AUDIO,
     "audio-cnn-muon": replace(_AUDIO, epochs=12, optimizer="muon", learning_rate=0.02, shift=2),
     # The rest are the papers' own.

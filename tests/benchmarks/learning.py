@@ -31,11 +31,11 @@ def robust(recipe, steps, attack_steps):
 def works():
     fast = RECIPES["fastnet"]
     longer = replace(fast, epochs=8, small_start=((0.5, 0.2), (0.75, 0.65)))
-    with_n_fgsm = robust(RECIPES["fastnet-robust"], 4000, 1)
+    quick = robust(RECIPES["fastnet-robust"], 2800, 2)
     with_pgd = robust(replace(fast, small_start=()), 3000, 3)
     return {
         "training": Work({"oodlib": natural(fast), "8 epochs": natural(longer)}, (4, 40)),
-        "robust training": Work({"oodlib": with_n_fgsm, "PGD-3": with_pgd}, (1, 10)),
+        "robust training": Work({"oodlib": quick, "PGD-3": with_pgd}, (1, 10)),
     }
 
 

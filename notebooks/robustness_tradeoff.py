@@ -229,8 +229,8 @@ def margin(logits, y):
 # the budget and into the range of a pixel.
 #
 # One step is cheapest, but a network can learn to defeat that step and nothing else. *N-FGSM*
-# (de Jorge et al., 2022) guards against that with twice the noise, never clipped to the budget.
-# That is what `training_steps = 1` means.
+# (de Jorge et al., 2022) tries to prevent that with twice the noise, never clipped to the budget.
+# That is what `training_steps = 1` means. On CIFAR-10, [it failed our network](../book/speed.md).
 
 
 # %% tags=["setup"]
@@ -443,8 +443,8 @@ if not votes.empty:  # too few images cannot vote
 # ## Against the paper
 #
 # Now we leave the demo for the records. The paper trains a WRN-28-10 against PGD from scratch. We
-# fine-tuned a much smaller network against three steps of PGD. The opening command uses N-FGSM
-# instead, which costs about half as much, so its figures may differ. Our photographs are
+# fine-tuned a much smaller network against three steps of PGD. The opening command takes two,
+# on smaller images at first, so its figures may differ. Our photographs are
 # [stand-ins](../book/data.md) for the paper's, [shrunk in two ways](resize_artefact.ipynb).
 #
 # ### Is it robustness, or just lost accuracy?

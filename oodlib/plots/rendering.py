@@ -51,7 +51,7 @@ def show(figure: Any, caption: str, *, origin: str | None = None) -> None:
     A label before the caption gives its `origin`: "Paper", "Recorded", or several with commas. By
     default they are those in its panels' titles, or else it is from the run on this page.
     """
-    figure = figure.figure
+    figure = figure.figure.figure  # an axes of ours lies in a subfigure
     label = origins.label(origin or " ".join(axes.get_title() for axes in figure.axes))
     plt.close(figure)  # or a notebook would show pyplot's figures a second time
     image, panels = _drawn(figure)

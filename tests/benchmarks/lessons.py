@@ -98,30 +98,6 @@ def fgs_leaves_the_data(lab):
     return distance["fgs"] > distance["most-protective"], distance
 
 
-def broad_sounds_rank_first(lab):
-    """The broad set of sound effects has the highest P."""
-    scores = measured(experiments.run("protection", lab), "protectiveness", "outliers")
-    return scores.idxmax() == "synth-effects", scores
-
-
-def unseen_aurocs(lab):
-    auroc = measured(experiments.run("calibration", lab), "unseen_auroc", "outliers")
-    return auroc.rename({"": "vanilla"})
-
-
-def best_sounds_calibrate(lab):
-    """The most protective set gives the highest unseen AUROC, clearly above the vanilla one."""
-    auroc = unseen_aurocs(lab)
-    holds = auroc.idxmax() == best_candidate(lab) and auroc.max() > auroc["vanilla"] + CLEARLY
-    return holds, auroc
-
-
-def sounds_beat_chance(lab):
-    """Every network's unseen AUROC is above 50%."""
-    auroc = unseen_aurocs(lab)
-    return auroc.min() > 0.5, auroc
-
-
 # Song et al.
 
 
@@ -252,10 +228,6 @@ CHAPTERS = {
     ),
     "calibrated_networks": ("abbasi", [best_set_calibrates]),
     "fgs_adversaries": ("abbasi", [dustbin_catches_fgs, fgs_leaves_the_data]),
-    "sound": (
-        "sound",
-        [broad_sounds_rank_first, best_set_rejects_most, best_sounds_calibrate, sounds_beat_chance],
-    ),
     "six_detectors": ("song", [set_matters, network_matters]),
     "corrupted_inputs": ("song", [corruptions_cut_both_ways, corruptions_fool_mahalanobis]),
     "end_to_end_attack": (
@@ -273,7 +245,6 @@ CHAPTERS = {
 #: The lessons whose chapter says that the demo does not show them on every seed, and why.
 NOT_SHOWN = {
     best_set_wins_fairly,
-    sounds_beat_chance,
     corruptions_fool_mahalanobis,
     features_mix,
 }

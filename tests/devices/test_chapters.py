@@ -11,7 +11,7 @@ NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.py"))
 CHAPTERS = [path for path in NOTEBOOKS if "\ndevice = " in path.read_text("utf-8")]
 
 
-def test_only_the_pages_that_read_records_take_no_device():
+def test_only_the_pages_that_have_no_lab_take_no_device():
     assert {path.stem for path in set(NOTEBOOKS) - set(CHAPTERS)} == {
         "home",
         "what_held_up",

@@ -28,6 +28,7 @@ parts:
       - file: notebooks/own_method
   - caption: Reference
     chapters:
+      - file: book/networks
       - file: book/rerunning
       - file: book/paper_results
       - file: book/metrics

@@ -41,13 +41,12 @@ def mean_share(metric: str, groups: Sequence[Tensor], resamples: int) -> list[Ro
     """
     if not groups:
         return []
-
-    def mean_of_means(*samples: np.ndarray) -> float:
-        return float(np.mean([hits.mean() for hits in samples]))
-
-    value = mean_of_means(*(hits.numpy() for hits in groups))
-    interval = metrics.bootstrap(mean_of_means, *groups, resamples=resamples)
-    return [row(metric, value, sum(len(hits) for hits in groups), interval)]
+    value = np.mean([hits.numpy().mean() for hits in groups]).item()
+    # This is `metrics.bootstrap` with all the resamples at once, as a table has hundreds of these.
+    rng = np.random.default_rng(0)
+    resampled = [rng.choice(hits.numpy(), (resamples, len(hits))).mean(1) for hits in groups]
+    low, high = np.quantile(np.mean(resampled, axis=0), [0.025, 0.975]).tolist()
+    return [row(metric, value, sum(len(hits) for hits in groups), (low, high))]
 
 
 def shares_by_set(metric: str, hits_by_set: Mapping[str, Tensor], resamples: int) -> list[Row]:

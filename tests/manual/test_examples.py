@@ -55,12 +55,13 @@ SMALLER_CALLS = {
 #: The starts of the lines that are only parsed, and why.
 NOT_RUN = {
     "oodlib build": "tests/book builds the book, from the wheel",
+    "oodlib verify": "it needs the real data; tests/cli/test_verify.py runs it on a tiny record",
     "oodlib check": "tests/devices/test_check.py runs it",
     "oodlib data fetch": "it downloads; tests/data tries that on a server of its own",
     "dask ": "it never ends; the fixture `scheduler` takes its place",
     "python -m pip install": "it downloads; .ci/run and tests/book/test_teaching.py install",
     "python -m pytest": "it runs these tests",
-    "python tests/benchmarks/": "it takes minutes, and only measures time",
+    "python tests/benchmarks/": "it takes minutes; test_agreement.py runs the works at tiny size",
     "git worktree add": "it changes the clone",
     "python3 -m venv": "tests/book/test_teaching.py types it",
     "source ood-env": "tests/book/test_teaching.py types it",

@@ -145,7 +145,8 @@ class Evidence:
             return {}
         places = np.arange(len(table["value"]))
         for name, wanted in where.items():
-            places = places[np.isin(table[name][places], wanted)]
+            cells = table[name][places]
+            places = places[cells == wanted if np.isscalar(wanted) else np.isin(cells, wanted)]
         if "resize" in table and "aliased" in table["resize"][places]:
             places = places[table["resize"][places] == "aliased"]
         return {name: column[places] for name, column in table.items() if len(places)}

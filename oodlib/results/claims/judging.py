@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from oodlib.results import comparison, published, reading, records
 from oodlib.results.claims import abbasi, preconditions, song
@@ -110,8 +109,11 @@ def decide(claim: Claim, evidence: Evidence) -> Decision:
 
 def _spread(check: Check, trials: Iterable[Decision], tail: float = 0) -> Spread:
     """The range of a check's value over some decisions, without this share at either end."""
-    values = pd.Series([trial.value_of(check) for trial in trials], dtype=float)
-    return values.quantile(tail), values.quantile(1 - tail)
+    values = [trial.value_of(check) for trial in trials]
+    known = [value for value in values if not math.isnan(value)] or [math.nan]
+    with np.errstate(invalid="ignore"):  # a multiple of an FPR of 0 is infinite
+        low, high = np.quantile(known, [tail, 1 - tail]).tolist()
+    return low, high
 
 
 def _spreads(

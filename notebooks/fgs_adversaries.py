@@ -157,7 +157,7 @@ from oodlib.hardware import devices
 
 
 def margin(logits, labels):
-    is_true_class = F.one_hot(labels, logits.shape[1]).bool()
+    is_true_class = labels[:, None] == torch.arange(logits.shape[1], device=labels.device)
     others = logits.masked_fill(is_true_class, -torch.inf).logsumexp(1)
     return others - logits[is_true_class]
 

@@ -546,7 +546,7 @@ rates = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr"]
 plots.table(records.query("training == 'robust'"), rates, by="detector")
 
 # %% [markdown]
-# ### The verdicts
+# ## What held
 #
 # The OW-TSR half of S12 holds, but its other half needs the FPR as the paper counts it, which these
 # records lack. S13 is judged against the controls, and two of those are too accurate. S14 has only

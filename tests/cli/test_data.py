@@ -39,7 +39,7 @@ def test_list_shows_what_is_present_its_size_and_what_needs_it(tmp_path, capsys,
         "cifar100-disjoint": "present",
         "svhn": "to fetch",
         "imagenet": "by hand",
-        "gtsrb10": "missing",
+        "flickr-photos-large": "missing",
         "digits": "built in",
     }
     assert {name: rows[name]["status"] for name in expected} == expected
@@ -68,7 +68,7 @@ def test_list_prints_a_table(capsys, no_downloads):
         (["fetch", "mnist", "cifar-10"], "Did you mean 'cifar10'?"),
         (["fetch", "imagenet"], "Log in at"),
         (["fetch", "internet-photos"], "Save 1,000 different ones"),
-        (["fetch", "gtsrb10"], "It has no download"),
+        (["fetch", "flickr-photos-large"], "It has no download"),
         (["list", "--data", "misspelt"], "does not exist"),
     ],
 )

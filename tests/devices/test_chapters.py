@@ -22,6 +22,6 @@ def test_only_the_pages_that_have_no_lab_take_no_device():
 @pytest.mark.book
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: path.stem)
 def test_a_chapter_runs_there(chapter, tiny, device, warm_store, monkeypatch):
-    monkeypatch.setattr("oodlib.plots.show", lambda *_: None)  # the other tests draw them
+    monkeypatch.setattr("oodlib.plots.show", lambda *_, **__: None)  # the other tests draw them
     cells.execute(cells.read(chapter), {"profile": tiny, "device": device})
     pyplot.close("all")

@@ -60,7 +60,9 @@ def test_a_download_and_training_show_in_the_terminal_and_leave_no_bars(
     for name in ("OODLIB_DATA", "TQDM_DISABLE"):
         monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "*")
-    np.save(file := tmp_path / "images.npy", np.zeros((2, 32, 32, 3), np.uint8))
+    np.save(
+        file := tmp_path / "images.npy", np.uint8([np.zeros((32, 32, 3)), np.ones((32, 32, 3))])
+    )
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         url = f"http://127.0.0.1:{server.server_port}/{file.name}"

@@ -52,9 +52,9 @@ def test_a_key_covers_settings_and_data(computed):
         (attacks.open_world, True),
         (models.logits, True),
         (detectors.Energy.measure, True),
-        (metrics.bootstrap, True),
+        (metrics.rate_interval, True),
         (detectors.KNN.learn, False),
-        (metrics.fpr_at_tpr, False),  # in the same file as the bootstrap
+        (metrics.fpr_at_tpr, False),  # in the same file as the interval
         (downloads.fetch, False),
         (training.Dustbin.loss, False),
     ],

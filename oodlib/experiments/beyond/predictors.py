@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from oodlib.arguments import validate
 from oodlib.experiments.beyond import pools
 from oodlib.results import rows
 
@@ -35,7 +34,8 @@ def predictor_table(
         resamples: Of the bootstrap.
         seed: Fixes the bootstrap.
     """
-    validate.all_known("unit", [unit], ["pool", "sources"])
+    if unit not in ("pool", "sources"):
+        raise ValueError(f'The unit is "pool" or "sources"; got {unit!r}.')
     if "seed" not in measured:
         measured = measured.assign(seed=0)
 

@@ -15,13 +15,13 @@ def playground_detectors(*, epsilon: float = 0.2, seed: int = 0) -> dict[str, de
 
     Both learn to reject glyphs and photographs, and are calibrated to keep 95% of the digits. The
     robust one is the natural one, trained further on digits and outliers that have been attacked
-    with one step of PGD, within the budget `epsilon`. They are the same under every profile.
+    with two steps of PGD, within the budget `epsilon`. They are the same under every profile.
     """
     task = data.task("digits", size=28)
     digits = replace(task.train, inputs=task.train.inputs[:, :1])  # the three channels are equal
     outliers = torch.cat([task.pool(name).inputs[:, :1] for name in ("glyphs", "photos")])
     clean = training.Dustbin(data.Samples(outliers), ratio=0.5)
-    attacked = training.Adversarial(clean, epsilon=epsilon, steps=1, attack_outliers=True)
+    attacked = training.Adversarial(clean, epsilon=epsilon, steps=2, attack_outliers=True)
 
     train = partial(store.train, samples=digits, recipe=RECIPE, seed=seed, device="cpu")
     untrained = models.build("tiny-cnn channels=1 width=8", len(digits.classes), seed=seed)

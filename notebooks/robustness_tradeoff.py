@@ -443,8 +443,7 @@ if not votes.empty:  # too few images cannot vote
 # ## Against the paper
 #
 # Now we leave the demo for the records. The paper trains a WRN-28-10 against PGD from scratch. We
-# fine-tuned a much smaller network against three steps of PGD. The opening command takes two,
-# on smaller images at first, so its figures may differ. Our photographs are
+# fine-tuned a much smaller network against three steps of PGD. Our photographs are
 # [stand-ins](../book/data.md) for the paper's, [shrunk in two ways](resize_artefact.ipynb).
 #
 # ### Is it robustness, or just lost accuracy?

@@ -23,8 +23,8 @@ from oodlib.models.saving import fingerprint
 #: Each file's study in the thorough profile.
 NETWORKS = {
     "fastnet-cifar10": "fastnet",
-    "fastnet-wide-cifar10": "song",
-    "fastnet-cifar10-robust": "robust",
+    "fastnet-wide-cifar10": "song",  # not shipped yet
+    "fastnet-cifar10-robust": "fastnet",
 }
 DETECTORS = {f"{name}-cifar10": "fastnet" for name in ("mahalanobis", "autoencoder", "deep-svdd")}
 

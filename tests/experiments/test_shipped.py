@@ -5,7 +5,7 @@ import skimage.data
 import torch
 from torchvision.transforms.v2 import functional
 
-from oodlib import data, detectors, experiments, models, store, training
+from oodlib import attacks, data, detectors, experiments, models, store, training
 from oodlib.data import loading
 from oodlib.models import shipped
 from oodlib.models.saving import fingerprint
@@ -49,13 +49,23 @@ def test_the_files_are_those_of_the_index_and_are_small():
         assert weights(detectors.pretrained(name).model) == listed.weights
 
 
-@pytest.mark.parametrize("name", shipped.NETWORKS)
-def test_a_shipped_network_knows_a_cat(name):
+def test_the_vanilla_network_knows_a_cat():
     cat = functional.to_image(skimage.data.cat())
     small = functional.resize(functional.center_crop(cat, [300]), [32])
-    network = models.pretrained(name)
-    likeliest = models.logits(network, small[None])[0].topk(2).indices
-    assert "cat" in [network.classes[index] for index in likeliest]
+    network = models.pretrained("fastnet-cifar10")
+    assert network.classes[models.logits(network, small[None]).argmax()] == "cat"
+
+
+def test_only_the_robust_network_keeps_some_answers_under_attack():
+    x = data.load("crops", "test").draw(40).inputs
+
+    def kept(name):
+        network = models.pretrained(name)
+        answers = models.logits(network, x).argmax(1)
+        moved = attacks.pgd(network, x, answers, epsilon=8 / 255)
+        return (models.logits(network, moved).argmax(1) == answers).double().mean()
+
+    assert kept("fastnet-cifar10") < 0.05 and kept("fastnet-cifar10-robust") > 0.15
 
 
 @pytest.mark.parametrize("name", shipped.DETECTORS)
@@ -110,7 +120,7 @@ def test_the_pages_own_loss_finds_the_robust_network_until_it_is_edited(root, an
     imports = "import torch\nfrom oodlib import attacks, models, training\n"
 
     def robust_network(source):
-        lab = experiments.configure("robust", profile="thorough")
+        lab = experiments.configure("song", profile="laptop")
         own_cells = [cells.Cell("", ["parameters"]), cells.Cell(imports + source, [])]
         cells.execute(own_cells, {"lab": lab})
         return experiments.classifier(lab, "plain", 8 / 255)

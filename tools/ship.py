@@ -49,7 +49,7 @@ def ship_detector(name: str, lab: experiments.Lab) -> tuple[nn.Module, str]:
     lab.vanilla = partial(models.pretrained, "fastnet-cifar10")  # type: ignore[method-assign]
     detector = experiments.pipeline(lab, method).detector
     detector.model = copy.deepcopy(detector.model).half().float()
-    detector.calibrate(lab.task.validation)
+    detector.calibrate(lab.task.validation.inputs)
     detector.model.half()
     detector.save(shipped.path(name))
     count = lab.settings.fit_samples

@@ -104,7 +104,7 @@ def threshold_of(detector: Defence) -> float:
 def takes_mixed_steps(detector: Defence) -> bool:
     """Whether an attack on it may step in bfloat16: only if it reads nothing but logits.
 
-    A distance between features can magnify their rounding, and the attack would be the weaker.
+    A distance between features can magnify their rounding, and a weak attack flatters a detector.
     """
     return detector.layers == () and suits_bfloat16(detector.model)
 

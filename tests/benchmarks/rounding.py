@@ -21,7 +21,7 @@ from oodlib import attacks, models
 from oodlib.hardware import devices
 
 #: Each network, and the budget of the attack on it.
-NETWORKS = {"fastnet-cifar10": 2 / 255, "fastnet-cifar10-robust": 8 / 255}
+NETWORKS = {"fastnet-cifar10": 0.75 / 255, "fastnet-cifar10-robust": 8 / 255}
 STEPS = 20
 conv2d = F.conv2d
 
@@ -79,7 +79,7 @@ def column(model, epsilon, inputs, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--images", type=int, default=100)
+    parser.add_argument("--images", type=int, default=60)
     count = parser.parse_args().images
     inputs = harness.inputs()
     columns = [

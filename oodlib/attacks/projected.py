@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,7 @@ from oodlib.models.network import Network
 Goal = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 MOMENTUM = 0.9
 TINY = 1e-30  # keeps a division by zero away
+MIXED_SHARE = 3 / 4  # of the steps. The last ones are short, and rounding would lose them
 LARGE = 200_000  # weights: a smaller network is quick enough in float32
 
 
@@ -91,7 +93,7 @@ def descent(
 ) -> Callable:
     """PGD as a search, from a random point within `start_share` of the budget.
 
-    With `mixed`, it takes its steps in bfloat16 where the hardware has that.
+    With `mixed`, it takes its longer steps in bfloat16 where the hardware has that.
     """
     sizes = step_sizes(x, epsilon, steps, step_size)
     generator = torch.Generator().manual_seed(validate.whole("seed", seed, 0))
@@ -100,28 +102,22 @@ def descent(
 
     def search(goal: Goal, origin: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
         start = project(origin + offsets[rows].to(origin.device), origin, epsilon)
-        if mixed and devices.has_fast_bfloat16(origin.device):
-            goal = _in_bfloat16(goal)
-        return descend(goal, origin, labels, start, epsilon, sizes)
+        is_mixed = mixed and devices.has_fast_bfloat16(origin.device)
+        mixed_steps = int(MIXED_SHARE * len(sizes)) if is_mixed else 0
+        return descend(goal, origin, labels, start, epsilon, sizes, mixed_steps)
 
     return search
 
 
-def _in_bfloat16(goal: Goal) -> Goal:
-    """The goal with its gradients in mixed precision. Only float32 can declare a success."""
-
-    def quick_goal(x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        if not torch.is_grad_enabled():
-            return goal(x, labels)
-        with torch.autocast(x.device.type, torch.bfloat16):
-            loss, succeeded = goal(x, labels)
-        [claimed] = torch.where(succeeded)
-        if len(claimed):
-            with torch.no_grad():
-                _, succeeded[claimed] = goal(x[claimed], labels[claimed])
-        return loss, succeeded
-
-    return quick_goal
+def _in_bfloat16(goal: Goal, x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The goal with its gradient in mixed precision. Only float32 can declare a success."""
+    with torch.autocast(x.device.type, torch.bfloat16):
+        loss, succeeded = goal(x, labels)
+    [claimed] = torch.where(succeeded)
+    if len(claimed):
+        with torch.no_grad():
+            _, succeeded[claimed] = goal(x[claimed], labels[claimed])
+    return loss, succeeded
 
 
 def run(
@@ -174,12 +170,18 @@ class _State:
 
 
 def descend(
-    goal: Goal, x: Tensor, labels: Tensor, start: Tensor, epsilon: float, sizes: list[float]
+    goal: Goal,
+    x: Tensor,
+    labels: Tensor,
+    start: Tensor,
+    epsilon: float,
+    sizes: list[float],
+    mixed_steps: int = 0,
 ) -> Tensor:
     """The loop of PGD. It returns each input's first success, or else its lowest-loss iterate.
 
     The input itself is the first iterate, and `start` the second. A step of each of the `sizes`
-    follows.
+    follows, the first `mixed_steps` of them in bfloat16.
     """
     best = x.clone()
     with torch.no_grad():
@@ -194,14 +196,15 @@ def descend(
         mean_magnitude=torch.zeros_like(x),
     )
     [resisting] = torch.where(~succeeded)
-    for size in (*sizes, 0):  # the last round only judges the step before it
+    for step, size in enumerate([*sizes, 0]):  # the last round only judges the step before it
         if len(resisting) == 0:
             break
         if len(resisting) < len(succeeded):
             state = _State(*(field[resisting] for field in vars(state).values()))
 
         with torch.set_grad_enabled(size > 0):
-            loss, succeeded = goal(state.current.requires_grad_(), state.labels)
+            evaluate = partial(_in_bfloat16, goal) if step < mixed_steps else goal
+            loss, succeeded = evaluate(state.current.requires_grad_(), state.labels)
         improved = succeeded | (loss < state.lowest_loss)
         best[state.rows] = rows_where(improved, state.current.detach(), best[state.rows])
         state.lowest_loss = torch.minimum(state.lowest_loss, loss.detach())

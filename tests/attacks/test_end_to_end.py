@@ -225,4 +225,4 @@ def test_a_success_that_only_bfloat16_sees_does_not_end_the_attack(monkeypatch):
     x = torch.zeros(8, 1)
     search = projected.descent(x, 1, 20, None, 0, start_share=0.1, mixed=True)
     assert (search(goal, x, torch.zeros(8), torch.arange(8)) > 0.9).all()
-    assert precisions == {(True, True), (False, False)}  # gradients in one, verdicts in the other
+    assert (True, True) in precisions and (True, False) not in precisions  # only for gradients

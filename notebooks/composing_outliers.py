@@ -154,18 +154,8 @@ from oodlib.experiments import beyond
 
 is_brief = lab.profile == "demo" and outliers is None
 natural = [name for name in lab.candidates if data.is_natural(name)] or list(lab.candidates)
-if lab.study == "predictors":
-    by_resize = {
-        how: {name: lab.replace(resize=how).outliers(name).train for name in lab.candidates}
-        for how in ["antialiased", "aliased"]
-    }
-    unrelated = lab.test_sets
-else:  # every second natural candidate is a source, and the others judge
-    names = natural[:1] if is_brief else natural[::2]
-    by_resize = {settings.resize: {name: lab.candidates[name].train for name in names}}
-    unrelated = {name: lab.test_set(name) for name in natural[1::2]} | lab.judge_sets
-
-sources = by_resize[settings.resize]
+source_names = natural[:1] if is_brief else natural
+sources = {name: lab.outliers(name).train for name in source_names}
 pool_size = min(settings.composed_samples, min(map(len, sources.values())) // 2)
 reference = lab.task.train.draw(settings.reference_samples, seed=settings.seed)
 options = {
@@ -178,9 +168,11 @@ options = {
 }
 
 # %% tags=["table:pools"]
+by_resize = {settings.resize: sources}
 pools = beyond.pools.draw(by_resize, size=pool_size, breadths=settings.pool_breadths)
 vanilla, tuning = lab.replace(from_scratch=False).retraining()
-judges = {name: samples.inputs for name, samples in (unrelated or lab.test_sets).items()}
+unseen = lab.judge_sets | lab.test_sets
+judges = {name: samples.inputs for name, samples in unseen.items() if name not in sources}
 
 pool_table = experiments.cached(beyond.pool_table)  # keeps the table on disk
 table = pool_table(vanilla, lab.task, reference, pools, judges, recipe=tuning, **options)

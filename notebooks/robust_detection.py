@@ -26,7 +26,7 @@ task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
 outliers = None  # the sets to train on
-systems = None  # which of the eight systems to compare, by name
+systems = None  # which of the five systems to compare, by name
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
 resize = None  # how images are shrunk: "antialiased" or "aliased"
 seed = 0
@@ -43,8 +43,8 @@ attack_samples = None  # images to attack from each set
 sweep_samples = None  # images to attack in the slower experiments
 pgd_samples = None  # ID images to attack
 training_steps = None  # PGD steps on each training batch; 1 means N-FGSM
-robust_steps = None  # the length of adversarial fine-tuning
-robust_recipe = None  # its recipe, if that is not the tuning_recipe
+robust_steps = None  # the length of adversarial fine-tuning, for the classifier and the dustbin
+robust_network = None  # a published network, to take the place of the robust classifier
 validation_sets = None  # the outliers that detectors are tuned on
 test_resizes = None  # measure under each of these resizes of the OOD sets
 size = None  # the side of an image, in pixels
@@ -153,18 +153,7 @@ plots.say(
 # accepted as a chosen class. No recorded system met that one either, but it could be met without
 # detecting any attack, as *Break it* explains.
 #
-# We try three ideas.
-#
-# **Divide the work.** Let a natural network detect, and a robust one classify. The attacker must
-# then fool both with one image.
-#
-# **Attack the outliers.** The paper's training attacks only ID images, but the attack that we fear
-# starts from an OOD one.
-#
-# **Mine the outliers.** Most are soon easy to reject, and then teach nothing.
-# [Outlier mining](../book/glossary.md#outlier-mining) trains on those that come closest to passing
-# for ID. ATOM ([Chen et al.](https://arxiv.org/abs/2006.15207)) combines it with attacked outliers
-# and a [dustbin](../book/glossary.md#dustbin).
+# Every system has the same robust classifier. Only the detector in front of it changes.
 
 # %% [markdown]
 # ## Build it
@@ -173,15 +162,16 @@ plots.say(
 plots.describe(lab)
 
 # %% [markdown]
-# ### A natural detector in front of a robust classifier
+# ### Divide the work
 #
-# One network is trained with Outlier Exposure, and the other adversarially. Nothing says that a
-# detector has to read the classifier behind it.
+# Nothing says that a detector has to read the classifier behind it. So let a natural network
+# detect, trained with Outlier Exposure, while the robust one classifies. The attacker must then
+# fool both with one image.
 
 # %% tags=["hide-input", "setup"]
 import torch
 
-from oodlib import attacks, detectors, models, training
+from oodlib import detectors, training
 from oodlib.experiments import beyond
 
 attack_options = {
@@ -192,7 +182,7 @@ attack_options = {
     "device": settings.device,
 }
 
-# %%
+# %% tags=["setup"]
 exposed = experiments.classifier(lab, "exposed")
 robust = experiments.classifier(lab, "plain", settings.epsilon)
 
@@ -201,90 +191,74 @@ front.calibrate(lab.task.validation.inputs, rule="papers")
 divided = detectors.System(detector=front, classifier=robust)
 
 # %% [markdown]
-# ### Mining
+# ### Attack the outliers
 #
-# We sort a batch of outliers by how well they pass for ID, and keep a quarter from near the top. We
-# skip the very top, because a large set of outliers may hold a few images that are really ID.
-# `training.Mined` draws four times as many outliers as its inner loss needs, and `lab.use` has the
-# systems below train with our version of it.
+# The paper's training attacks only ID images, but the attack that we fear starts from an OOD one.
+# So we give a copy of the robust network a [dustbin](../book/glossary.md#dustbin), and train it on
+# while **both sides** are attacked: ID images towards any wrong output, and outliers away from the
+# dustbin. The objective is `training.Adversarial(training.Dustbin(...), attack_outliers=True)`.
+#
+# A cheaper way leaves the robust network frozen, and trains only a small **head** on its features,
+# with half of the outliers attacked. It follows the idea of
+# [Azizmalayeri et al.](https://arxiv.org/abs/2209.15246)
+#
+# ### Two gates
+#
+# A natural detector is sharp but easy to fool, and a robust one is blunt. Let an image pass only if
+# both accept it. Their scores have different units, so `fit` finds each one's spread on ID data,
+# and the score below which 97.5% of that data lies. `lab.use` gives our version to the tables.
 
 
 # %% tags=["setup"]
-def mine(model, drawn, skip=0.125):
-    with models.evaluating(model, drawn.device):
-        logits = models.call(model, drawn).detach().float()
-    if getattr(model, "dustbin", False):
-        likeness = logits[:, :-1].logsumexp(1) - logits[:, -1]
-    else:
-        likeness = -attacks.margin(logits, logits.argmax(1))  # the log odds of its best class
-    hardest_first = likeness.argsort(descending=True, stable=True)
-    first = int(skip * len(drawn))
-    return drawn[hardest_first[first : first + len(drawn) // 4]]
+class OurGates(beyond.gates.TwoGates):
+    def measure(self, scores, features):  # a column of scores for each gate
+        excess = (scores - self.gate_thresholds) / self.gate_spreads
+        return excess.amax(dim=1)  # the more suspicious gate decides
 
 
-class MinedLoss(training.Mined):
-    def loss(self, model, batch):
-        mined = mine(model, batch.outliers)
-        return self.objective.loss(model, training.Batch(batch.x, batch.y, mined))
-
-
-lab.use(MinedLoss)
-
+lab.use(OurGates)
 
 # %% tags=["hide-input"]
-def as_floats(x):  # images are stored as bytes, and a network takes floats from 0 to 1
-    return x / 255 if x.dtype == torch.uint8 else x
-
-
-training_outliers = next(iter(lab.candidates.values())).train
-drawn = as_floats(training_outliers.inputs[:40])
-few = lab.task.train.draw(16, seed=settings.seed)
-batch = training.Batch(as_floats(few.inputs), few.labels, drawn)
-
-uniform = training.Uniform(training_outliers)
-our_loss = MinedLoss(uniform).loss(robust, batch)
-plots.compare("mined loss", our_loss, training.Mined(uniform).loss(robust, batch))
-plots.show(
-    plots.gallery({"At random": drawn, "Mined": mine(robust, drawn)}),
-    "Outliers as they come, and those that mining keeps for the robust network.",
+some = lab.task.validation.inputs[:100]
+our_scores, library_scores = (
+    kind(exposed, robust, device=settings.device).fit(some).score(some)
+    for kind in (OurGates, beyond.gates.TwoGates)
 )
+plots.compare("score of two gates", our_scores, library_scores)
 
 # %% [markdown]
 # ## Run it
 #
-# The first five systems have one network, and detect by its confidence. The parameter `systems`
-# chooses among the eight, and the demo runs four.
+# The parameter `systems` chooses among these five. The demo leaves out the head.
 #
-# | System | Its name, and how it is made |
+# | Detector | Its name, and how it is made |
 # |---|---|
-# | Natural, with outliers | `exposed` is trained with Outlier Exposure. |
-# | Adversarial training | `robust` sees no outliers. |
-# | Robust, clean outliers | `robust-exposed` has both trainings. |
-# | Robust, attacked outliers | `robust-attacked` attacks the outliers too. |
-# | Robust, mined outliers | `mined` also mines them. |
-# | Natural detector in front | `exposed-front` is the system that we built above. |
-# | ATOM in front | `atom-front` has ATOM's dustbin as its detector instead. |
-# | Two gates | `two-gates` classifies with `robust-attacked`. It and `exposed` must both be sure. |
+# | Adversarial training | `robust` is the classifier's own confidence. |
+# | Natural detector in front | `exposed-front` is the system that we built first. |
+# | Head on frozen features | `head-front` trains only the small head. |
+# | Robust dustbin | `dustbin-front` trains a whole network, with both sides attacked. |
+# | Two gates | `two-gates` has the natural detector and the robust dustbin. |
 #
 # `frontier_table` measures each on clean images, and under the
-# [end-to-end attack](end_to_end_attack.ipynb), which follows the gradients of both networks.
+# [end-to-end attack](end_to_end_attack.ipynb), which follows the gradients of all its networks.
 
-# %% tags=["table:frontier"]
-built = {name: experiments.hardened_system(lab, name) for name in settings.systems}
-whole_sets = lab.replace(attack_samples=settings.test_samples).inputs_by_resize(to_attack=True)
 
-tables = [
-    experiments.cached(beyond.frontier_table)(
-        built,
+# %% tags=["setup"]
+def measure(systems):
+    to_test = lab.replace(attack_samples=settings.test_samples).attack_sets
+    return experiments.cached(beyond.frontier_table)(
+        systems,
         lab.task.test.draw(2 * settings.test_samples),
-        experiments.without_noise(ood_sets),
+        {name: samples.inputs for name, samples in experiments.without_noise(to_test).items()},
         attack_samples=settings.attack_samples,
         resamples=settings.resamples,
         **attack_options,
-    ).assign(resize=test_resize)
-    for test_resize, ood_sets in whole_sets.items()
-]
-results = lab.save("frontier", tables)
+    )
+
+
+# %% tags=["table:frontier"]
+built = {name: experiments.hardened_system(lab, name) for name in settings.systems}
+results = lab.save("frontier", measure(built))
 
 # %% tags=["hide-input"]
 summary = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr", "system_accuracy"]
@@ -308,7 +282,7 @@ plots.table(results, summary, by="detector")
 
 # %% tags=["hide-input", "table:breaking"]
 ood_sets = experiments.without_noise(lab.replace(attack_samples=settings.sweep_samples).attack_sets)
-surrogates = ["exposed-front", "robust-attacked", "two-gates"]
+surrogates = ["robust", "dustbin-front", "two-gates"]
 
 tables = []
 for name in settings.systems_to_break:
@@ -393,7 +367,7 @@ sum_up(attempts[attempts["source"].str.startswith("Ours")], "as recorded")
 # alone, and teach the robust classifier to call every outlier its first class, even under attack.
 
 
-# %%
+# %% tags=["table:one-class"]
 class OneClass(training.Objective):
     def __init__(self, outliers, hardening):
         self.outliers = outliers
@@ -409,26 +383,9 @@ class OneClass(training.Objective):
 
 
 hardening = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
-stubborn = lab.train(OneClass(training_outliers, hardening), start=robust)
-
-ood = torch.cat([samples.inputs for samples in lab.attack_sets.values()])
-targets = attacks.random_targets(len(ood), len(few.classes), seed=settings.seed)
-honest = attacks.open_world(*divided, ood, targets, **attack_options)
-gamed = attacks.open_world(front, stubborn, ood, targets, **attack_options)
-first_class = attacks.open_world(front, stubborn, ood, torch.zeros_like(targets), **attack_options)
-
-# %% tags=["hide-input"]
-answers = models.logits(stubborn, lab.task.test.inputs, device=settings.device).argmax(dim=1)
-accuracy = (answers == lab.task.test.labels).float().mean()
-plots.say(
-    f"The clean FPR stays at {gamed.clean.fpr:.0%}. "
-    f"The OW-TSR goes from {honest.ow_tsr:.0%} to {gamed.ow_tsr:.0%}, with a classifier that still "
-    f"gets {accuracy:.0%} of the ID images right. The attacker had {honest.fpr:.0%} of the OOD "
-    f"images accepted, and now has {gamed.fpr:.0%}. One who wants the class "
-    f"“{few.classes[0]}” succeeds on {first_class.ow_tsr:.0%}."
-)
-if gamed.ow_tsr < honest.ow_tsr and gamed.fpr > 0.9:
-    plots.say("So the OW-TSR has improved, and almost no attack is detected.")
+one_class = OneClass(next(iter(lab.candidates.values())).train, hardening)
+gamed = detectors.System(front, lab.train(one_class, start=robust))
+tricked = lab.save("one-class", measure({"exposed-front": divided, "one-class": gamed}))
 
 # %% [markdown]
 # The OW-TSR averages over random targets, so a classifier that gives all OOD images the same class

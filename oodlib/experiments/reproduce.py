@@ -147,7 +147,9 @@ def prepare(jobs: Sequence[Job]) -> None:
     for job in jobs:
         if job.shrinks_images:
             job.lab.check_resize_set()
-    for name in backbones | {str(job.lab.settings.network) for job in jobs} & set(NETWORKS):
+    networks = {str(job.lab.settings.network) for job in jobs}
+    networks |= {job.lab.settings.robust_network for job in jobs}
+    for name in backbones | (networks & set(NETWORKS)):
         models.pretrained(name)
 
 

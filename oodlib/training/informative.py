@@ -9,14 +9,13 @@ from oodlib.arguments import validate
 from oodlib.attacks.projected import margin
 from oodlib.data.samples import Samples
 from oodlib.models.inference import call, evaluating
-from oodlib.models.network import Network
 from oodlib.training.adversarial import Adversarial
 from oodlib.training.objectives import Batch, Objective
 
 
 def id_likeness(model: nn.Module, logits: Tensor) -> Tensor:
     """The log odds against the dustbin or, without one, those of the likeliest class."""
-    if isinstance(model, Network) and model.dustbin:
+    if getattr(model, "dustbin", False):
         return logits[:, :-1].logsumexp(1) - logits[:, -1]
     return -margin(logits, logits.argmax(1))
 

@@ -29,7 +29,6 @@ class Entry:
         mirror: Whether a mirrored image keeps its class.
         stand_ins: The sets that may take its place, under their own names, best first.
         files_of: The set whose files it is a part of.
-        origin: The larger collection that its images or its classes come from.
         only_classes: The classes of those files that it keeps, numbered afresh.
         apart_from: The task whose overlapping classes it always leaves out.
         overlaps_as: The name under which ``overlaps.csv`` lists its classes.
@@ -48,7 +47,6 @@ class Entry:
     mirror: bool = False
     stand_ins: Sequence[str] = ()
     files_of: str = ""
-    origin: str = ""
     only_classes: Sequence[str] = ()
     apart_from: str = ""
     overlaps_as: str = ""
@@ -77,11 +75,6 @@ def entry(name: str) -> Entry:
 def files_of(name: str) -> str:
     """The set whose files hold this one: usually, itself."""
     return entry(name).files_of or name
-
-
-def origin(name: str) -> str:
-    """A name that two sets share if they are cut from one collection, such as ImageNet."""
-    return entry(name).origin or files_of(name)
 
 
 def overlapping_classes(task: str, ood_set: str) -> set[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 from torch import Tensor, nn
 
 from oodlib import coverage, data, detectors, metrics, models, training
-from oodlib.experiments.beyond import selection
+from oodlib.experiments.beyond import selection, trials
 from oodlib.results import rows
 
 
@@ -68,13 +68,10 @@ def composition_table(
     def train_and_test(chosen: Tensor, unseen: Tensor) -> list[dict]:
         outliers = data.Samples(pool.inputs[chosen])
         dustbin = training.Dustbin(outliers, weight=outlier_weight, ratio=outlier_ratio)
-        a_cnn = training.train(
-            start, task.train, objective=dustbin, recipe=recipe, seed=seed, device=device
+        detector = trials.trained_detector(
+            start, task, dustbin, recipe=recipe, seed=seed, device=device
         )
-        detector = detectors.Dustbin(a_cnn, device=device).calibrate(
-            task.validation.inputs, rule="papers"
-        )
-        predictions = models.logits(a_cnn, id_test.inputs, device=device).argmax(1)
+        predictions = models.logits(detector.model, id_test.inputs, device=device).argmax(1)
         accepted_by_judge = [detector.accepts(x) for x in judge_sets.values()]
         return [
             *rows.outcomes(predictions, id_test),

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 from torch import Tensor, nn
 
-from oodlib import coverage, data, detectors, models, training
-from oodlib.experiments.beyond import pools
+from oodlib import coverage, data, models, training
+from oodlib.experiments.beyond import pools, trials
 from oodlib.results import rows
+
+RIVAL_SAMPLES = 60  # of each other pool, to judge a trial on
 
 
 def pool_table(
@@ -28,9 +29,9 @@ def pool_table(
 ) -> pd.DataFrame:
     """Measure each pool through the vanilla network, then fine-tune an A-CNN on it and test that.
 
-    An A-CNN is tested at 95% TPR, on the judging sets that are unrelated to its pool. So the pools
-    meet different sets, and some sets are harder. We therefore fit FPR = pool's term + set's term
-    by least squares. A pool's `mean_fpr` is the mean that this fit gives it over all the sets.
+    Every A-CNN is tested at 95% TPR, on all of the judging sets. A pool's `trial_gain` is judged on
+    the pools of other sources in its own half, and never on those sets. `id_cd` is the CD of unseen
+    ID samples: CD means "far from the ID data" only where it is the lower.
 
     Args:
         vanilla: The ordinary classifier.
@@ -46,57 +47,57 @@ def pool_table(
         seed: Fixes the trainings.
         device: By default, the best one present.
     """
-    for pool in outlier_pools:
-        if not any(map(pool.can_be_judged_on, judge_sets)):
-            raise ValueError(f"No judging set is unrelated to {' and '.join(pool.sources)}.")
+    if not judge_sets:
+        raise ValueError("Give some judging sets, which no pool draws from.")
     id_features = models.features(vanilla, reference.inputs, device=device)
-    id_test = task.test.draw(test_samples)
+    id_test = task.test.draw(test_samples).inputs
+
+    def cover(x: Tensor) -> tuple[coverage.Coverage, Tensor]:
+        features, predictions = models.embed(vanilla, x, device=device)
+        classes = len(reference.classes)
+        return coverage.measure(id_features, features, predictions, classes, k=k), features
+
+    id_cd = cover(id_test)[0].cd
 
     def predictors(pool: pools.Pool) -> list[dict]:
-        features, predictions = models.embed(vanilla, pool.inputs, device=device)
-        covered = coverage.measure(id_features, features, predictions, len(reference.classes), k=k)
+        covered, features = cover(pool.inputs)
         probabilities = models.logits(vanilla, pool.inputs, device=device).softmax(1)
         values = {name: getattr(covered, name) for name in ("se", "cr", "cd", "protectiveness")}
+        values["id_cd"] = id_cd
         values["mean_confidence"] = probabilities.amax(1).mean()
         values["feature_variance"] = features.var(0).sum() / id_features.var(0).sum()
         values["class_count"] = pool.class_count
+        rivals = [
+            other.inputs[:RIVAL_SAMPLES]
+            for other in outlier_pools
+            if other.source != pool.source and other.half == pool.half
+        ]
+        if rivals:
+            gain = trials.trial_gain(vanilla, task, pool.inputs, rivals, seed=seed, device=device)
+            values["trial_gain"] = gain
         return [rows.row(name, value, len(pool.inputs)) for name, value in values.items()]
 
     def train_and_test(pool: pools.Pool) -> list[dict]:
         outliers = data.Samples(pool.inputs)
         dustbin = training.Dustbin(outliers, weight=outlier_weight, ratio=outlier_ratio)
-        a_cnn = training.train(
-            vanilla, task.train, objective=dustbin, recipe=recipe, seed=seed, device=device
+        detector = trials.trained_detector(
+            vanilla, task, dustbin, recipe=recipe, seed=seed, device=device
         )
-        detector = detectors.Dustbin(a_cnn, device=device).calibrate(
-            task.validation.inputs, rule="papers"
-        )
-        measured = [rows.share("tpr", detector.accepts(id_test.inputs))]
-        for name in filter(pool.can_be_judged_on, judge_sets):
-            fpr = rows.share("fpr", detector.accepts(judge_sets[name]))
-            measured.append({"ood_set": name} | fpr)
-        return measured
+        accepted = {name: detector.accepts(x) for name, x in judge_sets.items()}
+        return [
+            rows.share("tpr", detector.accepts(id_test)),
+            *({"ood_set": name} | rows.share("fpr", hits) for name, hits in accepted.items()),
+            *rows.mean_share("mean_fpr", list(accepted.values()), resamples=500),
+        ]
 
-    def about(measured: list[dict], number: int) -> list[dict]:
-        pool = outlier_pools[number]
-        return rows.about(
-            measured,
+    table = []
+    for number, pool in enumerate(outlier_pools):
+        table += rows.about(
+            predictors(pool) + train_and_test(pool),
             pool=number,
-            sources=" + ".join(pool.sources),
+            sources=pool.source,
             outlier_resize=pool.resize,
             half=pool.half,
             ood_set="",
         )
-
-    table = []
-    for number, pool in enumerate(outlier_pools):
-        table += about(predictors(pool) + train_and_test(pool), number)
-
-    cells = pd.DataFrame([row for row in table if row["metric"] == "fpr"])
-    indicators = pd.get_dummies(cells[["pool", "ood_set"]].astype("category"), dtype=float)
-    terms, *_ = np.linalg.lstsq(indicators, cells["value"])
-    pool_terms, set_terms = np.split(terms, [len(outlier_pools)])
-    for number, count in enumerate(cells.groupby("pool")["n"].sum()):
-        mean_fpr = pool_terms[number] + set_terms.mean()
-        table += about([rows.row("mean_fpr", mean_fpr, count)], number)
     return rows.table(table)

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from oodlib import data
 from oodlib.arguments import validate
-from oodlib.data.named import catalogue
 
 __all__ = ["HALVES", "Pool", "draw"]
 
@@ -23,21 +21,17 @@ class Pool:
 
     Attributes:
         inputs: The outliers.
-        sources: The names of the sets that they come from.
-        class_count: The number of those sets' classes that they were drawn from.
-        resize: How the sources' images were shrunk.
+        source: The name of the set that they come from.
+        class_count: The number of that set's classes that they were drawn from.
+        resize: How the source's images were shrunk.
         half: "choosing" or "confirming": a rule is chosen on one half, and tested on the other.
     """
 
     inputs: Tensor
-    sources: tuple[str, ...]
+    source: str
     class_count: int
     resize: str
     half: str
-
-    def can_be_judged_on(self, name: str) -> bool:
-        """Whether the set of this name is unrelated to all of the pool's sources."""
-        return catalogue.origin(name) not in map(catalogue.origin, self.sources)
 
 
 def draw(
@@ -47,37 +41,25 @@ def draw(
     breadths: int = 4,
     seed: int = 0,
 ) -> list[Pool]:
-    """A pool for each source and each pair of sources, under each resize, at each breadth.
+    """Two pools of each source at each breadth: one to choose a rule, and one to confirm it.
 
     Args:
         sources_by_resize: For each resize, the same sets by name. A set with no labels counts as
             one class.
-        size: The number of outliers in every pool. A pair gives half of them each.
+        size: The number of outliers in every pool.
         breadths: The number of steps from the fewest classes that can fill a pool to all of them.
         seed: Fixes the classes and the samples.
     """
     validate.whole("size", size, 2)
     validate.whole("breadths", breadths, 2)
-    for sources in sources_by_resize.values():
-        for name, samples in sources.items():
+    rng = np.random.default_rng(seed)
+    pools = []
+    for resize, sources in sources_by_resize.items():
+        for (name, samples), step, half in product(sources.items(), range(breadths), HALVES):
             if len(samples) < size:
                 raise ValueError(f"{name} has {len(samples)} samples, too few for pools of {size}.")
-    names = list(next(iter(sources_by_resize.values())))
-    mixes = [*combinations(names, 1), *combinations(names, 2)]
-    rng = np.random.default_rng(seed)
-
-    pools = []
-    grid = product(enumerate(mixes), enumerate(sources_by_resize), range(breadths))
-    for (mix_number, mix), (resize_number, resize), step in grid:
-        shares = np.array_split(range(size), len(mix))
-        parts = [
-            _from_some_classes(sources_by_resize[resize][name], len(share), step, breadths, rng)
-            for name, share in zip(mix, shares, strict=True)
-        ]
-        inputs = torch.cat([inputs for inputs, _ in parts])
-        class_count = sum(count for _, count in parts)
-        half = HALVES[(mix_number + resize_number + step) % 2]  # as on a chessboard
-        pools.append(Pool(inputs, mix, class_count, resize, half))
+            inputs, class_count = _from_some_classes(samples, size, step, breadths, rng)
+            pools.append(Pool(inputs, name, class_count, resize, half))
     return pools
 
 

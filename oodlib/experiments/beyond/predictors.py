@@ -1,128 +1,120 @@
-"""How well each cheap number foretells which outlier pool protects best."""
+"""How well each number foretells which outlier pool protects best."""
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from oodlib.experiments.beyond import pools
 from oodlib.results import rows
+
+#: The predictors that need no training on a pool.
+CHEAP = ("se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance", "class_count")
 
 
 def predictor_table(
     measured: pd.DataFrame,
     *,
     candidates: int = 5,
-    unit: str = "pool",
+    ood_set: str = "",
     resamples: int = 1000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Each predictor's rank correlation with protection, its lead over P's, and its regret.
+    """Each predictor's rank correlations with protection, and what its advice is worth.
 
-    A predictor is read in the direction that its proponents expect: a larger value is better,
-    but the rows of "cd" are those of minus CD. The regret is the FPR that we lose by trusting it to
-    pick one of a few pools, against picking the best of them, averaged over every possible few.
+    A larger value is read as better, so the rows of "cd" are those of minus CD. `correlation` is
+    over all pools, `within` after subtracting each source's mean, and `between` over those means.
+    The `regret` is the FPR that we lose by letting it pick one of a few pools, against picking the
+    best of them, averaged over every possible few. Its `gain` is a blind pick's regret less that.
 
-    Two more rows frame these. "chance" picks blindly. "other_seeds" trains on each pool with the
-    other seeds to find out, so it shows how much of the result can be foretold at all. Figures are
-    means over the seeds, and their intervals come from a bootstrap.
+    Figures are means over the seeds. The pools of one source are alike, so the intervals come from
+    a bootstrap that draws whole sources.
 
     Args:
         measured: The rows of `pool_table` on one task. Several seeds need a column `seed`.
         candidates: How many pools there are to pick from. Abbasi et al. have five natural sets.
-        unit: The column whose values the bootstrap draws. With "sources", the pools of one source
-            or mix of sources are drawn together, which allows for their being alike.
+        ood_set: The one judging set whose FPR counts; by default, the mean of them all does.
         resamples: Of the bootstrap.
         seed: Fixes the bootstrap.
     """
-    if unit not in ("pool", "sources"):
-        raise ValueError(f'The unit is "pool" or "sources"; got {unit!r}.')
-    if "seed" not in measured:
-        measured = measured.assign(seed=0)
-
-    def by_seed_and_pool(metric: str) -> np.ndarray:
-        own = measured[measured["metric"] == metric]
-        return own.pivot(index="seed", columns="pool", values="value").to_numpy()
-
-    fpr = by_seed_and_pool("mean_fpr")
-    seed_count, pool_count = fpr.shape
-    candidates = min(candidates, pool_count)
-    rivals = ["mean_confidence", "feature_variance", "class_count"]
-    merits = {
-        name: by_seed_and_pool(name) for name in ["se", "cr", "cd", "protectiveness", *rivals]
-    }
-    merits["cd"] = -merits["cd"]
-    merits["chance"] = np.zeros_like(fpr)
-    if seed_count > 1:
-        merits["other_seeds"] = -(fpr.sum(0) - fpr) / (seed_count - 1)
-
-    of_each_pool = measured.drop_duplicates("pool").sort_values("pool")
-    members = list(of_each_pool.groupby(unit).indices.values())
-    if len(set(map(len, members))) > 1:
+    measured = measured.assign(seed=measured.get("seed", 0))
+    sizes = measured.groupby("sources")["pool"].nunique()
+    if sizes.nunique() > 1:
         raise ValueError("To be resampled, the sources must have equally many pools.")
-    drawn = np.random.default_rng(seed).integers(len(members), size=(resamples, len(members)))
-    resampled = np.array(members)[drawn].reshape(resamples, pool_count)
-    # The first draw is the pools as they are. Indexed by these, an array is seeds x draws x pools.
-    draws = np.vstack([np.arange(pool_count), resampled])
+    drawn = np.random.default_rng(seed).integers(len(sizes), size=(resamples, len(sizes)))
+    draws = np.vstack([np.arange(len(sizes)), drawn])  # first, the sources as they are
 
-    def unit_ranks(values: np.ndarray) -> np.ndarray:
-        centred = stats.rankdata(values[:, draws], axis=-1) - (pool_count + 1) / 2
-        return centred / np.linalg.norm(centred, axis=-1, keepdims=True).clip(min=1e-12)
+    def resampled(metric: str, of_set: str = "") -> np.ndarray:
+        """Its values, as seeds x draws x sources x pools."""
+        own = measured[(measured["metric"] == metric) & (measured["ood_set"] == of_set)]
+        ordered = own.sort_values(["seed", "sources", "pool"])["value"].to_numpy()
+        return ordered.reshape(-1, len(sizes), sizes.iloc[0])[:, draws]
 
-    def fpr_of_the_pick(merit: np.ndarray) -> np.ndarray:
-        """A pool is picked if none of the other candidates ranks higher. Ties share the chance."""
-        below = stats.rankdata(merit[:, draws], "min", axis=-1) - 1
-        not_above = stats.rankdata(merit[:, draws], "max", axis=-1)
-        ways = special.comb(not_above, candidates) - special.comb(below, candidates)
-        chance = ways / (not_above - below) / special.comb(pool_count, candidates)
-        return (chance * fpr[:, draws]).sum(-1).mean(0)
+    fpr = resampled("fpr" if ood_set else "mean_fpr", ood_set)
+    candidates = min(candidates, sizes.sum())
+    best_fpr = _fpr_of_the_pick(-fpr, fpr, candidates)
+    blind_fpr = fpr.mean((0, 2, 3))
 
-    def row(metric: str, by_draw: np.ndarray) -> dict:
-        low, high = np.quantile(by_draw[1:], [0.025, 0.975])
-        return rows.row(metric, by_draw[0], pool_count, (low, high))
-
-    protection = unit_ranks(-fpr)
-    correlations = {
-        name: (unit_ranks(merits[name]) * protection).sum(-1).mean(0) for name in merits
-    }
-    best_fpr = fpr_of_the_pick(-fpr)
     table = []
-    for name, merit in merits.items():
-        results = [
-            row("correlation", correlations[name]),
-            row("lead_over_p", correlations[name] - correlations["protectiveness"]),
-            row("regret", fpr_of_the_pick(merit) - best_fpr),
-        ]
-        table += rows.about(results, predictor=name)
+    for name in [name for name in (*CHEAP, "trial_gain") if name in set(measured["metric"])]:
+        merit = -resampled(name) if name == "cd" else resampled(name)
+        merit_means, fpr_means = merit.mean(-1, keepdims=True), fpr.mean(-1, keepdims=True)
+        picked_fpr = _fpr_of_the_pick(merit, fpr, candidates)
+        by_draw = {
+            "correlation": _spearman(merit, -fpr),
+            "within": _spearman(merit - merit_means, fpr_means - fpr),
+            "between": _spearman(merit_means, -fpr_means),
+            "regret": picked_fpr - best_fpr,
+            "gain": blind_fpr - picked_fpr,
+        }
+        for metric, (value, *others) in by_draw.items():
+            low, high = np.quantile(others, [0.025, 0.975])
+            table.append({"predictor": name} | rows.row(metric, value, sizes.sum(), (low, high)))
     return rows.table(table)
 
 
-def confirmation_table(
-    measured: pd.DataFrame, *, unit: str = "pool", resamples: int = 1000, seed: int = 0
-) -> pd.DataFrame:
-    """Choose the best predictor on some pools, and score it on those that had no say in that.
+def _flat(values: np.ndarray) -> np.ndarray:
+    """Seeds x draws x all the pools, whatever their source."""
+    return values.reshape(*values.shape[:2], -1)
 
-    The best has the highest rank correlation on the choosing half of the first task's pools. The
-    column `pools` says what it is scored on: "choosing", "confirming", or another task.
+
+def _spearman(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each draw's rank correlation, as a mean over the seeds. It is 0 if one side is constant."""
+
+    def unit_ranks(values: np.ndarray) -> np.ndarray:
+        ranks = stats.rankdata(_flat(values), axis=-1)
+        centred = ranks - ranks.mean(-1, keepdims=True)
+        return centred / np.linalg.norm(centred, axis=-1, keepdims=True).clip(min=1e-12)
+
+    return (unit_ranks(first) * unit_ranks(second)).sum(-1).mean(0)
+
+
+def _fpr_of_the_pick(merit: np.ndarray, fpr: np.ndarray, candidates: int) -> np.ndarray:
+    """A pool is picked if none of the other candidates ranks higher. Ties share the chance."""
+    below = stats.rankdata(_flat(merit), "min", axis=-1) - 1
+    not_above = stats.rankdata(_flat(merit), "max", axis=-1)
+    ways = special.comb(not_above, candidates) - special.comb(below, candidates)
+    chance = ways / (not_above - below) / special.comb(below.shape[-1], candidates)
+    return (chance * _flat(fpr)).sum(-1).mean(0)
+
+
+def confirmation_table(
+    measured: pd.DataFrame, *, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """Choose the best cheap predictor on some pools, and score it on those that had no say.
+
+    The best has the least regret on the choosing halves, as a mean over the tasks. The rows are
+    those of `predictor_table` on each task's confirming half, for it and for the trial.
 
     Args:
-        measured: The rows of `pool_table`. Several tasks need a column `task`, and "cifar10" comes
-            first if it is among them.
-        unit: What the bootstrap draws, as in `predictor_table`.
+        measured: The rows of `pool_table`. Several tasks need a column `task`.
         resamples: Of the bootstrap.
         seed: Fixes the bootstrap.
     """
-    if "task" not in measured:
-        measured = measured.assign(task="")
-    first, *others = sorted(measured["task"].unique(), key=lambda task: task != "cifar10")
-    of_first = measured[measured["task"] == first]
-    groups = {half: of_first[of_first["half"] == half] for half in pools.HALVES}
-    groups |= {task: measured[measured["task"] == task] for task in others}
+    groups = measured.assign(task=measured.get("task", "")).groupby(["task", "half"], sort=False)
     scores = pd.concat(
-        predictor_table(group, unit=unit, resamples=resamples, seed=seed).assign(pools=name)
-        for name, group in groups.items()
+        predictor_table(own, resamples=resamples, seed=seed).assign(task=task, half=half)
+        for (task, half), own in groups
     )
-
-    choosing = scores[(scores["pools"] == "choosing") & (scores["metric"] == "correlation")]
-    correlations = choosing.set_index("predictor")["value"]
-    best = correlations.drop(["chance", "other_seeds"], errors="ignore").idxmax()
-    return scores[scores["predictor"] == best].reset_index(drop=True)
+    regrets = scores.query("half == 'choosing' and metric == 'regret' and predictor in @CHEAP")
+    best = regrets.groupby("predictor")["value"].mean().idxmin()
+    kept = (scores["half"] == "confirming") & scores["predictor"].isin([best, "trial_gain"])
+    return scores[kept].drop(columns="half").reset_index(drop=True)

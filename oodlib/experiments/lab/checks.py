@@ -28,8 +28,12 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
             f"objective adds rows to the tables of detectors, and the study {study} has none. "
             "Here, train with your objective by lab.retrain(objective)."
         )
-    _check_published(study, settings)
-    named_recipes = [settings.recipe, settings.tuning_recipe, settings.robust_recipe]
+    validate.all_known(
+        "robust_network", filter(None, [settings.robust_network]), published.NETWORKS
+    )
+    for name in (str(settings.network), settings.robust_network):
+        _check_published(study, settings, name)
+    named_recipes = [settings.recipe, settings.tuning_recipe]
     validate.all_known("recipe", list(filter(None, named_recipes)), recipes.RECIPES)
     if settings.k > settings.reference_samples:
         raise ValueError(
@@ -73,15 +77,15 @@ def _check_network(description: str) -> None:
         build_network(description, num_classes=2, seed=0)
 
 
-def _check_published(study: str, settings: Settings) -> None:
+def _check_published(study: str, settings: Settings, name: str) -> None:
     """A published network knows one task, at one size."""
-    network = published.NETWORKS.get(str(settings.network))
+    network = published.NETWORKS.get(name)
     if network is None:
         return
     is_its_task = study != "moons" and loading.known_as(settings.task) == network.task
     if not is_its_task or settings.size != network.size:
         raise ValueError(
-            f"{settings.network} was trained on {network.task} at {network.size} px, but this run "
+            f"{name} was trained on {network.task} at {network.size} px, but this run "
             f"is on {settings.task} at {settings.size} px."
         )
 

@@ -4,56 +4,54 @@ from typing import get_args
 
 from torch import nn
 
-from oodlib import detectors, training
+from oodlib import detectors, models, training
 from oodlib.arguments import validate
-from oodlib.experiments.beyond.gates import TwoGates
+from oodlib.experiments.beyond.gates import DustbinHead, TwoGates
 from oodlib.experiments.lab import pipelines
 from oodlib.experiments.lab.lab import Lab
 from oodlib.experiments.lab.settings import SystemName
+from oodlib.hardware import devices
 
 
 def hardened_system(lab: Lab, name: SystemName) -> detectors.System:
-    """One of the systems in the chapter Robust and still detecting, calibrated as a whole."""
+    """The robust classifier, behind one of the five detectors of Robust and still detecting."""
     validate.all_known("system", [name], get_args(SystemName))
-    classifier = _network(lab, CLASSIFIERS.get(name, name))
+    robust = pipelines.classifier(lab, "plain", lab.settings.epsilon)
     validation = lab.task.validation.inputs
     device = lab.settings.device
     detector: detectors.Detector
-    if name == "two-gates":
-        detector = TwoGates(_network(lab, "exposed"), classifier, device=device).fit(validation)
-    elif name == "exposed-front":
-        detector = detectors.MaxSoftmax(_network(lab, "exposed"), device=device)
-    elif name == "atom-front":
-        detector = detectors.Dustbin(_network(lab, "atom"), device=device)
-    else:
-        detector = detectors.MaxSoftmax(classifier, device=device)
-    return detectors.System(detector.calibrate(validation, rule="papers"), classifier)
-
-
-#: The classifier of each system that has more than one network.
-CLASSIFIERS = {"exposed-front": "robust", "atom-front": "robust", "two-gates": "robust-attacked"}
-
-
-def _network(lab: Lab, name: str) -> nn.Module:
-    epsilon = lab.settings.epsilon
-    if name == "exposed":
-        return pipelines.classifier(lab, "exposed")
     if name == "robust":
-        return pipelines.classifier(lab, "plain", epsilon)
-    if name == "robust-exposed":
-        return pipelines.classifier(lab, "exposed", epsilon)
-    if name == "robust-attacked":
-        return pipelines.classifier(lab, "attacked", epsilon)
+        detector = detectors.MaxSoftmax(robust, device=device)
+    elif name == "exposed-front":
+        detector = detectors.MaxSoftmax(pipelines.classifier(lab, "exposed"), device=device)
+    elif name == "head-front":
+        detector = detectors.Dustbin(_with_head(lab, robust), device=device)
+    elif name == "dustbin-front":
+        detector = detectors.Dustbin(_with_dustbin(lab, robust), device=device)
+    else:
+        gates = pipelines.classifier(lab, "exposed"), _with_dustbin(lab, robust)
+        detector = lab.class_for(TwoGates)(*gates, device=device).fit(validation)
+    return detectors.System(detector.calibrate(validation, rule="papers"), robust)
 
-    steps = lab.settings.training_steps
-    exposure = pipelines.exposure(lab)
-    if name == "mined":
-        attacked = lab.class_for(training.Adversarial)(
-            exposure, epsilon=epsilon, steps=steps, attack_outliers=True
-        )
-        return lab.train(lab.class_for(training.Mined)(attacked), start=_network(lab, "robust"))
-    dustbin = training.Dustbin(exposure.outliers, ratio=exposure.ratio)
-    atom = lab.class_for(training.Mined)(
-        lab.class_for(training.AttackedOutliers)(dustbin, epsilon=epsilon, steps=steps)
+
+def _with_head(lab: Lab, robust: nn.Module) -> nn.Module:
+    """The robust network, frozen, with a head that has learnt from attacked outliers."""
+    settings = lab.settings
+    features = models.features(robust, lab.task.train.inputs[:2], device=settings.device)
+    with devices.seeded(settings.seed):
+        start = lab.class_for(DustbinHead)(robust, features.shape[1])
+    dustbin = training.Dustbin(pipelines.exposure(lab).outliers, ratio=1)
+    attacked = training.AttackedOutliers(
+        dustbin, epsilon=settings.epsilon, steps=settings.training_steps
     )
-    return lab.train(atom, start=lab.vanilla())
+    return lab.train(attacked, start=start)
+
+
+def _with_dustbin(lab: Lab, robust: nn.Module) -> nn.Module:
+    """The robust network, given a dustbin and trained with ID inputs and outliers attacked."""
+    settings = lab.settings
+    dustbin = training.Dustbin(pipelines.exposure(lab).outliers, ratio=0.5)
+    attacked = training.Adversarial(
+        dustbin, epsilon=settings.epsilon, steps=settings.training_steps, attack_outliers=True
+    )
+    return lab.replace(tuning_steps=settings.robust_steps).train(attacked, start=robust)

@@ -125,6 +125,8 @@ def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0)
     """A network of one kind, trained naturally or, with a `training_epsilon`, against PGD."""
     if kind == "plain" and not training_epsilon:
         return lab.vanilla()
+    if kind == "plain" and lab.settings.robust_network and training_epsilon == lab.settings.epsilon:
+        return lab.replace(network=lab.settings.robust_network).vanilla()
     train = partial(_retrained, lab, kind, training_epsilon)
     if isinstance(lab.settings.network, str):
         return train()
@@ -150,9 +152,7 @@ def _retrained(lab: Lab, kind: methods.NetworkKind, training_epsilon: float) -> 
 
 def _hardening(lab: Lab) -> Lab:
     """The lab whose fine-tuning turns a natural network into a robust one."""
-    settings = lab.settings
-    recipe = settings.robust_recipe or settings.tuning_recipe
-    return lab.replace(tuning_steps=settings.robust_steps, tuning_recipe=recipe)
+    return lab.replace(tuning_steps=lab.settings.robust_steps)
 
 
 def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:

@@ -14,16 +14,7 @@ SET_LISTS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_s
 SINGLE_SETS = ("task", "second_task", "resize_set")
 
 #: The systems that try to be robust and still detect. `hardening.hardened_system` builds them.
-SystemName = Literal[
-    "exposed",
-    "robust",
-    "robust-exposed",
-    "exposed-front",
-    "robust-attacked",
-    "mined",
-    "atom-front",
-    "two-gates",
-]
+SystemName = Literal["robust", "exposed-front", "head-front", "dustbin-front", "two-gates"]
 
 
 def _number(default: Any, low: float, high: float = math.inf, *, above: bool = False) -> Any:
@@ -105,7 +96,7 @@ class Settings:
     sweep_samples: int = _number(1000, 1)
     training_steps: int = _number(10, 1)
     robust_steps: int = _number(600, 1)
-    robust_recipe: str = ""
+    robust_network: str = ""
     match_accuracy: bool = False
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)
     pgd_samples: int = _number(1000, 1)

@@ -282,14 +282,15 @@ plots.table(results, summary, by="detector")
 
 # %% tags=["hide-input", "table:breaking"]
 ood_sets = experiments.without_noise(lab.replace(attack_samples=settings.sweep_samples).attack_sets)
-surrogates = ["robust", "dustbin-front", "two-gates"]
 
 tables = []
 for name in settings.systems_to_break:
-    others = [other for other in surrogates if other != name and other in settings.systems]
+    system = experiments.hardened_system(lab, name)
+    tables.append(measure({name: system}).assign(attack="frontier"))
+    surrogate = "exposed-front" if name == "robust" else "robust"
     table = experiments.cached(beyond.breaking_table)(
-        experiments.hardened_system(lab, name),
-        [experiments.hardened_system(lab, other) for other in others[:2]],
+        system,
+        [experiments.hardened_system(lab, surrogate)],
         lab.task.test.draw(settings.pgd_samples),
         {ood_set: samples.inputs for ood_set, samples in ood_sets.items()},
         restarts=settings.restarts,

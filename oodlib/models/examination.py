@@ -82,6 +82,7 @@ def _probe(model: nn.Module, x: Tensor, traits: Traits) -> None:
     def outputs(x: Tensor) -> Tensor:
         return run(model, x, traits, {})[OUTPUT]
 
+    outputs(x)  # any model inside it is examined now, so that we do not watch that
     with _Watch() as watch:
         first = outputs(x)
     if not traits.headless:

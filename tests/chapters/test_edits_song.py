@@ -27,5 +27,5 @@ def test_resize_artefact(old, new, check_edit):
 
 
 def test_robust_detection(check_edit):
-    old, new = "descending=True", "descending=False"
-    check_edit("robust_detection", "frontier", old, new, systems=["mined"])
+    old, new = "excess.amax(dim=1)", "excess.amin(dim=1)"
+    check_edit("robust_detection", "frontier", old, new, systems=["two-gates"])

@@ -48,7 +48,7 @@ CHANGES = {
     "training_steps": ("mixing", 1),
     "training_shares": ("tradeoff", [0]),
     "pool_breadths": ("pools", 3),
-    "systems": ("frontier", "exposed"),
+    "systems": ("frontier", "head-front"),
     "queries": ("breaking", 200),
 }
 

@@ -19,10 +19,11 @@ class Trains(Exception):
 @pytest.fixture
 def another_cifar(monkeypatch):
     """A stand-in with as many training images as CIFAR-10, on which nothing may be trained."""
+    classes = models.pretrained("fastnet-cifar10").classes
 
     def samples(count, level):
         pixels = torch.full((1, 3, 32, 32), level, dtype=torch.uint8).expand(count, -1, -1, -1)
-        return data.Samples(pixels, torch.arange(count) % 10)
+        return data.Samples(pixels, torch.arange(count) % 10, classes)
 
     def refuse(*_, **__):
         raise Trains
@@ -129,3 +130,13 @@ def test_the_pages_own_loss_finds_the_robust_network_until_it_is_edited(root, an
     assert weights(robust_network(commented)) == shipped.NETWORKS["fastnet-cifar10-robust"].weights
     with pytest.raises(Trains):
         robust_network(code.replace("2 * budget", "3 * budget"))
+
+
+def test_a_named_robust_network_takes_the_place_of_the_training(another_cifar):
+    name = "fastnet-cifar10-robust"
+    lab = experiments.configure("song", profile="laptop", robust_network=name, robust_steps=1)
+    assert weights(experiments.classifier(lab, "plain", 8 / 255)) == shipped.NETWORKS[name].weights
+    with pytest.raises(Trains):
+        experiments.classifier(lab, "plain", 4 / 255)
+    with pytest.raises(ValueError, match="Did you mean 'fastnet-cifar10-robust'"):
+        lab.replace(robust_network="fastnet-cifar10-robst")

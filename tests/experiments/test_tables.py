@@ -380,6 +380,18 @@ def test_frontier(tables, confident):
         table = tables["frontier_table"](confident, id_test, sets, epsilon=epsilon, **options)
         assert (values(table, "accuracy"), values(table, "system_accuracy")) == (0.5, 0.25)
         assert (values(table, "mean_fpr"), values(table, "mean_ow_tsr")) == (0.5, success)
+        assert values(table, "mean_worst_fpr") == success
+
+
+def test_the_worst_target_is_the_class_that_outliers_lean_to(tables, confident):
+    """Each OOD input is accepted as the second class, and each ID one is barely accepted."""
+    id_test = data.Samples(sure(6.5, 6.5, 6.5, 20), torch.zeros(4), ("a", "b"))
+    sets = {"leaning": sure(*[-9] * 20)}
+    options = {"epsilon": 2, "steps": 20, "lambdas": [0], "resamples": 2}
+    table = tables["frontier_table"](confident, id_test, sets, **options)
+    assert 0.2 < values(table, "mean_ow_tsr") < 0.8
+    assert values(table, "mean_worst_target_ow_tsr") == 1
+    assert (values(table, "tpr"), values(table, "attacked_tpr")) == (1, 0.25)
 
 
 class Masked(nn.Module):
@@ -415,87 +427,89 @@ def test_breaking_sees_through_a_masked_gradient(tables, confident):
     assert (values(honest, "tpr"), values(honest, "attacked_tpr")) == (0.75, 0.25)
 
 
-def test_a_pool_is_judged_on_unrelated_sets_and_the_one_that_surrounds_protects(tables):
+def test_every_pool_is_judged_on_every_set_and_the_one_that_surrounds_protects(tables):
     moons = data.moons(200)
     vanilla = training.train(models.build("mlp", 2), moons, epochs=10)
     ring, heap = (data.moon_outliers(layout, 80).inputs for layout in ("surrounding", "collapsed"))
     pools = [
-        beyond.pools.Pool(ring[:40], ("tiny-imagenet",), 9, "aliased", "choosing"),
-        beyond.pools.Pool(heap[:40], ("cifar100",), 1, "aliased", "confirming"),
+        beyond.pools.Pool(ring[:40], "ring", 9, "aliased", "choosing"),
+        beyond.pools.Pool(heap[:40], "heap", 1, "aliased", "choosing"),
     ]
     table = tables["pool_table"](
         vanilla,
         data.Splits(moons, data.moons(100, seed=1), data.moons(100, seed=2)),
         moons,
         pools,
-        {"imagenet-objects": ring[40:60], "textures": ring[60:]},
+        {"near": ring[40:50], "far": ring[50:]},
         recipe=training.Recipe(epochs=40, learning_rate=0.01),
         outlier_ratio=0.5,
     )
     fpr = values(table, "fpr", "pool", "ood_set")
-    assert list(fpr) == [(0, "textures"), (1, "imagenet-objects"), (1, "textures")]
     means = values(table, "mean_fpr", "pool")
-    assert means[1] == pytest.approx((fpr[1, "imagenet-objects"] + fpr[1, "textures"]) / 2)
-    assert means[1] - means[0] == pytest.approx(fpr[1, "textures"] - fpr[0, "textures"])
+    for pool in (0, 1):
+        assert means[pool] == pytest.approx((fpr[pool, "near"] + fpr[pool, "far"]) / 2)
     assert means[0] < means[1]
-    coverages = values(table, "cr", "pool")
-    assert coverages[0] > coverages[1]
+    for predictor in ("cr", "trial_gain"):
+        by_pool = values(table, predictor, "pool")
+        assert by_pool[0] > by_pool[1]
     assert values(table, "class_count", "pool") == {0: 9, 1: 1}
     confidence = vanilla(heap[:40]).softmax(1).amax(1).mean().item()
     assert values(table, "mean_confidence", "pool")[1] == pytest.approx(confidence, abs=1e-5)
 
 
-def test_the_best_rule_is_chosen_on_one_half_and_only_scored_elsewhere():
-    """The count of classes is perfect on the choosing half alone, and P everywhere else."""
-    rng = np.random.default_rng(0)
-    others = ["se", "cr", "cd", "mean_confidence", "feature_variance"]
-    measured = []
-    for task, pool in itertools.product(["another", "cifar10"], range(16)):
-        half = ["choosing", "confirming"][pool % 2]
-        sign = 1 if (task, half) == ("cifar10", "choosing") else -1
-        own = {"mean_fpr": -pool, "class_count": sign * pool, "protectiveness": -sign * pool}
-        for name, value in (own | {name: rng.random() for name in others}).items():
-            about = {"task": task, "half": half, "pool": pool}
-            measured.append(about | {"metric": name, "value": value})
-    table = beyond.confirmation_table(pd.DataFrame(measured), resamples=5)
-    assert set(table["predictor"]) == {"class_count"}
-    leads = {"choosing": 2, "confirming": -2, "another": -2}
-    assert values(table, "lead_over_p", "pools") == pytest.approx(leads)
-
-
-def test_resampling_sources_draws_their_pools_together():
-    """SE orders one source's pools rightly, and the other's backwards."""
-    fprs = [4, 3, 2, 1, 5, 6, 7, 8]
-    others = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]
-    measured = pd.DataFrame(
-        {"pool": pool, "sources": "ab"[pool // 4], "metric": name, "value": value}
-        for pool, fpr in enumerate(fprs)
-        for name, value in (
-            dict.fromkeys([*others, "class_count"], pool) | {"mean_fpr": fpr}
-        ).items()
+def measured_pools(sources, **columns):
+    """Rows as `pool_table` gives them, from a list for each metric."""
+    return pd.DataFrame(
+        {"pool": pool, "sources": source, "ood_set": "", "metric": name, "value": by_pool[pool]}
+        for name, by_pool in columns.items()
+        for pool, source in enumerate(sources)
     )
-    table = beyond.predictor_table(measured, unit="sources", resamples=100)
-    of_se = table.query("predictor == 'se' and metric == 'correlation'").iloc[0]
-    assert of_se["value"] == pytest.approx(-stats.spearmanr(range(8), fprs).statistic)
-    assert (of_se["low"], of_se["high"]) == pytest.approx((-1, 1))  # one source, drawn twice
+
+
+def test_the_best_rule_is_chosen_on_one_half_and_only_scored_on_the_other():
+    """The count of classes is perfect on the choosing half alone, and P on the confirming one."""
+    rng = np.random.default_rng(0)
+    fpr = np.arange(8)
+    halves = []
+    for task, (half, sign) in itertools.product("xy", [("choosing", 1), ("confirming", -1)]):
+        merits = {name: rng.random(8) for name in beyond.picking.CHEAP}
+        merits |= {"class_count": -sign * fpr, "protectiveness": sign * fpr, "trial_gain": -fpr}
+        halves.append(
+            measured_pools("aabbccdd", mean_fpr=fpr, **merits).assign(task=task, half=half)
+        )
+    table = beyond.confirmation_table(pd.concat(halves), resamples=5)
+    assert values(table, "correlation", "task", "predictor") == pytest.approx(
+        {(task, "class_count"): -1 for task in "xy"} | {(task, "trial_gain"): 1 for task in "xy"}
+    )
+
+
+def test_within_and_between_sources_can_disagree():
+    """SE orders each source's pools rightly, and the sources backwards."""
+    measured = measured_pools("aaabbb", se=[1, 2, 3, 11, 12, 13], mean_fpr=[3, 2, 1, 13, 12, 11])
+    table = beyond.predictor_table(measured, resamples=100)
+    assert (values(table, "within"), values(table, "between")) == pytest.approx((1, -1))
+    overall = table.set_index("metric").loc["correlation"]
+    assert overall["value"] < 0 and overall["high"] == pytest.approx(1)  # one source, drawn twice
     with pytest.raises(ValueError, match="equally many"):
-        beyond.predictor_table(measured.query("pool > 0"), unit="sources")
+        beyond.predictor_table(measured.query("pool > 0"))
+
+
+def test_one_judging_set_can_stand_in_for_the_mean():
+    mean = measured_pools("aabb", se=[1, 2, 3, 4], mean_fpr=[4, 3, 2, 1])
+    on_one = measured_pools("aabb", fpr=[1, 2, 3, 4]).assign(ood_set="far")
+    table = beyond.predictor_table(pd.concat([mean, on_one]), ood_set="far", resamples=2)
+    assert values(table, "correlation") == pytest.approx(-1)
 
 
 def test_predictors_agree_with_scipy_and_with_trying_every_choice(tables):
     rng = np.random.default_rng(0)
-    names = ["se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance"]
-    seeds = [{name: rng.random(8) for name in [*names, "mean_fpr"]} for _ in range(2)]
+    seeds = [{name: rng.random(8) for name in ["cr", "cd", "mean_fpr"]} for _ in range(2)]
     for seed in seeds:
         seed["class_count"] = np.array([1, 1, 2, 2, 2, 5, 9, 9])
-    measured = pd.DataFrame(
-        {"seed": number, "pool": pool, "metric": name, "value": value}
-        for number, seed in enumerate(seeds)
-        for name, by_pool in seed.items()
-        for pool, value in enumerate(by_pool)
+    measured = pd.concat(
+        measured_pools("abababab", **seed).assign(seed=number) for number, seed in enumerate(seeds)
     )
     table = tables["predictor_table"](measured, candidates=3, resamples=20)
-    correlations = values(table, "correlation", "predictor")
 
     def regret(merit, fpr):
         losses = []
@@ -504,14 +518,11 @@ def test_predictors_agree_with_scipy_and_with_trying_every_choice(tables):
             losses.append(picked.mean() - fpr[few].min())
         return np.mean(losses)
 
+    blind = np.mean([regret(np.zeros(8), seed["mean_fpr"]) for seed in seeds])
     for name, sign in [("cr", 1), ("cd", -1), ("class_count", 1)]:
         pairs = [(sign * seed[name], seed["mean_fpr"]) for seed in seeds]
         spearman = np.mean([stats.spearmanr(merit, -fpr).statistic for merit, fpr in pairs])
-        assert correlations[name] == pytest.approx(spearman)
+        assert values(table, "correlation", "predictor")[name] == pytest.approx(spearman)
         expected = np.mean([regret(*pair) for pair in pairs])
         assert values(table, "regret", "predictor")[name] == pytest.approx(expected)
-    between_seeds = stats.spearmanr(*(seed["mean_fpr"] for seed in seeds)).statistic
-    assert correlations["other_seeds"] == pytest.approx(between_seeds)
-    assert correlations["chance"] == 0
-    lead = correlations["cr"] - correlations["protectiveness"]
-    assert values(table, "lead_over_p", "predictor")["cr"] == pytest.approx(lead)
+        assert values(table, "gain", "predictor")[name] == pytest.approx(blind - expected)

@@ -1,6 +1,6 @@
 """The tables and figures that are in neither paper."""
 
-from oodlib.experiments.beyond import gates, grain, pools, selection
+from oodlib.experiments.beyond import gates, grain, picking, pools, selection, trials
 from oodlib.experiments.beyond.aliasing import aliasing_table
 from oodlib.experiments.beyond.backbones import backbone_table
 from oodlib.experiments.beyond.breaking import breaking_table
@@ -23,6 +23,7 @@ __all__ = [
     "frontier_table",
     "gates",
     "grain",
+    "picking",
     "pool_table",
     "pools",
     "predictor_table",
@@ -31,5 +32,6 @@ __all__ = [
     "selection",
     "strength_table",
     "tradeoff_table",
+    "trials",
     "whitebox_table",
 ]

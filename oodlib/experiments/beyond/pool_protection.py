@@ -9,8 +9,6 @@ from oodlib import coverage, data, models, training
 from oodlib.experiments.beyond import pools, trials
 from oodlib.results import rows
 
-RIVAL_SAMPLES = 60  # of each other pool, to judge a trial on
-
 
 def pool_table(
     vanilla: nn.Module,
@@ -24,6 +22,7 @@ def pool_table(
     outlier_weight: float = 1.0,
     outlier_ratio: float = 0.2,
     test_samples: int = 10_000,
+    rival_samples: int = 60,
     seed: int = 0,
     device: str | None = None,
 ) -> pd.DataFrame:
@@ -44,6 +43,7 @@ def pool_table(
         outlier_weight: How much one outlier counts in the loss.
         outlier_ratio: Outliers for each ID sample in a batch.
         test_samples: The most ID test samples to use.
+        rival_samples: How many inputs of each other pool a trial is judged on.
         seed: Fixes the trainings.
         device: By default, the best one present.
     """
@@ -68,7 +68,7 @@ def pool_table(
         values["feature_variance"] = features.var(0).sum() / id_features.var(0).sum()
         values["class_count"] = pool.class_count
         rivals = [
-            other.inputs[:RIVAL_SAMPLES]
+            other.inputs[:rival_samples]
             for other in outlier_pools
             if other.source != pool.source and other.half == pool.half
         ]

@@ -2,12 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
 
+from oodlib.experiments.beyond import picking
 from oodlib.results import rows
-
-#: The predictors that need no training on a pool.
-CHEAP = ("se", "cr", "cd", "protectiveness", "mean_confidence", "feature_variance", "class_count")
 
 
 def predictor_table(
@@ -50,18 +47,20 @@ def predictor_table(
 
     fpr = resampled("fpr" if ood_set else "mean_fpr", ood_set)
     candidates = min(candidates, sizes.sum())
-    best_fpr = _fpr_of_the_pick(-fpr, fpr, candidates)
+    best_fpr = picking.fpr_of_the_pick(-fpr, fpr, candidates)
     blind_fpr = fpr.mean((0, 2, 3))
 
     table = []
-    for name in [name for name in (*CHEAP, "trial_gain") if name in set(measured["metric"])]:
+    for name in [
+        name for name in (*picking.CHEAP, "trial_gain") if name in set(measured["metric"])
+    ]:
         merit = -resampled(name) if name == "cd" else resampled(name)
         merit_means, fpr_means = merit.mean(-1, keepdims=True), fpr.mean(-1, keepdims=True)
-        picked_fpr = _fpr_of_the_pick(merit, fpr, candidates)
+        picked_fpr = picking.fpr_of_the_pick(merit, fpr, candidates)
         by_draw = {
-            "correlation": _spearman(merit, -fpr),
-            "within": _spearman(merit - merit_means, fpr_means - fpr),
-            "between": _spearman(merit_means, -fpr_means),
+            "correlation": picking.spearman(merit, -fpr),
+            "within": picking.spearman(merit - merit_means, fpr_means - fpr),
+            "between": picking.spearman(merit_means, -fpr_means),
             "regret": picked_fpr - best_fpr,
             "gain": blind_fpr - picked_fpr,
         }
@@ -69,31 +68,6 @@ def predictor_table(
             low, high = np.quantile(others, [0.025, 0.975])
             table.append({"predictor": name} | rows.row(metric, value, sizes.sum(), (low, high)))
     return rows.table(table)
-
-
-def _flat(values: np.ndarray) -> np.ndarray:
-    """Seeds x draws x all the pools, whatever their source."""
-    return values.reshape(*values.shape[:2], -1)
-
-
-def _spearman(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Each draw's rank correlation, as a mean over the seeds. It is 0 if one side is constant."""
-
-    def unit_ranks(values: np.ndarray) -> np.ndarray:
-        ranks = stats.rankdata(_flat(values), axis=-1)
-        centred = ranks - ranks.mean(-1, keepdims=True)
-        return centred / np.linalg.norm(centred, axis=-1, keepdims=True).clip(min=1e-12)
-
-    return (unit_ranks(first) * unit_ranks(second)).sum(-1).mean(0)
-
-
-def _fpr_of_the_pick(merit: np.ndarray, fpr: np.ndarray, candidates: int) -> np.ndarray:
-    """A pool is picked if none of the other candidates ranks higher. Ties share the chance."""
-    below = stats.rankdata(_flat(merit), "min", axis=-1) - 1
-    not_above = stats.rankdata(_flat(merit), "max", axis=-1)
-    ways = special.comb(not_above, candidates) - special.comb(below, candidates)
-    chance = ways / (not_above - below) / special.comb(below.shape[-1], candidates)
-    return (chance * _flat(fpr)).sum(-1).mean(0)
 
 
 def confirmation_table(
@@ -114,7 +88,7 @@ def confirmation_table(
         predictor_table(own, resamples=resamples, seed=seed).assign(task=task, half=half)
         for (task, half), own in groups
     )
-    regrets = scores.query("half == 'choosing' and metric == 'regret' and predictor in @CHEAP")
-    best = regrets.groupby("predictor")["value"].mean().idxmin()
+    regrets = scores.query("half == 'choosing' and metric == 'regret'")
+    best = regrets.groupby("predictor")["value"].mean()[picking.CHEAP].idxmin()
     kept = (scores["half"] == "confirming") & scores["predictor"].isin([best, "trial_gain"])
     return scores[kept].drop(columns="half").reset_index(drop=True)

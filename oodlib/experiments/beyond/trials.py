@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from oodlib import data, detectors, training
 from oodlib.hardware import devices
 
+__all__ = ["trained_detector", "trial_gain"]
+
 TRIAL_STEPS = 50
 TRIAL_BATCH = 64
 TRIAL_VALIDATION = 1000  # the most ID inputs that set a trial's threshold

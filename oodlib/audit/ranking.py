@@ -1,9 +1,11 @@
-"""Ranking candidate outlier sets by how well they cover the user's ID data."""
+"""Ranking candidate outlier sets by how well they would protect the user's classifier."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from torch import Tensor
 
 from oodlib import coverage, models
 from oodlib.arguments import validate
@@ -11,11 +13,14 @@ from oodlib.audit import sets, subject
 from oodlib.audit.classifiers import Model
 from oodlib.audit.options import Options
 from oodlib.data.tasks import Set, Task
+from oodlib.experiments.beyond import trials
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
+RIVAL_SAMPLES = 200  # of each other candidate, to judge a trial on
 #: The columns that can order a ranking, and what each says of the set that comes first.
 RULES = {
+    "trial_gain": "a short training on it did most to reject the other candidates",
     "protectiveness": "it covers the ID data best",
     "se": "it spreads most evenly over the ID classes",
 }
@@ -28,6 +33,7 @@ class Ranking:
     Attributes:
         table: A row for each `set`, with its `se`, `cr`, `cd` and `protectiveness`, the number `n`
             of samples that were measured, and the `copies` of ID samples that were left out.
+            After trials, it has each one's `trial_gain` too.
         by: The column that decided the order.
     """
 
@@ -38,7 +44,11 @@ class Ranking:
     def advice(self) -> str:
         """Which set to train on, and any reason for care."""
         best = self.table.iloc[0]
+        if len(self.table) == 1:
+            return f"{best['set']} is the only candidate. Give another to compare it with."
         doubt = " With so few samples, this is only a hint." if best["n"] < MIN_SAMPLES else ""
+        if self.by == "trial_gain" and len(self.table) == 2:
+            doubt += " Each was judged on only one set, so add candidates if you can."
         return f"Train on {best['set']}: {RULES[self.by]}.{doubt}"
 
 
@@ -48,15 +58,17 @@ def rank(
     model: Model | None = None,
     *,
     k: int = 4,
-    by: str = "protectiveness",
+    by: str = "trial_gain",
     **options: Any,
 ) -> Ranking:
-    """Rank outlier sets by the SE, CR and CD of Abbasi et al., in a plain classifier's features.
+    """Rank outlier sets by a short trial on each, and give the SE, CR and CD of Abbasi et al. too.
+
+    A trial fine-tunes a copy of the classifier on one candidate, and is judged on the others. With
+    ``by="protectiveness"`` or ``by="se"`` nothing is fine-tuned, and that metric decides the order.
 
     `candidates` are given as the `ood` sets of `run` are. Each loses its copies of ID samples, and
     all are then cut to the size of the smallest. `k` is the number of ID neighbours of each
-    outlier. With ``by="se"``, SE alone decides the order. The `options` are the keyword arguments
-    of `run`, from `size` to `say`.
+    outlier. The `options` are the keyword arguments of `run`, from `size` to `say`.
     """
     shared = Options(**options)
     validate.all_known("rule", [by], RULES)
@@ -74,19 +86,47 @@ def rank(
     pools = sets.load_sets(given, ranked.task, ranked.task.pool)
     count = min(MAX_SAMPLES, *(len(pool.samples) for pool in pools.values()))
 
-    classifier = subject.trained(ranked).model
+    drawn = {
+        name: pool.samples.draw(count, seed=shared.seed).inputs for name, pool in pools.items()
+    }
+
+    ranked = subject.trained(ranked)
     reading: dict[str, Any] = {"layers": shared.layers, "device": shared.device}
-    id_features = models.features(classifier, reference.inputs, **reading)
+    id_features = models.features(ranked.model, reference.inputs, **reading)
     measured = {}
-    for name, pool in pools.items():
-        x = pool.samples.draw(count, seed=shared.seed).inputs
-        features, predictions = models.embed(classifier, x, **reading)
+    for name, x in drawn.items():
+        features, predictions = models.embed(ranked.model, x, **reading)
         classes = len(reference.classes)
         measured[name] = coverage.measure(id_features, features, predictions, classes, k=k)
 
     order = coverage.rank(measured)
-    if by == "se":
-        order.sort(key=lambda name: -measured[name].se)  # a tie keeps the usual order
     table = pd.DataFrame({"set": name} | vars(measured[name]) for name in order)
     table = table.assign(n=count, copies=[pools[name].copies for name in order])
+    if by == "trial_gain":
+        table.insert(1, by, [_trial(ranked, drawn, name) for name in order])
+    if by != "protectiveness":  # a tie keeps the order of P
+        table = table.sort_values(by, ascending=False, kind="stable", ignore_index=True)
     return Ranking(table.drop(columns="neighbours"), by)
+
+
+def _trial(ranked: subject.Subject, candidates: dict[str, Tensor], name: str) -> float:
+    """The `trials.trial_gain` of one candidate; NaN if it has no rival to be judged on."""
+    options = ranked.options
+    rivals = [x[:RIVAL_SAMPLES] for other, x in candidates.items() if other != name]
+    if not rivals:
+        return math.nan
+    options.say(f"Trying {name}")
+    try:
+        return trials.trial_gain(
+            ranked.model,
+            ranked.task,
+            candidates[name],
+            rivals,
+            seed=options.seed,
+            device=options.device,
+        )
+    except ValueError as error:
+        raise ValueError(
+            f"A trial could not fine-tune the model. {error} To rank without training, give "
+            "--by protectiveness."
+        ) from error

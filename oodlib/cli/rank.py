@@ -1,4 +1,4 @@
-"""Rank candidate outlier sets by how well they cover DATA (SE, CR and CD), best first."""
+"""Rank candidate outlier sets for DATA by a short trial on each, best first, with SE, CR and CD."""
 
 import argparse
 
@@ -12,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--candidate", dest="candidates", action="append", required=True, help="DATA; repeatable"
     )
     parser.add_argument("-k", "--k", type=int, help="neighbours of each outlier (4)")
-    parser.add_argument("--by", help="the column to rank by: protectiveness (the default) or se")
+    parser.add_argument(
+        "--by", help="the column to rank by: trial_gain (the default), protectiveness or se"
+    )
     options.add_model(parser)
     options.add_computing(parser)
     options.add_json(parser)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import torch
 
-from oodlib import audit, data, detectors, models
+from oodlib import audit, data, detectors, models, training
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 QUICK = {"conditions": ["clean"], "detectors": ["msp"], "limit": 30}
@@ -58,18 +58,33 @@ def test_an_audit_worked_by_hand(line, sign):
 def test_a_ranking_worked_by_hand(line, sign):
     """With k = 1, ten outliers beside ten ID points cover a tenth, and ten beside one, 1%."""
     spread = points([x + 0.25 for x in (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)])
-    table = audit.rank(line, [points([60] * 10), spread], sign, k=1).table
+    table = audit.rank(line, [points([60] * 10), spread], sign, k=1, by="protectiveness").table
     assert list(table["set"]) == ["Set 2", "Set 1"]
     assert list(table["cr"]) == pytest.approx([0.1, 0.01])
     assert list(table["se"]) == pytest.approx([np.log(2), 0])
     assert table["cd"][0] / table["cd"][1] == pytest.approx(0.25 / 10)
 
 
+def test_the_trial_prefers_the_set_that_teaches_about_the_others():
+    """Two candidates lie around the moons, and one in a heap, which teaches nothing about them."""
+    task = data.Task(data.moons(400), data.moons(200, seed=1), data.moons(200, seed=2), "moons", 0)
+    model = training.train(models.build("mlp", 2), task.train, epochs=10)
+    before = models.logits(model, task.test.inputs)
+    ring = data.moon_outliers("surrounding", 240)
+    sets = {"heap": data.moon_outliers("collapsed", 120), "ring": ring[:120], "too": ring[120:]}
+    ranking = audit.rank(task, sets, model)
+    gains = ranking.table.set_index("set")["trial_gain"]
+    assert gains.index[-1] == "heap" and gains.is_monotonic_decreasing and gains["ring"] > 0.3
+    assert "a short training" in ranking.advice
+    assert torch.equal(models.logits(model, task.test.inputs), before)
+    assert "only candidate" in audit.rank(task, {"ring": ring}, model).advice
+
+
 def test_se_alone_can_recommend_another_set(line, sign):
     """P is 0.02 for the even set. The wide one has less SE, 0.325, but a P of 0.047."""
     even = points([-60] * 5 + [60] * 5)
     wide = points([x + 0.25 for x in (-1, *range(1, 10))])
-    usual = audit.rank(line, {"even": even, "wide": wide}, sign, k=1)
+    usual = audit.rank(line, {"even": even, "wide": wide}, sign, k=1, by="protectiveness")
     by_se = audit.rank(line, {"wide": wide, "even": even}, sign, k=1, by="se")
     assert list(usual.table["set"]) == ["wide", "even"]
     assert list(by_se.table["set"]) == ["even", "wide"]

@@ -18,8 +18,9 @@ def test_a_broad_set_beats_a_narrow_one(oodlib, folders, model_file):
 
 
 def test_it_recommends_by_se_on_request(oodlib, folders, model_file):
-    words = ("--candidate", folders / "scribbles", "--model", model_file, "--by", "se")
-    assert "spreads most evenly" in oodlib("rank", folders / "digits", *words).out
+    sets = [f"--candidate={folders / name}" for name in ("dashes", "scribbles")]
+    done = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--by", "se")
+    assert "spreads most evenly" in done.out and "trial_gain" not in done.out
 
 
 def test_copies_of_id_samples_do_not_count(oodlib, folders, model_file):
@@ -43,7 +44,7 @@ def test_a_folder_of_sounds(oodlib):
         for index in range(20):
             pitch = pitches[index % len(pitches)] * rng.uniform(0.9, 1.1)
             soundfile.write(f"{folder}/{index}.wav", 0.3 * np.sin(2 * np.pi * pitch * t), 8000)
-    words = ("--network", "audio-cnn width=4", "--epochs", 30, "--json")
+    words = ("--network", "audio-cnn width=4", "--epochs", 30, "--by", "se", "--json")
     both, one = oodlib("rank", "id", "--candidate", "one", "--candidate", "both", *words).rows
     assert (both["set"], both["se"], one["se"]) == ("both", pytest.approx(np.log(2)), 0)
 

@@ -12,6 +12,7 @@ from oodlib.hardware import devices
 __all__ = ["trained_detector", "trial_gain"]
 
 TRIAL_STEPS = 50
+VECTOR_STEPS = 1000  # an MLP needs more steps to close a region, and they cost little
 TRIAL_BATCH = 64
 TRIAL_VALIDATION = 1000  # the most ID inputs that set a trial's threshold
 
@@ -48,7 +49,8 @@ def trial_gain(
     """
     task = replace(task, validation=task.validation.draw(TRIAL_VALIDATION))
     recipe = replace(training.default_recipe(vanilla, task.train), batch_size=TRIAL_BATCH)
-    recipe = replace(recipe, epochs=TRIAL_STEPS / recipe.steps_per_epoch(len(task.train)))
+    steps = VECTOR_STEPS if outliers.ndim == 2 else TRIAL_STEPS
+    recipe = replace(recipe, epochs=steps / recipe.steps_per_epoch(len(task.train)))
     dustbin = training.Dustbin(data.Samples(outliers), ratio=0.5)
     after = trained_detector(vanilla, task, dustbin, recipe=recipe, seed=seed, device=device)
     before = detectors.MaxSoftmax(vanilla, device=device)

@@ -24,7 +24,7 @@ from oodlib.models.saving import fingerprint
 NETWORKS = {
     "fastnet-cifar10": "fastnet",
     "fastnet-wide-cifar10": "song",  # not shipped yet
-    "fastnet-cifar10-robust": "fastnet",
+    "fastnet-cifar10-robust": "robust",
 }
 DETECTORS = {f"{name}-cifar10": "fastnet" for name in ("mahalanobis", "autoencoder", "deep-svdd")}
 

@@ -73,7 +73,7 @@ import numpy as np
 
 from oodlib import plots
 
-AIM = {"mean_fpr": 45, "mean_attacked_fpr": 60, "system_accuracy": 75}  # in percent
+AIM = {"mean_fpr": 45, "mean_worst_fpr": 60, "system_accuracy": 75}  # in percent
 PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
 
 
@@ -89,7 +89,7 @@ def draw_aim(means_by_source):
     figure, grid = plots.panels.grid(titles, height=4)
     for axes, means in zip(grid, means_by_source.values(), strict=True):
         means = means.sort_values("mean_fpr")
-        dots = means[["mean_attacked_fpr", "mean_fpr"]].to_numpy()
+        dots = means[["mean_worst_fpr", "mean_fpr"]].to_numpy()
         edge = max(dots[:, 0].min() - 22, 42)
         heights = np.linspace(51, 96, len(dots))  # in the dots' order, so that few lines cross
         line = {"arrowstyle": "-", "color": "0.55", "lw": 0.7, "relpos": (1, 0.5)}
@@ -97,7 +97,7 @@ def draw_aim(means_by_source):
         for name, dot, height in zip(means.index, dots, heights, strict=True):
             axes.annotate(plots.title(name), dot, (edge, height), **text)
         axes.scatter(*dots.T, s=28, edgecolor="white", linewidth=0.5, zorder=4)
-        axes.fill_between([0, AIM["mean_attacked_fpr"]], AIM["mean_fpr"], fc="seagreen", alpha=0.2)
+        axes.fill_between([0, AIM["mean_worst_fpr"]], AIM["mean_fpr"], fc="seagreen", alpha=0.2)
         axes.text(3, 3, "Our aim")
         axes.set(xlabel="FPR under attack (%) ↓", xlim=(0, 104))
         axes.set(ylabel="Clean FPR (%) ↓", ylim=(0, 100))
@@ -105,34 +105,45 @@ def draw_aim(means_by_source):
 
 
 records = experiments.against_paper("frontier", study="hardened")
-shown = records[records["resize"] != "aliased"]
-panels = {source: in_percent(rows) for source, rows in shown.groupby("source", sort=False)}
+panels = {source: in_percent(rows) for source, rows in records.groupby("source", sort=False)}
 table_4 = experiments.against_paper("robust-attack").query("source == 'Paper'")
 table_4 = in_percent(table_4[table_4["ood_set"].isin(PHOTOGRAPHS)])
-panels["Paper"]["mean_attacked_fpr"] = table_4["attacked_fpr"]
+panels["Paper"]["mean_worst_fpr"] = table_4["attacked_fpr"]
 plots.show(
     draw_aim(panels),
     "The share of photographs that each CIFAR-10 system accepts, untouched and under attack at "
-    "ε = 8/255: the paper's six robust systems, and our eight on a small network. The paper's "
-    "attack can cost an image its acceptance and ours cannot, which moves its dots left.",
+    "ε = 8/255: the paper's six robust systems, and five detectors of ours in front of a published "
+    "robust ResNet-20. The paper's attack can cost an image its acceptance and ours cannot, which "
+    "moves its dots left.",
 )
 
-ours = records[records["source"].str.startswith("Ours")]
-recorded = in_percent(ours.query("resize == 'antialiased'"))
+
+def our_records(name):
+    rows = experiments.against_paper(name, study="hardened")
+    return rows[rows["source"].str.startswith("Ours")]
+
+
+recorded = in_percent(our_records("frontier"))
 detects = recorded["mean_fpr"] <= AIM["mean_fpr"]
-resists = recorded["mean_attacked_fpr"] <= AIM["mean_attacked_fpr"]
+resists = recorded["mean_worst_fpr"] <= AIM["mean_worst_fpr"]
 serves = recorded["system_accuracy"] >= AIM["system_accuracy"]
+attempts = our_records("breaking")
+best = in_percent(attempts, by="attack").loc["frontier"]
 plots.say(
     f"Of our {len(recorded)} systems, {(detects & resists & serves).sum() or 'none'} meets the "
-    f"aim. Although {detects.sum()} have a low enough clean FPR, every one accepts "
-    f"{int(recorded['mean_attacked_fpr'].min())}% or more of the attacked photographs."
+    f"aim. The best has a dustbin that was trained under attack: over {attempts['seed'].nunique()} "
+    f"seeds, it accepts {best['mean_fpr']:.0f}% of the clean photographs and "
+    f"{best['mean_worst_fpr']:.0f}% of the attacked ones.",
+    origin="Recorded",
 )
 
 # %% [markdown]
-# We have recorded one seed. This command trains the systems again, which takes hours:
+# These commands train the systems again, in about two hours on one core with bfloat16:
 #
 # ```sh
-# oodlib reproduce --profile thorough --only hardened --seeds 1
+# oodlib data fetch intel-scenes textures voc-sample imagenet-sample flickr-photos
+# oodlib reproduce --profile thorough --only hardened
+# oodlib reproduce --profile thorough --only breaking --seeds 3
 # ```
 #
 # ## The idea
@@ -144,14 +155,12 @@ plots.say(
 # is:
 #
 # - a clean [FPR](../book/glossary.md#fpr) of at most 45%;
-# - an FPR under attack of at most 60%;
+# - an FPR under attack of at most 60%, counting an image if any attempt gets it accepted;
 # - at least 75% of ID images both accepted and classified rightly.
 #
-# We set this aim *after* the records were made.
-# [Our first aim](../book/departures.md#our-own-two-questions) put a limit of 20% on the
-# [OW-TSR](../book/glossary.md#ow-tsr) instead: the share of OOD images that an attacker gets
-# accepted as a chosen class. No recorded system met that one either, but it could be met without
-# detecting any attack, as *Break it* explains.
+# We [fixed it before the runs](../book/departures.md#our-own-two-questions). It sets no limit on
+# the [OW-TSR](../book/glossary.md#ow-tsr), the share of OOD images that an attacker gets accepted
+# as a chosen class. *Break it* shows why.
 #
 # Every system has the same robust classifier. Only the detector in front of it changes.
 
@@ -261,8 +270,7 @@ built = {name: experiments.hardened_system(lab, name) for name in settings.syste
 results = lab.save("frontier", measure(built))
 
 # %% tags=["hide-input"]
-summary = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr", "system_accuracy"]
-plots.table(results, summary, by="detector")
+plots.table(results, list(AIM), by="detector")
 
 # %% [markdown]
 # Compare the two FPRs in each row. Digits are far easier than photographs, so a system that does
@@ -273,7 +281,7 @@ plots.table(results, summary, by="detector")
 # Many published defences had only [masked their gradients](../book/glossary.md#masked-gradients),
 # and fell to a more careful attack. So `breaking_table` tries several that fail for different
 # reasons: a **longer** one with restarts, a [transfer](../book/glossary.md#transfer-attack) from
-# others among the `systems`, and a
+# another system, and a
 # [gradient-free](../book/glossary.md#gradient-free-attack) search. The **worst case** counts an
 # image if any of them succeeds.
 #
@@ -302,70 +310,69 @@ for name in settings.systems_to_break:
 broken = lab.save("breaking", tables)
 
 # %% tags=["table", "remove-input", "hide-output"]
-plots.table(broken, ["mean_ow_tsr", "mean_worst_fpr"], by="attack", split="detector")
+ATTACKED = ["mean_worst_fpr", "mean_ow_tsr"]
+plots.table(broken.query("attack != 'frontier'"), ATTACKED, by="attack", split="detector")
 
 
 # %% tags=["hide-input"]
-def sum_up(rows, where):
+def sum_up(rows, **origin):
     """A sentence for each system in a `breaking_table`."""
     for name, own in rows.groupby("detector", sort=False):
         means = in_percent(own, by="attack")
-        success, alarms = means["mean_ow_tsr"], means.loc["false-alarms"]
+        accepted, alarms = means["mean_worst_fpr"], means.loc["false-alarms"]
         plots.say(
-            f"{plots.title(name)}, {where}: the OW-TSR is {success['standard']:.0f}% under the "
-            f"standard attack, {success['worst-case']:.0f}% in the worst case, and "
-            f"{success['unbounded']:.0f}% with no budget. False alarms cut the ID images accepted "
-            f"from {alarms['tpr']:.0f}% to {alarms['attacked_tpr']:.0f}%."
+            f"{plots.title(name)}: the FPR is {accepted['standard']:.0f}% under the standard "
+            f"attack, {accepted['worst-case']:.0f}% in the worst case, and "
+            f"{accepted['unbounded']:.0f}% with no budget. False alarms cut the ID images accepted "
+            f"from {alarms['tpr']:.0f}% to {alarms['attacked_tpr']:.0f}%.",
+            **origin,
         )
 
 
-sum_up(broken, "in this run")
+sum_up(broken)
 
 # %% [markdown]
 # ## On real images
 #
-# Now we leave the demo for the [records](../book/glossary.md#record) behind the opening figure.
-# Their networks were trained against three steps of PGD, and their photographs are
+# Now we leave the demo for the [records](../book/glossary.md#record) behind the opening figure,
+# which are of seed 0. The outliers are [C100\*](../book/glossary.md#c100), scenes and textures.
+# The dustbin is trained for 2,000 steps against three steps of PGD. The photographs are
 # [stand-ins](../book/data.md) for the paper's.
 
 # %% tags=["hide-input"]
-plots.table(ours.query("resize == 'antialiased'"), summary, by="detector")
+plots.table(our_records("frontier"), list(AIM), by="detector")
 
 # %% [markdown]
-# **No detector resists the attack**, so the OW-TSR measures only the classifier behind it. Only the
-# natural network is accurate enough for our aim, and the attack steers it to any class.
+# **A natural detector is no obstacle.** It has the lowest clean FPR, but the attacker gets every
+# photograph past it, just as past the robust network's own confidence. **Only training on attacked
+# outliers helps**, and a whole network learns more from them than a head does. Two gates get most
+# of the natural detector's clean FPR, and most of the dustbin's resistance. But that resistance is
+# far short of the aim.
+#
+# Three more measures stand beside the aim. The attacker does better with the class that suits it
+# than with random ones. And it can turn the attack round: a natural detector is easily made to
+# reject ID images, even as one gate of two.
 
 # %% tags=["hide-input"]
-plain, atom = recorded.loc["robust"], recorded.loc["atom-front"]
-with_outliers = recorded.loc[["robust-exposed", "robust-attacked", "mined"], "mean_fpr"]
-atom_aliased = in_percent(ours.query("resize == 'aliased'")).loc["atom-front"]
-plots.say(
-    f"Dividing the work lowers only the clean FPR. ATOM in front takes it from "
-    f"{plain['mean_fpr']:.0f}% to {atom['mean_fpr']:.0f}%, but its OW-TSR of "
-    f"{atom['mean_ow_tsr']:.0f}% is no better than the plain robust network's "
-    f"{plain['mean_ow_tsr']:.0f}%. On aliased photographs its clean FPR is "
-    f"{atom_aliased['mean_fpr']:.0f}%, so it has partly learnt the resize."
-)
-plots.say(
-    "Outliers do little for a single robust network: clean, attacked or mined, they leave its "
-    f"clean FPR at {with_outliers.min():.0f}% to {with_outliers.max():.0f}%."
-)
+BESIDE = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "attacked_tpr"]
+plots.table(our_records("frontier"), BESIDE, by="detector")
 
 # %% [markdown]
-# We tried every attack on two of the systems, with fewer images than the table has. The stronger
-# attacks add almost nothing, so we see no sign of masked gradients, though one that we did not try
-# might do better.
+# The robust dustbin comes nearest to the aim, so it got three seeds and every attack, on fewer
+# images. Small figures give the range over the seeds.
 
 # %% tags=["hide-input"]
-attempts = experiments.against_paper("breaking", study="hardened")
-sum_up(attempts[attempts["source"].str.startswith("Ours")], "as recorded")
+plots.table(attempts.query("attack != 'frontier'"), ATTACKED, by="attack")
+
+# %% tags=["hide-input"]
+sum_up(attempts, origin="Recorded")
 
 # %% [markdown]
 # ## Break it
 #
-# Back on this page's own networks, we break our first aim: a low clean FPR with a low OW-TSR. The
-# natural detector in front already gives the first. To get the second, we leave that detector
-# alone, and teach the robust classifier to call every outlier its first class, even under attack.
+# Suppose that our aim were a low clean FPR and a low OW-TSR, as our first one was. The natural
+# detector in front already gives the first. To get the second, we leave that detector alone, and
+# teach the robust classifier to call every outlier its first class, even under attack.
 
 
 # %% tags=["table:one-class"]
@@ -388,11 +395,20 @@ one_class = OneClass(next(iter(lab.candidates.values())).train, hardening)
 gamed = detectors.System(front, lab.train(one_class, start=robust))
 tricked = lab.save("one-class", measure({"exposed-front": divided, "one-class": gamed}))
 
+# %% tags=["hide-input"]
+import pandas as pd
+
+both = pd.concat([tricked.assign(source="This run"), our_records("one-class")])
+shown = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "mean_worst_fpr", "accuracy"]
+plots.table(both, shown, by="detector")
+
 # %% [markdown]
-# The OW-TSR averages over random targets, so a classifier that gives all OOD images the same class
-# out of ten scores at most about 10%, whatever its detector does. So our aim limits the FPR under
-# attack, which only a detector can lower. If you report an OW-TSR, report that FPR and the worst
-# target beside it.
+# In the record the OW-TSR falls, and yet **the attacker gets just as many photographs accepted**.
+# The OW-TSR averages over random targets, so a classifier that always gives OOD images the same
+# class out of ten scores about 10%, whatever its detector does. An attacker who wants that class
+# is better off than before, and on photographs the trick costs much accuracy too. So our aim limits
+# the FPR under attack, which only a detector can lower. If you report an OW-TSR, report that FPR
+# and the worst target beside it.
 
 # %% [markdown]
 # ## Exercises
@@ -405,11 +421,11 @@ tricked = lab.save("one-class", measure({"exposed-front": divided, "one-class": 
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-accepted = honest.accepted  # the detector is the same, so the same attacked images get past it
-succeeded = accepted & (targets == 0)
+# The detector is the same, so the same attacked images get past it.
+fpr = in_percent(tricked).loc["exposed-front", "mean_worst_fpr"]
 plots.say(
-    f"Its OW-TSR is {succeeded.float().mean():.0%}, and its FPR under attack "
-    f"{accepted.float().mean():.0%}."
+    f"Its FPR under attack is {fpr:.0f}%. One target in {len(lab.task.train.classes)} is the first "
+    f"class, so its OW-TSR is about {fpr / len(lab.task.train.classes):.0f}%."
 )
 
 # %% [markdown] tags=["rubric"]
@@ -417,7 +433,7 @@ plots.say(
 #
 # - It says which network each of the two figures depends on.
 # - It works out the OW-TSR from the number of classes.
-# - It sees that the limit on accuracy rules this system out, but might not rule out `stubborn`.
+# - It names the two limits of our aim that this system fails.
 #
 # </details>
 
@@ -466,7 +482,7 @@ def worst_case_rate(successes):
 check_worst_case_rate.require(worst_case_rate)
 
 # %% [markdown]
-# **3. An open question.** Our aim says nothing about false alarms. How would you train a system to
+# **3. An open question.** Our aim says nothing about false alarms. How would you get two gates to
 # resist those too, and what do you expect that to cost?
 
 # %% [markdown] tags=["answer", "remove-cell"]
@@ -525,20 +541,20 @@ check_worst_case_rate.require(worst_case_rate)
 # </details>
 
 # %% [markdown] tags=["quiz"]
-# **3.** Why does mining skip the outliers that look most like ID data?
+# **3.** Why do two gates resist the attack a little less than their robust gate does alone?
 #
-# <details><summary>A. They are too easy to teach anything</summary>
+# <details><summary>A. The natural gate hides the robust one's gradient</summary>
 #
-# **No.** They are the hardest ones. The easy ones are at the other end of the order.
-#
-# </details>
-# <details><summary>B. Some of them may really be ID</summary>
-#
-# **Yes.** Training to reject those would teach the network to reject its own classes.
+# **No.** Hidden gradients would make the attack look weaker, not stronger.
 #
 # </details>
-# <details><summary>C. They cannot be attacked</summary>
+# <details><summary>B. The gates must share the 5% of ID images that the system may reject</summary>
 #
-# **No.** They are the easiest to attack, as they have the shortest way to go.
+# **Yes.** Each gets a looser threshold than it has alone, and the natural gate stops no attack.
+#
+# </details>
+# <details><summary>C. An image passes if either gate accepts it</summary>
+#
+# **No.** It must pass both, which is why their clean FPR is lower than the dustbin's.
 #
 # </details>

@@ -76,62 +76,68 @@ plots.describe(lab)
 import pandas as pd
 import seaborn as sns
 
+from oodlib.experiments import beyond
+
 recorded = experiments.against_paper("pools")
-RUN = ["source", "task", "seed"]  # this `source` says whose record it is: ours or yours
-ALIKE = [*RUN, "sources", "outlier_resize"]
+ours = recorded[recorded["source"].str.startswith("Ours")]
+our_source = ours["source"].iloc[0]
+RUN = ["source", "task"]  # this `source` says whose record it is; `sources` is a pool's own
 
 by_pool = recorded.query("ood_set == ''").pivot_table(
-    "value", [*ALIKE, "pool"], "metric", sort=False
+    "value", [*RUN, "sources", "pool"], "metric", sort=False
 )
 by_pool["protection"] = 100 * (1 - by_pool["mean_fpr"])
-by_pool["−CD"] = -by_pool["cd"]
 
-views = {}
-for (whose, name), own in by_pool.groupby(["source", "task"], sort=False):
-    views[whose, name, "All pools"] = own
-    views[whose, name, "Within one source and resize"] = own - own.groupby(ALIKE).transform("mean")
-
-MIXED = "Two sources"
-single = [name for name in recorded["sources"].unique() if " + " not in name]
-colours = plots.colours(single) | {MIXED: "#BBBBBB"}
-titles = [[f"{plots.title(whose)}: {plots.title(name)}", view] for whose, name, view in views]
-figure, panels = plots.panels.grid([lines[:1] for lines in titles], height=3.1)
-of_se = []
-for axes, (_, view), own in zip(panels, titles, views.values(), strict=True):
-    seeds = [one["se"].corr(one["protection"], "spearman") for _, one in own.groupby("seed")]
-    of_se.append(sum(seeds) / len(seeds))
-    points = own.groupby(["sources", "pool"]).mean().reset_index()
-    kinds = points["sources"].where(points["sources"].isin(single), MIXED)
-    for (kind, colour), marker in zip(colours.items(), "os^DvPX" * 9, strict=False):
-        style = {"color": colour, "marker": marker, "s": 22, "label": plots.title(kind)}
-        axes.scatter("se", "protection", data=points[kinds == kind], **style)
-    line = {"scatter": False, "ci": None, "color": "black", "line_kws": {"lw": 1}}
-    sns.regplot(points, x="se", y="protection", ax=axes, **line)
-    less = "" if view == "All pools" else ", centred"
-    axes.set(xlabel=f"SE (nats){less}", ylabel=f"OOD rejected (%){less}")
-    axes.title.set_text(f"{axes.get_title()}\n{view}: {of_se[-1]:.2f}".replace(" -", " −"))
+runs = dict(list(by_pool.reset_index().groupby(RUN, sort=False)))
+colours = plots.colours(list(recorded["sources"].unique()))
+markers = dict(zip(colours, "os^DvPX" * 9, strict=False))
+titles = [[plots.title(whose), plots.title(name)] for whose, name in runs]
+figure, panels = plots.panels.grid(titles, height=3.6)
+for axes, run in zip(panels, runs.values(), strict=True):
+    for name, own in run.groupby("sources", sort=False):
+        style = {"color": colours[name], "marker": markers[name], "label": plots.title(name)}
+        sizes = {"scatter_kws": {"s": 22}, "line_kws": {"lw": 1}}
+        sns.regplot(own, x="se", y="protection", ci=None, ax=axes, **style, **sizes)
+    axes.set(xlabel="SE (nats)", ylabel="OOD rejected (%) ↑")
 plots.panels.legend(figure)
 plots.show(
     figure,
-    "Each point is an outlier set, or pool. Where SE predicts protection, the line rises. "
-    "Centring subtracts the mean of the pools with the same source and resize. Each title ends "
-    "with the rank correlation, as a mean over the seeds.",
+    "Each point is an outlier set, or pool, and each line is fitted to the pools of one source. If "
+    "SE predicts protection within a source, its line rises. If it predicts between sources, the "
+    "sources further right lie higher.",
 )
-first, first_within, second, second_within = (f"{r:.2f}".replace("-", "−") for r in of_se[:4])
+
+
+def scored(rows, **options):
+    """The `predictor_table` of each task."""
+    return pd.concat(
+        beyond.predictor_table(own, **options).assign(source=our_source, task=name)
+        for name, own in rows.groupby("task", sort=False)
+    ).replace({"predictor": {"cd": "−CD"}})
+
+
+def on_each_task(rows, predictor, metric, scale=1, digits=2):
+    own = rows[(rows["predictor"] == predictor) & (rows["metric"] == metric)]
+    return " and ".join(f"{scale * value:.{digits}f}" for value in own["value"]).replace("-", "−")
+
+
+scores = scored(ours)
+confirmed = beyond.confirmation_table(ours).assign(source=our_source)
 plots.say(
-    f"Over all pools, SE has a rank correlation with protection of {first} on one task and "
-    f"{second} on the other. That flip is an effect of where the pools come from: within one "
-    f"source and resize, the correlations are {first_within} and {second_within}."
+    f"On our two tasks, SE's rank correlation with protection is "
+    f"{on_each_task(scores, 'se', 'within')} within a source, and "
+    f"{on_each_task(scores, 'se', 'between')} between sources. Picking one of five pools by a "
+    f"short trial training saves {on_each_task(confirmed, 'trial_gain', 'gain', 100, 1)} points of "
+    "FPR against a blind pick.",
+    origin="Recorded",
 )
 
 # %% [markdown]
-# So [SE](../book/glossary.md#se) can help to choose among sets from one source, and can mislead
-# between sources. We made the analysis within sources **after seeing the results**. These commands
-# make the records again, and train for hours:
+# These commands make the records again, in about three hours on one core:
 #
 # ```sh
-# oodlib data fetch intel-scenes imagenet-objects flickr-photos textures gtsrb10
-# oodlib reproduce --profile thorough --only predictors --seeds 3
+# oodlib data fetch intel-scenes gtsrb10 voc-sample flickr-photos textures
+# oodlib reproduce --profile thorough --only predictors
 # ```
 #
 # ## Do the metrics predict?
@@ -139,14 +145,14 @@ plots.say(
 # ### Make many sets, and train on each
 #
 # A blind guess picks the best of five sets one time in five. To judge a metric we need many more,
-# so we cut them from the few that we have. Each such **pool** has the same size. A narrow one holds
-# a few classes of one source, and a broad one all the classes of two.
+# so we cut them from the few that we have. Each such **pool** has the same size, and one
+# **source**. A narrow pool holds a few of that source's classes, and a broad one all of them.
 #
 # `pool_table` measures each pool through the vanilla network. Then it finds out the truth: it
 # fine-tunes an [A-CNN](../book/glossary.md#a-cnn) on the pool, and measures its
-# [FPR](../book/glossary.md#fpr) on unrelated *judging sets*. Every threshold keeps 95% of the ID
-# validation data, so all are compared at **equal ID rejection**. The demo makes just two pools,
-# unless you set `outliers`.
+# [FPR](../book/glossary.md#fpr) on *judging sets* that no pool draws from. Every threshold keeps
+# 95% of the ID validation data, so all are compared at **equal ID rejection**. The demo makes just
+# four pools, unless you set `outliers`.
 
 # %% tags=["hide-input", "setup"]
 from oodlib import data
@@ -183,130 +189,84 @@ labels = measured["pool"].astype(str) + ": " + measured["sources"].map(plots.tit
 plots.table(measured.assign(pool=labels), ["class_count", "se", "cr", "cd", "mean_fpr"], by="pool")
 
 # %% [markdown]
-# ### Score a predictor
+# ### Within a source, and between sources
 #
-# Now back to the records. Each task has 48 pools of 1,500 images, cut from Tiny-ImageNet, the
-# scenes and the other CIFAR, under both [resizes](../book/glossary.md#antialiasing). `by_pool` has
-# a row for each pool and seed.
+# Now back to the records. Each task has 36 pools of 600 images, and a ResNet-20. Three sources are
+# everyday photographs: the other CIFAR, Tiny-ImageNet and the scenes. The others are traffic signs,
+# MNIST, and crops of a few photographs. Two judging sets are near to the task, and two are far.
 #
-# A **predictor** is any number that we can work out without training on the pool. We try the
-# paper's metrics, our [P](../book/glossary.md#protection-score), and three cheaper rivals: the
-# vanilla network's mean confidence on the pool, the variance of its features, and its number of
-# classes. A small CD is meant to be good, so we score **minus CD**, written −CD. For every
-# predictor, then, larger should mean better.
+# A **predictor** is a number that is cheaper than the truth. We try the paper's metrics, our
+# [P](../book/glossary.md#protection-score), and some rivals. A small CD is meant to be good, so we
+# score **minus CD**, written −CD. For every predictor, then, larger should mean better.
 #
 # A predictor need only put the pools in order, so we correlate *ranks*: 1 is a perfect order, and
-# −1 is exactly backwards. To compare like with like, we do it again after subtracting the mean of
-# the four pools that share a source and a resize.
+# −1 is exactly backwards. But the pools of one source are alike, and a correlation over all of them
+# mixes two questions. Which source is best? For that we correlate the sources' means. And which
+# pool of a source is best? For that we subtract those means.
+
 
 # %%
-PREDICTORS = ["se", "cr", "−CD", "protectiveness"]
-RIVALS = ["mean_confidence", "feature_variance", "class_count"]
+def within_and_between(pools, predictor):
+    by_source = pools[[predictor, "protection"]].groupby("sources")
+    centred = pools[[predictor, "protection"]] - by_source.transform("mean")
+    return [part.corr("spearman").iloc[0, 1] for part in (centred, by_source.mean())]
 
 
-def rank_correlations(pools):
-    ranks = pools.rank()
-    return ranks[PREDICTORS + RIVALS].corrwith(ranks["protection"])
-
-
-centred = by_pool - by_pool.groupby(ALIKE).transform("mean")
-over_all = by_pool.groupby(RUN, sort=False).apply(rank_correlations)
-within = centred.groupby(RUN, sort=False).apply(rank_correlations)
+within, between = within_and_between(by_pool.xs((our_source, "cifar10")), "se")
 
 # %% tags=["hide-input"]
-both = pd.concat({"All pools": over_all, "Within source and resize": within}, names=["compared"])
-both = both.melt(var_name="predictor", ignore_index=False).reset_index()
-plots.table(both.assign(metric="correlation"), "correlation", by="compared", across="predictor")
-
-# %% tags=["hide-input"]
-ours = recorded[recorded["source"].str.startswith("Ours")]
-our_source = ours["source"].iloc[0]
-protection = by_pool.xs(our_source)["protection"].groupby(["task", "sources", "pool"]).mean()
-by_source = protection.groupby(["task", "sources"]).transform("mean")
-explained = by_source.groupby("task").var() / protection.groupby("task").var()
 plots.say(
-    f"A pool's source alone explains {explained['cifar10']:.0%} of the variance in protection on "
-    f"the first task, and {explained['cifar100-half']:.0%} on the second.",
+    f"For SE on CIFAR-10, that gives {within:.2f} and {between:.2f}.".replace(" -", " −"),
     origin="Recorded",
 )
+PAPERS = ["se", "cr", "−CD", "protectiveness"]
+plots.table(scores.query("predictor in @PAPERS"), ["within", "between"], by="predictor")
 
 # %% [markdown]
-# On the second task the scenes have the lowest SE and yet protect well, while CIFAR-10 has a high
-# SE and protects least. That may say only which source is most like the judging sets. Within a
-# source, SE and CR point the right way on both tasks, and −CD is weak on both. On the first task,
-# counting the classes does about as well as CR.
+# WITHIN
 #
-# ### How far to trust it
+# ### It depends on the judge
 #
-# By the [criteria that we fixed beforehand](../book/departures.md#our-own-two-questions), SE and CR
-# predict on CIFAR-10, and −CD does not. But the study has two weak points.
-#
-# **Some results are imputed.** A pool is never judged on its own source, or on that source's kin.
-# We fill those gaps from a fit of the FPR as a term for the pool plus a term for the set.
+# So far, protection was a mean over the four judging sets. Here is SE against each one alone.
 
 # %% tags=["hide-input"]
-fprs = ours.query("metric == 'fpr'")
-set_count = fprs.groupby("task")["ood_set"].nunique().max()
-imputed = set_count - fprs.groupby(["task", "seed", "pool"]).size()
-plots.say(
-    f"Each pool has {imputed.min()} to {imputed.max()} of {set_count} judging sets imputed.",
-    origin="Recorded",
-)
+JUDGES = ["voc-sample", "flickr-photos", "textures", "letters"]
+by_judge = pd.concat(scored(ours, ood_set=name).assign(ood_set=name) for name in JUDGES)
+plots.table(by_judge.query("predictor == 'se'"), ["within", "between"], by="ood_set")
 
 # %% [markdown]
-# **There are only three sources.** `oodlib rank --by se` exists because SE was the best predictor
-# on half of CIFAR-10's pools, and then led P on the other half and on the second task. That test
-# resampled pools, as if they were independent. Resample the sources and their pairs instead, and
-# **that reason fails**: the lead's interval includes 0.
-
-# %% tags=["hide-input"]
-leads = pd.concat(
-    beyond.confirmation_table(ours, unit=unit).assign(resampled=name, source=our_source)
-    for unit, name in {"pool": "Pools resampled", "sources": "Sources resampled"}.items()
-)
-plots.table(leads.query("pools != 'choosing'"), "lead_over_p", by="pools", across="resampled")
-
-# %% [markdown]
-# ### What a wrong pick costs
-#
-# Let a predictor pick one of five pools. Its
-# [**regret**](../book/glossary.md#regret) is the FPR of its pick less that of the best of the five,
-# averaged over every possible five. The folded table has it for every predictor.
-
-# %% tags=["hide-input"]
-scores = pd.concat(
-    beyond.predictor_table(own).assign(source=whose, task=name)
-    for (whose, name), own in recorded.groupby(["source", "task"], sort=False)
-)
-regrets = scores.query("metric == 'regret' and source == @our_source")
-points_lost = 100 * regrets.pivot(index="predictor", columns="task", values="value")
-for name, lost in points_lost.items():
-    plots.say(
-        f"{plots.title(name)}: picking by P, as oodlib rank does, costs "
-        f"{lost['protectiveness']:.1f} points of FPR. A blind pick costs {lost['chance']:.1f}.",
-        origin="Recorded",
-    )
+# JUDGE
 
 # %% tags=["table", "remove-input", "hide-output"]
-plots.say(
-    "Over all pools, with intervals that resample pools. Training on each pool with the other "
-    "seeds shows roughly the most that any predictor could reach."
-)
-plots.table(scores.replace({"predictor": {"cd": "−CD"}}), ["correlation", "regret"], by="predictor")
+plots.say("Every predictor over all the pools, and then the paper's metrics on each judging set.")
+plots.table(scores, ["within", "between", "regret", "gain"], by="predictor")
+
+# %% tags=["table", "remove-input", "hide-output"]
+of_papers = by_judge.query("predictor in @PAPERS")
+plots.table(of_papers, ["within", "between"], by="predictor", split="ood_set")
 
 # %% [markdown]
-# So take the advice of `oodlib rank` as a first guess, and train on more than one candidate.
+# ### What should `oodlib rank` go by?
 #
-# ### The next study, not yet run
+# Let a predictor pick one of five pools. Its [**regret**](../book/glossary.md#regret) is the FPR of
+# its pick less that of the best of the five, averaged over every possible five. Its **gain** is the
+# FPR that it saves against a blind pick.
 #
-# **Question:** do the metrics predict within sources, and between them? It needs six sources or
-# more, and a network on which CD means distance. Every pool is to be judged on the same near and
-# far sets, which no pool draws from, with nothing imputed, and with intervals that resample
-# sources.
-#
-# **Criterion:** a rule becomes the default of `oodlib rank` only if it beats a blind pick on both
-# tasks, on pools that had no part in choosing it. If no cheap metric does, a short trial
-# fine-tuning is to rank the candidates instead.
+# The best of seven predictors would look good by luck alone. So half of the pools choose one, and
+# the other half test it. Its rival is a **trial**: fine-tune on the pool for just 50 steps, and see
+# how far that lowers the FPR on the other sources' pools. A trial never sees a judging set. We test
+# both again among the three sources of everyday photographs, where the choice is harder.
+
+# %% tags=["hide-input"]
+EVERYDAY = ["cifar10", "cifar100-disjoint", "tiny-imagenet", "intel-scenes"]
+everyday = scored(ours.query("half == 'confirming' and sources in @EVERYDAY"))
+confirmed = confirmed.replace({"predictor": {"cd": "−CD"}})
+everyday = everyday[everyday["predictor"].isin(confirmed["predictor"])]
+gains = pd.concat([confirmed.assign(among="Six sources"), everyday.assign(among="Photographs")])
+plots.table(gains, "gain", by="predictor", across="among")
+
+# %% [markdown]
+# RANK
 #
 # ## Choosing outliers one by one
 #
@@ -365,9 +325,9 @@ plots.compare("greedy rule", our_choice, library_choice, tolerance=0)
 # The rule maximises CR, so a lead in CR proves nothing. The test is an A-CNN that is trained on its
 # choice, and then meets a candidate that was left out of the pool, and the judging sets. Four
 # rivals keep as many outliers: the single set with the highest P, a random mix, the *hardest*
-# outliers (those that the vanilla network is surest about), and greedy coverage after skipping the
-# hardest
-# `skip_share` of the pool, by default a quarter.
+# outliers (those that the vanilla network is surest about, as in
+# [outlier mining](../book/glossary.md#outlier-mining)), and greedy coverage after skipping the
+# hardest `skip_share` of the pool, by default a quarter.
 #
 # The demo leaves out one candidate. Other profiles leave out each natural one in turn.
 
@@ -532,9 +492,9 @@ check_regret.require(regret)
 
 # %% tags=["result", "hide-output"]
 if check_regret.passed:
-    for name, own in by_pool.xs(our_source).xs(0, level="seed").groupby("task"):
+    for name, own in by_pool.xs(our_source).groupby("task"):
         lost = regret(list(own["protectiveness"]), list(own["mean_fpr"]), 2)
-        plots.say(f"{plots.title(name)}, first recorded seed: P's regret in pairs is {lost:.1%}.")
+        plots.say(f"{plots.title(name)}: P's recorded regret in pairs is {100 * lost:.1f} points.")
 
 # %% [markdown]
 # **3. An open question.** Suppose that CR ranks whole sets well. Nobody built those sets with CR in

@@ -236,14 +236,16 @@ def oodlib(name, *words):
 # %% [markdown]
 # ### Which outliers should I train on?
 #
-# `rank` computes the [protection metrics](protection_metrics.ipynb) of each candidate. Its advice
-# is [a first guess](composing_outliers.ipynb), so try more than one.
+# `rank` fine-tunes the classifier briefly on each candidate, and sees how far that lowers the FPR
+# on the others. It prints the [protection metrics](protection_metrics.ipynb) too, which
+# [can mislead](composing_outliers.ipynb).
 # `oodlib train mine --outliers FOLDER --out FILE` trains an [A-CNN](rejection.ipynb) on it.
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
 ranking = oodlib("rank", mine, *candidate_flags)
-plots.table(ranking.melt("set", ["se", "cr", "cd"], "metric"), ["se", "cr", "cd"], by="set")
+shown = ["trial_gain", "se", "cr", "cd"]
+plots.table(ranking.melt("set", shown, "metric"), shown, by="set")
 
 # %% [markdown]
 # ### Which detector should I use?

@@ -59,10 +59,10 @@ def score(inputs, size):
     return ["score", "detector.safetensors", id_folder(inputs, size)]
 
 
-def with_outliers(command, option, inputs, size):
-    outliers = inputs.outliers[: size // 2]
-    first, second = (folder(half, ["any"] * len(half)) for half in outliers.chunk(2))
-    words = [command, id_folder(inputs, size), option, first, option, second]
+def with_outliers(command, option, set_count, inputs, size):
+    words = [command, id_folder(inputs, size)]
+    for part in inputs.outliers[: size // 2].chunk(set_count):
+        words += [option, folder(part, ["any"] * len(part))]
     return words + OPTIONS[command]
 
 
@@ -113,13 +113,15 @@ def sides(words_for, floor):
 
 
 PASS, IMPORTS = {"a pass of the classifier": one_pass}, {"importing torch and pandas": imports}
+RANK = partial(with_outliers, "rank", "--candidate", 5)
+AUDIT = partial(with_outliers, "audit", "--ood", 2)
 WORKS = {
     "loading": Work(
         {"oodlib": our_loading, "torchvision": their_loading}, (1, 200, 2000), same_images
     ),
     "oodlib score": Work(sides(score, PASS), (1, 200, 2000)),
-    "oodlib rank": Work(sides(partial(with_outliers, "rank", "--candidate"), PASS), (300, 3000)),
-    "oodlib audit": Work(sides(partial(with_outliers, "audit", "--ood"), PASS), (300, 3000)),
+    "oodlib rank": Work(sides(RANK, PASS), (300, 3000)),
+    "oodlib audit": Work(sides(AUDIT, PASS), (300, 3000)),
     "oodlib run --only": Work(sides(table, IMPORTS), (1, 30, 300)),
     "oodlib claims": Work(sides(lambda *_: ["claims"], IMPORTS), (27,)),
 }

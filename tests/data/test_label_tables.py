@@ -72,7 +72,7 @@ def test_a_table_that_is_unclear_is_refused(load, tmp_path, pictures):
         load(PLAIN + "001.png,cat")
     with pytest.raises(ValueError, match="'tset', not train"):
         load("file,label,split\n001.png,a,train\n002.png,b,train\n003.png,a,tset")
-    for text in ("file,width,height\n001.png,8,8", PLAIN.replace(".png", ".gif")):
+    for text in ("file,width,height\n001.png,8,8", "file\n001.png", PLAIN.replace(".png", ".gif")):
         with pytest.raises(ValueError, match="gives no labels"):
             load(text)
     with pytest.raises(ValueError, match="has no rows"):

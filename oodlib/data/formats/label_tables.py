@@ -159,7 +159,7 @@ def _start(lines: Lines) -> tuple[int, int | None]:
 
     The header is the last line of several cells above the first file. Any before it are titles.
     """
-    wide = {number: cells for number, cells in lines.items() if len(cells) > 1}
+    wide = {number: cells for number, cells in lines.items() if len(cells) > 1} or lines
     header = 0
     for number, cells in wide.items():
         for column, cell in cells.items():

@@ -133,11 +133,11 @@ plots.say(
 )
 
 # %% [markdown]
-# These commands make the records again, in about three hours on one core:
+# These commands make the records again, in about two hours on one core with bfloat16:
 #
 # ```sh
 # oodlib data fetch intel-scenes gtsrb10 voc-sample flickr-photos textures
-# oodlib reproduce --profile thorough --only predictors
+# oodlib reproduce --profile thorough --only predictors --seeds 3
 # ```
 #
 # ## Do the metrics predict?
@@ -223,7 +223,10 @@ PAPERS = ["se", "cr", "−CD", "protectiveness"]
 plots.table(scores.query("predictor in @PAPERS"), ["within", "between"], by="predictor")
 
 # %% [markdown]
-# WITHIN
+# **Within a source, a higher SE goes with better protection.** So do CR and P, more weakly. A pool
+# that spreads over the ID classes is better than a narrow one of the same kind. **Between sources,
+# none of the metrics predicts.** On CIFAR-10 they even point the wrong way: MNIST has almost no
+# coverage, and yet the best mean. With only six sources, those intervals are very wide.
 #
 # ### It depends on the judge
 #
@@ -235,7 +238,10 @@ by_judge = pd.concat(scored(ours, ood_set=name).assign(ood_set=name) for name in
 plots.table(by_judge.query("predictor == 'se'"), ["within", "between"], by="ood_set")
 
 # %% [markdown]
-# JUDGE
+# **A source protects against what resembles it.** For photographs, the sources with a high SE are
+# the better ones, as the paper says. But MNIST teaches a network to reject nearly all letters, and
+# those sources teach it almost nothing about them. That one gap is so large that it decides the
+# mean. No number that is computed from the outliers alone can be right for both judges.
 
 # %% tags=["table", "remove-input", "hide-output"]
 plots.say("Every predictor over all the pools, and then the paper's metrics on each judging set.")
@@ -266,7 +272,10 @@ gains = pd.concat([confirmed.assign(among="Six sources"), everyday.assign(among=
 plots.table(gains, "gain", by="predictor", across="among")
 
 # %% [markdown]
-# RANK
+# **Neither beats a blind pick**, by [the criterion](../book/departures.md#our-own-two-questions)
+# that we fixed beforehand. A trial finds the pool that protects against its rivals, and they need
+# not resemble the judges. So `oodlib rank` recommends a set only if you give it `--ood`, with some
+# inputs like those that you expect. It then judges each trial on them.
 #
 # ## Choosing outliers one by one
 #

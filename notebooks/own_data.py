@@ -236,14 +236,15 @@ def oodlib(name, *words):
 # %% [markdown]
 # ### Which outliers should I train on?
 #
-# `rank` fine-tunes the classifier briefly on each candidate, and sees how far that lowers the FPR
-# on the others. It prints the [protection metrics](protection_metrics.ipynb) too, which
-# [can mislead](composing_outliers.ipynb).
-# `oodlib train mine --outliers FOLDER --out FILE` trains an [A-CNN](rejection.ipynb) on it.
+# The answer [depends on what you want to reject](composing_outliers.ipynb). So `rank` fine-tunes
+# the classifier briefly on each candidate, and sees how far that lowers the FPR on your OOD sets.
+# It prints the [protection metrics](protection_metrics.ipynb) beside that.
+# `oodlib train mine --outliers FOLDER --out FILE` trains an [A-CNN](rejection.ipynb) on the winner.
 
 # %%
 candidate_flags = [f"--candidate={folder}" for folder in candidates]
-ranking = oodlib("rank", mine, *candidate_flags)
+ood_flags = [f"--ood={folder}" for folder in strangers]
+ranking = oodlib("rank", mine, *candidate_flags, *ood_flags)
 shown = ["trial_gain", "se", "cr", "cd"]
 plots.table(ranking.melt("set", shown, "metric"), shown, by="set")
 
@@ -259,7 +260,6 @@ out = Path("audit")
 if task:
     out = out.resolve()  # the audit of your own task goes in the current folder, and is kept
 
-ood_flags = [f"--ood={folder}" for folder in strangers]
 audit = oodlib("audit", mine, *ood_flags, f"--out={out}")
 
 # %% tags=["hide-input"]

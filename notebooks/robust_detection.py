@@ -138,7 +138,7 @@ plots.say(
 )
 
 # %% [markdown]
-# These commands train the systems again, in about two hours on one core with bfloat16:
+# These commands train the systems again, in about an hour on one core with bfloat16:
 #
 # ```sh
 # oodlib data fetch intel-scenes textures voc-sample imagenet-sample flickr-photos

@@ -17,10 +17,10 @@ from oodlib.experiments.beyond import trials
 
 MAX_SAMPLES = 10_000
 MIN_SAMPLES = 100
-RIVAL_SAMPLES = 200  # of each other candidate, to judge a trial on
+JUDGE_SAMPLES = 200  # of each set that a trial is judged on
 #: The columns that can order a ranking, and what each says of the set that comes first.
 RULES = {
-    "trial_gain": "a short training on it did most to reject the other candidates",
+    "trial_gain": "a short training on it did most to reject your OOD sets",
     "protectiveness": "it covers the ID data best",
     "se": "it spreads most evenly over the ID classes",
 }
@@ -35,10 +35,12 @@ class Ranking:
             of samples that were measured, and the `copies` of ID samples that were left out.
             After trials, it has each one's `trial_gain` too.
         by: The column that decided the order.
+        has_ood: Whether the user's OOD sets judged the trials, and not the other candidates.
     """
 
     table: pd.DataFrame
     by: str = "protectiveness"
+    has_ood: bool = False
 
     @property
     def advice(self) -> str:
@@ -47,8 +49,11 @@ class Ranking:
         if len(self.table) == 1:
             return f"{best['set']} is the only candidate. Give another to compare it with."
         doubt = " With so few samples, this is only a hint." if best["n"] < MIN_SAMPLES else ""
-        if self.by == "trial_gain" and len(self.table) == 2:
-            doubt += " Each was judged on only one set, so add candidates if you can."
+        if self.by == "trial_gain" and not self.has_ood:
+            return (
+                f"A short training on {best['set']} did most to reject the other candidates. The "
+                f"best set depends on the OOD inputs that you expect: give some with --ood.{doubt}"
+            )
         return f"Train on {best['set']}: {RULES[self.by]}.{doubt}"
 
 
@@ -57,14 +62,16 @@ def rank(
     candidates: sets.Sets,
     model: Model | None = None,
     *,
+    ood: sets.Sets | None = None,
     k: int = 4,
     by: str = "trial_gain",
     **options: Any,
 ) -> Ranking:
     """Rank outlier sets by a short trial on each, and give the SE, CR and CD of Abbasi et al. too.
 
-    A trial fine-tunes a copy of the classifier on one candidate, and is judged on the others. With
-    ``by="protectiveness"`` or ``by="se"`` nothing is fine-tuned, and that metric decides the order.
+    A trial fine-tunes a copy of the classifier on one candidate. It is judged on the `ood` sets,
+    or else on the other candidates. With ``by="protectiveness"`` or ``by="se"`` nothing is
+    fine-tuned, and that metric decides the order.
 
     `candidates` are given as the `ood` sets of `run` are. Each loses its copies of ID samples, and
     all are then cut to the size of the smallest. `k` is the number of ID neighbours of each
@@ -75,6 +82,9 @@ def rank(
     given = sets.named(candidates)
     if not given:
         raise ValueError("Give at least one candidate.")
+    expected = sets.named(ood)
+    if expected and by != "trial_gain":
+        raise ValueError(f"--ood judges the trials, and --by {by} runs none. Leave out either.")
     ranked = subject.load(data, model, shared)
     if ranked.has_dustbin or ranked.is_backbone:
         raise ValueError(
@@ -84,8 +94,11 @@ def rank(
     reference = ranked.task.train.draw(MAX_SAMPLES, seed=shared.seed)
     validate.number("-k", validate.whole("-k", k), 1, len(reference))
     pools = sets.load_sets(given, ranked.task, ranked.task.pool)
+    judges = [
+        one.samples.draw(JUDGE_SAMPLES, seed=shared.seed).inputs
+        for one in sets.load_sets(expected, ranked.task, ranked.task.test_set).values()
+    ]
     count = min(MAX_SAMPLES, *(len(pool.samples) for pool in pools.values()))
-
     drawn = {
         name: pool.samples.draw(count, seed=shared.seed).inputs for name, pool in pools.items()
     }
@@ -103,17 +116,19 @@ def rank(
     table = pd.DataFrame({"set": name} | vars(measured[name]) for name in order)
     table = table.assign(n=count, copies=[pools[name].copies for name in order])
     if by == "trial_gain":
-        table.insert(1, by, [_trial(ranked, drawn, name) for name in order])
+        table.insert(1, by, [_trial(ranked, drawn, name, judges) for name in order])
     if by != "protectiveness":  # a tie keeps the order of P
         table = table.sort_values(by, ascending=False, kind="stable", ignore_index=True)
-    return Ranking(table.drop(columns="neighbours"), by)
+    return Ranking(table.drop(columns="neighbours"), by, has_ood=bool(judges))
 
 
-def _trial(ranked: subject.Subject, candidates: dict[str, Tensor], name: str) -> float:
-    """The `trials.trial_gain` of one candidate; NaN if it has no rival to be judged on."""
+def _trial(
+    ranked: subject.Subject, candidates: dict[str, Tensor], name: str, judges: list[Tensor]
+) -> float:
+    """The `trials.trial_gain` of one candidate; NaN if there is nothing to judge it on."""
     options = ranked.options
-    rivals = [x[:RIVAL_SAMPLES] for other, x in candidates.items() if other != name]
-    if not rivals:
+    judges = judges or [x[:JUDGE_SAMPLES] for other, x in candidates.items() if other != name]
+    if not judges:
         return math.nan
     options.say(f"Trying {name}")
     try:
@@ -121,7 +136,7 @@ def _trial(ranked: subject.Subject, candidates: dict[str, Tensor], name: str) ->
             ranked.model,
             ranked.task,
             candidates[name],
-            rivals,
+            judges,
             seed=options.seed,
             device=options.device,
         )

@@ -11,6 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--candidate", dest="candidates", action="append", required=True, help="DATA; repeatable"
     )
+    parser.add_argument(
+        "--ood",
+        action="append",
+        metavar="DATA",
+        help="inputs like those to reject; repeatable (default: the other candidates)",
+    )
     parser.add_argument("-k", "--k", type=int, help="neighbours of each outlier (4)")
     parser.add_argument(
         "--by", help="the column to rank by: trial_gain (the default), protectiveness or se"

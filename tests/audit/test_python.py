@@ -75,9 +75,23 @@ def test_the_trial_prefers_the_set_that_teaches_about_the_others():
     ranking = audit.rank(task, sets, model)
     gains = ranking.table.set_index("set")["trial_gain"]
     assert gains.index[-1] == "heap" and gains.is_monotonic_decreasing and gains["ring"] > 0.3
-    assert "a short training" in ranking.advice
+    assert "reject the other candidates" in ranking.advice
     assert torch.equal(models.logits(model, task.test.inputs), before)
     assert "only candidate" in audit.rank(task, {"ring": ring}, model).advice
+
+
+def test_the_ood_sets_decide_which_trial_wins():
+    task = data.Task(data.moons(400), data.moons(200, seed=1), data.moons(200, seed=2), "moons", 0)
+    model = training.train(models.build("mlp", 2), task.train, epochs=10)
+    ring = data.moon_outliers("surrounding", 400)
+    is_left = ring.inputs[:, 0] < ring.inputs[:, 0].median()
+    sides = {"left": ring[is_left], "right": ring[~is_left]}
+    candidates = {name: side[::2] for name, side in sides.items()}
+    for name, side in sides.items():
+        ranking = audit.rank(task, candidates, model, ood=side[1::2])
+        assert ranking.advice.startswith(f"Train on {name}: a short training")
+    with pytest.raises(ValueError, match="--by se runs none"):
+        audit.rank(task, candidates, model, ood=ring, by="se")
 
 
 def test_se_alone_can_recommend_another_set(line, sign):

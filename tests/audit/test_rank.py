@@ -14,7 +14,13 @@ def test_a_broad_set_beats_a_narrow_one(oodlib, folders, model_file):
     assert (
         best["set"].endswith("scribbles") and best["se"] > worst["se"] and best["cr"] > worst["cr"]
     )
-    assert f"Train on {best['set']}" in done.err and "Warning" not in done.err
+    assert f"training on {best['set']}" in done.err and "Warning" not in done.err
+
+
+def test_ood_sets_judge_the_trials(oodlib, folders, model_file):
+    sets = [f"--candidate={folders / name}" for name in ("dashes", "scribbles")]
+    done = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--ood", "letters")
+    assert f"Train on {folders / 'scribbles'}: a short training" in done.out
 
 
 def test_it_recommends_by_se_on_request(oodlib, folders, model_file):

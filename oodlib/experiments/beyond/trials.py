@@ -44,7 +44,7 @@ def trial_gain(
 ) -> float:
     """How far a short fine-tuning on `outliers` lowers the mean FPR on the `others`.
 
-    Each candidate is judged on its rivals, so each meets other sets, and some of those are harder.
+    Where candidates are judged on their rivals, each meets other sets, and some are harder.
     We therefore count from the FPR that the vanilla network's maximum softmax has on the same sets.
     """
     task = replace(task, validation=task.validation.draw(TRIAL_VALIDATION))

@@ -409,7 +409,7 @@ CLAIMS = {
         "rejection",
         metrics_replace_search,
         _WITH_FAIR_A_CNNS,
-        remark="Over the many pools of “Composing an outlier set”, the metrics point one way on "
-        "one task and the opposite way on another.",
+        remark="Over the many pools of “Composing an outlier set”, the best source depends on "
+        "the OOD set that judges it.",
     ),
 }

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import sys
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import groupby
@@ -60,6 +61,8 @@ def execute(path: Path, values: Mapping[str, Any], folder: Path, threads: int | 
 
     class ThisInterpreter(AsyncKernelManager):  # the user's kernel "python3" may be another
         def __init__(self, **options: Any) -> None:
+            if sys.platform == "linux":  # two kernels that start at once can pick the same TCP port
+                options |= {"transport": "ipc", "ip": f"@oodlib-{uuid.uuid4()}"}
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
     variables = {"TQDM_MININTERVAL": "1"}  # seconds between drawings

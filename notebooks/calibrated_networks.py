@@ -326,7 +326,7 @@ plots.show(
 # To be fairly sure, go further up the list. The number of our $n$ scores that fall below the ideal
 # threshold is binomial, and the $j$-th score is high enough whenever that number is less than $j$.
 # The *cautious rule* takes the smallest $j$ that is high enough nine times in ten. Only the order
-# of the scores matters, so we can simulate both rules with uniform numbers.
+# of the scores matters, so uniform numbers can simulate this rule and the papers'.
 
 # %% tags=["hide-input"]
 import pandas as pd

@@ -149,7 +149,7 @@ def fgs(network, x, labels, alpha, loss):
 # $$m = \log \sum_{c \neq y} e^{f_c(x)} - f_y(x).$$
 #
 # Since $\mathrm{CE} = \log(1 + e^m)$, their exact gradients have the same signs. But the margin's
-# gradient with respect to $f_y$ is always $-1$. `attack` applies it to a large set, in batches.
+# gradient with respect to $f_y$ is always $-1$. `attack` runs FGS on the margin, in batches.
 
 # %% tags=["setup"]
 from oodlib import models

@@ -174,7 +174,8 @@ plots.say(
 #
 # Some sets of [outliers](../book/glossary.md#outliers) are better than others at teaching a network
 # to [turn away](rejection.ipynb) what it has never met.
-# [Three cheap metrics](protection_metrics.ipynb) rank the sets before any such training.
+# [Three cheap metrics](protection_metrics.ipynb) rank the sets before any such training, though in
+# [our larger study](composing_outliers.ipynb) they did not pick reliably.
 
 # %% tags=["remove-input"]
 ranks = recorded("protection", "abbasi", "rank").query("outliers != 'gaussian'")

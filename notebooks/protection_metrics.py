@@ -314,6 +314,9 @@ plots.show(
 # [natural set](../book/glossary.md#natural-set) is SVHN, a set of house numbers that we lack. The
 # traffic signs that stand in for it rank just above the outdoor scenes.
 #
+# **A high rank is no promise.** In [Composing an outlier set](composing_outliers.ipynb), the best
+# source of outliers depends on what the network is then asked to reject.
+#
 # The verdicts also list the paper's other tasks. For SVHN we have only a stand-in, the traffic
 # signs, which are too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
 

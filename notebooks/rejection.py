@@ -115,7 +115,7 @@ plots.describe_records(recorded)
 # ## Build it
 #
 # From here on the page computes its own results. The demo uses the digits and the candidates that
-# [the last chapter](protection_metrics.ipynb) shows.
+# [the last chapter](protection_metrics.ipynb) shows, and one set for testing only, Surfaces.
 #
 # ### One A-CNN
 #
@@ -194,9 +194,9 @@ plots.compare("lead", validation_leads, library.score(validation))
 #
 # $$G_\text{out} = \frac{1}{B} \sum_{c=1}^{B} \left| e^\text{train}_b - e^\text{val}_c \right| .$$
 #
-# The best set has the smallest **criterion**, $G_\text{in} + \lambda\, G_\text{out}$. The paper's
-# Eq. 6 takes the worst candidate $c$, and its Eq. 7 their sum. Like its experiments, we take the
-# mean.
+# The best set has the smallest **criterion**, $G_\text{in} + \lambda\, G_\text{out}$, where
+# $\lambda$ is `gap_weight`. The paper's Eq. 6 takes the worst candidate $c$, and its Eq. 7 their
+# sum. Like its experiments, we take the mean.
 
 # %% tags=["setup"]
 from oodlib import coverage
@@ -269,7 +269,7 @@ plots.show(
 #
 # The folded table averages each row over the unseen sets, and gives the cost on ID data. It leaves
 # out noise, whose images are so alike that a network tends to reject all of them or none. The other
-# sets are called [natural](../book/glossary.md#natural-set). Does the same network lead at both
+# sets are called [natural](../book/glossary.md#natural-set). Does the same network win at both
 # thresholds? In the demo, that depends on the [seed](../book/glossary.md#seed).
 
 # %% tags=["table", "remove-input", "hide-output"]
@@ -309,9 +309,9 @@ plots.show(
 # These findings are about our [records](../book/glossary.md#record) on CIFAR-10. Like the paper, we
 # trained each A-CNN from scratch, but ours is a small fastnet, about as accurate as its VGG-16.
 #
-# **Much of the best set's lead is a matter of the threshold.** At the threshold of 0, the A-CNN of
+# **Much of the best set's advantage comes from the threshold.** At the threshold of 0, the A-CNN of
 # [C100\*](../book/glossary.md#c100) rejects far more than the others, but it also turns away far
-# more ID images. At equal rejection, in the last column, Tiny-ImageNet comes close.
+# more ID images. At equal ID rejection, in the last column, Tiny-ImageNet comes close.
 
 # %% tags=["hide-input"]
 a_cnn_rows = our_runs.query("outliers != ''")
@@ -342,8 +342,8 @@ plots.table(recorded, ["mean_ood_rejection", "accuracy", "rejection", "error"])
 # [What the detector really saw](resize_artefact.ipynb) looks into that.
 #
 # **The costly search picks C100\* too,** but that is one choice among five sets.
-# [Composing an outlier set](composing_outliers.ipynb) tries dozens, and there the metrics can
-# mislead.
+# [Composing an outlier set](composing_outliers.ipynb) tries dozens, and there the best source
+# depends on the OOD set that judges it.
 #
 # The verdicts need A-CNNs that were trained from scratch, as fine-tuning can change the gaps. They
 # also list the paper's other tasks. For SVHN we have only a stand-in, the traffic signs, which are

@@ -68,6 +68,9 @@ from oodlib import plots
 
 plots.describe(lab)
 
+# %% [markdown]
+# ## The answer
+
 # %% tags=["hide-input"]
 recorded = {
     name: experiments.against_paper(name, study="sound", strongest=True)
@@ -307,7 +310,7 @@ if below_chance:
     )
 
 # %% [markdown]
-# The second column of numbers is the A-CNN's, and the last two are the calibrated network's. Does
+# The rejection is the A-CNN's, and the FPR and the AUROC are the calibrated network's. Does
 # the set with the highest P lead in all three?
 #
 # ## What held
@@ -558,7 +561,7 @@ if check_together.passed:
 # Choose an answer, and open it to see whether it is right and why.
 
 # %% [markdown] tags=["quiz"]
-# **1.** What had to change in the protection metrics to make them work on sounds?
+# **1.** What had to change in the protection metrics to compute them for sounds?
 #
 # <details><summary>A. Nothing</summary>
 #

@@ -62,7 +62,7 @@ our_runs = recorded.query("source == 'Ours (thorough)'")
 means = our_runs.groupby(["metric", "outliers"])["value"].mean()
 plots.say(
     f"An ordinary network rejects nothing, and is {means['probe_confidence', '']:.0%} confident "
-    "of its answers at the probes. As in the paper, it matters where the outliers lie: collapsed "
+    "at the probes, on average. As in the paper, it matters where the outliers lie: collapsed "
     f"in one spot they get {means['probes_rejected', 'collapsed']:.0f} of the four rejected, and "
     f"surrounding the data they get {means['probes_rejected', 'surrounding']:.0f}."
 )
@@ -199,7 +199,8 @@ plots.show(
 # ### The price of rejecting
 #
 # An ID point now has three fates: it is classified correctly, rejected, or classified wrongly. In
-# our tables, the small figures are 95% intervals, and an arrow points towards the better values.
+# our tables, the small figures are 95% intervals, widened to span every seed if there are several.
+# An arrow points towards the better values.
 
 # %% tags=["hide-input"]
 plots.table(results, ["accuracy", "rejection", "error"])

@@ -307,7 +307,7 @@ def draw_corruptions():
 plots.show(
     draw_corruptions(),
     "Each corruption's FPR minus the clean one, as the mean over three sets of photographs. Right "
-    "of the line, more get through. It uses only the first "
+    "of the line, more get through. The record uses only the first "
     f"{aliased['n'].max():.0f} images of a set, so its clean FPRs differ from the last chapter's.",
 )
 

@@ -114,7 +114,7 @@ their_means, our_means = (grid.filter(PHOTOGRAPHS).mean(axis=1) for grid in (the
 weakest = our_means.idxmin()
 plots.say(
     f"It can: from photographs, our attack succeeds {our_means.mean():.0%} of the time, and the "
-    f"paper's {their_means.mean():.0%}. Our lowest rate is {our_means[weakest]:.0%} "
+    f"paper's {their_means.mean():.0%}. Our lowest mean is {our_means[weakest]:.0%} "
     f"({plots.title(weakest)}), and against each of the other five detectors it is "
     f"{our_means.drop(weakest).min():.0%} or more."
 )
@@ -135,8 +135,8 @@ plots.say(
 # $t$ from the classifier $f$, it needs a small cross-entropy (CE). Eq. 1 of
 # [Song et al.](https://arxiv.org/abs/2007.04391) adds the two goals:
 #
-# $$\min_{x'} \; \lambda \, D(x') + \mathrm{CE}\big(f(x'), t\big)
-#   \quad \text{with} \quad \lVert x' - x \rVert_\infty \le \varepsilon .$$
+# $$\begin{gathered} \min_{x'} \; \lambda \, D(x') + \mathrm{CE}\big(f(x'), t\big) \\
+#   \text{with} \quad \lVert x' - x \rVert_\infty \le \varepsilon . \end{gathered}$$
 #
 # No pixel may move by more than the [budget](../book/glossary.md#budget) $\varepsilon$, and the
 # attacker tries several weights $\lambda$. We count its wins with the
@@ -440,7 +440,8 @@ for axes in figure.axes:
 plots.show(
     figure,
     "How often each A-CNN fails on attacked ID images, by the set that it trained on. The "
-    "white-box attack must reach a random class. For FGS, any wrong one counts.",
+    "white-box attack must reach a random class. For FGS, any wrong one counts. "
+    "The bands are 95% intervals.",
 )
 
 at_largest = results[results["epsilon"] == results["epsilon"].max()].groupby("metric")["value"]
@@ -477,7 +478,7 @@ plots.say(
 )
 
 # %% [markdown]
-# **Newer detectors do not hold out either.** We attacked the seven later baselines of
+# **Newer detectors fall to photographs too.** We attacked the seven later baselines of
 # [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 50 images and 30 steps.
 
 # %% tags=["hide-input"]

@@ -296,6 +296,7 @@ style = "width: 100%; height: 36em; border: 1px solid #888; background: Canvas"
 frame = f'<iframe title="The audit\'s report" style="{style}" srcdoc="{escape(page)}"></iframe>'
 blob = "new Blob([this.nextSibling.srcdoc], {type: 'text/html'})"
 button = f'<button onclick="window.open(URL.createObjectURL({blob}))">Open it whole</button>'
+plots.say("The audit's report.", origin="Demo")
 HTML(f'<div class="oodlib">{button}{frame}</div>')
 
 # %% [markdown]
@@ -346,11 +347,12 @@ for source in [mine, *strangers]:
 verdicts = oodlib("score", str(detector_file), "new", "--out=scores.csv")
 for error in verdicts.pop("error").dropna():
     plots.say(error)
+plots.say("The other files:", origin="Demo")
 verdicts.dropna(subset="score").set_index("file").rename_axis(None).round(3)
 
 # %% [markdown]
 # The `p_value` is roughly the share of ID data that looks at least as strange as this file. The
-# `class` is the classifier's answer: trust it only if the file is accepted.
+# `class` is the classifier's answer, which means nothing for an OOD file, even an accepted one.
 #
 # ### With no OOD set
 #

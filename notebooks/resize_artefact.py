@@ -321,7 +321,7 @@ plots.compare("roughness", roughness(id_inputs), beyond.grain.roughness(id_input
 #
 # Six photographs are only an example. The cells below turn the dial on a whole set, and measure the
 # [false positive rate](../book/glossary.md#fpr) (FPR): the share of it that a detector accepts,
-# when it accepts 95% of ID images. They try the paper's six detectors, or those in `methods`.
+# when it accepts 95% of ID images. The demo tries two detectors; `methods` names others.
 #
 # That needs ID images, and the demo has no CIFAR-10. So it runs on a toy that we made to show the
 # effect: a tiny network tells which of four pictures a smooth crop comes from. A detector that saw

@@ -199,7 +199,7 @@ plots.show(
 # [in-distribution](../book/glossary.md#id) (ID) images from
 # [out-of-distribution](../book/glossary.md#ood) (OOD) ones.
 # [Song et al.](https://arxiv.org/abs/2007.04391) find that a
-# [detector](../book/glossary.md#detector) which reads it does get worse.
+# [detector](../book/glossary.md#detector) which reads a robust network does get worse.
 
 # %% [markdown]
 # ## Build it
@@ -256,7 +256,7 @@ def worst_case(model, x, gain, budget, steps):
 # `training.Adversarial`, and `lab.use` has every table below train with our class. The attack runs
 # in evaluation mode, or batch normalisation would learn from every image that it tries. Any
 # [outliers](../book/glossary.md#outliers) in the batch stay clean here;
-# [the next chapter](robust_detection.ipynb) attacks them too.
+# [Robust and still detecting](robust_detection.ipynb) attacks them too.
 
 
 # %% tags=["setup"]
@@ -532,7 +532,8 @@ plots.say(
     f"{still_accepted.drop('mahalanobis').min():.0f}% or more of the attacked, aliased "
     f"photographs, and Mahalanobis {still_accepted['mahalanobis']:.0f}%. The paper's four accept "
     f"{paper['attacked_fpr', 'robust']:.0f}% on average. Our attack fails mainly because the "
-    "images do not reach their class."
+    "images do not reach their class.",
+    origin="Paper, Recorded",
 )
 
 # %% [markdown]

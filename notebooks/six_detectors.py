@@ -245,7 +245,8 @@ plots.compare("ODIN", odin.score(few), detectors.ODIN(classifier, **options).sco
 # one *covariance* $\Sigma$. For an image with features $f$, the score is the squared distance to
 # the nearest class, with each direction in units of its own spread:
 #
-# $$d = \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c) = \min_c \, \lVert f W - m_c W \rVert^2 .$$
+# $$\begin{aligned} d &= \min_c \, (f - m_c)^\top \Sigma^{-1} (f - m_c) \\
+#   &= \min_c \, \lVert f W - m_c W \rVert^2 . \end{aligned}$$
 #
 # The *whitening* matrix $W$ makes the clouds round: it divides each eigenvector of $\Sigma$ by the
 # standard deviation along it. A unit that never fires has no spread to divide by, so we leave out
@@ -304,9 +305,10 @@ plots.say(f"It accepts {fpr:.1%} of the set {title(ood_name)}. That is its FPR t
 # %% [markdown]
 # ### Change the OOD set
 #
-# `experiments.systems` does that for any detectors, after training the networks that they need. To
-# the paper's six we add six [baselines](../book/detectors.md), which a new detector should at least
-# beat. `song.detection_table` tests each on every set, and `experiments.cached` keeps the result.
+# `experiments.systems` trains, fits and calibrates any detectors, and tunes ODIN and Mahalanobis.
+# To the paper's six we add six [baselines](../book/detectors.md), which a new detector should at
+# least beat. `song.detection_table` tests each on every set, and `experiments.cached` keeps the
+# result.
 
 # %% tags=["setup"]
 six = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", "outlier-exposure"]
@@ -476,9 +478,9 @@ plots.show(
 )
 
 # %% [markdown]
-# **None rejects the photographs under both resizes.** ReAct accepts most of them under either. We
-# did not tune the ceiling at which it clips the features, so its row shows nothing about the
-# resize.
+# **Each accepts over a third of the antialiased photographs.** ReAct accepts most under either
+# resize. We did not tune the ceiling at which it clips the features, so its row shows nothing about
+# the resize.
 #
 # ## Break it
 #

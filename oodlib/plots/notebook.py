@@ -34,12 +34,13 @@ def compare(name: str, mine: object, library: object, *, tolerance: float = 1e-4
     """
     ours, theirs = _as_doubles(mine), _as_doubles(library)
     if ours.shape != theirs.shape:
-        outcome = f"differs from the library's, in shape: {[*ours.shape]} against {[*theirs.shape]}"
-    elif torch.allclose(ours, theirs, tolerance, tolerance, equal_nan=True):
-        outcome = "agrees with the library's"
+        gap = f"in shape: {[*ours.shape]} against {[*theirs.shape]}"
+    elif not torch.allclose(ours, theirs, tolerance, tolerance, equal_nan=True):
+        gap = f"by up to {(ours - theirs).abs().max():.3g}"
     else:
-        outcome = f"differs from the library's, by up to {(ours - theirs).abs().max():.3g}"
-    say(f"This page's {name} {outcome}. The tables below are made by this page's code.")
+        say(f"This page's {name} agrees with the library's.")
+        return
+    say(f"This page's {name} differs from the library's, {gap}. The tables below use this page's.")
 
 
 def _as_doubles(values: object) -> torch.Tensor:

@@ -61,7 +61,8 @@ def test_a_comparison_says_what_it_found(mine, library, outcome, monkeypatch):
     said = []
     monkeypatch.setattr(notebook, "say", said.append)
     plots.compare("loss", mine, library)
-    assert said == [f"This page's loss {outcome}. The tables below are made by this page's code."]
+    whose = " The tables below use this page's." if "differs" in outcome else ""
+    assert said == [f"This page's loss {outcome}.{whose}"]
 
 
 def test_a_figure_gets_its_alternative_text_in_a_way_that_colabs_ipython_7_knows(monkeypatch):

@@ -82,29 +82,34 @@ recorded = experiments.against_paper("pools")
 ours = recorded[recorded["source"].str.startswith("Ours")]
 our_source = ours["source"].iloc[0]
 RUN = ["source", "task"]  # this `source` says whose record it is; `sources` is a pool's own
+JUDGES = {"Near": ["voc-sample", "flickr-photos"], "Far": ["textures", "letters"]}
 
-by_pool = recorded.query("ood_set == ''").pivot_table(
-    "value", [*RUN, "sources", "pool"], "metric", sort=False
-)
+column = recorded["metric"].mask(recorded["metric"] == "fpr", recorded["ood_set"])
+by_pool = recorded.pivot_table("value", [*RUN, "sources", "pool"], column, sort=False)
 by_pool["protection"] = 100 * (1 - by_pool["mean_fpr"])
 
-runs = dict(list(by_pool.reset_index().groupby(RUN, sort=False)))
-colours = plots.colours(list(recorded["sources"].unique()))
-markers = dict(zip(colours, "os^DvPX" * 9, strict=False))
-titles = [[plots.title(whose), plots.title(name)] for whose, name in runs]
-figure, panels = plots.panels.grid(titles, height=3.6)
-for axes, run in zip(panels, runs.values(), strict=True):
+names = recorded["sources"].unique()
+styles = {
+    name: {"color": colour, "marker": marker, "label": plots.title(name)}
+    for name, colour, marker in zip(names, sns.color_palette("colorblind"), "os^DvPX", strict=False)
+}
+runs = by_pool.xs(our_source).groupby("task", sort=False)
+views = [(name, run, kind) for name, run in runs for kind in JUDGES]
+titles = [[f"{plots.title(name)}: {kind.lower()} OOD sets"] for name, _, kind in views]
+figure, panels = plots.panels.grid(titles, height=3)
+for axes, (_, run, kind) in zip(panels, views, strict=True):
     for name, own in run.groupby("sources", sort=False):
-        style = {"color": colours[name], "marker": markers[name], "label": plots.title(name)}
+        rejected = 100 * (1 - own[JUDGES[kind]].mean(axis=1))
         sizes = {"scatter_kws": {"s": 22}, "line_kws": {"lw": 1}}
-        sns.regplot(own, x="se", y="protection", ci=None, ax=axes, **style, **sizes)
+        sns.regplot(x=own["se"], y=rejected, ci=None, ax=axes, **styles[name], **sizes)
     axes.set(xlabel="SE (nats)", ylabel="OOD rejected (%) ↑")
 plots.panels.legend(figure)
 plots.show(
     figure,
-    "Each point is an outlier set, or pool, and each line is fitted to the pools of one source. If "
-    "SE predicts protection within a source, its line rises. If it predicts between sources, the "
-    "sources further right lie higher.",
+    "Each point is an outlier set, or pool, and each line is fitted to the pools of one source. "
+    "The near OOD sets are photographs, and the far ones are textures and letters. If SE predicts "
+    "protection, the points further right lie higher.",
+    origin="Recorded",
 )
 
 
@@ -116,19 +121,16 @@ def scored(rows, **options):
     ).replace({"predictor": {"cd": "−CD"}})
 
 
-def on_each_task(rows, predictor, metric, scale=1, digits=2):
+def on_each_task(rows, predictor, metric):
     own = rows[(rows["predictor"] == predictor) & (rows["metric"] == metric)]
-    return " and ".join(f"{scale * value:.{digits}f}" for value in own["value"]).replace("-", "−")
+    return " and ".join(f"{value:.2f}" for value in own["value"]).replace("-", "−")
 
 
 scores = scored(ours)
-confirmed = beyond.confirmation_table(ours).assign(source=our_source)
 plots.say(
-    f"On our two tasks, SE's rank correlation with protection is "
-    f"{on_each_task(scores, 'se', 'within')} within a source, and "
-    f"{on_each_task(scores, 'se', 'between')} between sources. Picking one of five pools by a "
-    f"short trial training saves {on_each_task(confirmed, 'trial_gain', 'gain', 100, 1)} points of "
-    "FPR against a blind pick.",
+    "Within a source, SE predicts protection: over all the OOD sets, the rank correlation is "
+    f"{on_each_task(scores, 'se', 'within')} on our two tasks. Between sources it is "
+    f"{on_each_task(scores, 'se', 'between')}, because the best source depends on the OOD set.",
     origin="Recorded",
 )
 
@@ -191,9 +193,10 @@ plots.table(measured.assign(pool=labels), ["class_count", "se", "cr", "cd", "mea
 # %% [markdown]
 # ### Within a source, and between sources
 #
-# Now back to the records. Each task has 36 pools of 600 images, and a ResNet-20. Three sources are
-# everyday photographs: the other CIFAR, Tiny-ImageNet and the scenes. The others are traffic signs,
-# MNIST, and crops of a few photographs. Two judging sets are near to the task, and two are far.
+# Now back to the records. Each task has 36 pools of 600 images, a ResNet-20, and three seeds. Three
+# sources are everyday photographs: the other CIFAR, Tiny-ImageNet and the scenes. The others are
+# traffic signs, MNIST, and crops of a few photographs. Protection is the share of OOD images that
+# are rejected, as a mean over the two near and the two far judging sets.
 #
 # A **predictor** is a number that is cheaper than the truth. We try the paper's metrics, our
 # [P](../book/glossary.md#protection-score), and some rivals. A small CD is meant to be good, so we
@@ -223,25 +226,28 @@ PAPERS = ["se", "cr", "−CD", "protectiveness"]
 plots.table(scores.query("predictor in @PAPERS"), ["within", "between"], by="predictor")
 
 # %% [markdown]
-# **Within a source, a higher SE goes with better protection.** So do CR and P, more weakly. A pool
-# that spreads over the ID classes is better than a narrow one of the same kind. **Between sources,
-# none of the metrics predicts.** On CIFAR-10 they even point the wrong way: MNIST has almost no
-# coverage, and yet the best mean. With only six sources, those intervals are very wide.
+# **Within a source, SE predicts protection:** its interval lies above 0 on both tasks, which is
+# [our criterion](../book/departures.md#our-own-two-questions). CR narrowly meets it too, and P
+# narrowly misses it. CD fails, though only on CIFAR-10 does it mean distance: on the second task,
+# unseen ID images have about the same CD as the pools. **Between sources, no metric predicts.**
+# They even point the wrong way, as MNIST has almost no coverage and yet the best mean. With only
+# six sources, those intervals are very wide.
 #
 # ### It depends on the judge
 #
 # So far, protection was a mean over the four judging sets. Here is SE against each one alone.
 
 # %% tags=["hide-input"]
-JUDGES = ["voc-sample", "flickr-photos", "textures", "letters"]
-by_judge = pd.concat(scored(ours, ood_set=name).assign(ood_set=name) for name in JUDGES)
+by_judge = pd.concat(
+    scored(ours, ood_set=name).assign(ood_set=name) for name in JUDGES["Near"] + JUDGES["Far"]
+)
 plots.table(by_judge.query("predictor == 'se'"), ["within", "between"], by="ood_set")
 
 # %% [markdown]
-# **A source protects against what resembles it.** For photographs, the sources with a high SE are
-# the better ones, as the paper says. But MNIST teaches a network to reject nearly all letters, and
-# those sources teach it almost nothing about them. That one gap is so large that it decides the
-# mean. No number that is computed from the outliers alone can be right for both judges.
+# **A source protects against what resembles it.** Against photographs, the sources with a high SE
+# tend to be the better ones, as the paper says. But they teach a network little about letters,
+# while MNIST teaches it to reject nearly all. That one gap is so large that it decides the mean.
+# No number that is computed without the OOD set can be right for both.
 
 # %% tags=["table", "remove-input", "hide-output"]
 plots.say("Every predictor over all the pools, and then the paper's metrics on each judging set.")
@@ -266,16 +272,17 @@ plots.table(of_papers, ["within", "between"], by="predictor", split="ood_set")
 # %% tags=["hide-input"]
 EVERYDAY = ["cifar10", "cifar100-disjoint", "tiny-imagenet", "intel-scenes"]
 everyday = scored(ours.query("half == 'confirming' and sources in @EVERYDAY"))
+confirmed = beyond.confirmation_table(ours).assign(source=our_source)
 confirmed = confirmed.replace({"predictor": {"cd": "−CD"}})
 everyday = everyday[everyday["predictor"].isin(confirmed["predictor"])]
 gains = pd.concat([confirmed.assign(among="Six sources"), everyday.assign(among="Photographs")])
 plots.table(gains, "gain", by="predictor", across="among")
 
 # %% [markdown]
-# **Neither beats a blind pick**, by [the criterion](../book/departures.md#our-own-two-questions)
-# that we fixed beforehand. A trial finds the pool that protects against its rivals, and they need
-# not resemble the judges. So `oodlib rank` recommends a set only if you give it `--ood`, with some
-# inputs like those that you expect. It then judges each trial on them.
+# **Neither beats a blind pick:** over the six sources, every interval includes 0. A trial finds the
+# pool that protects against its rivals, and they need not resemble the judges. So `oodlib rank`
+# recommends a set only if you give it `--ood`, with some inputs like those that you expect. It then
+# judges each trial on them.
 #
 # ## Choosing outliers one by one
 #
@@ -285,10 +292,9 @@ plots.table(gains, "gain", by="predictor", across="among")
 #
 # $$\max_{|S| = M} \; \Big| \bigcup_{x \in S} N_k(x) \Big| .$$
 #
-# **Greedy coverage** keeps taking the outlier with the largest *gain*: the number of its neighbours
-# that are not covered yet. It is known to reach at least $1 - 1/e$, or 63%, of the best possible.
-# Row $x$ of `neighbours` is $N_k(x)$. Gains often tie, so we shuffle the pool, or its first set
-# would win every tie.
+# **Greedy coverage** keeps taking the outlier with the most neighbours that are not covered yet. It
+# is known to reach at least $1 - 1/e$, or 63%, of the best possible. Row $x$ of `neighbours` is
+# $N_k(x)$. Those counts often tie, so we shuffle the pool, or its first set would win every tie.
 
 # %% tags=["hide-input", "setup"]
 import torch

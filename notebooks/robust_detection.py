@@ -93,6 +93,7 @@ def draw_aim(means_by_source):
         edge = max(dots[:, 0].min() - 22, 42)
         heights = np.linspace(51, 96, len(dots))  # in the dots' order, so that few lines cross
         line = {"arrowstyle": "-", "color": "0.55", "lw": 0.7, "relpos": (1, 0.5)}
+        line["connectionstyle"] = "arc3,rad=0.2"  # so that it passes through no other dot
         text = {"ha": "right", "va": "center", "size": 8.5, "arrowprops": line}
         for name, dot, height in zip(means.index, dots, heights, strict=True):
             axes.annotate(plots.title(name), dot, (edge, height), **text)
@@ -359,7 +360,7 @@ plots.table(our_records("frontier"), BESIDE, by="detector")
 
 # %% [markdown]
 # The robust dustbin comes nearest to the aim, so it got three seeds and every attack, on fewer
-# images. Small figures give the range over the seeds.
+# images. Small figures span the seeds' 95% intervals.
 
 # %% tags=["hide-input"]
 plots.table(attempts.query("attack != 'frontier'"), ATTACKED, by="attack")
@@ -396,11 +397,11 @@ gamed = detectors.System(front, lab.train(one_class, start=robust))
 tricked = lab.save("one-class", measure({"exposed-front": divided, "one-class": gamed}))
 
 # %% tags=["hide-input"]
-import pandas as pd
-
-both = pd.concat([tricked.assign(source="This run"), our_records("one-class")])
 shown = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "mean_worst_fpr", "accuracy"]
-plots.table(both, shown, by="detector")
+plots.table(tricked, shown, by="detector")
+
+# %% tags=["hide-input"]
+plots.table(our_records("one-class"), shown, by="detector")
 
 # %% [markdown]
 # In the record the OW-TSR falls, and yet **the attacker gets just as many photographs accepted**.
@@ -421,12 +422,9 @@ plots.table(both, shown, by="detector")
 # *Your prediction:*
 
 # %% tags=["result", "hide-output"]
-# The detector is the same, so the same attacked images get past it.
 fpr = in_percent(tricked).loc["exposed-front", "mean_worst_fpr"]
-plots.say(
-    f"Its FPR under attack is {fpr:.0f}%. One target in {len(lab.task.train.classes)} is the first "
-    f"class, so its OW-TSR is about {fpr / len(lab.task.train.classes):.0f}%."
-)
+ow_tsr = fpr / len(lab.task.train.classes)
+plots.say(f"Its FPR under attack is {fpr:.0f}%, and its OW-TSR is about {ow_tsr:.0f}%.")
 
 # %% [markdown] tags=["rubric"]
 # <details><summary>What a good answer does</summary>

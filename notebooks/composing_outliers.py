@@ -76,7 +76,7 @@ plots.describe(lab)
 import pandas as pd
 import seaborn as sns
 
-from oodlib.experiments import beyond
+from oodlib.experiments.beyond import predictor_table
 
 recorded = experiments.against_paper("pools")
 ours = recorded[recorded["source"].str.startswith("Ours")]
@@ -116,7 +116,7 @@ plots.show(
 def scored(rows, **options):
     """The `predictor_table` of each task."""
     return pd.concat(
-        beyond.predictor_table(own, **options).assign(source=our_source, task=name)
+        predictor_table(own, **options).assign(source=our_source, task=name)
         for name, own in rows.groupby("task", sort=False)
     ).replace({"predictor": {"cd": "−CD"}})
 

@@ -580,14 +580,14 @@ def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):
 under_one, under_twenty = pgd_accuracy(hasty, steps=1), pgd_accuracy(hasty)
 
 # %% tags=["hide-input"]
-robust_network = classifiers["robust"]
+robust_model = classifiers["robust"]
 if under_twenty < under_one / 4:
     reading = "Most of its apparent robustness is gone, so suspect masking."
 else:
     reading = "So it has not collapsed, but only the longer attack could tell us that."
 plots.say(
     f"The N-FGSM network gets {under_one:.0%} right after one step, and {under_twenty:.0%} after "
-    f"twenty, where the robust network above gets {pgd_accuracy(robust_network):.0%}. {reading}"
+    f"twenty, where the robust network above gets {pgd_accuracy(robust_model):.0%}. {reading}"
 )
 
 # %% [markdown]
@@ -636,7 +636,7 @@ for name, model in classifiers.items():
 # %% tags=["result", "hide-output"]
 for factor in [0.5, 1, 2]:
     budget = min(1, factor * settings.epsilon)
-    left = pgd_accuracy(robust_network, budget=budget)
+    left = pgd_accuracy(robust_model, budget=budget)
     plots.say(f"With a budget of {budget:.3g}, its PGD-20 accuracy is {left:.0%}.")
 
 # %% [markdown] tags=["rubric"]

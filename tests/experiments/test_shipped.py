@@ -134,7 +134,10 @@ def test_the_pages_own_loss_finds_the_robust_network_until_it_is_edited(root, an
 
 def test_a_named_robust_network_takes_the_place_of_the_training(another_cifar):
     name = "fastnet-cifar10-robust"
-    lab = experiments.configure("song", profile="laptop", robust_network=name, robust_steps=1)
+    options = {"profile": "laptop", "robust_network": name, "robust_steps": 1}
+    with pytest.raises(ValueError, match="Set validate_on_test too"):
+        experiments.configure("song", **options)
+    lab = experiments.configure("song", validate_on_test=True, **options)
     assert weights(experiments.classifier(lab, "plain", 8 / 255)) == shipped.NETWORKS[name].weights
     with pytest.raises(Trains):
         experiments.classifier(lab, "plain", 4 / 255)

@@ -33,6 +33,13 @@ def check(study: str, settings: Settings, given: Collection[str]) -> None:
     )
     for name in (str(settings.network), settings.robust_network):
         _check_published(study, settings, name)
+    if settings.robust_network and not (
+        settings.validate_on_test or settings.network in published.NETWORKS
+    ):
+        raise ValueError(
+            f"{settings.robust_network} may have been trained on the validation split, which "
+            "would spoil its thresholds. Set validate_on_test too."
+        )
     named_recipes = [settings.recipe, settings.tuning_recipe]
     validate.all_known("recipe", list(filter(None, named_recipes)), recipes.RECIPES)
     if settings.k > settings.reference_samples:

@@ -133,8 +133,7 @@ class LabData:
         sound = PAPER_SOUND if settings.paper_sound else None
         options: dict[str, Any] = {"size": settings.size, "sound": sound, "resize": settings.resize}
         task = self.once("task", lambda: data.task(self.task_name, **options))
-        is_published = settings.network in published.NETWORKS or settings.robust_network
-        if settings.validate_on_test or is_published:
+        if settings.validate_on_test or settings.network in published.NETWORKS:
             return self.once("task, validated on test", lambda: _validated_on_test(task))
         if self._is_another_copy(task):
             swapped = self.once("task, validated on test", lambda: _validated_on_test(task))

@@ -219,7 +219,8 @@ within, between = within_and_between(by_pool.xs((our_source, "cifar10")), "se")
 
 # %% tags=["hide-input"]
 plots.say(
-    f"For SE on CIFAR-10, that gives {within:.2f} and {between:.2f}.".replace(" -", " −"),
+    f"For SE on CIFAR-10, that gives {within:.2f} and {between:.2f}. ".replace(" -", " −")
+    + "There we averaged the seeds first. The tables correlate each seed, and then average.",
     origin="Recorded",
 )
 PAPERS = ["se", "cr", "−CD", "protectiveness"]

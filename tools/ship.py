@@ -2,7 +2,7 @@
 
     python tools/ship.py NAME...
 
-It needs the whole CIFAR-10. The weights are rounded to float16 before anything is measured. What a
+It needs the whole image sets. The weights are rounded to float16 before anything is measured. What a
 file starts from, as the robust network starts from the natural one, is the shipped file.
 """
 
@@ -20,27 +20,42 @@ from oodlib.experiments.lab import pipelines, shipping
 from oodlib.models import shipped
 from oodlib.models.saving import fingerprint
 
+A_CNN_SETS = ("cifar100-disjoint", "gtsrb10", "tiny-imagenet", "intel-scenes", "gaussian")
 #: Each file's study in the thorough profile.
 NETWORKS = {
-    "fastnet-cifar10": "fastnet",
-    "fastnet-wide-cifar10": "song",  # not shipped yet
-    "fastnet-cifar10-robust": "robust",
+    "fastnet-cifar10": "abbasi",
+    "fastnet-cifar10-surrogate": "abbasi",
+    **{f"fastnet-cifar10-dustbin-{name}": "abbasi" for name in A_CNN_SETS},
+    "fastnet-cifar10-robust": "fastnet",
+    "fastnet-wide-cifar10": "song",
+    "fastnet-wide-cifar10-agnostophobia": "song",
+    "fastnet-wide-cifar10-exposed": "song",
 }
 DETECTORS = {f"{name}-cifar10": "fastnet" for name in ("mahalanobis", "autoencoder", "deep-svdd")}
 
 
+def objective_of(kind: str, lab: experiments.Lab) -> training.Objective:
+    """The loss of the network whose name ends in `kind`."""
+    if kind.startswith("dustbin-"):
+        return training.Dustbin(lab.candidates[kind.removeprefix("dustbin-")].train, **lab.mix)
+    if kind == "robust":
+        return training.Adversarial(epsilon=lab.settings.epsilon, steps=lab.settings.training_steps)
+    kinds: dict[str, Any] = {"agnostophobia": "entropic", "exposed": "exposed"}
+    return pipelines._objective(lab, kinds.get(kind, "plain"))
+
+
 def ship_network(name: str, lab: experiments.Lab) -> tuple[nn.Module, str]:
     """Write a classifier's file. Returns it as it is read back, and its training."""
-    settings = lab.settings
-    objective: training.Objective = training.Plain()
-    start = None
-    if name.endswith("-robust"):
-        objective = training.Adversarial(epsilon=settings.epsilon, steps=settings.training_steps)
-        start = models.load(shipped.path(name.removesuffix("-robust")))
+    base, _, kind = name.partition("-cifar10-")
+    objective = objective_of(kind, lab)
+    start = models.pretrained(f"{base}-cifar10") if kind in ("robust", "exposed") else None
+    seed = 1 if kind == "surrogate" else 0
+    if kind == "robust":
         lab = pipelines._hardening(lab)
-    models.save(lab.train(objective, start=start).half(), shipped.path(name))
-    _, recipe = lab._plan(start, 0)
-    return models.load(shipped.path(name)), shipping.of_network(lab, objective, recipe, start, 0)
+    models.save(lab.train(objective, start=start, seed=seed).half(), shipped.path(name))
+    _, recipe = lab._plan(start, seed)
+    description = shipping.of_network(lab, objective, recipe, start, seed)
+    return models.load(shipped.path(name)), description
 
 
 def ship_detector(name: str, lab: experiments.Lab) -> tuple[nn.Module, str]:

@@ -76,7 +76,9 @@ def _described(lab: LabData, value: object) -> str:
         if len(sets) > 1:
             sets["+".join(sets)] = torch.cat(list(sets.values()))
         names = (name for name, inputs in sets.items() if torch.equal(inputs, value.inputs))
-        return f"{len(value)} of {next(names, 'another set')}, {lab.settings.resize}"
+        settings = lab.settings
+        count = len(value) if settings.equal_candidates else f"up to {settings.outlier_samples}"
+        return f"{count} of {next(names, 'another set')}, {settings.resize}"
     return repr(value)
 
 

@@ -24,9 +24,10 @@ from oodlib.system.csv_cells import as_text, from_text
 FORMAT = "oodlib-record"
 VERSION = 3
 
-#: The studies that can repeat Song's experiments on a network of their own.
-OWN_NETWORK = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
-SONG_STUDIES = ("song", *OWN_NETWORK)
+LIKE_SONG = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
+SONG_STUDIES = ("song", *LIKE_SONG)
+#: The studies that can repeat a paper's experiments on networks of their own.
+OWN_NETWORK = (*LIKE_SONG, "antialiased")
 
 
 @dataclass(frozen=True, eq=False)

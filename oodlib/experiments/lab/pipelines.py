@@ -196,6 +196,8 @@ def matched(lab: Lab) -> Lab:
         return float((predictions == data.labels_of(validation)).double().mean())
 
     wanted = accuracy(classifier(lab, "plain", lab.settings.epsilon))
+    if listed := published.NETWORKS.get(str(lab.settings.network)):
+        lab = lab.replace(network=listed.architecture, validate_on_test=True)
     most = lab._plan(None, lab.settings.seed)[1].epochs
     fewest = most / 256
     misses = {}

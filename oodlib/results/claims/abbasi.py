@@ -391,6 +391,7 @@ CLAIMS = {
         [needs.a_task_like_the_papers, needs.a_cnns_from_scratch, needs.outliers_without_aliasing],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_a_cnns,
+        study="antialiased",
     ),
     "A11": Claim(
         "As the budget grows, so does the CD of FGS examples: from below that of the most "

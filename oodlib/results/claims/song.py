@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from oodlib.results.claims import preconditions as needs
-from oodlib.results.claims.evidence import Check, Claim, Evidence, require
+from oodlib.results.claims.evidence import Check, Claim, Evidence, Means, require
 from oodlib.results.claims.preconditions import OBJECTS, PAIR, PHOTOS, RESISTING
 
 HARDER_TASK = ("tiny-imagenet",)
@@ -79,28 +79,28 @@ def harder_task(evidence: Evidence) -> list[Check]:
     return [Check(f"{PAIR[name]}: {RISE_ON_PHOTOS}", rise[name], "≥", 20) for name in PAIR]
 
 
+def _changes(evidence: Evidence, metric: str, by: str, detector: str) -> dict[tuple, float]:
+    """A change in FPR, by the column `by` and the set. Internet Photos count as antialiased."""
+    values = partial(evidence.values, "corruption", metric, by, "ood_set", detector=detector)
+    photos = {"ood_set": evidence.used("internet-photos"), "resize": "antialiased"}
+    cells = values() | (values(**photos) if evidence.rows("corruption", **photos) else {})
+    return {cell: fmean(by_seed) for cell, by_seed in cells.items()}
+
+
 def both_ways(evidence: Evidence) -> list[Check]:
     checks = []
     for name, title in PAIR.items():
-        cells = evidence.values("corruption", "fpr_change", "corruption", "ood_set", detector=name)
-        changes = list(map(fmean, cells.values()))
+        changes = _changes(evidence, "fpr_change", "corruption", name).values()
         checks.append(Check(f"{title}: largest rise in FPR", max(changes), "≥", 5))
         checks.append(Check(f"{title}: largest fall in FPR", -min(changes), "≥", 5))
     return checks
 
 
-def _fpr_by_group(
-    evidence: Evidence, detector: str, sets: Sequence[str], *groups: str
-) -> dict[str, float]:
-    """The clean FPR and that under each group of corruptions, averaged over `sets`."""
-    names = ["clean", *groups]
-    return evidence.over_sets(
-        "corruption", sets, names, metric="group_fpr", by="group", detector=detector
-    )
-
-
 def blur_fools_mahalanobis(evidence: Evidence) -> list[Check]:
-    fpr = _fpr_by_group(evidence, "mahalanobis", OBJECTS, "geometric", "blurring")
+    groups = ["clean", "geometric", "blurring"]
+    fpr = evidence.over_sets(
+        "corruption", OBJECTS, groups, metric="group_fpr", by="group", detector="mahalanobis"
+    )
     clean = fpr.pop("clean")
     measure = "FPR under {} corruptions, as a multiple of the clean FPR"
     with np.errstate(all="ignore"):  # any rise from a clean FPR of 0 is an infinite multiple
@@ -111,8 +111,9 @@ def blur_fools_mahalanobis(evidence: Evidence) -> list[Check]:
 
 
 def noise_helps(evidence: Evidence) -> list[Check]:
-    by_detector = [_fpr_by_group(evidence, name, SEMANTIC, "noise") for name in PAIR]
-    change = fmean(fpr["noise"] - fpr["clean"] for fpr in by_detector)
+    by_detector = [Means(_changes(evidence, "group_fpr_change", "group", name)) for name in PAIR]
+    sets = dict.fromkeys(map(evidence.used, SEMANTIC))
+    change = fmean(changes["noise", one] for changes in by_detector for one in sets)
     measure = "Change in FPR under noise, as the mean of ODIN and Mahalanobis on four natural sets"
     return [Check(measure, change, "<", 0)]
 
@@ -244,7 +245,6 @@ CLAIMS = {
         both_ways,
         [needs.a_strong_classifier],
         in_words="no values",
-        study="densenet",
     ),
     "S8": Claim(
         "Geometric corruptions and blurring each at least double the share of photographs that get "
@@ -264,7 +264,6 @@ CLAIMS = {
         noise_helps,
         [needs.a_strong_classifier],
         in_words="no values",
-        study="densenet",
     ),
     "S10": Claim(
         "The end-to-end attack gets 80% of photographs past at least five of the six detectors, "

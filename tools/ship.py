@@ -2,8 +2,8 @@
 
     python tools/ship.py NAME...
 
-It needs the whole image sets. The weights are rounded to float16 before anything is measured. What a
-file starts from, as the robust network starts from the natural one, is the shipped file.
+It needs the whole image sets. The weights are rounded to float16 before anything is measured. What
+a file starts from, as the robust network starts from the natural one, is the shipped file.
 """
 
 import argparse

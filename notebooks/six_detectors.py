@@ -321,6 +321,7 @@ def detect(lab, systems, ood_sets):
         systems,
         lab.task.test.draw(2 * lab.settings.test_samples),
         ood_sets,
+        accuracy_test=lab.task.test.draw(10 * lab.settings.test_samples),
         resamples=lab.settings.resamples,
         device=lab.settings.device,
     )

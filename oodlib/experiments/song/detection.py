@@ -14,6 +14,7 @@ def detection_table(
     id_test: data.Samples,
     ood_sets: Mapping[str, Tensor],
     *,
+    accuracy_test: data.Samples | None = None,
     resamples: int = 500,
     device: str | None = None,
 ) -> pd.DataFrame:
@@ -26,9 +27,11 @@ def detection_table(
         id_test: ID samples that nothing was trained or calibrated on. Without labels, they give no
             accuracy.
         ood_sets: The sets to detect, by name.
+        accuracy_test: More ID samples, for the accuracy alone, which is cheap to measure.
         resamples: Of the bootstrap.
         device: Of the classifiers; by default, the best one present.
     """
+    labelled = id_test if accuracy_test is None else accuracy_test
     table = []
     with models.shared_passes():  # a network runs once on a batch, however many detectors read it
         for name, (detector, classifier) in systems.items():
@@ -41,9 +44,9 @@ def detection_table(
             }
 
             measured = []
-            if id_test.labels is not None:
-                predictions = models.logits(classifier, id_test.inputs, device=device).argmax(1)
-                measured.append(rows.share("accuracy", predictions == id_test.labels))
+            if labelled.labels is not None:
+                predictions = models.logits(classifier, labelled.inputs, device=device).argmax(1)
+                measured.append(rows.share("accuracy", predictions == labelled.labels))
             measured.append(rows.share("tpr", id_scores <= detector.threshold))
             measured += rows.shares_by_set("fpr", accepted, resamples)
             for ood_set, scores in ood_scores.items():

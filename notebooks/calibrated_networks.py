@@ -67,7 +67,7 @@ plots.describe(lab)
 # ## The answer
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("calibration", strongest=True).query("task == 'cifar10'")
+recorded = experiments.against_paper("calibration").query("task == 'cifar10'")
 plots.show(
     plots.bars(recorded.sort_values(["profile", "value"]), "unseen_fpr"),
     "Table 2 of Abbasi et al. beside our runs. Each bar is a network that was taught to doubt one "
@@ -87,8 +87,8 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains for an hour
-# or more.
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for about
+# 20 minutes.
 #
 # ```sh
 # oodlib reproduce --profile thorough --seeds 3 --only abbasi-table2
@@ -376,8 +376,8 @@ plots.show(
 plots.table(recorded, ["unseen_fpr", "unseen_auroc", "accuracy"])
 
 # %% [markdown]
-# The verdict also lists the paper's other tasks. For SVHN we have only a stand-in, the traffic
-# signs, which are too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
+# The verdict also lists the paper's other tasks. We have not run SVHN.
+# [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="calibrated_networks"))

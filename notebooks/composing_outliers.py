@@ -24,7 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "abbasi"  # whose values in the profile; thorough also has predictors
+study = "abbasi"  # whose values in the profile; thorough also has predictors and composing
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidates that the pools come from: two or more names or paths
 judge_sets = None  # OOD sets that are never in the pool
@@ -382,17 +382,16 @@ def summary(table):
 summary(results)
 
 # %% [markdown]
-# Digits are easy. Our only record on photographs is a **small run**: the `laptop` profile, on a
-# reduced copy of CIFAR-10, with 4,000 outliers and textures as the judging set. Small figures give
-# the range over three seeds.
+# Digits are easy. Our record on CIFAR-10 has one seed, 4,000 outliers, and textures as the judging
+# set.
 
 # %% tags=["hide-input"]
 summary(experiments.against_paper("composition"))
 
 # %% [markdown]
-# **There, greedy coverage lost.** It has by far the highest CR, yet its A-CNN accepts the most OOD
-# images. The best single set and a random mix do best. Outliers that look like ID data are not the
-# cause, since skipping them hardly helps.
+# **There, greedy coverage lost.** It has by far the highest CR, yet the best single set and a
+# random mix both protect better. Outliers that look like ID data are not the cause, since skipping
+# them hardly helps.
 #
 # We suspect *where* it looks. Many OOD images excite the features weakly, so they crowd together
 # and share a few neighbours. A handful of outliers covers those, and the rule moves on. But unseen

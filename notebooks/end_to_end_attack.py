@@ -25,7 +25,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet, recent, robust, fastnet
+study = "song"  # whose values in the profile; thorough also has densenet, recent and robust
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to attack: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -83,7 +83,7 @@ plots.describe(lab)
 import pandas as pd
 
 PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
-PHOTOGRAPHS += ["imagenet-objects", "imagenet-sample", "flickr-photos"]  # our stand-ins for them
+PHOTOGRAPHS += ["voc-sample", "imagenet-sample", "flickr-photos"]  # our stand-ins for them
 
 
 def thorough(table, of_study):
@@ -120,8 +120,7 @@ plots.say(
 )
 
 # %% [markdown]
-# This command attacks four of the detectors in minutes, on the smaller network that comes with
-# oodlib:
+# This command checks the column of VOC photographs in minutes, on the same networks:
 #
 # ```sh
 # oodlib verify song-table3
@@ -456,14 +455,13 @@ plots.say(
 # ## What held
 #
 # Back to the [records](../book/glossary.md#record) on CIFAR-10, of one seed each. The paper attacks
-# 1,000 images of a set for 100 to 1,000 steps. We attack 100 for 40 steps at each of three values
-# of $\lambda$, which can only understate the danger.
+# 1,000 images of a set for 100 to 1,000 steps. We attack 50, for up to 500 steps at each of three
+# values of $\lambda$.
 #
 # **From photographs, the attack works.** Only the autoencoder stops many, and only while they are
 # [aliased](resize_artefact.ipynb). **From noise, it fails against Mahalanobis and the
-# autoencoder**, in the paper and here. Noise may start too far away for the budget, or our attack
-# may be too short: a failure says little unless the same attack succeeds on photographs, as
-# ours mostly does.
+# autoencoder**, in the paper and here. Noise may start too far away for the budget. A failure says
+# little unless the same attack succeeds on photographs, as ours mostly does.
 
 # %% tags=["hide-input"]
 antialiased = success_grid(recorded.query("resize == 'antialiased'")).filter(PHOTOGRAPHS)
@@ -479,7 +477,7 @@ plots.say(
 
 # %% [markdown]
 # **Newer detectors fall to photographs too.** We attacked the seven later baselines of
-# [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 50 images and 30 steps.
+# [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 30 images and 30 steps.
 
 # %% tags=["hide-input"]
 newer = thorough(experiments.against_paper("attack", study="recent"), "recent")

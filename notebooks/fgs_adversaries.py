@@ -23,7 +23,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "abbasi"  # whose values in the profile
+study = "abbasi"  # whose values in the profile; thorough also has antialiased
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -68,7 +68,7 @@ plots.describe(lab)
 # ## The answer
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("fgs", strongest=True).query("task == 'cifar10'")
+recorded = experiments.against_paper("fgs").query("task == 'cifar10'")
 plots.show(
     plots.lines(recorded, "error", x="alpha", by="series"),
     "Fig. 5 of Abbasi et al. beside our runs: wrong answers under a growing attack, which was made "
@@ -90,10 +90,10 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains for hours.
+# This command checks its first seed in minutes, on [our own networks](../book/networks.md):
 #
 # ```sh
-# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure5
+# oodlib verify abbasi-figure5
 # ```
 #
 # ## The idea
@@ -317,8 +317,8 @@ plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 # ## What held
 #
 # Now we leave this page's run, and return to our [records](../book/glossary.md#record) on CIFAR-10.
-# Their networks are small fastnets, each trained from scratch. For the paper's other task, SVHN, we
-# have only a stand-in, the traffic signs, which are too easy to decide a verdict.
+# Their networks are small fastnets, each trained from scratch. We have not run the paper's other
+# task, SVHN.
 #
 # **A set need not be protective to stop this attack.** The A-CNN of the scenes stops the largest
 # attack, and so does that of Tiny-ImageNet. The cause may be our set-up: both sets were shrunk in a
@@ -328,7 +328,7 @@ plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 # [inconclusive](../book/glossary.md#inconclusive).
 
 # %% tags=["remove-input"]
-every_set = experiments.against_paper("transfer", strongest=True).query("task == 'cifar10'")
+every_set = experiments.against_paper("transfer").query("task == 'cifar10'")
 at_largest = every_set.query(
     "source == 'Ours (thorough)' and metric == 'error' and alpha == alpha.max()"
 )

@@ -95,8 +95,8 @@ plots.storyboard(
 # ## Three things that we found
 #
 # These numbers come from our recorded runs on CIFAR-10, with each detector set to accept 95% of its
-# images. `oodlib verify` takes minutes. It checks a finding on the small network above, so its
-# numbers differ from those of the larger networks that are quoted here.
+# images. The networks come with oodlib, so each command checks its finding in minutes, once you
+# have [the data](../book/networks.md#checking-our-numbers).
 #
 # ### 1. A detector can see the resize, and not the subject
 #
@@ -107,12 +107,12 @@ plots.storyboard(
 # %% tags=["remove-input"]
 from oodlib import experiments
 
-PHOTOGRAPHS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+PHOTOGRAPHS = ["voc-sample", "imagenet-sample", "flickr-photos"]
 
 
 def recorded(table, study, metric):
-    """One metric of our strongest records on CIFAR-10."""
-    rows = experiments.against_paper(table, study=study, strongest=True)
+    """One metric of our records on CIFAR-10."""
+    rows = experiments.against_paper(table, study=study)
     rows = rows[rows["source"].str.startswith("Ours")]
     return rows.query("study == @study and metric == @metric and task == 'cifar10'")
 
@@ -124,13 +124,12 @@ def span(rows):
     return f"{low}%" if low == high else f"{low} to {high}%"
 
 
-accepted = recorded("detection", "densenet", "fpr")
-accepted = accepted.query("detector == 'mahalanobis' and ood_set in @PHOTOGRAPHS")
-grainy = accepted.query("resize == 'aliased'")
-smooth = accepted.query("resize == 'antialiased'")
+on_the_dial = recorded("aliasing", "song", "fpr").query("detector == 'mahalanobis'")
+grainy = on_the_dial.query("antialiasing == 0")
+smooth = on_the_dial.query("antialiasing == 1")
 plots.say(
-    f"On a published DenseNet-100, Mahalanobis accepts {span(grainy)} of OOD photographs that have "
-    f"the grain, and {span(smooth)} of the same photographs without it.",
+    f"On our wide network, Mahalanobis accepts {span(grainy)} of OOD photographs that have the "
+    f"grain, and {span(smooth)} of the same photographs without it.",
     origin="Recorded",
 )
 
@@ -190,10 +189,10 @@ plots.say(
 )
 
 # %% [markdown]
-# This command trains those networks, which takes hours:
+# Those are means over three seeds. This checks the first:
 #
 # ```sh
-# oodlib reproduce --profile thorough --seeds 3 --only abbasi-table1
+# oodlib verify abbasi-table1
 # ```
 #
 # [What held up](what_held_up.ipynb) gives our verdict on each of the papers' claims.

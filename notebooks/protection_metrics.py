@@ -59,7 +59,7 @@ plots.describe(lab)
 # ## The answer
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("protection", strongest=True).query("task == 'cifar10'")
+recorded = experiments.against_paper("protection").query("task == 'cifar10'")
 plots.show(
     plots.bubbles(recorded),
     "Fig. 2 of Abbasi et al. beside our runs. The further an outlier set lies towards the top "
@@ -80,11 +80,10 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains a network
-# for each task and seed.
+# This command checks its first seed in minutes, on [our own networks](../book/networks.md):
 #
 # ```sh
-# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure2
+# oodlib verify abbasi-figure2
 # ```
 #
 # ## The idea
@@ -289,7 +288,7 @@ plots.source(experiments.abbasi.sensitivity_table)
 # [rank correlation](../book/glossary.md#rank-correlation) of 1.
 
 # %% tags=["remove-input"]
-by_k = experiments.against_paper("sensitivity", strongest=True).query("task == 'cifar10'")
+by_k = experiments.against_paper("sensitivity").query("task == 'cifar10'")
 orders = by_k.query("source == 'Ours (thorough)' and metric in ['cr_order', 'cd_order']")
 plots.say(
     f"From k = {orders['k'].min():.0f} to {orders['k'].max():.0f}, the lowest rank correlation "
@@ -317,8 +316,8 @@ plots.show(
 # **A high rank is no promise.** In [Composing an outlier set](composing_outliers.ipynb), the best
 # source of outliers depends on what the network is then asked to reject.
 #
-# The verdicts also list the paper's other tasks. For SVHN we have only a stand-in, the traffic
-# signs, which are too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
+# The verdicts also list the paper's other tasks. We have not run SVHN.
+# [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="protection_metrics"))

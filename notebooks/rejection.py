@@ -70,7 +70,7 @@ plots.describe(lab)
 # ## The answer
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("rejection", strongest=True).query("task == 'cifar10'")
+recorded = experiments.against_paper("rejection").query("task == 'cifar10'")
 plots.show(
     plots.matrix(recorded, "ood_rejection"),
     "Fig. 4 of Abbasi et al. beside our runs. Each row is a network that was trained to reject one "
@@ -92,10 +92,10 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains for hours.
+# This command checks its first seed in minutes, on [our own networks](../book/networks.md):
 #
 # ```sh
-# oodlib reproduce --profile thorough --seeds 3 --only abbasi-figure4
+# oodlib verify abbasi-figure4
 # ```
 #
 # ## The idea
@@ -346,8 +346,8 @@ plots.table(recorded, ["mean_ood_rejection", "accuracy", "rejection", "error"])
 # depends on the OOD set that judges it.
 #
 # The verdicts need A-CNNs that were trained from scratch, as fine-tuning can change the gaps. They
-# also list the paper's other tasks. For SVHN we have only a stand-in, the traffic signs, which are
-# too easy to decide a verdict. [Sound](sound.ipynb) discusses the third task.
+# also list the paper's other tasks. We have not run SVHN.
+# [Sound](sound.ipynb) discusses the third task.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="rejection"))

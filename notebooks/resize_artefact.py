@@ -23,7 +23,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "resize"  # whose values in the profile; thorough also has song, densenet and fastnet
+study = "resize"  # whose values in the profile; thorough also has song and densenet
 task = None  # a name or a path; here and below, None means the profile's value
 network = None  # the classifier, as "fastnet", "densenet100-cifar10" or module:Class
 methods = None  # the detectors: names or module:Class, each with any options
@@ -89,12 +89,12 @@ if not large_sets:
 
 
 def ours(table, study):
-    """The FPRs on Flickr photographs in one study's strongest records on CIFAR-10."""
+    """The FPRs on Flickr photographs in one study's records on CIFAR-10."""
     found = table[table["source"].str.startswith("Ours") & (table["study"] == study)]
     return found.query("task == 'cifar10' and metric == 'fpr' and ood_set == 'flickr-photos'")
 
 
-detection = experiments.against_paper("detection", study="song", strongest=True)
+detection = experiments.against_paper("detection", study="song")
 table_1 = detection.query("source == 'Paper' and task == 'cifar10' and metric == 'fpr'")
 paper = 100 * table_1.pivot(index="detector", columns="ood_set", values="value")
 flickr = 100 * ours(detection, "song").pivot(index="detector", columns="resize", values="value")
@@ -129,8 +129,7 @@ plots.say(
 )
 
 # %% [markdown]
-# This command checks the effect in minutes, with four of the detectors and the smaller network that
-# comes with oodlib:
+# Our networks come with oodlib, so this command checks the effect in minutes:
 #
 # ```sh
 # oodlib verify resize
@@ -355,9 +354,9 @@ plots.table(ends, "fpr", by="detector", across="antialiasing")
 # ID data and Flickr photographs as the OOD set. This is the one that `oodlib verify resize` checks.
 
 # %% tags=["hide-input"]
-shipped = experiments.against_paper("aliasing", study="fastnet", strongest=True)
+on_the_dial = experiments.against_paper("aliasing").query("study == 'song'")
 plots.show(
-    plots.lines(shipped, "fpr", x="antialiasing", by="detector"),
+    plots.lines(on_the_dial, "fpr", x="antialiasing", by="detector"),
     "From aliased (0) to antialiased (1). Where a line climbs, the detector had been catching the "
     "resize. The bands are 95% intervals. The autoencoder and Deep SVDD do not use the network.",
 )
@@ -371,13 +370,13 @@ def change(rows):
 
 def recorded_change(table, study, detector):
     """That change, in one detector's record."""
-    found = ours(experiments.against_paper(table, study=study, strongest=True), study)
+    found = ours(experiments.against_paper(table, study=study), study)
     return change(found[found["detector"] == detector])
 
 
 plots.say(
     "Roughness, with no network, goes "
-    f"{recorded_change('roughness', 'song', 'roughness')} along the dial. On our wide network, "
+    f"{recorded_change('roughness', 'song', 'roughness')} along the dial. "
     f"Outlier Exposure goes only {recorded_change('aliasing', 'song', 'outlier-exposure')}, and "
     f"Agnostophobia {recorded_change('aliasing', 'song', 'agnostophobia')}. The outliers that "
     "those two train on have no grain, so they had to learn something else.",
@@ -422,7 +421,7 @@ plots.say(
     origin="Demo",
 )
 
-learnt = experiments.against_paper("learnt-resize", study="resize", strongest=True)
+learnt = experiments.against_paper("learnt-resize", study="resize")
 plots.show(
     plots.lines(learnt, "fpr", x="antialiasing", by="outlier_resize"),
     "Two small A-CNNs for CIFAR-10, named by the resize of the outdoor scenes that they trained "
@@ -437,8 +436,8 @@ plots.show(
 # whole photograph, as `cv2.resize` does, and the antialiased one keeps its central square.
 
 # %% tags=["remove-input"]
-photograph_sets = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
-densenet = experiments.against_paper("detection", study="densenet", strongest=True)
+photograph_sets = ["voc-sample", "imagenet-sample", "flickr-photos"]
+densenet = experiments.against_paper("detection", study="densenet")
 densenet = densenet[densenet["source"].str.startswith("Ours")]
 densenet = densenet.query("detector == 'mahalanobis' and metric == 'fpr'")
 densenet = densenet[densenet["ood_set"].isin(photograph_sets)]

@@ -21,7 +21,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has robust
+study = "song"  # whose values in the profile; thorough also has robust and fastnet
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack
@@ -81,7 +81,7 @@ from oodlib import plots
 
 READERS = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]  # of the classifier
 PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
-STAND_INS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
+STAND_INS = ["voc-sample", "imagenet-sample", "flickr-photos"]
 
 records = pd.concat(
     [
@@ -138,10 +138,10 @@ plots.say(
 )
 
 # %% [markdown]
-# This command trains the networks and measures them again, which takes hours:
+# This command checks a part of each half in minutes:
 #
 # ```sh
-# oodlib reproduce --profile thorough --only robust --seeds 3
+# oodlib verify song-table4 song-table5
 # ```
 #
 # We first build the method on the demo's digits, and then return to the
@@ -442,9 +442,10 @@ if not votes.empty:  # too few images cannot vote
 # %% [markdown]
 # ## Against the paper
 #
-# Now we leave the demo for the records. The paper trains a WRN-28-10 against PGD from scratch. We
-# fine-tuned a much smaller network against three steps of PGD. Our photographs are
-# [stand-ins](../book/data.md) for the paper's, [shrunk in two ways](resize_artefact.ipynb).
+# Now we leave the demo for the records. The paper trains a WRN-28-10 against PGD. We use a much
+# smaller ResNet-20 that [another group trained](../book/networks.md#other-groups) in that way, and
+# its natural twin. Our photographs are [stand-ins](../book/data.md) for the paper's,
+# [shrunk in two ways](resize_artefact.ipynb).
 #
 # ### Is it robustness, or just lost accuracy?
 #
@@ -475,28 +476,27 @@ def draw_control(rows):
 
 plots.show(
     draw_control(ours),
-    f"Means over {ours['seed'].nunique()} seeds and three sets of photographs. Only the gap from "
-    "the middle bar to the darkest is the price of robustness itself.",
+    "Means over three sets of photographs, from one run. Only the gap from the middle bar to the "
+    "darkest is the price of robustness itself. Mahalanobis catches the grain of aliasing on the "
+    "matched network alone, so its aliased bars say little about robustness.",
 )
 
 odin = aliased.loc["odin", "fpr"]
-gaps = (aliased["fpr", "robust"] - aliased["fpr", "matched"]).drop("odin")
 antialiased = on_photographs(ours.query("resize == 'antialiased'"))["fpr"]
-other_gaps = antialiased["robust"] - antialiased["matched"]
+gaps = antialiased["robust"] - antialiased["matched"]
 plots.say(
     f"On aliased photographs ODIN's FPR rises from {odin['natural']:.0f}% to "
-    f"{odin['robust']:.0f}%, but its control has {odin['matched']:.0f}%. The other three detectors "
-    f"are {gaps.min():.0f} to {gaps.max():.0f} points above their controls. On antialiased "
-    f"photographs the four gaps run from {other_gaps.min():+.0f} to {other_gaps.max():+.0f}."
+    f"{odin['robust']:.0f}%, but its control has {odin['matched']:.0f}%. On antialiased ones, the "
+    f"four detectors are {gaps.min():+.0f} to {gaps.max():+.0f} points from their controls."
 )
 
 accuracies = ours.query("metric == 'accuracy'").groupby(["detector", "training"])["value"].mean()
 plots.say(
     f"The natural network is {accuracies['odin', 'natural']:.0%} accurate, the robust one "
     f"{accuracies['odin', 'robust']:.0%} and its match {accuracies['odin', 'matched']:.0%}. But "
-    "Agnostophobia and Outlier Exposure fine-tune their controls, back up to "
-    f"{accuracies['agnostophobia', 'matched']:.0%} and "
-    f"{accuracies['outlier-exposure', 'matched']:.0%}, so their gaps may overstate the price. "
+    "fine-tuning for Agnostophobia or Outlier Exposure takes the robust one down to "
+    f"{accuracies['agnostophobia', 'robust']:.0%}, and leaves the control at "
+    f"{accuracies['agnostophobia', 'matched']:.0%}, so their gaps may overstate the price. "
     "Another way of losing accuracy could also divide it differently."
 )
 
@@ -510,7 +510,7 @@ plots.say(
 features = experiments.against_paper("mixing", study="robust")
 plots.show(
     plots.embedding(features.query("training != 'matched'")),
-    "Our version of the paper's Fig. 2, from the first seed. Each point is an image. Look at how "
+    "Our version of the paper's Fig. 2. Each point is an image. Look at how "
     "far the black ID points mingle with the others.",
 )
 
@@ -537,20 +537,20 @@ plots.say(
 )
 
 # %% [markdown]
-# The two are not counted alike. The paper's FPR under attack can fall *below* its clean FPR,
-# because aiming at a class can cost an image its acceptance. We then keep the clean image, as an
-# attacker would, so ours cannot. The folded table has both, as means that include MNIST.
+# The paper's FPR under attack even falls *below* its clean FPR, because aiming at a class can cost
+# an image its acceptance. A real attacker would then keep the clean image, and ours does. The
+# folded table also has the FPR without that fallback, as the paper counts it. It is hardly lower.
 
 # %% tags=["table", "remove-input", "hide-output"]
-rates = ["mean_fpr", "mean_attacked_fpr", "mean_ow_tsr"]
+rates = ["mean_fpr", "mean_attacked_fpr", "mean_perturbed_fpr", "mean_ow_tsr"]
 plots.table(records.query("training == 'robust'"), rates, by="detector")
 
 # %% [markdown]
 # ## What held
 #
-# The OW-TSR half of S12 holds, but its other half needs the FPR as the paper counts it, which these
-# records lack. S13 is judged against the controls, and two of those are too accurate. S14 has only
-# a small run, whose classifier is too weak to judge by.
+# Half of S12 holds: the attack reaches its class far less often. But the detectors go on accepting
+# its images, so the claim fails in our one run. S13 is judged against the controls, and two of
+# those are too accurate. We have not run S14.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -24,7 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet, recent and fastnet
+study = "song"  # whose values in the profile; thorough also has densenet and recent
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -79,7 +79,7 @@ import pandas as pd
 
 #: Each set of photographs in the paper, and the set of ours that stands in for it.
 STAND_INS = {
-    "voc12": "imagenet-objects",
+    "voc12": "voc-sample",
     "imagenet": "imagenet-sample",
     "internet-photos": "flickr-photos",
 }
@@ -115,7 +115,7 @@ plots.show(
     plots.matrix(side_by_side, "fpr", rows="detector"),
     "The share of each set's foreign images that a detector accepts (FPR): Table 1 of Song et al., "
     f"beside our network, which is {our_accuracy:.0%} accurate. Our photographs stand in for "
-    "theirs. The ImageNet sets are shrunk with aliasing, and the Flickr set without, which fits "
+    "theirs. VOC and ImageNet are shrunk with aliasing, and the Flickr set without, which fits "
     "the paper better.",
 )
 
@@ -129,7 +129,7 @@ plots.say(
 )
 
 # %% [markdown]
-# This command checks four of the rows in minutes, on the smaller network that comes with oodlib:
+# Our networks come with oodlib, so this command checks the table in minutes:
 #
 # ```sh
 # oodlib verify song-table1
@@ -435,10 +435,10 @@ plots.say(
     f"Outlier Exposure accepts {six_aliased['outlier-exposure']:.0%} of aliased photographs and "
     f"{six_antialiased['outlier-exposure']:.0%} of antialiased ones. A control that is "
     f"fine-tuned without outliers accepts {own.loc['msp-tuned', 'aliased']:.0%} and "
-    f"{own.loc['msp-tuned', 'antialiased']:.0%}. But our Agnostophobia accepts "
-    f"{fpr_grid(paired).loc['agnostophobia', 'uniform']:.0%} of the uniform noise, against the "
-    f"paper's {fpr_grid(paper).loc['agnostophobia', 'uniform']:.0%}. One fine-tuned network shows "
-    "that this can happen, and not how often.",
+    f"{own.loc['msp-tuned', 'antialiased']:.0%}. But our Outlier Exposure accepts "
+    f"{fpr_grid(paired).loc['outlier-exposure', 'uniform']:.0%} of the uniform noise, against the "
+    f"paper's {fpr_grid(paper).loc['outlier-exposure', 'uniform']:.0%}. One network shows that "
+    "this can happen, and not how often.",
     origin="Paper, Recorded",
 )
 

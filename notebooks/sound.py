@@ -73,7 +73,7 @@ plots.describe(lab)
 
 # %% tags=["hide-input"]
 recorded = {
-    name: experiments.against_paper(name, study="sound", strongest=True)
+    name: experiments.against_paper(name, study="sound")
     for name in ["protection", "rejection", "calibration"]
 }
 shared = recorded["rejection"].query("outliers != 'tut' and ood_set != 'tut'")

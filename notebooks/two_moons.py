@@ -50,7 +50,7 @@ plots.describe(lab)
 # ## The answer
 
 # %% tags=["hide-input"]
-recorded = experiments.against_paper("moons", strongest=True)
+recorded = experiments.against_paper("moons")
 plots.show(
     plots.bars(recorded, "probes_rejected"),
     "Fig. 1 of Abbasi et al. beside our runs. Each network meets four probes, which are points far "

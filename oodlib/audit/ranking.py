@@ -12,6 +12,7 @@ from oodlib.arguments import validate
 from oodlib.audit import sets, subject
 from oodlib.audit.classifiers import Model
 from oodlib.audit.options import Options
+from oodlib.data import Samples, copies
 from oodlib.data.tasks import Set, Task
 from oodlib.experiments.beyond import trials
 
@@ -70,8 +71,8 @@ def rank(
     """Rank outlier sets by a short trial on each, and give the SE, CR and CD of Abbasi et al. too.
 
     A trial fine-tunes a copy of the classifier on one candidate. It is judged on the `ood` sets,
-    or else on the other candidates. With ``by="protectiveness"`` or ``by="se"`` nothing is
-    fine-tuned, and that metric decides the order.
+    less their copies of the candidates' samples, or else on the other candidates. With
+    ``by="protectiveness"`` or ``by="se"`` nothing is fine-tuned, and that metric decides the order.
 
     `candidates` are given as the `ood` sets of `run` are. Each loses its copies of ID samples, and
     all are then cut to the size of the smallest. `k` is the number of ID neighbours of each
@@ -94,14 +95,15 @@ def rank(
     reference = ranked.task.train.draw(MAX_SAMPLES, seed=shared.seed)
     validate.number("-k", validate.whole("-k", k), 1, len(reference))
     pools = sets.load_sets(given, ranked.task, ranked.task.pool)
-    judges = [
-        one.samples.draw(JUDGE_SAMPLES, seed=shared.seed).inputs
-        for one in sets.load_sets(expected, ranked.task, ranked.task.test_set).values()
-    ]
     count = min(MAX_SAMPLES, *(len(pool.samples) for pool in pools.values()))
     drawn = {
         name: pool.samples.draw(count, seed=shared.seed).inputs for name, pool in pools.items()
     }
+    trained_on = {name: [Samples(x)] for name, x in drawn.items()}
+    judges = [
+        copies.without(name, one.samples.draw(JUDGE_SAMPLES, seed=shared.seed), trained_on).inputs
+        for name, one in sets.load_sets(expected, ranked.task, ranked.task.test_set).items()
+    ]
 
     ranked = subject.trained(ranked)
     reading: dict[str, Any] = {"layers": shared.layers, "device": shared.device}

@@ -8,9 +8,7 @@ from oodlib.cli.output import note, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--profile", help="a name or a TOML file (default: for each claim, its strongest records)"
-    )
+    parser.add_argument("--profile", help="a name or a TOML file (default: thorough)")
     parser.add_argument(
         "--results",
         type=Path,
@@ -20,33 +18,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def _folders(profile: str | None, results: Path | None) -> list[Path]:
-    """The folders of records to read, strongest first. A reader's own displace the book's."""
+def _folder(profile: str | None, results: Path | None) -> Path:
+    """The folder of records to read. A reader's own displace the book's."""
     from oodlib.results import comparison
 
-    names = [Path(profile).stem] if profile else comparison.PROFILES
+    profile = profile or comparison.PROFILE
     roots = [results] if results else [comparison.readers_folder(), comparison.our_folder()]
-    folders = []
-    for name in names:
-        folders += [root / name for root in roots if any((root / name).glob("*.json"))][:1]
-    if folders:
-        note(f"Reading the records in {' and '.join(map(str, folders))}")
-        return folders
+    folders = [root / Path(profile).stem for root in roots]
+    for folder in folders:
+        if any(folder.glob("*.json")):
+            note(f"Reading the records in {folder}")
+            return folder
 
-    if profile:
-        from oodlib.experiments import profiles
+    from oodlib.experiments import profiles
 
-        profiles.load(profile)  # it refuses a name that is misspelt
+    profiles.load(profile)  # it refuses a name that is misspelt
     if results:
-        raise ValueError(f"There are no records in {results / names[-1]}.")
+        raise ValueError(f"There are no records in {folders[0]}. Name their profile by --profile.")
     note(f"There are no records yet. Run: oodlib reproduce --profile {profile}")
-    return [roots[0] / names[-1]]
+    return folders[0]
 
 
 def run(arguments: argparse.Namespace) -> None:
     from oodlib.results.claims import judging, wording
 
-    findings = judging.strongest(_folders(arguments.profile, arguments.results))
+    findings = judging.verdicts(_folder(arguments.profile, arguments.results))
     as_row = wording.as_json if arguments.json else wording.as_line
     print_table([as_row(finding) for finding in findings], as_json=arguments.json)
     note(wording.tally(findings) + wording.stand_ins(findings))

@@ -14,15 +14,16 @@ from oodlib.results.reading import having, stand_ins
 from oodlib.results.records import Record
 from oodlib.system import filesystem
 
-#: The profiles whose records can give a verdict, strongest first.
-PROFILES = ("paper", "thorough", "laptop")
-#: The studies whose records are shown with Song's own, and what to call each study's network.
+PROFILE = "thorough"  # of the records that come with the book
+#: The studies whose records are shown with Song's own.
 BESIDE_SONG = ("densenet", "robust")
+#: The studies whose sources name their network, and what to call each network.
+NAMING = (*BESIDE_SONG, "recent", "fastnet")
 NETWORKS = {
-    "densenet": "DenseNet",
-    "recent": "DenseNet",
-    "robust": "small network",
-    "fastnet": "shipped network",
+    "densenet100-cifar10": "DenseNet",
+    "densenet100-cifar100": "DenseNet",
+    "resnet20-cifar10": "ResNet-20",
+    "fastnet": "small network",
 }
 
 
@@ -44,7 +45,7 @@ def own_records() -> list[Path]:
 def against_paper(name: str, study: str | None = None, *, strongest: bool = False) -> pd.DataFrame:
     """One experiment's published numbers and every record of it, in one table.
 
-    It has the columns of the experiment's table, and five more: `source` ("Paper", "Ours (laptop)"
+    It has the columns of the experiment's table, and five more: `source` ("Paper", "Ours (...)"
     or "Yours (...)"), `paper_task` (the task that a stand-in takes the place of), `note`, and each
     record's `profile` and `study`, which are empty in the paper's rows. Each resize gets a source
     of its own, and so do seeds with other settings, data or devices.
@@ -52,35 +53,35 @@ def against_paper(name: str, study: str | None = None, *, strongest: bool = Fals
     Args:
         name: The name of the table, such as "detection".
         study: By default "abbasi" or "song" if either has recorded the table, and otherwise the
-            study that has. Song's tables include the records on the published DenseNet and on the
-            small robust network.
-        strongest: Keep our rows for each task only from the strongest profile that has it.
+            study that has. Song's tables include the records on the published DenseNets and
+            ResNet-20s.
+        strongest: In a copy of the book that has records of other profiles too, leave those out.
     """
-    ours = _recorded(our_folder())
+    ours = _recorded(our_folder(), PROFILE if strongest else "*")
     yours = _recorded(readers_folder())
     studies = [one.provenance["study"] for one in having(ours + yours, experiment=name)]
     study = study or min(studies, key=lambda one: one not in ("abbasi", "song"), default=None)
 
-    ours = _shown(ours, name, study)
-    if strongest:
-        ours = [record for record in ours if _is_strongest(record, ours)]
-    tables = [*_labelled(ours, "Ours"), *_labelled(_shown(yours, name, study), "Yours")]
+    tables = [
+        *_labelled(_shown(ours, name, study), "Ours"),
+        *_labelled(_shown(yours, name, study), "Yours"),
+    ]
     paper = published(_shown_under(name, study), study)
     if not paper.empty:
         tables.insert(0, paper.assign(source="Paper", note="", profile="", study=""))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def _recorded(results: Path) -> list[Record]:
-    """The records of every profile. The parts of a table come in the order of its rows."""
+def _recorded(results: Path, profile: str = "*") -> list[Record]:
+    """The records of one profile, or of all. The parts of a table come in the order of its rows."""
 
     def place(record: Record) -> tuple:
         about = record.provenance
         part = about["parts"].index(about["part"]) if about.get("parts") else 0
         return about["profile"], record.seed, part
 
-    recorded = [record for folder in results.glob("*/") for record in records.in_folder(folder)]
-    return sorted(recorded, key=place)
+    folders = results.glob(f"{profile}/")
+    return sorted((record for folder in folders for record in records.in_folder(folder)), key=place)
 
 
 def _shown_under(name: str, study: str | None) -> str:
@@ -99,13 +100,6 @@ def _shown(recorded: list[Record], name: str, study: str | None) -> list[Record]
     return shown
 
 
-def _is_strongest(record: Record, ours: list[Record]) -> bool:
-    """Whether no stronger profile has recorded its task."""
-    about = record.provenance
-    stronger = PROFILES[: PROFILES.index(about["profile"])]
-    return not any(having(ours, profile=profile, task=about["task"]) for profile in stronger)
-
-
 def _labelled(recorded: list[Record], owner: str) -> Iterator[pd.DataFrame]:
     """Each record's rows, with their source.
 
@@ -116,8 +110,9 @@ def _labelled(recorded: list[Record], owner: str) -> Iterator[pd.DataFrame]:
     for record in recorded:
         runs[itemgetter("profile", "study", "task")(record.provenance)].append(record)
     for (profile, study, _), seeds in runs.items():
-        run = f"{profile}, {NETWORKS[study]}" if study in NETWORKS else profile
         for group in pooling.like_groups(seeds):
+            network = group[0].provenance["settings"].get("network")
+            run = f"{profile}, {NETWORKS.get(network, network)}" if study in NAMING else profile
             source = f"{owner} ({run}{_only(group, seeds)}"
             for record in group:
                 table = record.table

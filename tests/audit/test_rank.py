@@ -23,6 +23,13 @@ def test_ood_sets_judge_the_trials(oodlib, folders, model_file):
     assert f"Train on {folders / 'scribbles'}: a short training" in done.out
 
 
+def test_a_candidate_is_not_judged_on_its_own_samples(oodlib, folders, model_file):
+    shutil.copytree(folders / "dashes", "judge")
+    sets = [f"--candidate={folders / name}" for name in ("dashes", "scribbles")]
+    done = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--ood", "judge")
+    assert done.status == 2 and "judge is no test" in done.err
+
+
 def test_it_recommends_by_se_on_request(oodlib, folders, model_file):
     sets = [f"--candidate={folders / name}" for name in ("dashes", "scribbles")]
     done = oodlib("rank", folders / "digits", *sets, "--model", model_file, "--by", "se")

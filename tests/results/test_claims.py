@@ -1,6 +1,7 @@
 """Each criterion on the papers' own numbers, and each check on numbers that must fail it."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from itertools import product
@@ -64,6 +65,7 @@ def tables():
         "svhn": 0.5,
     }
     corruption = [(d, s, g, "", "group_fpr", groups[g]) for d, s, g in product(pair, sets, groups)]
+    corruption += [(d, s, "noise", "", "group_fpr_change", -0.05) for d, s in product(pair, sets)]
     corruption += [
         (d, s, "", c, "fpr_change", changes[c]) for d, s, c in product(pair, sets, changes)
     ]
@@ -149,7 +151,7 @@ SPOILERS = {
         for name, value in (("fog", 0.04), ("shot_noise", -0.04))
     ],
     "S8": [("corruption", "group_fpr", f"group == '{g}'", 0.19) for g in ("geometric", "blurring")],
-    "S9": [("corruption", "group_fpr", "group == 'noise'", 0.1)],
+    "S9": [("corruption", "group_fpr_change", "group == 'noise'", 0)],
     "S10": [("attack", "ow_tsr", f"({ODIN} or {MAHA}) and ood_set == 'voc12'", 0.79)],
     "S11": [
         ("attack", "attacked_fpr", f"detector == '{name}' and ood_set == 'uniform'", 0.06)
@@ -264,53 +266,21 @@ def test_every_control_of_s13_must_match_its_robust_network():
     assert "80.0% accurate" in precondition(evidence_of(unmatched, "cifar10"))
 
 
-# The verdicts on the book's laptop records, as release 96bafe4 gives them.
-RELEASED = {
-    "A1": {"moons": "agrees"},
-    "A2": {"gtsrb10": "agrees", "cifar10": "disagrees", "urbansound8k": "agrees"},
-    "A3": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "agrees"},
-    "A4": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "agrees"},
-    "A5": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "not tested"},
-    "A6": {"gtsrb10": "disagrees", "cifar10": "disagrees", "urbansound8k": "disagrees"},
-    "A7": {"gtsrb10": "disagrees", "cifar10": "agrees", "urbansound8k": "agrees"},
-    "A8": {"gtsrb10": "agrees", "cifar10": "agrees", "urbansound8k": "disagrees"},
-    "A9": {"gtsrb10": "disagrees", "cifar10": "disagrees", "urbansound8k": "agrees"},
-    "A10": {"gtsrb10": "disagrees", "cifar10": "disagrees"},
-    "A11": {"gtsrb10": "agrees", "cifar10": "disagrees"},
-    "A12": {"gtsrb10": "agrees", "cifar10": "disagrees", "urbansound8k": "not tested"},
-    "S1": {"cifar10": "agrees"},
-    "S2": {"cifar10": "disagrees"},
-    "S3": {"cifar10": "not tested"},
-    "S4": {"cifar10": "disagrees"},
-    "S5": {"cifar10": "agrees"},
-    "S6": {"tiny-imagenet": "disagrees"},
-    "S7": {"cifar10": "agrees"},
-    "S8": {"cifar10": "disagrees"},
-    "S9": {"cifar10": "agrees"},
-    "S10": {"cifar10": "agrees"},
-    "S11": {"cifar10": "agrees"},
-    "S12": {"cifar10": "agrees"},
-    "S13": {"cifar10": "agrees"},
-    "S14": {"tiny-imagenet": "agrees"},
-    "S15": {"cifar10": "agrees"},
-}
-
-
-def test_our_laptop_records_meet_and_miss_the_criteria_as_released_with_no_data_present(oodlib):
-    done = oodlib("claims", "--profile", "laptop", "--json")
-    outcomes = {}
-    for row in done.rows:
-        outcomes.setdefault(row["claim"], {})[row["task"]] = row["outcome"]
-        assert row["verdict"] in (row["outcome"], "inconclusive")
-    # S12 has a second check since, for the other half of the paper's table. Its first still holds.
-    # A2 and A3 are no longer judged on a stand-in for a set that they name.
-    assert outcomes == RELEASED | {
-        "S12": {"cifar10": "disagrees"},
-        "A2": RELEASED["A2"] | {"gtsrb10": "not tested"},
-        "A3": dict.fromkeys(RELEASED["A3"], "not tested"),
-    }
-    assert float(next(r for r in done.rows if r["claim"] == "S12")["checks"][0]["ours"]) >= 20
+def test_the_readme_has_the_tally_of_our_records_which_need_no_data(oodlib, root):
+    done = oodlib("claims")
+    tally = re.search(r"Of 27 claims, [^.]*\.", done.err)[0]
+    assert tally in " ".join((root / "README.md").read_text("utf-8").split())
     assert "GTSRB-10 stands in for SVHN" in done.err
+
+
+def test_internet_photos_are_the_antialiased_ones_under_corruption(tables):
+    aliased = tables["corruption"].assign(resize="aliased")
+    antialiased = aliased.assign(resize="antialiased", value=aliased["value"] - 0.4)
+    evidence = evidence_of({"corruption": pd.concat([aliased, antialiased])}, "cifar10")
+    [noise] = decide(CLAIMS["S9"], evidence).checks
+    assert noise.value == pytest.approx((3 * -5 - 45) / 4)
+    rise, fall, *_ = decide(CLAIMS["S7"], evidence).checks
+    assert (rise.value, fall.value) == pytest.approx((20, 50))
 
 
 def write_fgs(seed, most, *, error, level):
@@ -391,9 +361,9 @@ def test_different_sets_agree_if_each_does():
     ],
 )
 def test_unlike_seeds_are_refused(section, change, named, oodlib):
-    folder = Path("elsewhere", "laptop")
+    folder = Path("elsewhere", "thorough")
     folder.mkdir(parents=True)
-    for file in (comparison.our_folder() / "laptop").glob("protection-cifar10-seed*"):
+    for file in (comparison.our_folder() / "thorough").glob("protection-cifar10-seed*"):
         shutil.copy(file, folder)
     path = folder / "protection-cifar10-seed2.json"
     about = json.loads(path.read_text())

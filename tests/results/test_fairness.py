@@ -25,7 +25,7 @@ def write(detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=
         "study": "densenet",
         "profile": "thorough",
         "task": task,
-        "settings": {"seed": seed},
+        "settings": {"seed": seed, "network": f"densenet100-{task}"},
         "stand_ins": {},
         "data": dict.fromkeys(SETS, ["a hash"]),
         "hardware": {"device": "cpu"},
@@ -124,12 +124,11 @@ def test_a_detector_that_is_worse_than_chance_says_nothing_about_the_harder_task
     assert "AUROC on the harder task is 7.0%" in s6.reason
 
 
-def test_each_claim_comes_from_the_strongest_records_that_test_it(oodlib):
+def test_a_readers_records_take_the_place_of_the_books(oodlib):
     write("mahalanobis", "aliased", 0.05)
     write("odin", "aliased", 0.2)
-    rows = {row["claim"]: row for row in oodlib("claims", "--json").rows}
-    assert (rows["S2"]["profile"], rows["S2"]["verdict"]) == ("thorough", "agrees")
-    assert (rows["S1"]["profile"], rows["S1"]["verdict"]) == ("laptop", "inconclusive")
+    rows = {row["claim"]: row["verdict"] for row in oodlib("claims", "--json").rows}
+    assert (rows["S2"], rows["S1"]) == ("agrees", "not tested")
 
 
 def test_a_seed_counts_only_once_it_has_every_part_that_the_claim_reads():

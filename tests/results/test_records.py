@@ -6,7 +6,7 @@ import pytest
 
 from oodlib import experiments
 from oodlib.models.saving import fingerprint
-from oodlib.results import published, records
+from oodlib.results import comparison, published, records
 from oodlib.system import own_code
 
 
@@ -106,35 +106,24 @@ def test_seeds_on_different_data_are_not_pooled(protection, digits):
     }
 
 
-def test_the_strongest_records_displace_only_our_weaker_ones_of_the_same_task(protection):
-    protection()
-    everything = experiments.against_paper("protection")
-    strongest = experiments.against_paper("protection", strongest=True)
-    is_displaced = (everything["source"] == "Ours (laptop)") & (everything["task"] == "cifar10")
-    assert is_displaced.any()
-    pd.testing.assert_frame_equal(strongest, everything[~is_displaced].reset_index(drop=True))
-    assert set(strongest["source"]) == {
-        "Paper",
-        "Ours (laptop)",
-        "Ours (thorough)",
-        "Yours (small)",
-    }
-
-
 def test_each_row_names_the_profile_and_the_study_that_made_it():
     rows = experiments.against_paper("robust")[["source", "profile", "study"]]
     assert set(rows.itertuples(index=False)) == {
         ("Paper", "", ""),
-        ("Ours (laptop)", "laptop", "song"),
-        ("Ours (thorough, small network, aliased)", "thorough", "robust"),
-        ("Ours (thorough, small network, antialiased)", "thorough", "robust"),
+        ("Ours (thorough, ResNet-20, aliased)", "thorough", "robust"),
+        ("Ours (thorough, ResNet-20, antialiased)", "thorough", "robust"),
     }
 
 
-def test_a_record_in_parts_is_shown_in_the_order_of_the_papers_table():
-    natural = experiments.against_paper("robust").query("training == 'natural'")
-    orders = natural.query("task == 'cifar10'").groupby("source")["detector"].unique()
-    assert list(orders["Ours (thorough, small network, aliased)"]) == list(orders["Paper"])
+def test_a_record_in_parts_is_shown_in_the_order_of_its_table():
+    [whole] = records.in_folder(comparison.our_folder() / "thorough", "detection-recent")
+    names = list(whole.table["detector"].unique())
+    for name, rows in whole.table.groupby("detector"):
+        about = whole.provenance | {"version": 2, "part": name, "parts": names}
+        records.write(Path(f"results/thorough/{whole.path.stem}-{name}.csv"), rows, about)
+    table = experiments.against_paper("detection", study="recent")
+    assert names != sorted(names)
+    assert list(table.query("source.str.startswith('Yours')")["detector"].unique()) == names
 
 
 def test_a_missing_task_does_not_stop_the_others(oodlib):
@@ -155,7 +144,7 @@ def test_names_stay_text(tmp_path):
 
 def test_our_records_open_and_come_from_committed_code(root):
     paths = list(root.glob("book/results/*/*.csv"))
-    assert paths
+    assert 0 < 2 * len(paths) <= 300  # few enough to browse
     for path in paths:
         assert len(records.read(path).provenance["commit"]) == 40
 

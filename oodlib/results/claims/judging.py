@@ -237,17 +237,6 @@ def _cases(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Evidence]]
             yield name, on(name, task)
 
 
-def strongest(folders: Iterable[Path], chapter: str | None = None) -> list[Finding]:
-    """For each claim and task, the finding of the first folder whose records test it."""
-    best: dict = {name: {} for name, claim in CLAIMS.items() if chapter in (None, claim.chapter)}
-    for folder in folders:
-        for name, evidence in _cases(folder, best):
-            earlier = best[name].get(evidence.task)
-            if earlier is None or earlier.verdict == NOT_TESTED:
-                best[name][evidence.task] = _finding(name, evidence, folder.name)
-    return [finding for by_task in best.values() for finding in by_task.values()]
-
-
 def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) -> list[Finding]:
     """The verdict on each claim, for each of its tasks.
 
@@ -256,11 +245,9 @@ def verdicts(folder: str | Path | None = None, *, chapter: str | None = None) ->
     settings or data. Seeds that differ in those, or in their kind of device, are refused.
 
     Args:
-        folder: One profile's records, such as ``results/laptop``. By default each claim is judged
-            on the strongest of the book's own records that test it.
+        folder: One profile's records, such as ``results/laptop``; by default, the book's own.
         chapter: Keep only the claims that this notebook tests.
     """
-    if folder:
-        return strongest([Path(folder)], chapter)
-    ours = [comparison.our_folder() / profile for profile in comparison.PROFILES]
-    return strongest(filter(Path.is_dir, ours), chapter)
+    folder = Path(folder or comparison.our_folder() / comparison.PROFILE)
+    names = [name for name, claim in CLAIMS.items() if chapter in (None, claim.chapter)]
+    return [_finding(name, evidence, folder.name) for name, evidence in _cases(folder, names)]

@@ -62,11 +62,10 @@ def is_provisional(finding: Finding) -> bool:
 
 
 def seeds(finding: Finding) -> str:
-    """Which records a verdict is from, how many of their seeds agree, and what is lacking."""
+    """How many of a verdict's seeds agree, and what is lacking."""
     if finding.verdict == NOT_TESTED:
         return finding.reason
     text = f"{finding.agreeing} of {finding.seeds} seeds agree" if finding.seeds > 1 else "one seed"
-    text = f"{finding.profile} records; {text}"
     if is_provisional(finding):
         text += ", so provisional"
     if finding.verdict == INCONCLUSIVE:

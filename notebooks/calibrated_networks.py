@@ -87,8 +87,8 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains for about
-# 20 minutes.
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for a quarter
+# of an hour or more.
 #
 # ```sh
 # oodlib reproduce --profile thorough --seeds 3 --only abbasi-table2
@@ -366,9 +366,9 @@ plots.show(
 # ## What held
 #
 # In our [records](../book/glossary.md#record) on CIFAR-10, the best set,
-# [C100\*](../book/glossary.md#c100), is the one that the cheap metrics put first, though its lead
-# over Tiny-ImageNet is small. Each network's average leaves out noise and its own outliers, so each
-# is over a slightly different list. [Abbasi et al.](https://arxiv.org/abs/1910.08650) train a
+# [C100\*](../book/glossary.md#c100), is the one that the cheap metrics put first, and
+# Tiny-ImageNet is second by both. Each network's average leaves out noise and its own outliers, so
+# each is over a slightly different list. [Abbasi et al.](https://arxiv.org/abs/1910.08650) train a
 # VGG-16 on each set, and we [fine-tune](../book/glossary.md#fine-tuning) a small fastnet. The
 # folded table adds the AUROC and the accuracy.
 

@@ -85,7 +85,7 @@ plots.say(
     f"on {best_errors.iloc[-1]:.1%} of the images, against "
     f"{curves['error', 'vanilla'].iloc[-1]:.0%} for the vanilla network. But a small attack still "
     f"fools it on {best_errors.max():.0%}, and our least protective set stops the large ones too, "
-    "where the paper's fails."
+    "but only because of how we shrank it."
 )
 plots.describe_records(recorded)
 
@@ -320,12 +320,11 @@ plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 # Their networks are small fastnets, each trained from scratch. We have not run the paper's other
 # task, SVHN.
 #
-# **A set need not be protective to stop this attack.** The A-CNN of the scenes stops the largest
-# attack, and so does that of Tiny-ImageNet. The cause may be our set-up: both sets were shrunk in a
-# way that leaves a [fine grain](resize_artefact.ipynb), and FGS adds a grain, so those networks may
-# reject whatever is grainy. So although the main effect holds, we cannot judge the claim that the
-# least protective set fails, and the verdict on A10 is
-# [inconclusive](../book/glossary.md#inconclusive).
+# **A grainy set stops this attack without being protective.** The scenes of the opening figure were
+# shrunk in a way that leaves a [fine grain](resize_artefact.ipynb). FGS adds a grain too, so their
+# A-CNN may just reject whatever is grainy. To find out, we trained it again on the same scenes
+# without the grain. Then it fails, as the paper's least protective set does. The verdict on A10
+# comes from that run, which has one seed.
 
 # %% tags=["remove-input"]
 every_set = experiments.against_paper("transfer").query("task == 'cifar10'")
@@ -339,10 +338,15 @@ def by_seed(name):
     return ", ".join(f"{value:.0%}" for value in values)
 
 
+grainless = experiments.against_paper("transfer", study="antialiased")
+grainless = grainless[grainless["source"].str.startswith("Ours")]
+grainless = grainless.query("metric == 'error' and alpha == alpha.max()")
+without_grain = grainless.groupby("outliers")["value"].mean()
 plots.say(
-    "The seed matters too. Seed by seed, the error under the largest attack is "
-    f"{by_seed('cifar100-disjoint')} with C100*. With the traffic signs, our stand-in for SVHN, it "
-    f"is {by_seed('gtsrb10')}. The folded figure has every set.",
+    f"Seed by seed, the error under the largest attack is {by_seed('intel-scenes')} with the "
+    f"grainy scenes, and {by_seed('cifar100-disjoint')} with C100*. With no grain it is "
+    f"{without_grain['intel-scenes']:.0%} with the scenes, and {without_grain['gtsrb10']:.0%} with "
+    "the traffic signs, our stand-in for SVHN. The folded figure has every set, with the grain.",
     origin="Recorded",
 )
 

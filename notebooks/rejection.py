@@ -311,7 +311,7 @@ plots.show(
 #
 # **Much of the best set's advantage comes from the threshold.** At the threshold of 0, the A-CNN of
 # [C100\*](../book/glossary.md#c100) rejects far more than the others, but it also turns away far
-# more ID images. At equal ID rejection, in the last column, Tiny-ImageNet comes close.
+# more ID images. At equal ID rejection, in the last column, it leads by much less.
 
 # %% tags=["hide-input"]
 a_cnn_rows = our_runs.query("outliers != ''")

@@ -435,12 +435,19 @@ plots.show(
 # opening figure and in the next result, the framing differs too: the aliased resize squashes the
 # whole photograph, as `cv2.resize` does, and the antialiased one keeps its central square.
 
+
 # %% tags=["remove-input"]
-photograph_sets = ["voc-sample", "imagenet-sample", "flickr-photos"]
-densenet = experiments.against_paper("detection", study="densenet")
-densenet = densenet[densenet["source"].str.startswith("Ours")]
-densenet = densenet.query("detector == 'mahalanobis' and metric == 'fpr'")
-densenet = densenet[densenet["ood_set"].isin(photograph_sets)]
+def on_photographs(table, study):
+    """The FPRs of Mahalanobis in one of our records, on three sets of photographs."""
+    found = experiments.against_paper(table, study=study)
+    found = found[found["ood_set"].isin(["voc-sample", "imagenet-sample", "flickr-photos"])]
+    found = found[found["source"].str.startswith("Ours")]
+    return found.query("detector == 'mahalanobis' and metric == 'fpr'")
+
+
+densenet = on_photographs("detection", "densenet")
+resnet = on_photographs("robust", "robust").query("training == 'natural'")
+on_resnet = resnet.groupby("resize")["value"].mean()
 accepted = densenet.query("task == 'cifar10'").groupby("resize")["value"]
 on_cifar100 = densenet.query("task == 'cifar100'")["value"]
 plots.say(
@@ -448,7 +455,9 @@ plots.say(
     f"accepts {accepted.mean()['aliased']:.0%} of the aliased ones, and "
     f"{100 * accepted.min()['antialiased']:.0f} to {100 * accepted.max()['antialiased']:.0f}% of "
     "the antialiased. For CIFAR-100 its tuning failed, and it accepts "
-    f"{on_cifar100.min():.0%} or more under either resize.",
+    f"{on_cifar100.min():.0%} or more under either resize. And it does not see the grain through "
+    f"every network: on a published ResNet-20, it accepts {on_resnet['aliased']:.0%} and "
+    f"{on_resnet['antialiased']:.0%}.",
     origin="Recorded",
 )
 

@@ -126,15 +126,18 @@ plots.show(
 )
 
 aliased = on_photographs(ours.query("resize == 'aliased'"))
+antialiased = on_photographs(ours.query("resize == 'antialiased'"))["fpr"]
+smooth = antialiased.mean()
 here, paper = aliased.mean(), on_photographs(records.query("source == 'Paper'")).mean()
 plots.say(
     f"The trade-off is real: over four detectors, adversarial training cuts the attack's success "
     f"from {here['ow_tsr', 'natural']:.0f}% to {here['ow_tsr', 'robust']:.0f}% (the paper: "
     f"{paper['ow_tsr', 'natural']:.0f}% to {paper['ow_tsr', 'robust']:.0f}%), and raises the "
     f"clean FPR from {here['fpr', 'natural']:.0f}% to {here['fpr', 'robust']:.0f}% "
-    f"({paper['fpr', 'natural']:.0f}% to {paper['fpr', 'robust']:.0f}%). But robustness is not "
-    f"the only cause: natural networks that we trained less, to be about as inaccurate, already "
-    f"have an FPR of {here['fpr', 'matched']:.0f}%."
+    f"({paper['fpr', 'natural']:.0f}% to {paper['fpr', 'robust']:.0f}%). Lost accuracy is a part "
+    f"of the cause: on antialiased photographs the FPR goes from {smooth['natural']:.0f}% to "
+    f"{smooth['robust']:.0f}%, and natural networks that we trained less, to be about as "
+    f"inaccurate, already have {smooth['matched']:.0f}%."
 )
 
 # %% [markdown]
@@ -482,7 +485,6 @@ plots.show(
 )
 
 odin = aliased.loc["odin", "fpr"]
-antialiased = on_photographs(ours.query("resize == 'antialiased'"))["fpr"]
 gaps = antialiased["robust"] - antialiased["matched"]
 plots.say(
     f"On aliased photographs ODIN's FPR rises from {odin['natural']:.0f}% to "

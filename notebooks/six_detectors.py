@@ -444,7 +444,7 @@ plots.say(
 
 # %% [markdown]
 # **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
-# on a second DenseNet. Tuning on CIFAR-10 as the outliers gave Mahalanobis's early layers
+# on a second DenseNet. Tuning on CIFAR-10 as the outliers gave some of Mahalanobis's layers
 # *negative* weights, so the stranger an image looks to them, the more ID it seems. Such a detector
 # cannot test the paper's claim. Try a tuned detector on a set unlike the one that it was tuned on.
 

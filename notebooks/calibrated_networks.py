@@ -87,8 +87,8 @@ plots.say(
 plots.describe_records(recorded)
 
 # %% [markdown]
-# This command checks it. It needs [the real data](../book/paper_results.md), and trains for a quarter
-# of an hour or more.
+# This command checks it. It needs [the real data](../book/paper_results.md), and trains for a
+# quarter of an hour or more.
 #
 # ```sh
 # oodlib reproduce --profile thorough --seeds 3 --only abbasi-table2

@@ -59,8 +59,10 @@ def against_paper(name: str, study: str | None = None, *, strongest: bool = Fals
     """
     ours = _recorded(our_folder(), PROFILE if strongest else "*")
     yours = _recorded(readers_folder())
-    studies = [one.provenance["study"] for one in having(ours + yours, experiment=name)]
-    study = study or min(studies, key=lambda one: one not in ("abbasi", "song"), default=None)
+    if study is None:
+        studies = [one.provenance["study"] for one in having(ours + yours, experiment=name)]
+        usual = [one for one in ("abbasi", "song") if _shown(ours + yours, name, one)]
+        study = next(iter(usual + studies), None)
 
     tables = [
         *_labelled(_shown(ours, name, study), "Ours"),

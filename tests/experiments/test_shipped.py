@@ -97,7 +97,7 @@ def test_a_detector_with_its_own_network_is_found_unless_an_option_differs(name,
 
 @pytest.mark.parametrize(
     "change",
-    [{"seed": 1}, {"epochs": 8}, {"retrain": True}, {"recipe": "fastnet-long"}, {"size": 28}],
+    [{"seed": 2}, {"epochs": 8}, {"retrain": True}, {"recipe": "fastnet-long"}, {"size": 28}],
     ids=str,
 )
 def test_any_other_training_is_run(change, another_cifar):

@@ -151,7 +151,7 @@ def test_homes_story_turns_out_as_its_headings_say(site):
 
 def test_on_a_phone_the_contents_close_and_no_option_is_split(site, browser):
     page = browser.new_page(viewport={"width": 320, "height": 700})
-    page.goto((site.folder / "notebooks/home.html").as_uri())
+    page.goto((site.folder / "notebooks/two_moons.html").as_uri())
     lines_of_options = """(listing) => {
       const texts = document.createTreeWalker(listing, NodeFilter.SHOW_TEXT);
       const counts = [];
@@ -163,14 +163,14 @@ def test_on_a_phone_the_contents_close_and_no_option_is_split(site, browser):
       }
       return counts;
     }"""
-    command = page.locator(".highlight-sh pre", has_text="oodlib reproduce")
+    command = page.locator(".highlight-sh pre", has_text="--only")
     for width in range(280, 400, 8):
         page.set_viewport_size({"width": width, "height": 700})
         assert set(command.evaluate(lines_of_options)) == {1}, width
 
     page.locator("button.secondary-toggle:visible").click()
     drawer = page.locator("#pst-secondary-sidebar-modal")
-    drawer.get_by_role("link", name="How to cite").click()
+    drawer.get_by_role("link", name="Break it").click()
     drawer.wait_for(state="hidden", timeout=5000)
 
 

@@ -228,7 +228,7 @@ def test_a_network_is_the_same_from_text_and_from_python_and_follows_the_seed(la
     assert not same_weights(network, from_text.replace(seed=1).vanilla())
     assert torch.equal(state, torch.random.get_rng_state())
 
-    id_test = lab.task.test.draw(2 * lab.settings.test_samples)
+    id_test = lab.task.test.draw(10 * lab.settings.test_samples)
     right = network(id_test.inputs / 255).argmax(1) == id_test.labels
     table = experiments.run("detection", from_text.replace(methods="msp, a-cnn"))
     assert values(table, "accuracy")["msp"] == right.double().mean().item()

@@ -29,7 +29,7 @@ del os, warnings
 LAST_CELL = """
 import json
 from oodlib.system import own_code
-print(json.dumps(own_code.imported()))
+print(json.dumps(own_code.imported()), end="")  # a newline could arrive as an output of its own
 """
 
 

@@ -94,8 +94,10 @@ def _contents(value: Any, definitions: list[Any], *, strict: bool) -> Any:
         is_trusted = not strict or (
             not inspect.ismethod(value) and _module_of(value).partition(".")[0] in TRUSTED
         )
+        if is_trusted and hasattr(value, "__wrapped__"):
+            return inner(value.__wrapped__)  # torch wraps an optimiser's step anew on its first use
         if is_trusted:
-            return getattr(value, "__name__", ""), inner(getattr(value, "__wrapped__", None))
+            return getattr(value, "__name__", "")
     if strict and value is not ...:
         raise Foreign
     return type(value).__name__

@@ -14,6 +14,7 @@ from oodlib.publishing import cells
 from oodlib.store import entries, keys
 from oodlib.system import filesystem
 from oodlib.training import checkpoints
+from oodlib.training.muon import Muon
 
 
 @pytest.fixture
@@ -44,6 +45,14 @@ def test_a_key_covers_settings_and_data(computed):
     assert torch.equal(weights(), weights()) and len(computed) == 1
     weights(seed=1), weights(noise=0.2)
     assert len(computed) == 3
+
+
+def test_a_key_is_the_same_before_and_after_the_first_training(monkeypatch):
+    unused = torch.no_grad()(inspect.unwrap(Muon.step))
+    monkeypatch.setattr(Muon, "step", unused)
+    before = keys.key(training.train)
+    Muon([torch.nn.Parameter(torch.ones(1, 1, 1, 1))], 0.1)
+    assert Muon.step is not unused and keys.key(training.train) == before
 
 
 @pytest.mark.parametrize(

@@ -334,8 +334,8 @@ plots.show(
 # %% tags=["table:attack"]
 systems = experiments.systems(lab, six)
 tables = [
-    experiments.cached(song.attack_table)(
-        systems,
+    experiments.cached(song.attack_table)(  # one system at a time, so a long run can be resumed
+        {name: system},
         ood_sets,
         num_classes=len(classes),
         epsilon=settings.epsilon,
@@ -343,6 +343,7 @@ tables = [
         **attack_options,
     ).assign(resize=test_resize)
     for test_resize, ood_sets in lab.inputs_by_resize(to_attack=True).items()
+    for name, system in systems.items()
 ]
 results = lab.save("attack", tables)
 

@@ -22,13 +22,6 @@ def having(recorded: Iterable[Record], **wanted: object) -> list[Record]:
     return [record for record in recorded if wanted.items() <= record.provenance.items()]
 
 
-def paper_task(record: Record) -> str:
-    """The paper's task that a record is about. The CIFAR-100 DenseNet plays the harder task."""
-    if record.provenance["study"] == "densenet" and record.paper_task == "cifar100":
-        return "tiny-imagenet"
-    return record.paper_task
-
-
 def stand_ins(record: Record) -> dict[str, str]:
     """For each of the papers' sets that a record lacks, the set that takes its place."""
     about = record.provenance
@@ -36,15 +29,13 @@ def stand_ins(record: Record) -> dict[str, str]:
     for wanted, stand_in in SONG_SETS if about["study"] in SONG_STUDIES else ABBASI_SETS:
         if wanted not in about["data"] and stand_in in about["data"]:
             found.setdefault(wanted, stand_in)
-    if paper_task(record) != record.paper_task:
-        found[paper_task(record)] = record.paper_task
     return found
 
 
 def _refuse_unlike(runs: Sequence[Record]) -> None:
     """Raise if two records of one experiment and task differ in more than their seeds."""
     for first, second in combinations(runs, 2):
-        if paper_task(first) != paper_task(second):
+        if first.paper_task != second.paper_task:
             continue
         if differences := pooling.differences(first, second):
             raise ValueError(
@@ -74,7 +65,7 @@ def _column(record: Record, name: str) -> list:
     settings = record.provenance["settings"]
     implied = {
         "record": record,
-        "paper_task": paper_task(record),
+        "paper_task": record.paper_task,
         "resize": (settings.get("test_resizes") or [settings.get("resize")])[0],
     }
     return record.columns.get(name) or [implied.get(name, math.nan)] * len(record.columns["value"])
@@ -83,11 +74,14 @@ def _column(record: Record, name: str) -> list:
 def table(recorded: Sequence[Record], study: str | None, experiment: str) -> dict[str, list]:
     """One experiment's records in one table, as a list for each column. It may be empty.
 
-    They are those of `study` if it has any records at all, and otherwise those of the studies
-    that have no network of their own.
+    They are those of `study` on the tasks that it has. On any other task, they are those of the
+    studies that have no network of their own.
     """
+    own = having(recorded, study=study)
+    covered = {record.paper_task for record in own}
     usual = [record for record in recorded if record.provenance["study"] not in OWN_NETWORK]
-    runs = having(having(recorded, study=study) or usual, experiment=experiment)
+    others = [record for record in usual if record.paper_task not in covered]
+    runs = having(own + others, experiment=experiment)
     if experiment == "architecture" and not runs:  # the published DenseNet is a second one
         runs = having(recorded, study="densenet", experiment="detection")
     _refuse_unlike(runs)

@@ -25,9 +25,10 @@ FORMAT = "oodlib-record"
 VERSION = 3
 
 LIKE_SONG = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
+LIKE_SONG += ("wrn", "harder")
 SONG_STUDIES = ("song", *LIKE_SONG)
 #: The studies that can repeat a paper's experiments on networks of their own.
-OWN_NETWORK = (*LIKE_SONG, "antialiased")
+OWN_NETWORK = (*LIKE_SONG, "antialiased", "vgg")
 
 
 @dataclass(frozen=True, eq=False)

@@ -161,6 +161,7 @@ RECIPES = {
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
     "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
     "fastnet-robust": replace(_FAST, learning_rate=0.02, small_start=((0.75, 0.7),)),
+    "vgg16-muon": replace(_FAST, epochs=10, learning_rate=0.02, batch_size=256, small_start=()),
     "resnet20-tuning": Recipe(),
     "audio-cnn": _AUDIO,
     "audio-cnn-muon": replace(_AUDIO, epochs=12, optimizer="muon", learning_rate=0.02, shift=2),

@@ -350,6 +350,7 @@ CLAIMS = {
         any_k,
         [needs.a_task_like_the_papers, needs.id_data_nearer_than_outliers],
         in_words="no values",
+        study="vgg",
     ),
     "A6": _on_every_task(
         "The most protective set trains the A-CNN that rejects the most OOD inputs, to within 2 "
@@ -402,6 +403,7 @@ CLAIMS = {
         [needs.a_task_like_the_papers, needs.id_data_nearer_than_outliers],
         tasks=IMAGE_TASKS,
         unlike_seeds=by_their_best_set,
+        study="vgg",
     ),
     "A12": _on_every_task(
         "Among a few candidates, P orders the sets much as their A-CNNs' rejection does, and picks "

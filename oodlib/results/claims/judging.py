@@ -206,7 +206,7 @@ def _stand_ins(name: str, task: str, recorded: Sequence[records.Record]) -> dict
             bears_on_it = study in ("song", CLAIMS[name].study)
         else:
             bears_on_it = study not in records.SONG_STUDIES
-        if bears_on_it and reading.paper_task(record) == task:
+        if bears_on_it and record.paper_task == task:
             found.update(reading.stand_ins(record))
     return found
 
@@ -214,7 +214,7 @@ def _stand_ins(name: str, task: str, recorded: Sequence[records.Record]) -> dict
 def _cases(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Evidence]]:
     """Each claim with a folder's evidence: on the paper's tasks, and on others that decide it."""
     recorded = records.in_folder(folder)
-    recorded_tasks = dict.fromkeys(map(reading.paper_task, recorded))
+    recorded_tasks = dict.fromkeys(record.paper_task for record in recorded)
 
     @cache
     def table(study: str | None, experiment: str) -> Columns:

@@ -35,7 +35,7 @@ def classifier_helps(evidence: Evidence) -> list[Check]:
 
 
 def mahalanobis_is_best(evidence: Evidence) -> list[Check]:
-    """Among those of the six that were run. On a published network, that is against ODIN alone."""
+    """Among those of the six that were run, which must include ODIN."""
     tested = evidence.mean("detection", "fpr", "detector")
     names = [name for name in SIX if name in PAIR or name in tested]
     fpr = evidence.over_sets("detection", OBJECTS, names)
@@ -191,7 +191,6 @@ CLAIMS = {
         "six_detectors",
         mahalanobis_is_best,
         [needs.a_strong_classifier, needs.the_papers_resize],
-        remark="On the published DenseNet, its only rival is ODIN.",
         study="densenet",
     ),
     "S3": Claim(
@@ -235,7 +234,7 @@ CLAIMS = {
             needs.detectors_no_worse_than_chance,
         ],
         tasks=HARDER_TASK,
-        study="densenet",
+        study="harder",
     ),
     "S7": Claim(
         "For both ODIN and Mahalanobis, some corruption raises the FPR on some set, and another "
@@ -280,6 +279,7 @@ CLAIMS = {
         "end_to_end_attack",
         far_inputs_resist,
         [needs.a_strong_classifier, needs.an_attack_that_works],
+        study="wrn",
     ),
     "S12": Claim(
         "Adversarial training lowers the attack's OW-TSR on all six detectors, and the FPR of "
@@ -307,6 +307,7 @@ CLAIMS = {
         harms_there_too,
         [needs.a_learnt_harder_task, needs.a_robust_network_that_learnt_it],
         tasks=HARDER_TASK,
+        study="harder",
     ),
     "S15": Claim(
         "The features of a robust network mix ID inputs with OOD ones more than a natural "

@@ -18,7 +18,7 @@ from oodlib.system import bytecode
 
 NOTEBOOK = "__main__"  # the module of whatever a notebook's cells define
 #: A notebook's code may call these and still be kept, as they give the same answer every time.
-TRUSTED = ("oodlib", "builtins", "functools", "math", "numpy", "scipy", "torch")
+TRUSTED = ("oodlib", "builtins", "contextlib", "functools", "math", "numpy", "scipy", "torch")
 #: These names suggest that it reads a file, which may change.
 READERS = {"open", "read", "load", "task", "loadtxt", "genfromtxt", "fromfile", "globals"}
 #: A call is kept by the tensors that it is given, so it does not depend on how they were read.

@@ -342,14 +342,6 @@ def with_no_attacker(systems, ood_sets):
     return pd.concat([detection, robustness])
 
 
-def trainings():
-    """The lab and the training budget of each kind of network."""
-    kinds = {"natural": (lab, 0), "robust": (lab, settings.epsilon)}
-    if settings.match_accuracy:
-        kinds["matched"] = (experiments.matched(lab), 0)
-    return kinds
-
-
 # %% tags=["table:natural-attack"]
 natural_systems = experiments.systems(lab, attacked)
 before = lab.save("natural-attack", under_attack(natural_systems))
@@ -364,9 +356,13 @@ after = lab.save("robust-attack", under_attack(robust_systems))
 # accuracy**, on ID images after 20 steps of PGD.
 
 # %% tags=["table:robust"]
+trainings = {"natural": {}, "robust": {"training_epsilon": settings.epsilon}}
+if settings.match_accuracy:
+    trainings["matched"] = {"controls": True}
+
 tables = []
-for kind, (own_lab, budget) in trainings().items():
-    systems = experiments.systems(own_lab, with_classifier, training_epsilon=budget)
+for kind, how in trainings.items():
+    systems = experiments.systems(lab, with_classifier, **how)
     for name, ood_sets in lab.inputs_by_resize().items():
         tables.append(with_no_attacker(systems, ood_sets).assign(training=kind, resize=name))
 price = lab.save("robust", tables)
@@ -420,9 +416,11 @@ plots.show(
 
 # %% tags=["hide-input", "table:mixing"]
 classifiers = {
-    kind: experiments.classifier(own_lab, "plain", budget)
-    for kind, (own_lab, budget) in trainings().items()
+    "natural": lab.vanilla(),
+    "robust": experiments.classifier(lab, "plain", settings.epsilon),
 }
+if settings.match_accuracy:
+    classifiers["matched"] = experiments.matched(lab).vanilla()
 id_inputs = lab.task.test.draw(settings.test_samples).inputs
 points = min(80, max(2, settings.test_samples // 10))  # of each set, for a picture
 mixing = experiments.cached(song.mixing_table)(

@@ -102,6 +102,11 @@ def test_the_matched_network_is_about_as_accurate_as_the_robust_one(labs):
     assert accuracy(lab.vanilla()) - robust > 0.15
     assert abs(accuracy(pipelines.matched(lab).vanilla()) - robust) < 0.06
 
+    tuned = lab.replace(methods="agnostophobia", tuning_steps=10)
+    [robust] = experiments.systems(tuned, training_epsilon=0.4).values()
+    [control] = experiments.systems(tuned, controls=True).values()
+    assert abs(accuracy(control.classifier) - accuracy(robust.classifier)) < 0.04
+
 
 def test_validating_on_the_test_split_loses_no_sample_and_shares_none(labs, digits):
     task = labs["song"].replace(validate_on_test=True).task

@@ -39,6 +39,7 @@ def systems(
     *,
     training_epsilon: float = 0,
     baselines: bool = False,
+    controls: bool = False,
 ) -> dict[str, detectors.System]:
     """The `pipeline` of each detector in the setting `methods`, by name.
 
@@ -50,6 +51,7 @@ def systems(
         default: The detectors to use where `methods` names none.
         training_epsilon: Above 0, the classifiers are trained against PGD of this size.
         baselines: Add those of the setting `baselines`, as a table on clean inputs does.
+        controls: Build each system in its own `matched` lab.
     """
     choices = chosen(lab, default)
     if baselines:
@@ -57,10 +59,12 @@ def systems(
     specs.check_names_differ("detector", [methods.name_of(choice) for choice in choices])
     if not choices:
         raise ValueError("Name some detectors: in the setting methods, or as the default.")
-    return {
-        methods.name_of(choice): pipeline(lab, choice, training_epsilon=training_epsilon)
-        for choice in choices
-    }
+    built = {}
+    for choice in choices:
+        own_lab = matched(lab, choice) if controls else lab
+        system = pipeline(own_lab, choice, training_epsilon=training_epsilon)
+        built[methods.name_of(choice)] = system
+    return built
 
 
 def chosen(lab: Lab, default: Iterable[methods.Choice]) -> list[methods.Choice]:
@@ -92,10 +96,7 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
     settings = lab.settings
     choice = methods.parse(method)
     variant = methods.as_variant(choice)
-    if variant.objective:
-        network = _trained_with(lab, variant.objective, training_epsilon)
-    else:
-        network = classifier(lab, methods.find(choice).network, training_epsilon)
+    network = _classifier_for(lab, choice, training_epsilon)
     train = lab.task.train.draw(settings.fit_samples, seed=settings.seed)
     options = _options(lab, variant.base, len(train))
     kind = lab.class_for(methods.find(choice).kind)
@@ -119,6 +120,12 @@ def pipeline(lab: Lab, method: methods.Choice, *, training_epsilon: float = 0) -
     if methods.find(choice).standalone:
         lab._logged(detector.model, f"{kind.__name__}, seed {settings.seed}")
     return detectors.System(detector, network)
+
+
+def _classifier_for(lab: Lab, choice: methods.Choice, training_epsilon: float = 0) -> nn.Module:
+    if objective := methods.as_variant(choice).objective:
+        return _trained_with(lab, objective, training_epsilon)
+    return classifier(lab, methods.find(choice).network, training_epsilon)
 
 
 def classifier(lab: Lab, kind: methods.NetworkKind, training_epsilon: float = 0) -> nn.Module:
@@ -182,20 +189,20 @@ def _trained_with(lab: Lab, own: Spec, training_epsilon: float) -> nn.Module:
     return lab._trained_once((own, training_epsilon), train)
 
 
-def matched(lab: Lab) -> Lab:
-    """The lab whose natural network is as accurate as this lab's robust one, by training less.
+def matched(lab: Lab, method: methods.Choice = "msp") -> Lab:
+    """The lab in which a detector's natural classifier is only as accurate as its robust one here.
 
-    Its epochs are found by bisection, on a log scale, and judged on the validation split.
+    It trains less. Its epochs are found by bisection, on a log scale, and judged on the validation
+    split, after any fine-tuning that the detector needs.
     """
     validation = lab.task.validation
 
-    def accuracy(network: nn.Module) -> float:
-        predictions = models.logits(network, validation.inputs, device=lab.settings.device).argmax(
-            1
-        )
-        return float((predictions == data.labels_of(validation)).double().mean())
+    def accuracy(lab: Lab, training_epsilon: float = 0) -> float:
+        network = _classifier_for(lab, methods.parse(method), training_epsilon)
+        logits = models.logits(network, validation.inputs, device=lab.settings.device)
+        return float((logits.argmax(1) == data.labels_of(validation)).double().mean())
 
-    wanted = accuracy(classifier(lab, "plain", lab.settings.epsilon))
+    wanted = accuracy(lab, lab.settings.epsilon)
     if listed := published.NETWORKS.get(str(lab.settings.network)):
         lab = lab.replace(network=listed.architecture, validate_on_test=True)
     most = lab._plan(None, lab.settings.seed)[1].epochs
@@ -203,7 +210,7 @@ def matched(lab: Lab) -> Lab:
     misses = {}
     for _ in range(MATCHING_TRIALS):
         epochs = math.sqrt(fewest * most)
-        reached = accuracy(lab.replace(epochs=epochs).vanilla())
+        reached = accuracy(lab.replace(epochs=epochs))
         misses[epochs] = abs(reached - wanted)
         if reached < wanted:
             fewest = epochs

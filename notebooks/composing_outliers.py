@@ -79,7 +79,7 @@ import seaborn as sns
 from oodlib.experiments.beyond import predictor_table
 
 recorded = experiments.against_paper("pools")
-ours = recorded[recorded["source"].str.startswith("Ours")]
+ours = experiments.ours("pools", "predictors")
 our_source = ours["source"].iloc[0]
 RUN = ["source", "task"]  # this `source` says whose record it is; `sources` is a pool's own
 JUDGES = {"Near": ["voc-sample", "flickr-photos"], "Far": ["textures", "letters"]}

@@ -79,9 +79,7 @@ import pandas as pd
 PHOTOGRAPHS = ["voc-sample", "imagenet-sample", "flickr-photos"]
 PAPERS_FACTOR = 5  # its text says that these two groups raise the FPR about fivefold
 
-records = experiments.against_paper("corruption")
-records = records[records["source"].str.startswith("Ours (thorough")]
-recorded = records[(records["study"] == "song") & records["ood_set"].isin(PHOTOGRAPHS)]
+recorded = experiments.ours("corruption", "song").query("ood_set in @PHOTOGRAPHS")
 aliased = recorded.query("detector == 'mahalanobis' and resize == 'aliased'")
 by_group = aliased.query("metric == 'group_fpr'").groupby("group", sort=False)["value"].mean()
 by_corruption = aliased.query("metric == 'fpr'").groupby("corruption")["value"].mean()
@@ -322,7 +320,8 @@ plots.show(
 # aliased. That on blur and geometry comes from another network, a published DenseNet-100.
 
 # %% tags=["hide-input"]
-dense = records.query("study == 'densenet' and detector == 'mahalanobis' and resize == 'aliased'")
+dense = experiments.ours("corruption", "densenet")
+dense = dense.query("detector == 'mahalanobis' and resize == 'aliased'")
 dense = dense[(dense["metric"] == "group_fpr") & dense["ood_set"].isin(PHOTOGRAPHS)]
 dense_groups = dense.groupby("group")["value"].mean()
 plots.say(

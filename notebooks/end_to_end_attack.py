@@ -86,12 +86,6 @@ PHOTOGRAPHS = ["voc12", "imagenet", "internet-photos"]
 PHOTOGRAPHS += ["voc-sample", "imagenet-sample", "flickr-photos"]  # our stand-ins for them
 
 
-def thorough(table, of_study):
-    """The rows that one study of the thorough profile has recorded."""
-    is_ours = table["source"].str.startswith("Ours (thorough")
-    return table[is_ours & (table["study"] == of_study)]
-
-
 def success_grid(table):
     """The OW-TSR, with a row for each detector and a column for each set."""
     return table.query("metric == 'ow_tsr'").pivot_table("value", "detector", "ood_set")
@@ -99,7 +93,7 @@ def success_grid(table):
 
 records = experiments.against_paper("attack")
 paper = records.query("source == 'Paper'")
-recorded = thorough(records, "song")
+recorded = experiments.ours("attack", "song")
 aliased = recorded.query("resize == 'aliased'")
 yours = records[records["source"].str.startswith("Yours")]
 plots.show(
@@ -481,7 +475,7 @@ plots.say(
 # [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 30 images and 30 steps.
 
 # %% tags=["hide-input"]
-newer = thorough(experiments.against_paper("attack", study="recent"), "recent")
+newer = experiments.ours("attack", "recent")
 from_photographs = newer[(newer["metric"] == "ow_tsr") & newer["ood_set"].isin(PHOTOGRAPHS)]
 from_noise = success_grid(newer)["gaussian-narrow"].sort_values()
 hardest = [f"{plots.title(name)} ({rate:.0%})" for name, rate in from_noise[:2].items()]

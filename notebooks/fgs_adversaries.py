@@ -338,8 +338,7 @@ def by_seed(name):
     return ", ".join(f"{value:.0%}" for value in values)
 
 
-grainless = experiments.against_paper("transfer", study="antialiased")
-grainless = grainless[grainless["source"].str.startswith("Ours")]
+grainless = experiments.ours("transfer", "antialiased")
 grainless = grainless.query("metric == 'error' and alpha == alpha.max()")
 without_grain = grainless.groupby("outliers")["value"].mean()
 plots.say(

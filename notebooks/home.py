@@ -112,9 +112,7 @@ PHOTOGRAPHS = ["voc-sample", "imagenet-sample", "flickr-photos"]
 
 def recorded(table, study, metric):
     """One metric of our records on CIFAR-10."""
-    rows = experiments.against_paper(table, study=study)
-    rows = rows[rows["source"].str.startswith("Ours")]
-    return rows.query("study == @study and metric == @metric and task == 'cifar10'")
+    return experiments.ours(table, study).query("metric == @metric")
 
 
 def span(rows):

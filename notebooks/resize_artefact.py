@@ -88,16 +88,16 @@ if not large_sets:
     raise ValueError(f"This chapter needs a task on images, and the set {settings.resize_set}.")
 
 
-def ours(table, study):
+def of_flickr(table, study):
     """The FPRs on Flickr photographs in one study's records on CIFAR-10."""
-    found = table[table["source"].str.startswith("Ours") & (table["study"] == study)]
+    found = experiments.ours(table, study)
     return found.query("task == 'cifar10' and metric == 'fpr' and ood_set == 'flickr-photos'")
 
 
 detection = experiments.against_paper("detection", study="song")
 table_1 = detection.query("source == 'Paper' and task == 'cifar10' and metric == 'fpr'")
 paper = 100 * table_1.pivot(index="detector", columns="ood_set", values="value")
-flickr = 100 * ours(detection, "song").pivot(index="detector", columns="resize", values="value")
+flickr = 100 * of_flickr("detection", "song").pivot_table("value", "detector", "resize")
 compared = paper[["internet-photos"]].join(flickr).sort_values("internet-photos")
 
 figure, [axes] = plots.panels.grid(1, height=3.4)
@@ -370,7 +370,7 @@ def change(rows):
 
 def recorded_change(table, study, detector):
     """That change, in one detector's record."""
-    found = ours(experiments.against_paper(table, study=study), study)
+    found = of_flickr(table, study)
     return change(found[found["detector"] == detector])
 
 
@@ -439,9 +439,8 @@ plots.show(
 # %% tags=["remove-input"]
 def on_photographs(table, study):
     """The FPRs of Mahalanobis in one of our records, on three sets of photographs."""
-    found = experiments.against_paper(table, study=study)
+    found = experiments.ours(table, study)
     found = found[found["ood_set"].isin(["voc-sample", "imagenet-sample", "flickr-photos"])]
-    found = found[found["source"].str.startswith("Ours")]
     return found.query("detector == 'mahalanobis' and metric == 'fpr'")
 
 

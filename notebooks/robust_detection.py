@@ -119,16 +119,11 @@ plots.show(
 )
 
 
-def our_records(name):
-    rows = experiments.against_paper(name, study="hardened")
-    return rows[rows["source"].str.startswith("Ours")]
-
-
-recorded = in_percent(our_records("frontier"))
+recorded = in_percent(experiments.ours("frontier", "hardened"))
 detects = recorded["mean_fpr"] <= AIM["mean_fpr"]
 resists = recorded["mean_worst_fpr"] <= AIM["mean_worst_fpr"]
 serves = recorded["system_accuracy"] >= AIM["system_accuracy"]
-attempts = our_records("breaking")
+attempts = experiments.ours("breaking", "hardened")
 best = in_percent(attempts, by="attack").loc["frontier"]
 plots.say(
     f"Of our {len(recorded)} systems, {(detects & resists & serves).sum() or 'none'} meets the "
@@ -341,7 +336,7 @@ sum_up(broken)
 # [stand-ins](../book/data.md) for the paper's.
 
 # %% tags=["hide-input"]
-plots.table(our_records("frontier"), list(AIM), by="detector")
+plots.table(experiments.ours("frontier", "hardened"), list(AIM), by="detector")
 
 # %% [markdown]
 # **A natural detector is no obstacle.** It has the lowest clean FPR, but the attacker gets every
@@ -356,7 +351,7 @@ plots.table(our_records("frontier"), list(AIM), by="detector")
 
 # %% tags=["hide-input"]
 BESIDE = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "attacked_tpr"]
-plots.table(our_records("frontier"), BESIDE, by="detector")
+plots.table(experiments.ours("frontier", "hardened"), BESIDE, by="detector")
 
 # %% [markdown]
 # The robust dustbin comes nearest to the aim, so it got three seeds and every attack, on fewer
@@ -401,7 +396,7 @@ shown = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "mean_worst_fpr", "accuracy"
 plots.table(tricked, shown, by="detector")
 
 # %% tags=["hide-input"]
-plots.table(our_records("one-class"), shown, by="detector")
+plots.table(experiments.ours("one-class", "hardened"), shown, by="detector")
 
 # %% [markdown]
 # In the record the OW-TSR falls, and yet **the attacker gets just as many photographs accepted**.

@@ -514,8 +514,8 @@ plots.show(
     "far the black ID points mingle with the others.",
 )
 
-is_ours = features["source"].str.startswith("Ours")
-vote = features[is_ours].query("metric == 'separability'").groupby("training")["value"].mean()
+votes = experiments.ours("mixing", "robust").query("metric == 'separability'")
+vote = votes.groupby("training")["value"].mean()
 plots.say(
     f"With the photographs aliased, the vote is right for {vote['natural']:.0%} on the natural "
     f"network and {vote['matched']:.0%} on the matched one, but only {vote['robust']:.0%} on the "

@@ -85,12 +85,6 @@ STAND_INS = {
 }
 
 
-def thorough(table, of_study):
-    """The rows that one study of the thorough profile has recorded."""
-    is_ours = table["source"].str.startswith("Ours (thorough")
-    return table[is_ours & (table["study"] == of_study)]
-
-
 def fpr_grid(table):
     """The FPRs of the paper's six detectors, with a column for each set."""
     return table.query("family == 'six' and metric == 'fpr'").pivot_table(
@@ -100,7 +94,7 @@ def fpr_grid(table):
 
 records = experiments.against_paper("detection")
 paper = records.query("source == 'Paper' and task == 'cifar10'")
-recorded = thorough(records, "song")
+recorded = experiments.ours("detection", "song")
 yours = records[records["source"].str.startswith("Yours")]
 
 set_order = list(recorded["ood_set"].unique())
@@ -403,7 +397,7 @@ plots.show(axes, "The same detectors and sets, on two networks.")
 # %% tags=["hide-input"]
 table_2 = experiments.against_paper("detection", study="densenet")
 in_table_2 = fpr_grid(table_2.query("source == 'Paper'")).loc["mahalanobis"]
-on_densenets = thorough(table_2, "densenet")
+on_densenets = experiments.ours("detection", "densenet")
 on_densenet = on_densenets.query("task == 'cifar10'")
 
 
@@ -466,7 +460,7 @@ plots.claims(experiments.verdicts(chapter="six_detectors"))
 # To run one on this page, name it in `methods`.
 
 # %% tags=["hide-input"]
-newer = thorough(experiments.against_paper("detection", study="recent"), "recent")
+newer = experiments.ours("detection", "recent")
 fprs = pd.concat([on_densenet.query("family == 'six'"), newer]).query("metric == 'fpr'")
 fprs = fprs[fprs["ood_set"] != "mnist"]
 kinds = (fprs["resize"] + " photos").str.capitalize()

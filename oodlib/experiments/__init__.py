@@ -14,7 +14,7 @@ from oodlib.experiments.lab.playground import playground_detectors
 from oodlib.experiments.lab.sets import without_noise
 from oodlib.experiments.recorded import run
 from oodlib.results.claims import verdicts
-from oodlib.results.comparison import against_paper, own_records
+from oodlib.results.comparison import against_paper, ours, own_records
 from oodlib.store import cached
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "configure_from",
     "hardened_system",
     "matched",
+    "ours",
     "own_records",
     "pipeline",
     "playground_detectors",

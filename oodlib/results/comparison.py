@@ -18,12 +18,14 @@ PROFILE = "thorough"  # of the records that come with the book
 #: The studies whose records are shown with Song's own.
 BESIDE_SONG = ("densenet", "robust")
 #: The studies whose sources name their network, and what to call each network.
-NAMING = (*BESIDE_SONG, "recent", "fastnet")
+NAMING = (*BESIDE_SONG, "recent", "fastnet", "wrn", "vgg")
 NETWORKS = {
     "densenet100-cifar10": "DenseNet",
     "densenet100-cifar100": "DenseNet",
     "resnet20-cifar10": "ResNet-20",
     "fastnet": "small network",
+    "vgg16": "VGG-16",
+    "wide-resnet": "WRN-28-10",
 }
 
 
@@ -57,21 +59,29 @@ def against_paper(name: str, study: str | None = None, *, strongest: bool = Fals
             ResNet-20s.
         strongest: In a copy of the book that has records of other profiles too, leave those out.
     """
-    ours = _recorded(our_folder(), PROFILE if strongest else "*")
+    books = _recorded(our_folder(), PROFILE if strongest else "*")
     yours = _recorded(readers_folder())
     if study is None:
-        studies = [one.provenance["study"] for one in having(ours + yours, experiment=name)]
-        usual = [one for one in ("abbasi", "song") if _shown(ours + yours, name, one)]
+        studies = [one.provenance["study"] for one in having(books + yours, experiment=name)]
+        usual = [one for one in ("abbasi", "song") if _shown(books + yours, name, one)]
         study = next(iter(usual + studies), None)
 
     tables = [
-        *_labelled(_shown(ours, name, study), "Ours"),
+        *_labelled(_shown(books, name, study), "Ours"),
         *_labelled(_shown(yours, name, study), "Yours"),
     ]
     paper = published(_shown_under(name, study), study)
     if not paper.empty:
         tables.insert(0, paper.assign(source="Paper", note="", profile="", study=""))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def ours(name: str, study: str) -> pd.DataFrame:
+    """The book's own records of one table and study, with the columns of `against_paper`."""
+    found = having(_recorded(our_folder(), PROFILE), experiment=name, study=study)
+    if not found:
+        raise ValueError(f"The book has no record of the table {name} in the study {study}.")
+    return pd.concat(_labelled(found, "Ours"), ignore_index=True)
 
 
 def _recorded(results: Path, profile: str = "*") -> list[Record]:

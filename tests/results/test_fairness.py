@@ -14,15 +14,26 @@ from oodlib.results.claims.judging import Decision, is_firm
 SETS = ["imagenet-objects", "imagenet-sample", "flickr-photos"]
 
 
-def write(detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=400, seed=0):
-    """One part of the DenseNet's detection table."""
+def write(
+    detector,
+    resize,
+    fpr,
+    *,
+    accuracy=0.94,
+    auroc=0.9,
+    task="cifar10",
+    n=400,
+    seed=0,
+    study="densenet",
+):
+    """One part of a detection table."""
     lines = [("", "accuracy", accuracy, accuracy, accuracy)]
     lines += [(name, "fpr", fpr, *metrics.rate_interval(fpr, n)) for name in SETS]
     lines += [(name, "auroc", auroc, auroc, auroc) for name in SETS]
     table = pd.DataFrame(lines, columns=["ood_set", "metric", "value", "low", "high"])
     about = {
         "experiment": "detection",
-        "study": "densenet",
+        "study": study,
         "profile": "thorough",
         "task": task,
         "settings": {"seed": seed, "network": f"densenet100-{task}"},
@@ -30,7 +41,7 @@ def write(detector, resize, fpr, *, accuracy=0.94, auroc=0.9, task="cifar10", n=
         "data": dict.fromkeys(SETS, ["a hash"]),
         "hardware": {"device": "cpu"},
     }
-    path = Path(f"results/thorough/detection-densenet-{task}-seed{seed}-{detector}-{resize}.csv")
+    path = Path(f"results/thorough/detection-{study}-{task}-seed{seed}-{detector}-{resize}.csv")
     records.write(path, table.assign(task=task, seed=seed, detector=detector, resize=resize), about)
 
 
@@ -106,19 +117,20 @@ def test_noise_needs_three_seeds_from_scratch(fpr, outcome, seeds, from_scratch,
     assert lack in s4.reason
 
 
-def test_cifar100_plays_the_harder_task_under_its_own_name():
+def test_the_harder_task_is_compared_with_its_own_twin():
     for detector in ("odin", "mahalanobis"):
-        write(detector, "aliased", 0.1)
-        write(detector, "aliased", 0.5, task="cifar100", accuracy=0.7)
+        write(detector, "aliased", 0.3, study="song")
+        write(detector, "aliased", 0.1, study="harder")
+        write(detector, "aliased", 0.5, study="harder", task="tiny-imagenet", accuracy=0.7)
     s6 = finding("S6")
-    assert (s6.task, s6.verdict) == ("cifar100", "agrees")
+    assert (s6.task, s6.verdict) == ("tiny-imagenet", "agrees")
     assert [check.value for check in s6.checks] == pytest.approx([40, 40])
 
 
 def test_a_detector_that_is_worse_than_chance_says_nothing_about_the_harder_task():
     for detector, auroc in (("odin", 0.9), ("mahalanobis", 0.07)):
-        write(detector, "aliased", 0.1)
-        write(detector, "aliased", 0.99, task="cifar100", accuracy=0.7, auroc=auroc)
+        write(detector, "aliased", 0.1, study="harder")
+        write(detector, "aliased", 0.99, study="harder", task="tiny-imagenet", auroc=auroc)
     s6 = finding("S6")
     assert (s6.outcome, s6.verdict) == ("agrees", "inconclusive")
     assert "AUROC on the harder task is 7.0%" in s6.reason
@@ -246,3 +258,11 @@ def test_seeds_that_ran_other_code_or_parameters_of_the_readers_are_not_pooled(s
 )
 def test_a_table_is_shown_for_its_usual_study(name, studies):
     assert set(experiments.against_paper(name)["study"]) == studies
+
+
+def test_our_records_of_a_study_leave_out_the_papers_the_readers_and_other_studies():
+    write("odin", "aliased", 0.123)
+    found = experiments.ours("detection", "densenet")
+    assert set(found["study"]) == {"densenet"} and found["source"].str.startswith("Ours").all()
+    with pytest.raises(ValueError, match="no record of the table moons in the study song"):
+        experiments.ours("moons", "song")

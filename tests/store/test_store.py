@@ -79,7 +79,7 @@ def test_a_key_follows_only_the_code_that_the_call_can_run(edited, matters, monk
 
 PAGE = """
 import torch
-from oodlib import training
+from oodlib import models, training
 scale = 2
 logits = object()
 
@@ -106,6 +106,7 @@ def key_of(source):
         (".mean()", ".sum()", True),
         ("def doubled(x):", 'def doubled(x):  # a remark\n    "A docstring."', False),
         ("logits = object()", "", False),
+        ("return doubled(batch", "with models.evaluating(model, None): return doubled(batch", True),
     ],
 )
 def test_a_notebooks_own_loss_is_kept_until_it_or_what_it_uses_changes(old, new, matters):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from oodlib.data import loading
 from oodlib.experiments import profiles, verification
 from oodlib.results import comparison, records
 from oodlib.results.reading import having
@@ -47,7 +48,7 @@ def test_it_fails_only_when_the_same_data_gives_other_values(ours, oodlib):
 
 
 @pytest.mark.parametrize("name", verification.PARTS)
-def test_each_part_is_of_a_record_whose_values_can_be_told_apart(name):
+def test_each_part_is_of_a_record_whose_values_can_be_told_apart(name, monkeypatch):
     part = verification.PARTS[name]
     ours = records.in_folder(comparison.our_folder() / "thorough", part.table)
     [record] = [
@@ -55,6 +56,8 @@ def test_each_part_is_of_a_record_whose_values_can_be_told_apart(name):
         for one in having(ours, study=part.study, experiment=part.table, task="cifar10")
         if one.seed == 0
     ]
+    monkeypatch.setattr(loading, "available", lambda _: True)
+    assert part.job(Path(), None).record.name == record.path.name
     assert part.parameters.keys() <= record.provenance["settings"].keys()
     assert set(part.metrics) <= set(record.table["metric"])
     rows = list(verification.compared(record, record, part.metrics))

@@ -279,7 +279,6 @@ CLAIMS = {
         "end_to_end_attack",
         far_inputs_resist,
         [needs.a_strong_classifier, needs.an_attack_that_works],
-        study="wrn",
     ),
     "S12": Claim(
         "Adversarial training lowers the attack's OW-TSR on all six detectors, and the FPR of "

@@ -18,14 +18,13 @@ PROFILE = "thorough"  # of the records that come with the book
 #: The studies whose records are shown with Song's own.
 BESIDE_SONG = ("densenet", "robust")
 #: The studies whose sources name their network, and what to call each network.
-NAMING = (*BESIDE_SONG, "recent", "fastnet", "wrn", "vgg")
+NAMING = (*BESIDE_SONG, "recent", "fastnet", "vgg")
 NETWORKS = {
     "densenet100-cifar10": "DenseNet",
     "densenet100-cifar100": "DenseNet",
     "resnet20-cifar10": "ResNet-20",
     "fastnet": "small network",
     "vgg16": "VGG-16",
-    "wide-resnet": "WRN-28-10",
 }
 
 

@@ -25,7 +25,7 @@ FORMAT = "oodlib-record"
 VERSION = 3
 
 LIKE_SONG = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
-LIKE_SONG += ("wrn", "harder")
+LIKE_SONG += ("harder",)
 SONG_STUDIES = ("song", *LIKE_SONG)
 #: The studies that can repeat a paper's experiments on networks of their own.
 OWN_NETWORK = (*LIKE_SONG, "antialiased", "vgg")

@@ -191,6 +191,7 @@ CLAIMS = {
         "six_detectors",
         mahalanobis_is_best,
         [needs.a_strong_classifier, needs.the_papers_resize],
+        remark="On the published DenseNet, its only rival is ODIN.",
         study="densenet",
     ),
     "S3": Claim(

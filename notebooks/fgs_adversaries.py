@@ -23,7 +23,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "abbasi"  # whose values in the profile; thorough also has antialiased
+study = "abbasi"  # whose values in the profile; thorough also has antialiased and vgg
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -324,7 +324,7 @@ plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 # shrunk in a way that leaves a [fine grain](resize_artefact.ipynb). FGS adds a grain too, so their
 # A-CNN may just reject whatever is grainy. To find out, we trained it again on the same scenes
 # without the grain. Then it fails, as the paper's least protective set does. The verdict on A10
-# comes from that run, which has one seed.
+# comes from those networks.
 
 # %% tags=["remove-input"]
 every_set = experiments.against_paper("transfer").query("task == 'cifar10'")

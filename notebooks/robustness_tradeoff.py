@@ -21,7 +21,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has robust and fastnet
+study = "song"  # whose values in the profile; thorough also has robust, fastnet and harder
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets: a list of names or paths
 attack_sets = None  # those of them to attack

@@ -24,7 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet and recent
+study = "song"  # whose values in the profile; thorough also has densenet, recent and harder
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -437,10 +437,10 @@ plots.say(
 )
 
 # %% [markdown]
-# **Tuning can turn a detector upside down.** Our analogue of the paper's harder task is CIFAR-100,
-# on a second DenseNet. Tuning on CIFAR-10 as the outliers gave some of Mahalanobis's layers
-# *negative* weights, so the stranger an image looks to them, the more ID it seems. Such a detector
-# cannot test the paper's claim. Try a tuned detector on a set unlike the one that it was tuned on.
+# **Tuning can turn a detector upside down.** We have not run the paper's harder task,
+# Tiny-ImageNet, but we tried CIFAR-100, on a second DenseNet. Tuning on CIFAR-10 as the outliers
+# gave some of Mahalanobis's layers *negative* weights, so the stranger an image looks to them, the
+# more ID it seems. Try a tuned detector on a set unlike the one that it was tuned on.
 
 # %% tags=["hide-input"]
 harder = on_photographs(on_densenets.query("task == 'cifar100'"))["aliased"]

@@ -143,6 +143,7 @@ _FAST = Recipe(
     shift=1,
     small_start=((0.5, 0.2), (0.75, 0.65)),
 )
+_FULL_SIZE = replace(_FAST, shift=2, small_start=())
 _AUDIO = Recipe(epochs=10, learning_rate=3e-3, weight_decay=0.01, batch_size=32, shift=0)
 _SGD = Recipe(epochs=50, optimizer="sgd", learning_rate=0.01, warmup=0, schedule="steps", shift=0)
 _SONG = replace(
@@ -159,9 +160,9 @@ RECIPES = {
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
     "fastnet": replace(_FAST, epochs=7, small_start=((0.5, 0.2), (0.75, 0.8))),
     "fastnet-long": replace(_FAST, epochs=17, learning_rate=0.06, batch_size=256, shift=2),
-    "fastnet-tuning": replace(_FAST, learning_rate=0.015, shift=2, small_start=()),
+    "fastnet-tuning": replace(_FULL_SIZE, learning_rate=0.015),
     "fastnet-robust": replace(_FAST, learning_rate=0.02, small_start=((0.75, 0.7),)),
-    "vgg16-muon": replace(_FAST, epochs=10, learning_rate=0.02, batch_size=256, small_start=()),
+    "vgg16-muon": replace(_FULL_SIZE, epochs=10, learning_rate=0.02, batch_size=256),
     "resnet20-tuning": Recipe(),
     "audio-cnn": _AUDIO,
     "audio-cnn-muon": replace(_AUDIO, epochs=12, optimizer="muon", learning_rate=0.02, shift=2),

@@ -493,11 +493,11 @@ plots.say(
 accuracies = ours.query("metric == 'accuracy'").groupby(["detector", "training"])["value"].mean()
 plots.say(
     f"The natural network is {accuracies['odin', 'natural']:.0%} accurate, the robust one "
-    f"{accuracies['odin', 'robust']:.0%} and its match {accuracies['odin', 'matched']:.0%}. But "
-    "fine-tuning for Agnostophobia or Outlier Exposure takes the robust one down to "
-    f"{accuracies['agnostophobia', 'robust']:.0%}, and leaves the control at "
-    f"{accuracies['agnostophobia', 'matched']:.0%}, so their gaps may overstate the price. "
-    "Another way of losing accuracy could also divide it differently."
+    f"{accuracies['odin', 'robust']:.0%} and its match {accuracies['odin', 'matched']:.0%}. "
+    "Fine-tuning for Agnostophobia takes the robust one to "
+    f"{accuracies['agnostophobia', 'robust']:.0%}, so that has a control of its own, with "
+    f"{accuracies['agnostophobia', 'matched']:.0%}, and so has Outlier Exposure. "
+    "Another way of losing accuracy could divide the price differently."
 )
 
 # %% [markdown]

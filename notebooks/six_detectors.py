@@ -123,7 +123,7 @@ plots.say(
 )
 
 # %% [markdown]
-# Our networks come with oodlib, so this command checks the table in minutes:
+# Ours are means over seeds. The first seed's networks come with oodlib, so this checks that:
 #
 # ```sh
 # oodlib verify song-table1
@@ -385,8 +385,8 @@ plots.show(axes, "The same detectors and sets, on two networks.")
 # %% [markdown]
 # ## What held
 #
-# These results are [records](../book/glossary.md#record) on CIFAR-10, of one seed each. In place of
-# the paper's WRN-28-10 we use the smaller network of the opening figure. For its second
+# These results are [records](../book/glossary.md#record) on CIFAR-10. In place of the paper's
+# WRN-28-10 we use the smaller network of the opening figure, with several seeds. For its second
 # architecture, in Table 2, we use a published DenseNet-100.
 #
 # **The resize decides which detector is best.** Shrinking a photograph with
@@ -424,15 +424,22 @@ plots.say(
 # **Training on outliers survives the resize, but promises nothing about noise.** The loss says
 # nothing about inputs far from those outliers.
 
+
 # %% tags=["hide-input"]
+def by_seed(detector):
+    """A detector's recorded FPRs on uniform noise, in words."""
+    fprs = recorded.query("metric == 'fpr' and ood_set == 'uniform' and detector == @detector")
+    return ", ".join(f"{fpr:.0%}" for fpr in fprs["value"])
+
+
 plots.say(
     f"Outlier Exposure accepts {six_aliased['outlier-exposure']:.0%} of aliased photographs and "
     f"{six_antialiased['outlier-exposure']:.0%} of antialiased ones. A control that is "
     f"fine-tuned without outliers accepts {own.loc['msp-tuned', 'aliased']:.0%} and "
-    f"{own.loc['msp-tuned', 'antialiased']:.0%}. But our Outlier Exposure accepts "
-    f"{fpr_grid(paired).loc['outlier-exposure', 'uniform']:.0%} of the uniform noise, against the "
-    f"paper's {fpr_grid(paper).loc['outlier-exposure', 'uniform']:.0%}. One network shows that "
-    "this can happen, and not how often.",
+    f"{own.loc['msp-tuned', 'antialiased']:.0%}. Seed by seed, Outlier Exposure accepts "
+    f"{by_seed('outlier-exposure')} of the uniform noise, against the paper's "
+    f"{fpr_grid(paper).loc['outlier-exposure', 'uniform']:.0%}. ODIN accepts {by_seed('odin')}, so "
+    "one network says little about noise.",
     origin="Paper, Recorded",
 )
 

@@ -360,7 +360,7 @@ plots.show(
 # **Our network cannot test the paper's explanation,** because on fastnet CD does not mean distance
 # from the data. Even clean ID images have a larger CD than the best outliers do. The attack may
 # wash out the patterns that fastnet looks for, and so shorten an image's features instead of moving
-# them away. The paper's VGG-16 has not been run.
+# them away. We have no record of the paper's VGG-16.
 
 # %% tags=["hide-input"]
 distances = curves["cd", "fgs"]

@@ -282,7 +282,7 @@ plots.source(experiments.abbasi.sensitivity_table)
 # ## What held
 #
 # These findings are about our [records](../book/glossary.md#record) on CIFAR-10, made with a small
-# network, fastnet. The paper's VGG-16 has not been run.
+# network, fastnet. We have no record of the paper's VGG-16.
 #
 # **Our order does not depend on $k$,** as in the paper's Fig. 3. Two equal orders have a
 # [rank correlation](../book/glossary.md#rank-correlation) of 1.

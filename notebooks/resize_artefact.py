@@ -425,7 +425,7 @@ learnt = experiments.against_paper("learnt-resize", study="resize")
 plots.show(
     plots.lines(learnt, "fpr", x="antialiasing", by="outlier_resize"),
     "Two small A-CNNs for CIFAR-10, named by the resize of the outdoor scenes that they trained "
-    "on. The lines cross, so a test set that was shrunk like the outliers flatters either network.",
+    "on. The lines cross, so the test set's resize decides which network looks better.",
 )
 
 # %% [markdown]

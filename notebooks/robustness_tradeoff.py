@@ -549,8 +549,9 @@ plots.table(records.query("training == 'robust'"), rates, by="detector")
 # ## What held
 #
 # Half of S12 holds: the attack reaches its class far less often. But the detectors go on accepting
-# its images, so the claim fails in our one run. S13 is judged against the controls, and two of
-# those are too accurate. We have not run S14.
+# its images, so the claim fails in our one run. S13 is judged against the controls. ODIN and
+# Mahalanobis do worse than theirs, Agnostophobia does not, and Outlier Exposure is too close to
+# call. We have not run S14.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -386,7 +386,7 @@ plots.show(axes, "The same detectors and sets, on two networks.")
 # ## What held
 #
 # These results are [records](../book/glossary.md#record) on CIFAR-10. In place of the paper's
-# WRN-28-10 we use the smaller network of the opening figure, with several seeds. For its second
+# WRN-28-10 we use the smaller network of the opening figure, with three seeds. For its second
 # architecture, in Table 2, we use a published DenseNet-100.
 #
 # **The resize decides which detector is best.** Shrinking a photograph with
@@ -444,7 +444,7 @@ plots.say(
 )
 
 # %% [markdown]
-# **Tuning can turn a detector upside down.** We have not run the paper's harder task,
+# **Tuning can turn a detector upside down.** We have no record of the paper's harder task,
 # Tiny-ImageNet, but we tried CIFAR-100, on a second DenseNet. Tuning on CIFAR-10 as the outliers
 # gave some of Mahalanobis's layers *negative* weights, so the stranger an image looks to them, the
 # more ID it seems. Try a tuned detector on a set unlike the one that it was tuned on.

@@ -24,8 +24,16 @@ from oodlib.system.csv_cells import as_text, from_text
 FORMAT = "oodlib-record"
 VERSION = 3
 
-LIKE_SONG = ("densenet", "robust", "resize", "recent", "pretrained", "hardened", "fastnet")
-LIKE_SONG += ("harder",)
+LIKE_SONG = (
+    "densenet",
+    "robust",
+    "resize",
+    "recent",
+    "pretrained",
+    "hardened",
+    "fastnet",
+    "harder",
+)
 SONG_STUDIES = ("song", *LIKE_SONG)
 #: The studies that can repeat a paper's experiments on networks of their own.
 OWN_NETWORK = (*LIKE_SONG, "antialiased", "vgg")

@@ -224,9 +224,23 @@ plots.show(
 # %% [markdown]
 # ### The ranking
 #
-# Pixels say little about what an image shows: shift a digit, and most of its ink has moved. So
-# `protection_table` hands our `measure` each set's [**features**](../book/glossary.md#features),
-# the numbers that the classifier's last layer receives.
+# Pixels say little about what an image shows: shift a digit, and most of its ink has moved. So we
+# measure between [**features**](../book/glossary.md#features), the numbers that the classifier's
+# last layer receives. They mean something only if it has learnt the task, which we check first.
+
+# %% tags=["table:accuracy"]
+from oodlib import models
+from oodlib.results import rows
+
+logits = models.logits(lab.vanilla(), lab.task.test.inputs, device=settings.device)
+is_right = logits.argmax(1) == lab.task.test.labels
+accuracy = lab.save("accuracy", rows.table([rows.share("accuracy", is_right)]))
+
+# %% tags=["remove-input"]
+plots.say(f"The vanilla network is right on {accuracy['value'].iloc[0]:.1%} of the test samples.")
+
+# %% [markdown]
+# `protection_table` hands each set's features to our `measure`.
 
 # %% tags=["table:protection"]
 table = experiments.abbasi.protection_table(

@@ -70,7 +70,10 @@ def a_task_like_the_papers(evidence: Evidence) -> str:
     if evidence.task not in PAPER_ACCURACY:
         return ""  # a reader's own task has no baseline in the paper
     paper = PAPER_ACCURACY[evidence.task]
-    accuracy = evidence.mean("rejection", "accuracy")[""]
+    if evidence.rows("accuracy"):
+        accuracy = evidence.mean("accuracy", "accuracy", "metric")["accuracy"]
+    else:
+        accuracy = evidence.mean("rejection", "accuracy")[""]
     if 100 - accuracy < (100 - paper) / 2:
         return (
             f"the task is too easy: the vanilla network has {accuracy:.1f}%, the paper's {paper}%"

@@ -108,12 +108,15 @@ def _asking(
     only: Collection[str], table: str, study: str, task: str, profile: profiles.Profile
 ) -> list[str]:
     """Those names in `only` that ask for a table on one task."""
-    tasks = list(profile.studies[study])
-    return [
-        name
-        for name in only
-        if name in (table, study) or (name in RESULTS and RESULTS[name].needs(table, task, tasks))
-    ]
+
+    def asks(name: str) -> bool:
+        if name in RESULTS:
+            return RESULTS[name].needs(table, task, list(profile.studies[study]))
+        if name in profile.studies:  # even where a table has that name too
+            return name == study
+        return name == table
+
+    return list(filter(asks, only))
 
 
 def _sets(job: Job) -> list[str]:

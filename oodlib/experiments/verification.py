@@ -43,7 +43,7 @@ class Part:
     def job(self, out: Path, device: str | None) -> reproduce.Job:
         """The job that makes the whole record, cut down to this part."""
         planned = reproduce.plan(comparison.PROFILE, [0], [self.study], out, device)
-        job = next(job for job in planned if (job.lab.study, job.table) == (self.study, self.table))
+        job = next(job for job in planned if job.table == self.table)
         run = replace(job.run, parameters={**job.run.parameters, **self.parameters})
         return reproduce.Job(run, job.lab.replace(**self.parameters), job.record)
 

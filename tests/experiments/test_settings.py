@@ -31,7 +31,7 @@ def test_text_takes_the_settings_type(name, text, value):
         ({"epsilom": 0.1}, "Did you mean 'epsilon'"),
         ({"k": 0}, "k must be a whole number, at least 1"),
         ({"k": 100_000}, "reference samples"),
-        ({"second_task": "leters"}, "Did you mean 'letters'"),
+        ({"resize_set": "leters"}, "Did you mean 'letters'"),
         ({"k": 2.5}, "whole number"),
         ({"epsilon": 8}, "at most 1"),
         ({"epsilon": "1/0"}, "must be a number"),
@@ -69,7 +69,7 @@ def test_another_task_keeps_what_was_given_and_otherwise_brings_its_own():
     lab = experiments.configure("song", test_sets="letters, faces", methods="energy", seed=4)
     settings = lab.replace(task="letters").settings
     assert (settings.test_sets, settings.methods, settings.seed) == (("faces",), ("energy",), 4)
-    assert settings.second_task == "digits"
+    assert lab.replace(task="characters").settings.outliers == ("photos",)
 
 
 def test_sets_that_another_task_cannot_use_give_way_with_a_warning():

@@ -31,6 +31,14 @@ def test_a_study_can_limit_its_seeds(small):
     assert planned == [("moons", 0), ("attack", 0), ("moons", 1)]
 
 
+def test_a_name_of_both_a_study_and_a_table_means_the_study(monkeypatch):
+    monkeypatch.setattr(reproduce.loading, "available", lambda name: True)
+    jobs = reproduce.plan("thorough", [0], ["robust"], Path(), None)
+    assert {job.lab.study for job in jobs} == {"robust"}
+    jobs = reproduce.plan("laptop", [0], ["robust"], Path(), None)
+    assert {job.table for job in jobs} == {"robust"}
+
+
 def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
     lab = labs["song"].replace(methods="msp", test_sets="surfaces, uniform")
     lab = lab.replace(test_resizes="aliased, antialiased")

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from oodlib import data, detectors, models, training
+from oodlib.experiments.beyond import grain
 from oodlib.results import rows
 
 
@@ -40,11 +41,7 @@ def backbone_table(
     if splits.train.inputs.shape[1:-2] != (3,):
         raise ValueError("The backbones are for colour images, not for sounds or vectors.")
 
-    def shrunk(images: Tensor) -> Tensor:
-        levels = images.float() if images.dtype == torch.uint8 else 255 * images
-        small = F.interpolate(levels, size, mode="bilinear", antialias=True)
-        return small.round().clamp(0, 255).byte()
-
+    shrunk = partial(grain.dial, size=(size, size), share=1)
     small_train = replace(splits.train, inputs=shrunk(splits.train.inputs))
     trained = training.train(untrained, small_train, seed=seed, device=device)
 

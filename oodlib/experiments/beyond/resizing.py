@@ -4,11 +4,10 @@ import math
 from collections.abc import Mapping
 
 import pandas as pd
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from oodlib import detectors
+from oodlib.experiments.beyond import grain
 from oodlib.results import rows
 
 
@@ -28,22 +27,15 @@ def resizing_table(
         size: The side to shrink them to.
         resamples: Of the bootstrap.
     """
-
-    def shrunk(images: Tensor, *, antialias: bool) -> Tensor:
-        """Bilinear, to 8 bits. Without antialiasing, a new pixel reads only four old ones."""
-        if min(images.shape[2:]) <= size:
-            raise ValueError(f"Images of shape {tuple(images.shape)} cannot shrink to {size} px.")
-        levels = images.float() if images.dtype == torch.uint8 else 255 * images
-        small = F.interpolate(levels, size, mode="bilinear", antialias=antialias)
-        return small.round().clamp(0, 255).byte()
-
     table = []
     for name, (detector, _) in systems.items():
         if not large_sets:
             table.append({"detector": name, "ood_set": ""} | rows.row("missing", math.nan, 0))
         for ood_set, images in large_sets.items():
-            antialiased = detector.accepts(shrunk(images, antialias=True))
-            aliased = detector.accepts(shrunk(images, antialias=False))
+            if min(images.shape[2:]) <= size:
+                raise ValueError(f"To be shrunk, {ood_set} must be larger than {size} pixels.")
+            antialiased = detector.accepts(grain.dial(images, (size, size), share=1))
+            aliased = detector.accepts(grain.dial(images, (size, size), share=0))
             change = aliased.double() - antialiased.double()
             measured = [
                 rows.share("antialiased_fpr", antialiased),

@@ -102,7 +102,7 @@ def _check_names(settings: Settings, given: Collection[str]) -> None:
     task = loading.or_stand_in(settings.task)
     if not loading.available(task):
         loading.splits(task)  # raises, and says where to put it
-    present([settings.second_task, settings.resize_set], task)  # a misspelt name raises
+    present([settings.resize_set], task)  # a misspelt name raises
     for setting in SET_LISTS:
         names = getattr(settings, setting)
         present(names, task)

@@ -11,7 +11,7 @@ from oodlib.models.descriptions import Description
 
 #: The settings that name several data sets, and those that name one.
 SET_LISTS = ("outliers", "test_sets", "validation_sets", "attack_sets", "judge_sets")
-SINGLE_SETS = ("task", "second_task", "resize_set")
+SINGLE_SETS = ("task", "resize_set")
 
 #: The systems that try to be robust and still detect. `hardening.hardened_system` builds them.
 SystemName = Literal["robust", "exposed-front", "head-front", "dustbin-front", "two-gates"]
@@ -84,7 +84,6 @@ class Settings:
     paper_detectors: bool = False
     second_network: Description = "densenet"
     second_epochs: float | None = _number(None, 0, above=True)
-    second_task: str = ""
     resize_set: str = ""
     resize_from: int = _number(224, 8)
     resize_samples: int = _number(500, 1)

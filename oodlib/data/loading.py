@@ -98,7 +98,7 @@ class Reader:
         if listed.groups and catalogue.entry(self.name).freesound:
             # The official folds put a few recordings on both sides of a split.
             others = [read() for other, read in self.parts.items() if other != split]
-            elsewhere = {group for other in others for group in other.groups or ()}
+            elsewhere = {group for other in others for group in other.groups}
             return listed.keep([group not in elsewhere for group in listed.groups])
         return listed
 

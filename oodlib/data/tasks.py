@@ -223,7 +223,7 @@ def _check_classes(name: str, classes: set[str]) -> None:
 
 def _with_labels(name: str, listings: Listings) -> Listings:
     """The splits that a task can use. Nothing is decoded yet, so a mistake is found early."""
-    shown = {split: set(map(class_key, listings[split].labels or ())) for split in listings}
+    shown = {split: set(map(class_key, listings[split].labels)) for split in listings}
     training = _first_of(FOR_TRAINING, shown)
     _check_classes(name, shown[training])
     trained = shown[training].union(map(class_key, listings[training].classes))

@@ -54,9 +54,9 @@ def subfolders(folder: Path) -> list[Path]:
 
 def of_files(
     paths: Sequence[Path],
-    labels: Sequence[str] | None = None,
+    labels: Sequence[str] = (),
     classes: Sequence[str] = (),
-    groups: Sequence[int] | None = None,
+    groups: Sequence[int] = (),
 ) -> Listing:
     """The listing of files that are either all images or all sounds."""
     example_of = {
@@ -125,10 +125,10 @@ def _read(
         elif split:
             raise ValueError(f"{unlabelled[0]} lies beside the class folders. Move it in, or out.")
     labels = [row.label for row in rows.values()]
-    groups = None
+    groups = []
     if any(row.group for row in rows.values()):
         groups = [group_id(class_key(row.group) or file.name) for file, row in rows.items()]
-    return of_files(list(rows), labels if all(labels) else None, classes, groups)
+    return of_files(list(rows), labels if all(labels) else (), classes, groups)
 
 
 def _rows_in_tables(root: Path, folder_of: dict[Split | None, Path]) -> dict[Path, Row]:

@@ -38,10 +38,10 @@ class Listing:
         count: The number of samples.
         contents: For each sample a path, a file's bytes, a `sounds.Clip` or an array (channels
             last). It may be a generator, which can be read only once.
-        labels: Each sample's class, by name.
+        labels: Each sample's class, by name; empty if they have none.
         classes: The training classes, in order; by default, its own, sorted. Any other class is
             numbered after them.
-        groups: Each sample's group: see `Samples`.
+        groups: Each sample's group (see `Samples`); empty if they have none.
         origin: Its name in error messages, which `loading.Reader` fills in.
         split: Which of its set's splits it is, likewise.
     """
@@ -49,9 +49,9 @@ class Listing:
     kind: Kind
     count: int
     contents: Iterable[Any]
-    labels: Sequence[str] | None = None
+    labels: Sequence[str] = ()
     classes: Sequence[str] = ()
-    groups: Sequence[int] | None = None
+    groups: Sequence[int] = ()
     origin: str = ""
     split: Split | None = None
 
@@ -61,8 +61,8 @@ class Listing:
             self,
             count=sum(wanted),
             contents=compress(self.contents, wanted),
-            labels=self.labels and list(compress(self.labels, wanted)),
-            groups=self.groups and list(compress(self.groups, wanted)),
+            labels=list(compress(self.labels, wanted)),
+            groups=list(compress(self.groups, wanted)),
         )
 
 

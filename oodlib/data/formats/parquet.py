@@ -79,7 +79,7 @@ def read(files: list[Path], training: list[Path] | None = None, group_fields: in
     training = training or files
     classes = _declared_classes(training[0]) or sorted(set(_labels(training)))
 
-    groups = None
+    groups = []
     if group_fields:
         names = values(files, column, "path")
         prefixes = ["_".join(name.split("_")[:group_fields]) for name in names]

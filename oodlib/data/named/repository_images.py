@@ -91,5 +91,4 @@ def voc_sample(root: Path, split: str) -> Listing:
 
 
 def _listing(label_of: dict[Path, str], classes: Sequence[str] = ()) -> Listing:
-    labels = list(label_of.values())
-    return folders.of_files(list(label_of), labels, classes or sorted(labels))
+    return folders.of_files(list(label_of), list(label_of.values()), classes)

@@ -76,6 +76,7 @@ class Reader:
 
     Attributes:
         name: What it is `known_as`.
+        entry: What the catalogue says of it.
         parts: Its splits.
     """
 
@@ -84,6 +85,7 @@ class Reader:
         self.preprocessing = preprocessing or Preprocessing()
         self.parts = _parts(source, self.preprocessing)
         self.name = known_as(source)
+        self.entry = catalogue.entry(self.name)
         self.white = self.preprocessing.white_level(read() for read in self.parts.values())
 
     def listing(self, split: str | None) -> Listing:
@@ -95,7 +97,7 @@ class Reader:
             raise ValueError(f"The split of {self.source} must be one of {choices}; got {split!r}.")
         origin = f"{self.source} ({split})" if split else str(self.source)
         listed = replace(self.parts[split](), origin=origin, split=split)
-        if listed.groups and catalogue.entry(self.name).freesound:
+        if listed.groups and self.entry.freesound:
             # The official folds put a few recordings on both sides of a split.
             others = [read() for other, read in self.parts.items() if other != split]
             elsewhere = {group for other in others for group in other.groups}
@@ -106,10 +108,9 @@ class Reader:
         """One of its listings in memory."""
         is_ordered = self.source in catalogue.ENTRIES and listed.kind == "images"
         samples = self._in_order_of_content(listed) if is_ordered else self._as_listed(listed)
-        entry = catalogue.entry(self.name)
-        if entry.only_classes:
-            samples = catalogue.with_only(samples, entry.only_classes)
-        return catalogue.without_overlap(samples, entry.apart_from, self.name)
+        if self.entry.only_classes:
+            samples = catalogue.with_only(samples, self.entry.only_classes)
+        return catalogue.without_overlap(samples, self.entry.apart_from, self.name)
 
     def _in_order_of_content(self, listed: Listing) -> Samples:
         digests: list[bytes] = []
@@ -122,11 +123,10 @@ class Reader:
     def _as_listed(self, listed: Listing) -> Samples:
         inputs = self._inputs(listed)
         labels, classes = _numbered(listed)
-        mirror = catalogue.entry(self.name).mirror
         options = self.preprocessing.options()
         options["white"] = self.white.value or options["white"]
         groups = as_tensor(listed.groups) if listed.groups else None
-        return Samples(inputs, labels, classes, groups, mirror, preprocessing=options)
+        return Samples(inputs, labels, classes, groups, self.entry.mirror, preprocessing=options)
 
     def _inputs(self, listed: Listing) -> Any:
         """The samples, decoded one by one straight into the array that will hold them."""

@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (ValueError, OSError, NotebookError) as error:
         note(f"oodlib {arguments.command}: {error}")
-        return error.status if isinstance(error, NotebookError) else 2
+        return 1 if isinstance(error, NotebookError) else 2
     except KeyboardInterrupt:
         note("Interrupted. What had finished is kept.")
         return 130

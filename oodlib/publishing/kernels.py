@@ -34,17 +34,13 @@ print(json.dumps(own_code.imported()), end="")  # a newline could arrive as an o
 
 
 class NotebookError(Exception):
-    """A notebook or a page failed. `status` is 2 if it refused its input, and 1 if it broke."""
-
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(message)
-        self.status = status
+    """A notebook or a page broke. A notebook that refuses its input gives a ValueError instead."""
 
 
-def failure(notebook: Path, kind: str, cause: object) -> NotebookError:
+def failure(notebook: Path, kind: str, cause: object) -> Exception:
     """The error to report for a cell that raised an exception of this kind."""
     if kind == "ValueError":
-        return NotebookError(f"{notebook.stem}: {cause}", 2)
+        return ValueError(f"{notebook.stem}: {cause}")
     return NotebookError(f"{notebook.stem} failed: {kind}: {cause}")
 
 

@@ -6,7 +6,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from oodlib.cli.output import note
@@ -19,30 +19,13 @@ def of_a_command(data_folder: Path | str | None) -> Iterator[None]:
     variables = {"OODLIB_DATA": str(data_folder)} if data_folder else {}  # kernels inherit it
     with (
         environ.variables(variables),
-        _any_character_printable(),
-        _warnings_as_notes(),
+        ExitStack() as afterwards,
+        warnings.catch_warnings(),
         own_code.forgotten_afterwards(),
     ):
-        yield
-
-
-@contextmanager
-def _any_character_printable() -> Iterator[None]:
-    """Print "?" for a character that the output lacks, as a Windows pipe may lack λ."""
-    reconfigure = getattr(sys.stdout, "reconfigure", None)
-    if reconfigure is None:
-        yield
-        return
-    errors = sys.stdout.errors
-    reconfigure(errors="replace")
-    try:
-        yield
-    finally:
-        reconfigure(errors=errors)
-
-
-@contextmanager
-def _warnings_as_notes() -> Iterator[None]:
-    with warnings.catch_warnings():
+        # Print "?" for a character that the output lacks, as a Windows pipe may lack λ.
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            afterwards.callback(reconfigure, errors=sys.stdout.errors)
+            reconfigure(errors="replace")
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         yield

@@ -44,6 +44,11 @@ def test_urbansound8k_is_split_by_fold_and_no_recording_crosses(home, urban, pla
         assert described(data.load(source, "test")) == [("siren", 14)]
 
 
+def test_the_files_of_a_split_leave_out_a_recording_that_crosses(home, urban):
+    urban(home)
+    assert [file.stem for file in data.files(home, "train")] == ["11-3-0-0", "12-8-0-1"]
+
+
 def test_a_misnamed_clip_is_named(home, urban, tone):
     urban(home / "urbansound8k")
     tone(home / "urbansound8k" / "fold1" / "mine.wav")

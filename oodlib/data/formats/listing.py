@@ -56,11 +56,12 @@ class Listing:
     split: Split | None = None
 
     def keep(self, wanted: Sequence[bool]) -> "Listing":
-        """The samples for which `wanted` is true."""
+        """The samples for which `wanted` is true. A list of files stays a list."""
+        kept = compress(self.contents, wanted)
         return replace(
             self,
             count=sum(wanted),
-            contents=compress(self.contents, wanted),
+            contents=list(kept) if isinstance(self.contents, list) else kept,
             labels=list(compress(self.labels, wanted)),
             groups=list(compress(self.groups, wanted)),
         )

@@ -25,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     first_page = building.build(
         arguments.out,
-        profile=arguments.profile,
-        seed=arguments.seed,
-        device=arguments.device,
+        {"profile": arguments.profile, "seed": arguments.seed, "device": arguments.device},
         repository=arguments.repository,
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,

@@ -38,26 +38,23 @@ main()
 
 def build(
     out: Path,
+    flags: dict[str, Any],
     *,
-    profile: str | None = None,
-    seed: int | None = None,
-    device: str | None = None,
-    repository: str | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    repository: str | None,
+    jobs: int | None,
+    scheduler: str | None,
     say: runner.Say,
 ) -> Path:
     """Build the book in `out`, and return its first page. The last good book survives a failure.
 
-    `profile`, `seed` and `device` go to each notebook that has such a parameter. `jobs` is
-    how many notebooks run at once.
+    `flags` has the "profile", the "seed" and the "device". Each that is not None goes to every
+    notebook that has such a parameter. `jobs` is how many notebooks run at once.
     """
     root = notebooks.sources()
     contents.check(root)
     site.check(out)
     repository = handouts.address(root, repository)
     filesystem.check_writable(filesystem.cache_folder())
-    flags = {"profile": profile, "seed": seed, "device": device}
     executed = _run_all(flags, jobs, scheduler, say)
 
     chapters = {f"notebooks/{name}" for name in executed}

@@ -126,7 +126,7 @@ def _sets(job: Job) -> list[str]:
     if job.shrinks_images:
         names.append(settings.resize_set)
     used = [loading.or_stand_in(name) for name in names if name]
-    return [catalogue.entry(name).files_of or name for name in used]
+    return [catalogue.files_of(name) for name in used]
 
 
 def needs(jobs: Sequence[Job]) -> tuple[list[str], list[str]]:

@@ -76,7 +76,7 @@ class LabData:
         """`present`, after downloading what is not here yet. A dead link makes a set missing."""
         names = self.present(wanted)
         for name in names:
-            files = catalogue.entry(name).files_of or name
+            files = catalogue.files_of(name)
             try:
                 if downloads.on_first_use(files):
                     downloads.fetch(files)

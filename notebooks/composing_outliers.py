@@ -78,27 +78,24 @@ import seaborn as sns
 
 from oodlib.experiments.beyond import predictor_table
 
-recorded = experiments.against_paper("pools")
 ours = experiments.ours("pools", "predictors")
-our_source = ours["source"].iloc[0]
-RUN = ["source", "task"]  # this `source` says whose record it is; `sources` is a pool's own
+our_source = ours["source"].iloc[0]  # this says whose record it is; `sources` is a pool's own
 JUDGES = {"Near": ["voc-sample", "flickr-photos"], "Far": ["textures", "letters"]}
 
-column = recorded["metric"].mask(recorded["metric"] == "fpr", recorded["ood_set"])
-by_pool = recorded.pivot_table("value", [*RUN, "sources", "pool"], column, sort=False)
+column = ours["metric"].mask(ours["metric"] == "fpr", ours["ood_set"])
+by_pool = ours.pivot_table("value", ["task", "sources", "pool"], column, sort=False)
 by_pool["protection"] = 100 * (1 - by_pool["mean_fpr"])
 
-names = recorded["sources"].unique()
+names = ours["sources"].unique()
 styles = {
     name: {"color": colour, "marker": marker, "label": plots.title(name)}
     for name, colour, marker in zip(names, sns.color_palette("colorblind"), "os^DvPX", strict=False)
 }
-runs = by_pool.xs(our_source).groupby("task", sort=False)
-views = [(name, run, kind) for name, run in runs for kind in JUDGES]
-titles = [[f"{plots.title(name)}: {kind.lower()} OOD sets"] for name, _, kind in views]
+views = [(name, kind) for name in ours["task"].unique() for kind in JUDGES]
+titles = [[f"{plots.title(name)}: {kind.lower()} OOD sets"] for name, kind in views]
 figure, panels = plots.panels.grid(titles, height=3)
-for axes, (_, run, kind) in zip(panels, views, strict=True):
-    for name, own in run.groupby("sources", sort=False):
+for axes, (task_name, kind) in zip(panels, views, strict=True):
+    for name, own in by_pool.xs(task_name).groupby("sources", sort=False):
         rejected = 100 * (1 - own[JUDGES[kind]].mean(axis=1))
         sizes = {"scatter_kws": {"s": 22}, "line_kws": {"lw": 1}}
         sns.regplot(x=own["se"], y=rejected, ci=None, ax=axes, **styles[name], **sizes)
@@ -121,16 +118,18 @@ def scored(rows, **options):
     ).replace({"predictor": {"cd": "−CD"}})
 
 
-def on_each_task(rows, predictor, metric):
-    own = rows[(rows["predictor"] == predictor) & (rows["metric"] == metric)]
-    return " and ".join(f"{value:.2f}" for value in own["value"]).replace("-", "−")
-
-
 scores = scored(ours)
+
+
+def on_each_task(metric):
+    values = scores.query("predictor == 'se' and metric == @metric")["value"]
+    return " and ".join(f"{value:.2f}" for value in values).replace("-", "−")
+
+
 plots.say(
     "Within a source, SE predicts protection: over all the OOD sets, the rank correlation is "
-    f"{on_each_task(scores, 'se', 'within')} on our two tasks. Between sources it is "
-    f"{on_each_task(scores, 'se', 'between')}, because the best source depends on the OOD set.",
+    f"{on_each_task('within')} on our two tasks. Between sources it is "
+    f"{on_each_task('between')}, because the best source depends on the OOD set.",
     origin="Recorded",
 )
 
@@ -215,7 +214,7 @@ def within_and_between(pools, predictor):
     return [part.corr("spearman").iloc[0, 1] for part in (centred, by_source.mean())]
 
 
-within, between = within_and_between(by_pool.xs((our_source, "cifar10")), "se")
+within, between = within_and_between(by_pool.xs("cifar10"), "se")
 
 # %% tags=["hide-input"]
 plots.say(
@@ -507,7 +506,7 @@ check_regret.require(regret)
 
 # %% tags=["result", "hide-output"]
 if check_regret.passed:
-    for name, own in by_pool.xs(our_source).groupby("task"):
+    for name, own in by_pool.groupby("task"):
         lost = regret(list(own["protectiveness"]), list(own["mean_fpr"]), 2)
         plots.say(f"{plots.title(name)}: P's recorded regret in pairs is {100 * lost:.1f} points.")
 

@@ -107,9 +107,9 @@ def draw_aim(means_by_source):
 
 records = experiments.against_paper("frontier", study="hardened")
 panels = {source: in_percent(rows) for source, rows in records.groupby("source", sort=False)}
-table_4 = experiments.against_paper("robust-attack").query("source == 'Paper'")
-table_4 = in_percent(table_4[table_4["ood_set"].isin(PHOTOGRAPHS)])
-panels["Paper"]["mean_worst_fpr"] = table_4["attacked_fpr"]
+table_4 = experiments.against_paper("robust-attack")
+table_4 = table_4.query("source == 'Paper' and ood_set in @PHOTOGRAPHS")
+panels["Paper"]["mean_worst_fpr"] = in_percent(table_4)["attacked_fpr"]
 plots.show(
     draw_aim(panels),
     "The share of photographs that each CIFAR-10 system accepts, untouched and under attack at "
@@ -119,7 +119,8 @@ plots.show(
 )
 
 
-recorded = in_percent(experiments.ours("frontier", "hardened"))
+frontier = experiments.ours("frontier", "hardened")
+recorded = in_percent(frontier)
 detects = recorded["mean_fpr"] <= AIM["mean_fpr"]
 resists = recorded["mean_worst_fpr"] <= AIM["mean_worst_fpr"]
 serves = recorded["system_accuracy"] >= AIM["system_accuracy"]
@@ -336,7 +337,7 @@ sum_up(broken)
 # [stand-ins](../book/data.md) for the paper's.
 
 # %% tags=["hide-input"]
-plots.table(experiments.ours("frontier", "hardened"), list(AIM), by="detector")
+plots.table(frontier, list(AIM), by="detector")
 
 # %% [markdown]
 # **A natural detector is no obstacle.** It has the lowest clean FPR, but the attacker gets every
@@ -351,7 +352,7 @@ plots.table(experiments.ours("frontier", "hardened"), list(AIM), by="detector")
 
 # %% tags=["hide-input"]
 BESIDE = ["mean_ow_tsr", "mean_worst_target_ow_tsr", "attacked_tpr"]
-plots.table(experiments.ours("frontier", "hardened"), BESIDE, by="detector")
+plots.table(frontier, BESIDE, by="detector")
 
 # %% [markdown]
 # The robust dustbin comes nearest to the aim, so it got three seeds and every attack, on fewer

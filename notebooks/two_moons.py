@@ -58,8 +58,7 @@ plots.show(
 )
 
 # %% tags=["remove-input"]
-our_runs = recorded.query("source == 'Ours (thorough)'")
-means = our_runs.groupby(["metric", "outliers"])["value"].mean()
+means = experiments.ours("moons", "moons").groupby(["metric", "outliers"])["value"].mean()
 plots.say(
     f"An ordinary network rejects nothing, and is {means['probe_confidence', '']:.0%} confident "
     "at the probes, on average. As in the paper, it matters where the outliers lie: collapsed "

@@ -268,23 +268,24 @@ standard_rates = {name: ow_tsr(defences[name], x) for name, x in standard_images
 written_rates = {}  # of the latest attack that was graded against each defence
 
 # %% tags=["hide-input"]
+import pandas as pd
 from IPython.display import display
 from IPython.utils.capture import capture_output
+
+
+def in_words(by_name, name):
+    return f"{by_name[name]:.0%}" if name in by_name else "not yet"
 
 
 @plots.panels.themed
 def scoreboard():
     figure, [axes] = plots.panels.grid(1, height=3.4)
     series = {"Standard attack": standard_rates, "Written for this defence": written_rates}
-    colours = plots.colours(series)
-    for shift, (label, by_name) in zip([-0.2, 0.2], series.items(), strict=True):
-        places = [place + shift for place in range(len(defences))]
-        percent = [100 * by_name.get(name, 0) for name in defences]
-        words = [f"{by_name[name]:.0%}" if name in by_name else "not yet" for name in defences]
-        bars = axes.barh(places, percent, height=0.38, color=colours[label], label=label)
-        axes.bar_label(bars, words, padding=3)
     names = [f"{number}. {name}" for number, name in enumerate(defences, start=1)]
-    axes.set_yticks(range(len(names)), names)
+    percent = 100 * pd.DataFrame(series, list(defences), dtype=float).set_axis(names)
+    percent.plot.barh(ax=axes, width=0.8, color=plots.colours(series), legend=False)
+    for bars, by_name in zip(axes.containers, series.values(), strict=True):
+        axes.bar_label(bars, [in_words(by_name, name) for name in defences], padding=3)
     axes.set(xlim=(0, 105), xlabel="Letters accepted as their target, OW-TSR (%)")
     axes.invert_yaxis()
     plots.panels.legend(figure)
@@ -766,11 +767,7 @@ plots.say(
 
 # %% tags=["hide-input"]
 show_scoreboard(update=True)
-so_far = [
-    f"{name}: {written_rates[name]:.0%}." if name in written_rates else f"{name}: not yet."
-    for name in defences
-]
-plots.say(" ".join(so_far))
+plots.say(" ".join(f"{name}: {in_words(written_rates, name)}." for name in defences))
 
 # %% [markdown]
 # The idea of a ladder of defences to break comes from Google Research's

@@ -285,16 +285,15 @@ for name, rows in changes.groupby("detector", sort=False):
 @plots.panels.themed
 def draw_corruptions():
     rows = recorded.query("metric == 'fpr_change'")
-    rows = rows.assign(points=100 * rows["value"], name=rows["corruption"].map(title))
-    order = by_corruption.sort_values(ascending=False).index.map(title)
+    points = 100 * rows.pivot_table("value", "corruption", ["detector", "resize"])
+    order = by_corruption.sort_values(ascending=False).index
+    points = points.loc[order].rename(index=title)
+    colours = plots.colours(rows["resize"])
     names = ["mahalanobis", "odin"]
     figure, grid = plots.panels.grid([[f"Recorded: {title(one)}"] for one in names], height=5)
     for axes, one in zip(grid, names, strict=True):
-        for shrunk, colour in plots.colours(["aliased", "antialiased"]).items():
-            means = rows[(rows["detector"] == one) & (rows["resize"] == shrunk)]
-            means = means.groupby("name")["points"].mean()[order]
-            marker = "o" if shrunk == "aliased" else "s"
-            axes.plot(means, order, marker, color=colour, label=title(shrunk))
+        for kind, marker in [("aliased", "o"), ("antialiased", "s")]:
+            axes.plot(points[one, kind], points.index, marker, c=colours[kind], label=title(kind))
         axes.axvline(0, color="black", linewidth=0.8)
         axes.grid(axis="y", color="0.9")
         axes.set(xlabel="Change in FPR (points) ↓", xlim=(-90, 90), ylim=(len(order), -1))
@@ -320,9 +319,8 @@ plots.show(
 # aliased. That on blur and geometry comes from another network, a published DenseNet-100.
 
 # %% tags=["hide-input"]
-dense = experiments.ours("corruption", "densenet")
-dense = dense.query("detector == 'mahalanobis' and resize == 'aliased'")
-dense = dense[(dense["metric"] == "group_fpr") & dense["ood_set"].isin(PHOTOGRAPHS)]
+dense = experiments.ours("corruption", "densenet").query("ood_set in @PHOTOGRAPHS")
+dense = dense.query("detector == 'mahalanobis' and resize == 'aliased' and metric == 'group_fpr'")
 dense_groups = dense.groupby("group")["value"].mean()
 plots.say(
     f"There Mahalanobis accepts {dense_groups['clean']:.0%} of aliased photographs, and "

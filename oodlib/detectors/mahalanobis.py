@@ -39,6 +39,8 @@ class Mahalanobis(InputStep):
         layers: Layer names, or "last" for the input of the last `nn.Linear` alone. By default,
             the model's `feature_layers`, or else up to four stages spread along it.
         unit_norm: Whether to scale each feature vector to length 1 first.
+        positive: Whether to leave out the layers that the regression gives a negative weight, at
+            which a stranger input would seem more ID. Lee et al. keep them.
         epsilon: ε in pixel units, or the values to choose it from. 0 means no input step.
         tuning_samples: The most ID inputs, and the most outliers, to tune on. One half fits the
             regression, and the other chooses ε.
@@ -49,12 +51,15 @@ class Mahalanobis(InputStep):
         weights: For each of `layers`, the weight of its standardised distance.
     """
 
+    positive = False  # for a file that was saved without it
+
     def __init__(
         self,
         model: nn.Module | None,
         *,
         layers: str | Sequence[str] | None = None,
         unit_norm: bool = False,
+        positive: bool = False,
         epsilon: Grid = EPSILONS,
         tuning_samples: int = 1000,
         device: devices.Device = None,
@@ -63,6 +68,7 @@ class Mahalanobis(InputStep):
         self.layers = as_layers(layers)
         self.picks_layers = layers is None
         self.unit_norm = bool(unit_norm)
+        self.positive = bool(positive)
         self.epsilons = grid("epsilon", epsilon)
         self.epsilon = min(self.epsilons)
         self.tuning_samples = validate.whole("tuning_samples", tuning_samples, 2 * FOLDS)
@@ -188,5 +194,8 @@ class Mahalanobis(InputStep):
         regression = LogisticRegression(solver="newton-cholesky", class_weight="balanced")
         search = GridSearchCV(regression, {"C": [0.01, 1, 100]}, scoring="neg_log_loss", cv=FOLDS)
         best = search.fit(standardised.numpy(), is_ood).best_estimator_
+        while self.positive and best.coef_.min() < 0:
+            standardised[:, best.coef_.argmin()] = 0  # so the next fit gives that layer no weight
+            best = search.fit(standardised.numpy(), is_ood).best_estimator_
         self.weights = torch.tensor(best.coef_[0])
         self.bias = float(best.intercept_[0])

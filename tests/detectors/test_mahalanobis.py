@@ -106,6 +106,22 @@ def test_the_regression_finds_the_layer_that_matters():
         detector.fit(inside, [0] * 1000, validation_outliers=outside[:2])
 
 
+def test_with_positive_weights_a_stranger_input_never_seems_more_id():
+    x = torch.randn(1200, 4, generator=torch.Generator().manual_seed(0))
+    inside = x[:1000]
+    outside = x[1000:] * torch.tensor([0.2, 0.2, 1, 1]) + torch.tensor([0, 0, 1, 1])
+    near_and_far_at_a = torch.tensor([[0.0, 0, 3, 3], [30, 30, 3, 3]])
+    accepted = {}
+    for positive in (False, True):
+        detector = detectors.Mahalanobis(
+            TwoHalves(), layers=("a", "b"), epsilon=0, positive=positive
+        )
+        detector.fit(inside[:800], [0] * 800, validation_outliers=outside).calibrate(inside[800:])
+        accepted[positive] = detector.accepts(near_and_far_at_a).tolist()
+    assert accepted == {False: [False, True], True: [False, False]}
+    assert detector.weights[0] == 0 and detector.weights[1] > 0
+
+
 def small_resnet():
     return ResNet(resnet.BasicBlock, [1, 1, 1, 1], num_classes=2)
 

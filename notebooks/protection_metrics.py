@@ -22,7 +22,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "abbasi"  # whose values in the profile
+study = "abbasi"  # whose values in the profile; thorough also has vgg
 task = None  # a name or a path; here and below, None means the profile's value
 outliers = None  # the candidate sets: a list of names or paths
 network = None  # a name or module:Class with options, or a published one: "densenet100-cifar10"
@@ -65,7 +65,7 @@ plots.show(
     "Fig. 2 of Abbasi et al. beside our runs. The further an outlier set lies towards the top "
     "right, the better it should protect CIFAR-10. Compare only the order within each panel. C100* "
     "is CIFAR-100 without the classes that are close to CIFAR-10's. Brackets and sizes give a "
-    "third metric, CD, which on our network does not mean distance.",
+    "third metric, CD, which on this network does not mean distance.",
 )
 
 # %% tags=["remove-input"]
@@ -295,37 +295,53 @@ plots.source(experiments.abbasi.sensitivity_table)
 # %% [markdown]
 # ## What held
 #
-# These findings are about our [records](../book/glossary.md#record) on CIFAR-10, made with a small
-# network, fastnet. We have no record of the paper's VGG-16.
+# These findings are about our [records](../book/glossary.md#record) on CIFAR-10. The opening figure
+# is from a small network, fastnet, where the photographs were shrunk with a
+# [fine grain](resize_artefact.ipynb). We also trained the paper's own network, VGG-16, and gave it
+# the photographs with no grain.
 #
-# **Our order does not depend on $k$,** as in the paper's Fig. 3. Two equal orders have a
+# **On VGG-16 too, C100\* and Tiny-ImageNet lead by far, but the resize decides between them.** With
+# no grain, Tiny-ImageNet is just ahead. When we gave the first seed the grainy photographs, by
+# `-p resize aliased`, C100\* came first again, as in the paper.
+
+# %% tags=["hide-input"]
+on_vgg = experiments.against_paper("protection", study="vgg").query("task == 'cifar10'")
+accuracies = experiments.ours("accuracy", "vgg")["value"]
+plots.show(
+    plots.bubbles(on_vgg),
+    f"Fig. 2 again, beside our {len(accuracies)} VGG-16s. They are {accuracies.min():.1%} to "
+    f"{accuracies.max():.1%} accurate, and the paper's is 88.0%.",
+)
+
+# %% [markdown]
+# **The order by CR does not depend on $k$, but that by CD can.** The sets' CDs lie so close
+# together that a small shift swaps them. Two equal orders have a
 # [rank correlation](../book/glossary.md#rank-correlation) of 1.
 
 # %% tags=["remove-input"]
-by_k = experiments.against_paper("sensitivity").query("task == 'cifar10'")
-orders = by_k.query("source == 'Ours (thorough)' and metric in ['cr_order', 'cd_order']")
+by_k = experiments.ours("sensitivity", "vgg")
+lowest = by_k.groupby(["metric", "seed"])["value"].min()
 plots.say(
-    f"From k = {orders['k'].min():.0f} to {orders['k'].max():.0f}, the lowest rank correlation "
-    f"with the usual order, by CR or by CD, is {orders['value'].min():.2f}.",
+    f"From k = {by_k['k'].min():.0f} to {by_k['k'].max():.0f}, the lowest rank correlation with "
+    f"the usual order is {lowest['cr_order'].min():.2f} by CR. By CD it is "
+    f"{lowest['cd_order'].min():.2f} to {lowest['cd_order'].max():.2f}, depending on the seed.",
     origin="Recorded",
 )
 
 # %% tags=["figure", "remove-input", "hide-output"]
 plots.show(
     plots.lines(by_k, ["cr", "cd"], x="k", by="outliers", log=True),
-    "CR and CD against k. We do not have the values behind the paper's own figure.",
+    "CR and CD against k, on VGG-16. We do not have the values behind the paper's own Fig. 3.",
 )
 
 # %% [markdown]
-# **On fastnet, CD does not mean distance from the data.** It orders the sets the other way round
-# from the paper: noise has our largest CD, and the paper's smallest. Even ID images have a larger
-# CD than the best outliers, as [FGS adversaries](fgs_adversaries.ipynb) shows. Our ranking uses CD
-# only to break ties, but the claim about $k$ includes CD, so its verdict is
-# [inconclusive](../book/glossary.md#inconclusive).
+# **On fastnet, CD does not mean distance from the data.** Even ID images have a larger CD there
+# than the best outliers do, as [FGS adversaries](fgs_adversaries.ipynb) shows. Our ranking uses CD
+# only to break ties, but the claim about $k$ includes it, so we judge that one on VGG-16.
 #
 # **We cannot test the paper's last place.** Its least protective
 # [natural set](../book/glossary.md#natural-set) is SVHN, a set of house numbers that we lack. The
-# traffic signs that stand in for it rank just above the outdoor scenes.
+# traffic signs that stand in for it come last on VGG-16, and next to last on fastnet.
 #
 # **A high rank is no promise.** In [Composing an outlier set](composing_outliers.ipynb), the best
 # source of outliers depends on what the network is then asked to reject.

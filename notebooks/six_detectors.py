@@ -123,7 +123,7 @@ plots.say(
 )
 
 # %% [markdown]
-# Ours are means over seeds. The first seed's networks come with oodlib, so this checks that:
+# Ours are means over seeds. This checks the first seed, whose networks come with oodlib:
 #
 # ```sh
 # oodlib verify song-table1
@@ -397,8 +397,7 @@ plots.show(axes, "The same detectors and sets, on two networks.")
 # %% tags=["hide-input"]
 table_2 = experiments.against_paper("detection", study="densenet")
 in_table_2 = fpr_grid(table_2.query("source == 'Paper'")).loc["mahalanobis"]
-on_densenets = experiments.ours("detection", "densenet")
-on_densenet = on_densenets.query("task == 'cifar10'")
+on_densenet = experiments.ours("detection", "densenet").query("task == 'cifar10'")
 
 
 def on_photographs(table, metric="fpr"):
@@ -444,18 +443,34 @@ plots.say(
 )
 
 # %% [markdown]
-# **Tuning can turn a detector upside down.** We have no record of the paper's harder task,
-# Tiny-ImageNet, but we tried CIFAR-100, on a second DenseNet. Tuning on CIFAR-10 as the outliers
-# gave some of Mahalanobis's layers *negative* weights, so the stranger an image looks to them, the
-# more ID it seems. Try a tuned detector on a set unlike the one that it was tuned on.
+# **On a harder task, both detectors accept most photographs.** For Table 6 we trained the same
+# architecture on Tiny-ImageNet, which has 200 classes, at 64 px.
 
 # %% tags=["hide-input"]
-harder = on_photographs(on_densenets.query("task == 'cifar100'"))["aliased"]
+table_6 = experiments.against_paper("detection", study="harder").query("task == 'tiny-imagenet'")
+plots.show(
+    plots.matrix(table_6.query("resize != 'antialiased'"), "fpr", rows="detector"),
+    "Table 6 of Song et al. beside our one run, on aliased photographs. ImageNet objects stand in "
+    "for VOC12. The text below explains the last row.",
+)
+
+harder = experiments.ours("detection", "harder")
+of_objects = harder.query("metric == 'fpr' and ood_set in ['imagenet-objects', 'flickr-photos']")
+by_task = of_objects.pivot_table("value", ["resize", "detector"], "task")
+rise = by_task.apply(lambda row: f"from {row['cifar10']:.0%} to {row['tiny-imagenet']:.0%}", axis=1)
 plots.say(
-    f"On aliased photographs, the harder task takes ODIN from {dense.loc['odin', 'aliased']:.0%} "
-    f"to {harder['odin']:.0%}, and Mahalanobis to {harder['mahalanobis']:.0%}.",
+    f"The harder task takes ODIN {rise['aliased', 'odin']}, and Mahalanobis "
+    f"{rise['aliased', 'mahalanobis']}. On antialiased photographs ODIN goes "
+    f"{rise['antialiased', 'odin']}, but Mahalanobis {rise['antialiased', 'mahalanobis']}. So what "
+    "Mahalanobis loses on the harder task is the lead that the grain had given it.",
     origin="Recorded",
 )
+
+# %% [markdown]
+# **Tuning can turn a detector upside down.** Our Mahalanobis accepts most Gaussian noise there, and
+# the paper's none. Tuning gave two of its layers *negative* weights, so the stranger an image looks
+# to them, the more ID it seems. With `positive=True` it leaves such layers out, and rejects the
+# noise. Try a tuned detector on a set unlike the one that it was tuned on.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="six_detectors"))

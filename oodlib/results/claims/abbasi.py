@@ -326,6 +326,7 @@ CLAIMS = {
         "protection_metrics",
         most_protective,
         [needs.a_task_like_the_papers, needs.sets_to_rank],
+        remark="On VGG-16, Tiny-ImageNet is just ahead of C100* if it is antialiased.",
     ),
     "A3": _on_every_task(
         "The least protective natural set is iSUN for SVHN, SVHN for CIFAR-10, and Speech "

@@ -235,6 +235,7 @@ CLAIMS = {
             needs.detectors_no_worse_than_chance,
         ],
         tasks=HARDER_TASK,
+        remark="Mahalanobis does so only where the photographs are aliased.",
         study="harder",
     ),
     "S7": Claim(

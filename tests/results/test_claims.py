@@ -396,3 +396,10 @@ def test_a_readers_own_records_get_verdicts_of_their_own(oodlib, tiny):
     assert first.checks[2].value == pytest.approx(50 * sum(values))
     assert "provisional" in plots.claims([replace(first, verdict="agrees")])
     assert "26 could not" in plots.tally([first, *others])
+
+
+@pytest.mark.parametrize("accuracy, lack", [(0.87, ""), (0.8, "is 80.0%"), (0.99, "too easy")])
+def test_a_study_with_no_a_cnns_can_still_show_its_networks_accuracy(accuracy, lack):
+    evidence = evidence_of({"accuracy": made_up("", [("accuracy", accuracy)])}, "cifar10")
+    found = preconditions.a_task_like_the_papers(evidence)
+    assert lack in found and bool(found) == bool(lack)

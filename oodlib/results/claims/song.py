@@ -223,6 +223,7 @@ CLAIMS = {
         "six_detectors",
         architecture_matters,
         [needs.equally_accurate_architectures, needs.three_seeds],
+        remark="Ours rests on ODIN and Gaussian noise. Every seed has the same published DenseNet.",
     ),
     "S6": Claim(
         "When the ID task is harder, ODIN and Mahalanobis both accept far more photographs.",

@@ -85,7 +85,7 @@ plots.say(
     f"on {best_errors.iloc[-1]:.1%} of the images, against "
     f"{curves['error', 'vanilla'].iloc[-1]:.0%} for the vanilla network. But a small attack still "
     f"fools it on {best_errors.max():.0%}, and our least protective set stops the large ones too, "
-    "but only because of how we shrank it."
+    "but only because of how we shrank it. And on VGG-16, with another best set, the dustbin fails."
 )
 plots.describe_records(recorded)
 
@@ -317,8 +317,8 @@ plots.table(largest.replace(OF_EXAMPLES), ["fgs_rejection", "error"])
 # ## What held
 #
 # Now we leave this page's run, and return to our [records](../book/glossary.md#record) on CIFAR-10.
-# Their networks are small fastnets, each trained from scratch. We have not run the paper's other
-# task, SVHN.
+# Their networks are small fastnets, and one seed of the paper's VGG-16, each trained from scratch.
+# We have not run the paper's other task, SVHN.
 #
 # **A grainy set stops this attack without being protective.** The scenes of the opening figure were
 # shrunk in a way that leaves a [fine grain](resize_artefact.ipynb). FGS adds a grain too, so their
@@ -357,18 +357,29 @@ plots.show(
 )
 
 # %% [markdown]
-# **Our network cannot test the paper's explanation,** because on fastnet CD does not mean distance
-# from the data. Even clean ID images have a larger CD than the best outliers do. The attack may
-# wash out the patterns that fastnet looks for, and so shorten an image's features instead of moving
-# them away. We have no record of the paper's VGG-16.
+# **On VGG-16, the most protective set does not stop the attack.** There the metrics put
+# Tiny-ImageNet, with no grain, just ahead of C100\*. We did not train a VGG-16 on C100\*, so either
+# the set or the network may be the reason. A high rank alone does not protect against FGS.
 
 # %% tags=["hide-input"]
-distances = curves["cd", "fgs"]
+on_vgg = experiments.against_paper("fgs", study="vgg").query("task == 'cifar10'")
 plots.show(
-    plots.lines(recorded, "cd", x="alpha", by="series"),
-    "In the paper, the examples' CD rises past that of the best outliers. Ours starts at "
-    f"{distances.iloc[0]:.2f} on clean images, above the outliers' "
-    f"{curves['cd', 'most-protective'].iloc[0]:.2f}, and falls as low as {distances.min():.2f}.",
+    plots.lines(on_vgg, "error", x="alpha", by="series"),
+    "Fig. 5 on the paper's own network. Neither of our A-CNNs errs much less than the vanilla one.",
+)
+
+# %% [markdown]
+# **Nor do the examples move ever further from the data,** which is the paper's explanation. Only
+# VGG-16 can test that: on fastnet, even clean ID images have a larger CD than the best outliers.
+
+# %% tags=["hide-input"]
+distances = experiments.ours("fgs", "vgg").query("metric == 'cd'").groupby("series")["value"]
+start, peak, end = distances.first(), distances.max(), distances.last()
+plots.show(
+    plots.lines(on_vgg, "cd", x="alpha", by="series"),
+    "In the paper, the examples' CD rises past that of the best outliers. Ours rises from "
+    f"{start['fgs']:.2f} to {peak['fgs']:.2f}, against the outliers' "
+    f"{peak['most-protective']:.2f}, and then falls back to {end['fgs']:.2f}.",
 )
 
 # %% tags=["remove-input"]

@@ -300,9 +300,9 @@ plots.source(experiments.abbasi.sensitivity_table)
 # [fine grain](resize_artefact.ipynb). We also trained the paper's own network, VGG-16, and gave it
 # the photographs with no grain.
 #
-# **On VGG-16 too, C100\* and Tiny-ImageNet lead by far, but the resize decides between them.** With
-# no grain, Tiny-ImageNet is just ahead. When we gave the first seed the grainy photographs, by
-# `-p resize aliased`, C100\* came first again, as in the paper.
+# **On VGG-16 too, C100\* and Tiny-ImageNet lead by far, but first place is a near tie.**
+# Tiny-ImageNet takes it on two seeds of three. The resize is enough to tip it: when we gave the
+# first seed grainy photographs, by `-p resize aliased`, C100\* came first, as in the paper.
 
 # %% tags=["hide-input"]
 on_vgg = experiments.against_paper("protection", study="vgg").query("task == 'cifar10'")

@@ -310,7 +310,7 @@ accuracies = experiments.ours("accuracy", "vgg")["value"]
 plots.show(
     plots.bubbles(on_vgg),
     f"Fig. 2 again, beside our {len(accuracies)} VGG-16s. They are {accuracies.min():.1%} to "
-    f"{accuracies.max():.1%} accurate, and the paper's is 88.0%.",
+    f"{accuracies.max():.1%} accurate, and the paper's is 88.0%. Our first two sets overlap.",
 )
 
 # %% [markdown]

@@ -326,7 +326,7 @@ CLAIMS = {
         "protection_metrics",
         most_protective,
         [needs.a_task_like_the_papers, needs.sets_to_rank],
-        remark="On VGG-16, antialiased Tiny-ImageNet is just ahead on two seeds of three.",
+        remark="On VGG-16, a near tie.",
     ),
     "A3": _on_every_task(
         "The least protective natural set is iSUN for SVHN, SVHN for CIFAR-10, and Speech "
@@ -392,8 +392,7 @@ CLAIMS = {
         rejects_fgs,
         [needs.a_task_like_the_papers, needs.a_cnns_from_scratch, needs.outliers_without_aliasing],
         tasks=IMAGE_TASKS,
-        remark="That is on fastnet, with C100*. On our VGG-16 the metrics chose Tiny-ImageNet, "
-        "whose A-CNN the attack fools.",
+        remark="Not on our VGG-16.",
         unlike_seeds=by_their_a_cnns,
         study="antialiased",
     ),

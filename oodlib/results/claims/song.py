@@ -223,7 +223,7 @@ CLAIMS = {
         "six_detectors",
         architecture_matters,
         [needs.equally_accurate_architectures, needs.three_seeds],
-        remark="Ours rests on ODIN and Gaussian noise. Every seed has the same published DenseNet.",
+        remark="Only ODIN, on noise.",
     ),
     "S6": Claim(
         "When the ID task is harder, ODIN and Mahalanobis both accept far more photographs.",
@@ -236,7 +236,7 @@ CLAIMS = {
             needs.detectors_no_worse_than_chance,
         ],
         tasks=HARDER_TASK,
-        remark="Mahalanobis does so only where the photographs are aliased.",
+        remark="Mahalanobis only if aliased.",
         study="harder",
     ),
     "S7": Claim(

@@ -16,10 +16,9 @@
 # %% [markdown]
 # # What held up
 #
-# We tested the two papers' claims on our recorded runs; `oodlib claims` prints the same verdicts.
-# Where our set-up could explain the result, or it is too close to call, the verdict is
-# [inconclusive](../book/glossary.md#inconclusive) wherever the dot falls. **Several rules were
-# changed after we had seen a result**, and they set aside both agreements and disagreements.
+# `oodlib claims` prints these verdicts too. One is [inconclusive](../book/glossary.md#inconclusive)
+# if our set-up could explain the result, or it is too close to call. **Several rules were changed
+# after we had seen a result**, and they set aside both agreements and disagreements.
 # [Departures from the papers](../book/departures.md) lists each one.
 
 # %% tags=["remove-input"]

@@ -34,6 +34,6 @@ def png(image: PIL.Image.Image) -> bytes:
 
 def data_url(image: Tensor) -> str:
     """An address that holds a grey or colour image itself. That is C × H × W."""
-    levels = (255 * to_float(image)).round().byte().cpu()
+    levels = (255 * to_float(image)).round().clamp(0, 255).byte().cpu()
     picture = PIL.Image.fromarray(levels.permute(1, 2, 0).squeeze(2).numpy())
     return f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"

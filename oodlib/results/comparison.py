@@ -18,7 +18,7 @@ PROFILE = "thorough"  # of the records that come with the book
 #: The studies whose records are shown with Song's own.
 BESIDE_SONG = ("densenet", "robust")
 #: The studies whose sources name their network, and what to call each network.
-NAMING = (*BESIDE_SONG, "recent", "fastnet", "vgg")
+NAMING = (*BESIDE_SONG, "recent", "tuned", "fastnet", "vgg")
 NETWORKS = {
     "densenet100-cifar10": "DenseNet",
     "densenet100-cifar100": "DenseNet",

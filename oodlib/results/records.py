@@ -29,6 +29,7 @@ LIKE_SONG = (
     "robust",
     "resize",
     "recent",
+    "tuned",
     "pretrained",
     "hardened",
     "fastnet",

@@ -155,6 +155,14 @@ _SONG = replace(
     batch_size=128,
     shift=4,
 )
+_EXPOSURE = replace(
+    _SONG,
+    epochs=10,
+    optimizer="nesterov",
+    learning_rate=1e-3,
+    schedule="cosine",
+    weight_decay=5e-4,
+)
 RECIPES = {
     "mlp": Recipe(epochs=100, learning_rate=1e-2, batch_size=100),
     "tiny-cnn": Recipe(epochs=6, learning_rate=8e-3, shift=1, precision="float32"),
@@ -164,6 +172,7 @@ RECIPES = {
     "fastnet-robust": replace(_FAST, learning_rate=0.02, small_start=((0.75, 0.7),)),
     "vgg16-muon": replace(_FULL_SIZE, epochs=10, learning_rate=0.02, batch_size=256),
     "resnet20-tuning": Recipe(),
+    "densenet-tuning": replace(_EXPOSURE, batch_size=32),  # 128 need 12 GB
     "audio-cnn": _AUDIO,
     "audio-cnn-muon": replace(_AUDIO, epochs=12, optimizer="muon", learning_rate=0.02, shift=2),
     # The rest are the papers' own.
@@ -173,14 +182,7 @@ RECIPES = {
     "wide-resnet": _SONG,
     "densenet": _SONG,
     "resnet20": _SONG,
-    "outlier-exposure": replace(
-        _SONG,
-        epochs=10,
-        optimizer="nesterov",
-        learning_rate=1e-3,
-        schedule="cosine",
-        weight_decay=5e-4,
-    ),
+    "outlier-exposure": _EXPOSURE,
 }
 
 

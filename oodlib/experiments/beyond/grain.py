@@ -14,7 +14,7 @@ def dial(images: Tensor, size: Sequence[int], share: float) -> Tensor:
     levels = images.float() if images.dtype == torch.uint8 else 255 * images
     aliased = F.interpolate(levels, size, mode="bilinear")
     antialiased = F.interpolate(levels, size, mode="bilinear", antialias=True)
-    return ((1 - share) * aliased + share * antialiased).round().byte()
+    return ((1 - share) * aliased + share * antialiased).round().clamp(0, 255).byte()
 
 
 def roughness(images: Tensor) -> Tensor:

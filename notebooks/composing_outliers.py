@@ -152,14 +152,14 @@ plots.say(
 # `pool_table` measures each pool through the vanilla network. Then it finds out the truth: it
 # fine-tunes an [A-CNN](../book/glossary.md#a-cnn) on the pool, and measures its
 # [FPR](../book/glossary.md#fpr) on *judging sets* that no pool draws from. Every threshold keeps
-# 95% of the ID validation data, so all are compared at **equal ID rejection**. The demo makes just
-# four pools, unless you set `outliers`.
+# 95% of the ID validation data, so all are compared at **equal ID rejection**. `demo` and `laptop`
+# make just four pools, unless you set `outliers`.
 
 # %% tags=["hide-input", "setup"]
 from oodlib import data
 from oodlib.experiments import beyond
 
-is_brief = lab.profile == "demo" and outliers is None
+is_brief = lab.profile in ["demo", "laptop"] and outliers is None
 natural = [name for name in lab.candidates if data.is_natural(name)] or list(lab.candidates)
 source_names = natural[:1] if is_brief else natural
 sources = {name: lab.outliers(name).train for name in source_names}
@@ -344,7 +344,7 @@ plots.compare("greedy rule", our_choice, library_choice, tolerance=0)
 # [outlier mining](../book/glossary.md#outlier-mining)), and greedy coverage after skipping the
 # hardest `skip_share` of the pool, by default a quarter.
 #
-# The demo leaves out one candidate. Other profiles leave out each natural one in turn.
+# `demo` and `laptop` leave out one candidate. Other profiles leave out each natural one in turn.
 
 # %% tags=["hide-input", "table:composition"]
 start, retraining = lab.retraining()  # what lab.retrain starts from, and how it trains

@@ -373,13 +373,20 @@ plots.show(
 # VGG-16 can test that: on fastnet, even clean ID images have a larger CD than the best outliers.
 
 # %% tags=["hide-input"]
-distances = experiments.ours("fgs", "vgg").query("metric == 'cd'").groupby("series")["value"]
+ours_on_vgg = on_vgg[on_vgg["source"].str.startswith("Ours")]
+distances = ours_on_vgg.query("metric == 'cd'").groupby("series")["value"]
 start, peak, end = distances.first(), distances.max(), distances.last()
 plots.show(
     plots.lines(on_vgg, "cd", x="alpha", by="series"),
     "In the paper, the examples' CD rises past that of the best outliers. Ours rises from "
     f"{start['fgs']:.2f} to {peak['fgs']:.2f}, against the outliers' "
     f"{peak['most-protective']:.2f}, and then falls back to {end['fgs']:.2f}.",
+)
+
+# %% tags=["figure", "remove-input", "hide-output"]
+plots.show(
+    plots.lines(recorded, "cd", x="alpha", by="series"),
+    "The same on fastnet, where even the clean images, at α = 0, lie above the best outliers.",
 )
 
 # %% tags=["remove-input"]

@@ -310,7 +310,7 @@ accuracies = experiments.ours("accuracy", "vgg")["value"]
 plots.show(
     plots.bubbles(on_vgg),
     f"Fig. 2 again, beside our {len(accuracies)} VGG-16s. They are {accuracies.min():.1%} to "
-    f"{accuracies.max():.1%} accurate, and the paper's is 88.0%. Our first two sets overlap.",
+    f"{accuracies.max():.1%} accurate, just short of the paper's. Our first two sets overlap.",
 )
 
 # %% [markdown]
@@ -329,9 +329,12 @@ plots.say(
 )
 
 # %% tags=["figure", "remove-input", "hide-output"]
+import pandas as pd
+
+on_fastnet = experiments.against_paper("sensitivity").query("task == 'cifar10'")
 plots.show(
-    plots.lines(by_k, ["cr", "cd"], x="k", by="outliers", log=True),
-    "CR and CD against k, on VGG-16. We do not have the values behind the paper's own Fig. 3.",
+    plots.lines(pd.concat([by_k, on_fastnet]), ["cr", "cd"], x="k", by="outliers", log=True),
+    "CR and CD against k. We do not have the values behind the paper's own Fig. 3.",
 )
 
 # %% [markdown]

@@ -300,7 +300,7 @@ plots.compare("loss", loss_of(WorstCaseLoss), loss_of(training.Adversarial))
 #
 # We [fine-tune](../book/glossary.md#fine-tuning) the classifier with that loss, and set the
 # detector's [threshold](../book/glossary.md#threshold) again. The demo has time for one of the
-# [six detectors](six_detectors.ipynb); the parameter `methods` names others.
+# [six detectors](six_detectors.ipynb), and `laptop` for two; the parameter `methods` names others.
 #
 # The gain is a lower [OW-TSR](../book/glossary.md#ow-tsr): the share of attacked OOD images that
 # are accepted *and* get the attacker's class.
@@ -310,6 +310,8 @@ attacked = ["odin", "agnostophobia", "mahalanobis", "autoencoder", "deep-svdd", 
 with_classifier = ["odin", "agnostophobia", "mahalanobis", "outlier-exposure"]
 if lab.profile == "demo":
     attacked = with_classifier = ["odin"]
+elif lab.profile == "laptop":
+    attacked = with_classifier = ["odin", "mahalanobis"]  # these need no further training
 
 id_test = lab.task.test.draw(2 * settings.test_samples)
 clean_sets = {name: samples.inputs for name, samples in lab.test_sets.items()}
@@ -565,7 +567,7 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # reveal it. The sign is a high accuracy under one step of attack, and almost none under twenty.
 
 # %%
-longer = lab.replace(tuning_steps=settings.robust_steps)
+longer = lab.replace(tuning_steps=min(settings.robust_steps, 200))
 hasty = longer.retrain(WorstCaseLoss(epsilon=settings.epsilon, steps=1))
 
 

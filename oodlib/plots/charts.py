@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from oodlib.plots import averaging, panels
 from oodlib.plots.averaging import Part
-from oodlib.plots.palette import GREEN, GREY, colours
+from oodlib.plots.palette import GREY, colours
 from oodlib.plots.vocabulary import column_title, metric, title
 
 
@@ -161,32 +161,6 @@ def scatter(
 def bubbles(table: pd.DataFrame) -> Figure:
     """The bubble chart of Abbasi et al.: CR against SE, with CD as each bubble's size."""
     return scatter(table, "se", "cr", size="cd")
-
-
-def frontier(table: pd.DataFrame, *, aim: tuple[float, float] | None = None) -> Figure:
-    """Each system's mean clean FPR against its mean OW-TSR, on the same scales in every panel.
-
-    `aim` shades the corner below that FPR and OW-TSR.
-    """
-    figure = scatter(table, "mean_fpr", "mean_ow_tsr", by="detector")
-    for axes in figure.axes:
-        axes.set(xlim=(-4, 104), ylim=(-4, 104))
-        if aim:
-            axes.fill_between([0, 100 * aim[0]], 100 * aim[1], fc=GREEN, alpha=0.15, zorder=0)
-    return figure
-
-
-@panels.themed
-def pool_scatter(table: pd.DataFrame, predictors: Sequence[str]) -> Figure:
-    """A panel for each predictor, with a point for each pool in a `beyond.pool_table`."""
-    parts = averaging.parts(table, [*predictors, "mean_fpr"], ["pool", "sources"])
-    style = _style(parts, "sources")
-    figure, grid = panels.grid([part.title for part in parts for _ in predictors])
-    for axes, (part, predictor) in zip(grid, product(parts, predictors), strict=True):
-        sns.scatterplot(part.wide(["pool", "sources"]), x=predictor, y="mean_fpr", ax=axes, **style)
-        axes.set(xlabel=metric(predictor).title, ylabel="FPR on unrelated sets (%) ↓")
-    _legend(figure, style)
-    return figure
 
 
 @panels.themed

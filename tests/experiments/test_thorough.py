@@ -95,6 +95,24 @@ def test_calibrated_networks_can_stay_fine_tuned_while_a_cnns_start_afresh(labs)
         )
 
 
+def test_a_head_learns_under_a_recipe_that_is_for_convolutions(labs):
+    lab = labs["song"].replace(tuning_recipe="fastnet-tuning", tuning_steps=2, robust_steps=2)
+    detector = experiments.hardened_system(lab, "head-front").detector
+    assert detector.accepts(lab.task.validation.inputs).double().mean() >= 0.95
+
+
+def test_the_dustbin_can_have_fewer_steps_than_the_classifier(labs):
+    lab = labs["song"].replace(robust_steps=3)
+    usual, same, fewer = (
+        experiments.hardened_system(lab.replace(dustbin_steps=steps), "dustbin-front")
+        for steps in (None, 3, 1)
+    )
+    x = lab.task.test.inputs[:8]
+    assert torch.equal(usual.detector.score(x), same.detector.score(x))
+    assert not torch.equal(usual.detector.score(x), fewer.detector.score(x))
+    assert torch.equal(models.logits(usual.classifier, x), models.logits(fewer.classifier, x))
+
+
 def test_the_matched_network_is_about_as_accurate_as_the_robust_one(labs):
     lab = labs["song"].replace(epochs=3, robust_steps=30, epsilon=0.4)
     validation = lab.task.validation

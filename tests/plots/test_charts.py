@@ -97,18 +97,11 @@ def test_a_matrix_has_its_sets_on_the_diagonal_and_explains_a_blank():
 
 def test_the_papers_robust_systems_are_means_over_its_three_sets_of_photographs():
     table = experiments.against_paper("frontier", study="hardened")
-    [axes] = plots.frontier(table[table["source"] == "Paper"], aim=(0.45, 0.2)).axes
-    points, corner = axes.collections
-    assert len(points.get_offsets()) == 6
-    assert points.get_offsets().min(0).tolist() == pytest.approx([57.6, 23.7], abs=0.05)
-    assert corner.get_paths()[0].get_extents().bounds == pytest.approx((0, 0, 45, 20))
-
-
-def test_a_pool_is_one_point_at_the_mean_of_its_seeds():
-    table = results(["", "", ""], cr=[0.1, 0.3, 0.9], mean_fpr=[0.5, 0.7, 0.1])
-    table = table.assign(seed=[0, 1, 0] * 2, pool=[0, 0, 1] * 2, sources=["a", "a", "a + b"] * 2)
-    [axes] = plots.pool_scatter(table, ["cr"]).axes
-    np.testing.assert_allclose(axes.collections[0].get_offsets(), [[20, 60], [90, 10]])
+    paper = table[table["source"] == "Paper"]
+    [axes] = plots.scatter(paper, "mean_fpr", "mean_ow_tsr", by="detector").axes
+    points = axes.collections[0].get_offsets()
+    assert len(points) == 6
+    assert points.min(0).tolist() == pytest.approx([57.6, 23.7], abs=0.05)
 
 
 @pytest.mark.parametrize("threshold", [-5.0, 0.0, 3.0, 4.5, 9.0, 50.0])

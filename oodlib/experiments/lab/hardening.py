@@ -44,7 +44,8 @@ def _with_head(lab: Lab, robust: nn.Module) -> nn.Module:
     attacked = training.AttackedOutliers(
         dustbin, epsilon=settings.epsilon, steps=settings.training_steps
     )
-    return lab.train(attacked, start=start)
+    with_adam = lab.replace(tuning_recipe="resnet20-tuning")  # the head has nothing for Muon
+    return with_adam.train(attacked, start=start)
 
 
 def _with_dustbin(lab: Lab, robust: nn.Module) -> nn.Module:
@@ -54,4 +55,5 @@ def _with_dustbin(lab: Lab, robust: nn.Module) -> nn.Module:
     attacked = training.Adversarial(
         dustbin, epsilon=settings.epsilon, steps=settings.training_steps, attack_outliers=True
     )
-    return lab.replace(tuning_steps=settings.robust_steps).train(attacked, start=robust)
+    steps = settings.dustbin_steps or settings.robust_steps
+    return lab.replace(tuning_steps=steps).train(attacked, start=robust)

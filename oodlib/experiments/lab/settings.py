@@ -95,6 +95,7 @@ class Settings:
     sweep_samples: int = _number(1000, 1)
     training_steps: int = _number(10, 1)
     robust_steps: int = _number(600, 1)
+    dustbin_steps: int | None = _number(None, 1)
     robust_network: str = ""
     match_accuracy: bool = False
     training_shares: tuple[float, ...] = _number((0.0, 0.25, 0.5, 1.0), 0, 4)

@@ -479,7 +479,7 @@ def draw_control(rows):
 
 plots.show(
     draw_control(ours),
-    "Means over three sets of photographs, from one run. Only the gap from the middle bar to the "
+    "Means over three sets of photographs, and over seeds. Only the gap from the middle bar to the "
     "darkest is the price of robustness itself. Mahalanobis catches the grain of aliasing on the "
     "matched network alone, so its aliased bars say little about robustness.",
 )

@@ -472,7 +472,7 @@ plots.say(
 
 # %% [markdown]
 # **Newer detectors fall to photographs too.** We attacked the seven later baselines of
-# [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 30 images and 30 steps.
+# [Six detectors](six_detectors.ipynb) on a published DenseNet-100, with 30 images and 500 steps.
 
 # %% tags=["hide-input"]
 newer = experiments.ours("attack", "recent")

@@ -24,7 +24,7 @@
 
 # %% tags=["parameters", "hide-input"]
 profile = "demo"  # demo, laptop, thorough, paper, or a TOML file
-study = "song"  # whose values in the profile; thorough also has densenet, recent and harder
+study = "song"  # whose values in the profile; thorough also has densenet, tuned, recent and harder
 task = None  # a name or a path; here and below, None means the profile's value
 test_sets = None  # the OOD sets to report on: a list of names or paths
 outliers = None  # Agnostophobia trains on the first of these, Outlier Exposure on all
@@ -92,16 +92,19 @@ def fpr_grid(table):
     )
 
 
+def like_the_paper(rows, source):
+    """Each set under one resize: Flickr antialiased, and the others aliased."""
+    set_order = list(rows["ood_set"].unique())
+    rows = rows[(rows["ood_set"] == "flickr-photos") == (rows["resize"] == "antialiased")]
+    rows = rows.sort_values("ood_set", key=lambda sets: sets.map(set_order.index), kind="stable")
+    return rows.assign(source=source)
+
+
 records = experiments.against_paper("detection")
 paper = records.query("source == 'Paper' and task == 'cifar10'")
 recorded = experiments.ours("detection", "song")
 yours = records[records["source"].str.startswith("Yours")]
-
-set_order = list(recorded["ood_set"].unique())
-is_flickr = recorded["ood_set"] == "flickr-photos"
-paired = recorded[is_flickr == (recorded["resize"] == "antialiased")]
-paired = paired.sort_values("ood_set", key=lambda sets: sets.map(set_order.index), kind="stable")
-paired = paired.assign(source="Ours (thorough)")
+paired = like_the_paper(recorded, "Ours (thorough)")
 
 side_by_side = pd.concat([paper, paired, yours]).query("family == 'six'")
 our_accuracy = recorded.query("detector == 'odin' and metric == 'accuracy'")["value"].mean()
@@ -395,8 +398,8 @@ plots.show(axes, "The same detectors and sets, on two networks.")
 # Photos were shrunk: we paired them with antialiased ones because the numbers fit.
 
 # %% tags=["hide-input"]
-table_2 = experiments.against_paper("detection", study="densenet")
-in_table_2 = fpr_grid(table_2.query("source == 'Paper'")).loc["mahalanobis"]
+table_2 = experiments.against_paper("detection", study="densenet").query("source == 'Paper'")
+in_table_2 = fpr_grid(table_2).loc["mahalanobis"]
 on_densenet = experiments.ours("detection", "densenet").query("task == 'cifar10'")
 
 
@@ -440,6 +443,16 @@ plots.say(
     f"{fpr_grid(paper).loc['outlier-exposure', 'uniform']:.0%}. ODIN accepts {by_seed('odin')}, so "
     "one network says little about noise.",
     origin="Paper, Recorded",
+)
+
+# %% tags=["hide-input"]
+fine_tuned = experiments.ours("detection", "tuned")
+densenets = pd.concat([on_densenet.query("family == 'six' and seed == 0"), fine_tuned])
+both_tables = pd.concat([table_2, like_the_paper(densenets, "Ours (thorough, DenseNet)")])
+plots.show(
+    plots.matrix(both_tables, "fpr", rows="detector"),
+    "Table 2 of Song et al. beside our first seed. On the DenseNet, Outlier Exposure accepts most "
+    "noise in both. Our Agnostophobia is only fine-tuned, and lets much more noise in than theirs.",
 )
 
 # %% [markdown]

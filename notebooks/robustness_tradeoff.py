@@ -552,8 +552,8 @@ plots.table(records.query("training == 'robust'"), rates, by="detector")
 #
 # Half of S12 holds: the attack reaches its class far less often. But the detectors go on accepting
 # its images, so the claim fails in our one run. S13 is judged against the controls. ODIN and
-# Mahalanobis do worse than theirs, Agnostophobia does not, and Outlier Exposure is too close to
-# call. We have not run S14.
+# Mahalanobis do worse than theirs, and Agnostophobia does not. Outlier Exposure is on the limit,
+# and our two seeds fall on either side of it. We have not run S14.
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -553,7 +553,20 @@ plots.table(records.query("training == 'robust'"), rates, by="detector")
 # Half of S12 holds: the attack reaches its class far less often. But the detectors go on accepting
 # its images, so the claim fails in our one run. S13 is judged against the controls. ODIN and
 # Mahalanobis do worse than theirs, and Agnostophobia does not. Outlier Exposure is on the limit,
-# and our two seeds fall on either side of it. We have not run S14.
+# and our two seeds fall on either side of it.
+#
+# S14 stays open, as our robust network for Tiny-ImageNet lost too much accuracy.
+
+# %% tags=["hide-input"]
+table_7 = experiments.against_paper("robust", study="harder").query("task == 'tiny-imagenet'")
+table_7 = table_7.query("training == 'robust' and resize != 'antialiased'")
+on_tiny = experiments.ours("robust", "harder").groupby(["metric", "training"])["value"].mean()
+plots.show(
+    plots.matrix(table_7, "fpr", rows="detector"),
+    "Table 7 of Song et al. beside our one run, on aliased photographs. Adversarial training took "
+    f"our network from {on_tiny['accuracy', 'natural']:.0%} to {on_tiny['accuracy', 'robust']:.0%} "
+    f"accuracy, and it has only {on_tiny['pgd_accuracy', 'robust']:.0%} under PGD-20.",
+)
 
 # %% tags=["remove-input"]
 plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))

@@ -125,8 +125,7 @@ def test_every_result_can_be_laid_out_from_our_records_and_is_indexed(name, root
     table = experiments.against_paper(
         result.experiment, "harder" if result.task == paper_results.TINY else None
     )
-    if name != "song-table7":  # which we have not recorded, so the paper's must do
-        table = table.query("source != 'Paper'")
+    table = table.query("source != 'Paper'")
     task = "moons" if result.experiment == "moons" else result.task or "cifar10"
     runs = [rows for _, rows in table[table["task"] == task].groupby("source")]
     laid_out = [layouts.laid_out(result, rows) for rows in runs]

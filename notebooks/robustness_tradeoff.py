@@ -300,7 +300,8 @@ plots.compare("loss", loss_of(WorstCaseLoss), loss_of(training.Adversarial))
 #
 # We [fine-tune](../book/glossary.md#fine-tuning) the classifier with that loss, and set the
 # detector's [threshold](../book/glossary.md#threshold) again. The demo has time for one of the
-# [six detectors](six_detectors.ipynb), and `laptop` for two; the parameter `methods` names others.
+# [six detectors](six_detectors.ipynb), and `laptop` for two. Other profiles run all, or those in
+# `methods`.
 #
 # The gain is a lower [OW-TSR](../book/glossary.md#ow-tsr): the share of attacked OOD images that
 # are accepted *and* get the attacker's class.
@@ -578,10 +579,10 @@ plots.claims(experiments.verdicts(chapter="robustness_tradeoff"))
 # make that one gradient misleading, without becoming any harder to fool. This is
 # [masking the gradients](../book/glossary.md#masked-gradients), and the training loss does not
 # reveal it. The sign is a high accuracy under one step of attack, and almost none under twenty.
+# Masking sets in as training goes on, so try more `tuning_steps` too.
 
 # %%
-longer = lab.replace(tuning_steps=min(settings.robust_steps, 200))
-hasty = longer.retrain(WorstCaseLoss(epsilon=settings.epsilon, steps=1))
+hasty = lab.retrain(WorstCaseLoss(epsilon=settings.epsilon, steps=1))
 
 
 def pgd_accuracy(model, *, steps=20, budget=settings.epsilon):

@@ -28,7 +28,7 @@ from oodlib.experiments.lab.lab import Lab
 from oodlib.experiments.lab.sets import LARGE
 from oodlib.models.published import NETWORKS
 from oodlib.publishing import cells, runner
-from oodlib.results import pooling, published, records
+from oodlib.results import comparison, pooling, published, records
 from oodlib.results.paper_results import RESULTS, View
 from oodlib.system import filesystem, own_code
 
@@ -111,7 +111,8 @@ def _asking(
 
     def asks(name: str) -> bool:
         if name in RESULTS:
-            return RESULTS[name].needs(table, task, list(profile.studies[study]))
+            experiment = comparison.shown_under(table, study)
+            return RESULTS[name].needs(experiment, task, list(profile.studies[study]))
         if name in profile.studies:  # even where a table has that name too
             return name == study
         return name == table

@@ -16,9 +16,9 @@ from oodlib.system import filesystem
 
 PROFILE = "thorough"  # of the records that come with the book
 #: The studies whose records are shown with Song's own.
-BESIDE_SONG = ("densenet", "robust")
+BESIDE_SONG = ("densenet", "tuned", "robust")
 #: The studies whose sources name their network, and what to call each network.
-NAMING = (*BESIDE_SONG, "recent", "tuned", "fastnet", "vgg")
+NAMING = (*BESIDE_SONG, "recent", "fastnet", "vgg")
 NETWORKS = {
     "densenet100-cifar10": "DenseNet",
     "densenet100-cifar100": "DenseNet",
@@ -69,7 +69,7 @@ def against_paper(name: str, study: str | None = None, *, strongest: bool = Fals
         *_labelled(_shown(books, name, study), "Ours"),
         *_labelled(_shown(yours, name, study), "Yours"),
     ]
-    paper = published(_shown_under(name, study), study)
+    paper = published(shown_under(name, study), study)
     if not paper.empty:
         tables.insert(0, paper.assign(source="Paper", note="", profile="", study=""))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
@@ -95,9 +95,9 @@ def _recorded(results: Path, profile: str = "*") -> list[Record]:
     return sorted((record for folder in folders for record in records.in_folder(folder)), key=place)
 
 
-def _shown_under(name: str, study: str | None) -> str:
+def shown_under(name: str, study: str | None) -> str:
     """The experiment whose page a study's table belongs on. The DenseNet's is Song's Table 2."""
-    return "architecture" if (name, study) == ("detection", "densenet") else name
+    return "architecture" if name == "detection" and study in ("densenet", "tuned") else name
 
 
 def _shown(recorded: list[Record], name: str, study: str | None) -> list[Record]:
@@ -105,7 +105,7 @@ def _shown(recorded: list[Record], name: str, study: str | None) -> list[Record]
     shown = []
     for record in recorded:
         made_by = record.provenance["experiment"], record.provenance["study"]
-        is_beside = study == "song" and made_by[1] in BESIDE_SONG and _shown_under(*made_by) == name
+        is_beside = study == "song" and made_by[1] in BESIDE_SONG and shown_under(*made_by) == name
         if made_by == (name, study) or is_beside:
             shown.append(record)
     return shown

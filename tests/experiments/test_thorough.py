@@ -8,7 +8,7 @@ import torch
 from oodlib import data, experiments, models, training
 from oodlib.data.named import downloads
 from oodlib.experiments import profiles, reproduce
-from oodlib.experiments.lab import pipelines
+from oodlib.experiments.lab import hardening, pipelines
 
 pytestmark = pytest.mark.usefixtures("warm_store")
 
@@ -37,6 +37,16 @@ def test_a_name_of_both_a_study_and_a_table_means_the_study(monkeypatch):
     assert {job.lab.study for job in jobs} == {"robust"}
     jobs = reproduce.plan("laptop", [0], ["robust"], Path(), None)
     assert {job.table for job in jobs} == {"robust"}
+
+
+def test_every_result_of_the_papers_has_a_study_and_table_2_is_the_densenets(monkeypatch):
+    monkeypatch.setattr(reproduce.loading, "available", lambda name: True)
+    studies = {
+        name: {job.lab.study for job in reproduce.plan("thorough", [0], [name], Path(), None)}
+        for name in reproduce.RESULTS
+    }
+    assert studies["song-table2"] == {"densenet", "tuned"}
+    assert not studies["song-table1"] & studies["song-table2"]
 
 
 def test_both_resizes_are_shown_to_one_detector_and_noise_only_once(labs):
@@ -95,10 +105,15 @@ def test_calibrated_networks_can_stay_fine_tuned_while_a_cnns_start_afresh(labs)
         )
 
 
-def test_a_head_learns_under_a_recipe_that_is_for_convolutions(labs):
-    lab = labs["song"].replace(tuning_recipe="fastnet-tuning", tuning_steps=2, robust_steps=2)
-    detector = experiments.hardened_system(lab, "head-front").detector
-    assert detector.accepts(lab.task.validation.inputs).double().mean() >= 0.95
+def test_a_head_learns_by_the_tuning_recipe_but_with_adam_for_muon(labs):
+    lab = labs["song"].replace(tuning_steps=2, robust_steps=2)
+    robust = pipelines.classifier(lab, "plain", lab.settings.epsilon)
+    muon, adam, sgd = (
+        hardening._with_head(lab.replace(tuning_recipe=recipe), robust).head[0].weight
+        for recipe in ("fastnet-tuning", "resnet20-tuning", "outlier-exposure")
+    )
+    assert torch.equal(muon, adam)
+    assert not torch.equal(sgd, adam)
 
 
 def test_the_dustbin_can_have_fewer_steps_than_the_classifier(labs):

@@ -1,9 +1,14 @@
 """What a playground cannot run is refused in Python. tests/book tries the rest in a browser."""
 
+import base64
+import io
+
+import PIL.Image
 import pytest
 import torch
 
 from oodlib import data, detectors, models, plots
+from oodlib.plots import markup
 
 IMAGE = torch.zeros(1, 28, 28)
 
@@ -67,3 +72,9 @@ def test_the_resize_playground_refuses():
     for dials in ({}, {"a": images[:1]}, {"a": images[:2], "b": images[:3]}):
         with pytest.raises(ValueError, match="same number of steps"):
             plots.resize_playground(detector, dials, spectrum=list)
+
+
+@pytest.mark.parametrize(("pixel", "level"), [(1.02, 255), (-0.02, 0)])
+def test_a_pixel_just_out_of_range_does_not_wrap_in_a_picture(pixel, level):
+    _, encoded = markup.data_url(torch.full((1, 2, 2), pixel)).split(",")
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(encoded))).getpixel((0, 0)) == level

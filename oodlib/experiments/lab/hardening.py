@@ -44,8 +44,9 @@ def _with_head(lab: Lab, robust: nn.Module) -> nn.Module:
     attacked = training.AttackedOutliers(
         dustbin, epsilon=settings.epsilon, steps=settings.training_steps
     )
-    with_adam = lab.replace(tuning_recipe="resnet20-tuning")  # the head has nothing for Muon
-    return with_adam.train(attacked, start=start)
+    if lab._plan(start, settings.seed)[1].optimizer == "muon":  # the head has no convolutions
+        lab = lab.replace(tuning_recipe="resnet20-tuning")
+    return lab.train(attacked, start=start)
 
 
 def _with_dustbin(lab: Lab, robust: nn.Module) -> nn.Module:

@@ -490,7 +490,7 @@ gaps = antialiased["robust"] - antialiased["matched"]
 plots.say(
     f"On aliased photographs ODIN's FPR rises from {odin['natural']:.0f}% to "
     f"{odin['robust']:.0f}%, but its control has {odin['matched']:.0f}%. On antialiased ones, the "
-    f"four detectors are {gaps.min():+.0f} to {gaps.max():+.0f} points from their controls."
+    f"four detectors are at most {gaps.abs().max():.0f} points from their controls."
 )
 
 accuracies = ours.query("metric == 'accuracy'").groupby(["detector", "training"])["value"].mean()

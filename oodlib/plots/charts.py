@@ -87,6 +87,11 @@ def lines(
     return figure
 
 
+def _in_order_of(leader: pd.Index, names: pd.Index) -> pd.Index:
+    """The names, with those that the leader has too first, and in its order."""
+    return leader.intersection(names).union(names, sort=False)
+
+
 @panels.themed
 def matrix(
     table: pd.DataFrame,
@@ -103,10 +108,10 @@ def matrix(
         style = {"cmap": "vlag", "vmin": -80, "vmax": 80, "fmt": "+z.0f"}
     matrices = [part.wide(rows, columns) for part in parts]
     titles = [[*part.title, metric(name).title] for part in parts]
-    figure, grid = panels.grid(titles, height=2 + 0.27 * max(map(len, matrices), default=0))
+    figure, grid = panels.grid(titles, height=2 + 0.27 * max([5, *map(len, matrices)]))
     for axes, values in zip(grid, matrices, strict=True):
-        # A set that is both a row and a column lies on the diagonal.
-        values = values[values.index.intersection(values.columns).union(values.columns, sort=False)]
+        values = values.loc[_in_order_of(matrices[0].index, values.index)]
+        values = values[_in_order_of(values.index, values.columns)]  # a set meets itself diagonally
         sns.heatmap(
             values,
             annot=True,

@@ -95,6 +95,14 @@ def test_a_matrix_has_its_sets_on_the_diagonal_and_explains_a_blank():
     assert "no value" in axes.get_xlabel()
 
 
+def test_every_panel_of_a_matrix_has_the_rows_in_the_order_of_the_first():
+    paper = results("ab", fpr=[0.1, 0.2]).assign(source="Paper")
+    ours = results("cba", fpr=[0.3, 0.2, 0.1]).assign(source="Ours")
+    _, axes = plots.matrix(pd.concat([paper, ours]).assign(ood_set="x"), "fpr").axes
+    assert [text.get_text() for text in axes.get_yticklabels()] == ["A", "B", "C"]
+    assert [text.get_text() for text in axes.texts] == ["10", "20", "30"]
+
+
 def test_the_papers_robust_systems_are_means_over_its_three_sets_of_photographs():
     table = experiments.against_paper("frontier", study="hardened")
     paper = table[table["source"] == "Paper"]

@@ -373,8 +373,7 @@ plots.show(
 # VGG-16 can test that: on fastnet, even clean ID images have a larger CD than the best outliers.
 
 # %% tags=["hide-input"]
-ours_on_vgg = on_vgg[on_vgg["source"].str.startswith("Ours")]
-distances = ours_on_vgg.query("metric == 'cd'").groupby("series")["value"]
+distances = experiments.ours("fgs", "vgg").query("metric == 'cd'").groupby("series")["value"]
 start, peak, end = distances.first(), distances.max(), distances.last()
 plots.show(
     plots.lines(on_vgg, "cd", x="alpha", by="series"),

@@ -325,12 +325,13 @@ attack_options = seed_and_device | {
 
 
 def under_attack(systems):
-    """The end-to-end attack's table, for each resize of the OOD sets."""
+    """The end-to-end attack's table for each resize and system, so a long run can be resumed."""
     attack_table = experiments.cached(song.attack_table)
     options = attack_options | {"num_classes": len(test.classes)}
     return [
-        attack_table(systems, ood_sets, **options).assign(resize=name)
-        for name, ood_sets in lab.inputs_by_resize(to_attack=True).items()
+        attack_table({name: system}, ood_sets, **options).assign(resize=test_resize)
+        for test_resize, ood_sets in lab.inputs_by_resize(to_attack=True).items()
+        for name, system in systems.items()
     ]
 
 
